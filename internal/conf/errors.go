@@ -1,0 +1,132 @@
+package conf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Error is a mistake at a known place in the input.
+type Error struct {
+	Source  string
+	Line    int
+	Path    string
+	Value   string
+	Message string // what is wrong, and what to do about it
+}
+
+func (e *Error) Error() string {
+	place, subject := e.Source, e.Path
+	if e.Line > 0 {
+		place += ":" + strconv.Itoa(e.Line)
+	}
+	if e.Value != "" {
+		subject = strings.TrimPrefix(fmt.Sprintf("%s = %.80q", subject, e.Value), " = ")
+	}
+	parts := slices.DeleteFunc([]string{place, subject, e.Message}, func(part string) bool { return part == "" })
+	return strings.Join(parts, ": ")
+}
+
+// Errorf returns an [Error] at n.
+func (n *Node) Errorf(format string, args ...any) error {
+	problem := &Error{Source: n.Source, Line: n.Line, Path: n.path(), Value: n.Text, Message: fmt.Sprintf(format, args...)}
+	if looksSecret(n.Key) {
+		problem.Value = ""
+	}
+	return problem
+}
+
+// looksSecret is broad because a misspelt api_key is just as secret.
+func looksSecret(key string) bool {
+	key = Fold(key)
+	return strings.Contains(key, "key") || strings.Contains(key, "auth") || strings.Contains(key, "secret")
+}
+
+// problem is a mistake that is known by its keys alone, until [Node.Locate] places it.
+type problem struct {
+	keys    []string
+	message string
+}
+
+func (p *problem) Error() string {
+	return strings.TrimPrefix(strings.Join(p.keys, ".")+": "+p.message, ": ")
+}
+
+// Problem is what a Validate method returns about one of its keys, or about
+// the whole value if key is empty.
+func Problem(key, format string, args ...any) error {
+	return Under(&problem{message: fmt.Sprintf(format, args...)}, key)
+}
+
+// Under puts err below the given keys. It returns nil for nil.
+func Under(err error, keys ...string) error {
+	if _, placed := errors.AsType[*Error](err); err == nil || placed {
+		return err
+	}
+	inner, ok := errors.AsType[*problem](err)
+	if !ok {
+		inner = &problem{message: err.Error()}
+	}
+	all := slices.DeleteFunc(slices.Concat(keys, inner.keys), func(key string) bool { return key == "" })
+	return &problem{keys: all, message: inner.message}
+}
+
+// Item is the key of the list item with index i.
+func Item(i int) string { return strconv.Itoa(i + 1) }
+
+// Locate turns err, whose keys start at n, into an [Error]. It returns nil for nil.
+func (n *Node) Locate(err error) error {
+	found, ok := errors.AsType[*problem](Under(err))
+	if !ok || n == nil {
+		return err
+	}
+	keys := found.keys
+	for len(keys) > 0 && n.Child(keys[0]) != nil {
+		n, keys = n.Child(keys[0]), keys[1:]
+	}
+	return n.Errorf("%v", &problem{keys: keys, message: found.message})
+}
+
+// AtLeast checks a lower bound.
+func AtLeast[T cmp.Ordered](key string, value, least T) error {
+	if value >= least {
+		return nil
+	}
+	return Problem(key, "must be %v or more", least)
+}
+
+// Between checks both bounds.
+func Between[T cmp.Ordered](key string, value, least, most T) error {
+	if value >= least && value <= most {
+		return nil
+	}
+	return Problem(key, "must be from %v to %v", least, most)
+}
+
+// Suggest gives the remedy for a word that is not among the known ones.
+func Suggest(word string, known []string) string {
+	const longestTypo = 64
+	folded := Fold(word[:min(len(word), longestTypo)])
+	best, nearest := "", max(2, len(folded)/3)+1
+	for _, candidate := range known {
+		distance := levenshtein.ComputeDistance(folded, Fold(candidate))
+		if len(folded) >= 4 && strings.Contains(Fold(candidate), folded) {
+			distance = min(distance, 2)
+		}
+		if distance < nearest && distance < len(candidate) {
+			best, nearest = candidate, distance
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(known) == 0:
+		return "there are none to choose from"
+	}
+	return "use one of: " + strings.Join(known, ", ")
+}

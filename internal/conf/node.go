@@ -1,0 +1,118 @@
+// Package conf binds YAML to Go values strictly, so that every mistake is
+// reported with its file, line, value and remedy.
+package conf
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Kind tells what a [Node] holds.
+type Kind uint8
+
+// The kinds of node. Null is a key with nothing after it.
+const (
+	Null Kind = iota
+	Scalar
+	Map
+	List
+)
+
+// Node is a value of a document, with aliases and merges resolved.
+type Node struct {
+	Kind     Kind
+	Key      string // its key in the parent map
+	Text     string // a Scalar's text
+	Children []*Node
+	Source   string // a file name, or the flag that supplied the value
+	Line     int    // 0 if the source has no lines
+	parent   *Node
+}
+
+// Fold gives the spelling under which keys and choices are compared, so that
+// Max-Retries is max_retries.
+func Fold(word string) string {
+	return strings.ReplaceAll(strings.Join(strings.Fields(strings.ToLower(word)), "_"), "-", "_")
+}
+
+// Child returns a map's value for key, or a list's item for a number from 1. It is nil if there is none.
+func (n *Node) Child(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	if n.Kind == List {
+		if i, err := strconv.Atoi(key); err == nil && i >= 1 && i <= len(n.Children) {
+			return n.Children[i-1]
+		}
+		return nil
+	}
+	i := slices.IndexFunc(n.Children, func(child *Node) bool { return child.Key == key })
+	if i < 0 {
+		i = slices.IndexFunc(n.Children, func(child *Node) bool { return Fold(child.Key) == Fold(key) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return n.Children[i]
+}
+
+// Put sets the value at path, making maps on the way where there are none.
+func (n *Node) Put(path []string, value *Node) error {
+	key, old := path[0], n.Child(path[0])
+	if n.Kind == List && old == nil {
+		return value.Errorf("%s is a list of %d; name an item by its number, from 1, in place of %q",
+			n.path(), len(n.Children), key)
+	}
+	if n.Kind != List && n.Kind != Map {
+		n.Kind, n.Text = Map, ""
+	}
+	if len(path) > 1 {
+		if old == nil {
+			old = &Node{Kind: Map, Key: key, Source: value.Source}
+			n.adopt(old)
+		}
+		return old.Put(path[1:], value)
+	}
+	if old == nil {
+		value.Key = key
+		n.adopt(value)
+		return nil
+	}
+	value.Key, value.parent = old.Key, n
+	n.Children[slices.Index(n.Children, old)] = value
+	return nil
+}
+
+// Remove deletes a map's key, if it is there.
+func (n *Node) Remove(key string) {
+	old := n.Child(key)
+	n.Children = slices.DeleteFunc(n.Children, func(child *Node) bool { return child == old })
+}
+
+// Clone returns a copy that shares nothing with n.
+func (n *Node) Clone() *Node {
+	clone := *n
+	clone.Children = nil
+	for _, child := range n.Children {
+		clone.adopt(child.Clone())
+	}
+	return &clone
+}
+
+func (n *Node) adopt(child *Node) {
+	child.parent = n
+	n.Children = append(n.Children, child)
+}
+
+// path names the node by the keys above it. The line number tells list items apart.
+func (n *Node) path() string {
+	var keys []string
+	for ; n != nil; n = n.parent {
+		if n.Key != "" {
+			keys = append(keys, n.Key)
+		}
+	}
+	slices.Reverse(keys)
+	return strings.Join(keys, ".")
+}

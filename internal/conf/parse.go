@@ -1,0 +1,182 @@
+package conf
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Limits on one document.
+const (
+	MaxFileSize = 1 << 20
+	MaxDepth    = 40
+	MaxValues   = 200_000 // counted after aliases are expanded
+)
+
+// ReadFile parses the YAML or JSON file at path.
+func ReadFile(path string) (*Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads one YAML or JSON document. source names it in errors.
+func Parse(source string, data []byte) (*Node, error) {
+	if len(data) > MaxFileSize {
+		return nil, &Error{Source: source, Message: fmt.Sprintf("is over the limit of %d MiB; split it", MaxFileSize>>20)}
+	}
+	root := &Node{Source: source}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, syntaxError(source, data, err)
+		}
+		next, err := (&expander{source: source}).expand(document.Content[0], 0)
+		switch {
+		case err != nil:
+			return nil, err
+		case next.Kind != Null && root.Kind != Null:
+			return nil, next.Errorf("a second document starts here; put each in a file of its own")
+		case next.Kind != Null:
+			root = next
+		}
+	}
+}
+
+// ParseValue reads a value that was given outside any file, as in a flag.
+func ParseValue(source, text string) (*Node, error) {
+	node, err := Parse(source, []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	node.dropLines()
+	return node, nil
+}
+
+func (n *Node) dropLines() {
+	n.Line = 0
+	for _, child := range n.Children {
+		child.dropLines()
+	}
+}
+
+// Encode returns the node that [Bind] would turn back into value.
+func Encode(source string, value any) (*Node, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return ParseValue(source, string(data))
+}
+
+func syntaxError(source string, data []byte, err error) error {
+	cause, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Error{Source: source, Message: "not valid YAML: " + err.Error()}
+	}
+	problem := &Error{Source: source, Line: cause.Mark.Line, Message: "not valid YAML: " + cause.Message}
+	remedy := "check the indentation, quotes and brackets here and just above"
+	if lines := strings.Split(string(data), "\n"); problem.Line >= 1 && problem.Line <= len(lines) {
+		line := lines[problem.Line-1]
+		if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+			remedy = "indent with spaces, not tabs"
+		}
+	}
+	if cause.Stage == yaml.ReaderStage {
+		remedy = "save the file as UTF-8 text"
+	}
+	problem.Message += "; " + remedy
+	return problem
+}
+
+// expander copies a YAML tree, following aliases within the limits.
+type expander struct {
+	source string
+	values int
+}
+
+func (e *expander) expand(from *yaml.Node, depth int) (*Node, error) {
+	node := &Node{Source: e.source, Line: from.Line}
+	if e.values++; e.values > MaxValues {
+		return nil, node.Errorf("more than %d values once aliases are expanded; use fewer", MaxValues)
+	}
+	if depth > MaxDepth {
+		return nil, node.Errorf("nested more than %d deep, or an alias contains itself; flatten it", MaxDepth)
+	}
+	switch from.Kind {
+	case yaml.AliasNode:
+		return e.expand(from.Alias, depth+1)
+	case yaml.MappingNode:
+		node.Kind = Map
+		return node, e.expandMap(node, from.Content, depth)
+	case yaml.SequenceNode:
+		node.Kind = List
+		for _, item := range from.Content {
+			child, err := e.expand(item, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			node.adopt(child)
+		}
+	default:
+		if from.ShortTag() != "!!null" {
+			node.Kind, node.Text = Scalar, strings.TrimSpace(from.Value)
+		}
+	}
+	return node, nil
+}
+
+func (e *expander) expandMap(node *Node, pairs []*yaml.Node, depth int) error {
+	var merged []*Node
+	lines := map[string]int{}
+	for pair := range slices.Chunk(pairs, 2) {
+		key := pair[0]
+		child, err := e.expand(pair[1], depth+1)
+		if err != nil {
+			return err
+		}
+		child.Key, child.Line = strings.TrimSpace(key.Value), key.Line
+		switch first, repeated := lines[child.Key]; {
+		case key.Kind != yaml.ScalarNode:
+			return child.Errorf("a key must be plain text")
+		case key.ShortTag() == "!!merge" && child.Kind == List:
+			merged = append(merged, child.Children...)
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, child)
+		case repeated:
+			return child.Errorf("this key is already set on line %d; keep one of them", first)
+		default:
+			lines[child.Key] = key.Line
+			node.adopt(child)
+		}
+	}
+	for _, other := range merged {
+		if other.Kind != Map {
+			return other.Errorf("<< merges maps only; point it at an anchor on a map")
+		}
+		for _, child := range other.Children {
+			if _, overridden := lines[child.Key]; !overridden {
+				lines[child.Key] = child.Line
+				node.adopt(child)
+			}
+		}
+	}
+	return nil
+}

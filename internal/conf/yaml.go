@@ -1,0 +1,40 @@
+package conf
+
+import (
+	"encoding/json"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// YAML writes value, by its JSON form, as a person would: in block style, with
+// short runs of plain values on one line.
+func YAML(value any) (string, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return "", err
+	}
+	root := document.Content[0]
+	restyle(root)
+	root.Style = 0
+	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
+	return string(text), err
+}
+
+func restyle(node *yaml.Node) {
+	const longestFlow = 70
+	node.Style = 0
+	width := 0
+	for _, child := range node.Content {
+		restyle(child)
+		width += len(child.Value) + len(", ")
+	}
+	nested := slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return child.Kind != yaml.ScalarNode })
+	if node.Kind != yaml.ScalarNode && !nested && width <= longestFlow {
+		node.Style = yaml.FlowStyle
+	}
+}

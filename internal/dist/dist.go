@@ -1,0 +1,139 @@
+// Package dist holds the distributions that delays and token counts may follow.
+package dist
+
+import (
+	"encoding/json"
+	"math"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/units"
+)
+
+// Delay is a distribution of durations.
+type Delay = Of[units.Duration]
+
+// Count is a distribution of whole numbers.
+type Count = Of[int64]
+
+// Shape is the long form of a distribution. The keys that are set choose it:
+// p50 and p99 log-normal, mean exponential, mean and stddev normal, min and max uniform.
+type Shape[T ~int64] struct {
+	P50    *T `json:"p50,omitempty"`
+	P99    *T `json:"p99,omitempty"`
+	Mean   *T `json:"mean,omitempty"`
+	Stddev *T `json:"stddev,omitempty"`
+	Min    *T `json:"min,omitempty"`
+	Max    *T `json:"max,omitempty"`
+}
+
+type family uint8
+
+const (
+	fixed family = iota
+	logNormal
+	exponential
+	normal
+	uniform
+)
+
+// z99 is the 99th percentile of the standard normal distribution.
+const z99 = 2.3263478740408408
+
+// Of is a distribution of values that are never negative. The zero value is always 0.
+type Of[T ~int64] struct {
+	family        family
+	value         T
+	centre, width float64
+	shape         Shape[T]
+}
+
+// Fixed returns the distribution that is always value.
+func Fixed[T ~int64](value T) Of[T] { return Of[T]{value: value} }
+
+// Sample returns the value that key draws.
+func (d *Of[T]) Sample(key draw.Key) T {
+	var x float64
+	switch d.family {
+	case fixed:
+		return d.value
+	case logNormal:
+		x = d.centre * math.Exp(d.width*key.Normal())
+	case exponential:
+		x = d.centre * key.Exponential()
+	case normal:
+		x = d.centre + d.width*key.Normal()
+	case uniform:
+		x = d.centre + d.width*(key.Uniform()-0.5)
+	}
+	return T(min(max(x, 0), float64(units.MaxDuration)) + 0.5)
+}
+
+// Mean returns the expected value, ignoring that a normal one is cut off at 0.
+func (d Of[T]) Mean() float64 {
+	switch d.family {
+	case fixed:
+		return float64(d.value)
+	case logNormal:
+		return d.centre * math.Exp(d.width*d.width/2)
+	default:
+		return d.centre
+	}
+}
+
+// IsZero reports whether every sample is 0.
+func (d Of[T]) IsZero() bool { return d.family == fixed && d.value == 0 }
+
+// Bind reads a single value or a [Shape].
+func (d *Of[T]) Bind(node *conf.Node) error {
+	*d = Of[T]{}
+	if node.Kind != conf.Map {
+		if err := conf.Bind(node, &d.value); err != nil {
+			return err
+		}
+		return node.Locate(conf.AtLeast("", d.value, 0))
+	}
+	if err := conf.Bind(node, &d.shape); err != nil {
+		return err
+	}
+	return node.Locate(d.fit(len(node.Children)))
+}
+
+func (d *Of[T]) fit(keys int) error {
+	s := d.shape
+	for _, value := range []*T{s.P50, s.P99, s.Mean, s.Stddev, s.Min, s.Max} {
+		if value != nil && *value < 0 {
+			return conf.Problem("", "no part of a distribution may be negative")
+		}
+	}
+	switch {
+	case keys == 2 && s.P50 != nil && s.P99 != nil:
+		if *s.P50 == 0 {
+			return conf.Problem("p50", "must be above 0")
+		}
+		if *s.P99 < *s.P50 {
+			return conf.Problem("p99", "is below p50 (%v); swap them", *s.P50)
+		}
+		d.family, d.centre, d.width = logNormal, float64(*s.P50), math.Log(float64(*s.P99)/float64(*s.P50))/z99
+	case keys == 1 && s.Mean != nil:
+		d.family, d.centre = exponential, float64(*s.Mean)
+	case keys == 2 && s.Mean != nil && s.Stddev != nil:
+		d.family, d.centre, d.width = normal, float64(*s.Mean), float64(*s.Stddev)
+	case keys == 2 && s.Min != nil && s.Max != nil:
+		if *s.Max < *s.Min {
+			return conf.Problem("max", "is below min (%v); swap them", *s.Min)
+		}
+		d.family, d.centre, d.width = uniform, float64(*s.Min+*s.Max)/2, float64(*s.Max-*s.Min)
+	default:
+		return conf.Problem("", "these keys make no distribution; use {p50, p99}, {mean}, {mean, stddev} or {min, max}")
+	}
+	return nil
+}
+
+// MarshalJSON writes the form that [Of.Bind] reads.
+func (d Of[T]) MarshalJSON() ([]byte, error) {
+	if d.family == fixed {
+		return json.Marshal(d.value)
+	}
+	return json.Marshal(d.shape)
+}

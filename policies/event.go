@@ -1,0 +1,41 @@
+package policies
+
+import "time"
+
+// EventKind is what a layer did.
+type EventKind string
+
+// The kinds of event.
+const (
+	Retrying       EventKind = "retrying"        // after Outcome, in Delay
+	Refused        EventKind = "refused"         // with Outcome
+	FellBack       EventKind = "fell_back"       // after Outcome
+	Hedged         EventKind = "hedged"          // another attempt was started
+	BreakerAdded   EventKind = "breaker_added"   // a client's policy was built with this breaker, closed
+	BreakerChanged EventKind = "breaker_changed" // to State
+)
+
+// BreakerState is the state of a circuit breaker.
+type BreakerState string
+
+// The states of a breaker.
+const (
+	Closed   BreakerState = "closed"
+	Open     BreakerState = "open"
+	HalfOpen BreakerState = "half_open"
+)
+
+// Event is something that a layer did, for logs and metrics.
+type Event struct {
+	Kind     EventKind
+	At       time.Duration
+	Instance uint64 // the same for all events of one piece of state, such as one breaker
+	Client   int    // EveryClient if the state is shared
+	Upstream string
+	Outcome  Outcome
+	Delay    time.Duration
+	State    BreakerState
+}
+
+// EveryClient is the client of a layer whose state is shared.
+const EveryClient = -1

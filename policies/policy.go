@@ -1,0 +1,155 @@
+package policies
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/units"
+)
+
+// The quantities that settings are made of.
+type (
+	// Duration converts from a time.Duration: Duration(2 * time.Second).
+	Duration = units.Duration
+	// Share is a fraction from 0 to 1.
+	Share = units.Share
+	// Rate is a count for each period: Rate{Count: 60, Per: time.Minute}.
+	Rate = units.Rate
+)
+
+// MaxLayers is the most layers that one list may hold.
+const MaxLayers = 32
+
+// Layer is the settings of one mechanism. They do not change once it is built.
+type Layer interface {
+	// Kind is its name in a file, such as "retry".
+	Kind() string
+	// Build returns the handler for one client, wrapped around site.Next().
+	Build(site *Site) Handler
+}
+
+// Policy is a list of layers, outermost first. An empty one makes a single attempt.
+type Policy []Layer
+
+// Parse reads a policy written as a YAML or JSON list of layers. source names it in errors.
+func Parse(source string, text []byte) (Policy, error) {
+	node, err := conf.Parse(source, text)
+	if err != nil {
+		return nil, err
+	}
+	var policy Policy
+	return policy, conf.Bind(node, &policy)
+}
+
+// Bind implements conf.Binder.
+func (p *Policy) Bind(node *conf.Node) error {
+	items := node.Children
+	if node.Kind == conf.Map || node.Kind == conf.Scalar {
+		items = []*conf.Node{node}
+	}
+	*p = make(Policy, len(items))
+	for i, item := range items {
+		settings := &conf.Node{Key: item.Text, Source: item.Source, Line: item.Line}
+		switch {
+		case item.Kind == conf.Map && len(item.Children) == 1:
+			settings = item.Children[0]
+		case item.Kind == conf.Map && len(item.Children) > 1:
+			return item.Children[1].Errorf("is beside %q; indent it further if it is a setting, or start it with \"- \" if it is a layer",
+				item.Children[0].Key)
+		case item.Kind != conf.Scalar:
+			return item.Errorf("expected a layer, as in \"- retry: {max_retries: 3}\"")
+		}
+		if (*p)[i] = NewLayer(settings.Key); (*p)[i] == nil {
+			return settings.Errorf("unknown layer; %s", conf.Suggest(settings.Key, Kinds()))
+		}
+		if err := conf.Bind(settings, (*p)[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MarshalJSON writes the form that [Parse] reads.
+func (p Policy) MarshalJSON() ([]byte, error) {
+	items := make([]map[string]Layer, len(p))
+	for i, layer := range p {
+		items[i] = map[string]Layer{layer.Kind(): layer}
+	}
+	return json.Marshal(items)
+}
+
+// Validate checks every layer's settings.
+func (p Policy) Validate() error {
+	if len(p) > MaxLayers {
+		return conf.Problem("", "has %d layers; the most is %d", len(p), MaxLayers)
+	}
+	for i, layer := range p {
+		if layer == nil {
+			return conf.Problem(conf.Item(i), "is nil; remove it")
+		}
+		if validator, ok := layer.(conf.Validator); ok {
+			if err := validator.Validate(); err != nil {
+				return conf.Under(err, conf.Item(i), layer.Kind())
+			}
+		}
+	}
+	if _, handlers := p.trace(""); handlers > maxHandlers {
+		return conf.Problem("", "its fallbacks multiply into more than %d layers; nest fewer of them", maxHandlers)
+	}
+	return nil
+}
+
+// recipe is a layer that stands for others.
+type recipe interface{ Layers() Policy }
+
+// Expand returns the policy with each preset replaced by its layers.
+func (p Policy) Expand() Policy {
+	expanded := make(Policy, 0, len(p))
+	for _, layer := range p {
+		if preset, ok := layer.(recipe); ok {
+			expanded = append(expanded, preset.Layers().Expand()...)
+		} else {
+			expanded = append(expanded, layer)
+		}
+	}
+	return expanded
+}
+
+// Targets lists where the policy can send an attempt, if upstream is the default.
+func (p Policy) Targets(upstream string) []Target {
+	targets, _ := p.trace(upstream)
+	return targets
+}
+
+// trace builds one client, to see what the policy turns into.
+func (p Policy) trace(upstream string) (targets []Target, handlers int) {
+	fleet := NewFleet(p, FleetConfig{Send: func(target Target) Handler {
+		if !slices.Contains(targets, target) {
+			targets = append(targets, target)
+		}
+		return HandlerFunc(nil)
+	}})
+	top := fleet.top(0)
+	top.target.Upstream = upstream
+	top.build(fleet.first)
+	return targets, len(top.built)
+}
+
+// Names are the things outside a policy that its layers may refer to.
+type Names struct{ Upstreams, Classes []string }
+
+// referrer is a layer that names upstreams or classes, or holds layers that may.
+type referrer interface{ CheckNames(Names) error }
+
+// CheckNames reports a layer that refers to an upstream or a class that does not exist.
+func (p Policy) CheckNames(names Names) error {
+	for i, layer := range p {
+		if layer, ok := layer.(referrer); ok {
+			if err := layer.CheckNames(names); err != nil {
+				return conf.Under(err, conf.Item(i), p[i].Kind())
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package policies
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/drover/drover/internal/conf"
+)
+
+var (
+	registryMu sync.RWMutex
+	registry   = map[string]func() Layer{
+		"timeout": func() Layer { return new(Timeout) },
+		"retry":   func() Layer { return NewRetry() },
+	}
+)
+
+// Register lets files name a layer of your own. create returns a pointer to a
+// struct with its defaults set, whose json tags are the layer's keys; if it has
+// a method Validate() error, that is called too. Register panics if the kind is taken.
+func Register(create func() Layer) {
+	kind := conf.Fold(create().Kind())
+	registryMu.Lock()
+	defer registryMu.Unlock()
+	if registry[kind] != nil {
+		panic("policies: a layer named " + kind + " is already registered")
+	}
+	registry[kind] = create
+}
+
+// Kinds lists the layers that a file may name, sorted.
+func Kinds() []string {
+	registryMu.RLock()
+	defer registryMu.RUnlock()
+	return slices.Sorted(maps.Keys(registry))
+}
+
+// NewLayer returns a layer of the given kind with its defaults, or nil if there is no such kind.
+func NewLayer(kind string) Layer {
+	registryMu.RLock()
+	create := registry[conf.Fold(kind)]
+	registryMu.RUnlock()
+	if create == nil {
+		return nil
+	}
+	layer := create()
+	if defaulter, ok := layer.(conf.Defaulter); ok {
+		defaulter.SetDefaults()
+	}
+	return layer
+}

@@ -1,0 +1,33 @@
+package policies
+
+import (
+	"time"
+
+	"github.com/drover/drover/internal/ratelimit"
+)
+
+// Allowances is what an answer's headers say of the caller's rate limits.
+type Allowances = ratelimit.Allowances
+
+// Result is how a [Handler] ended.
+type Result struct {
+	Outcome    Outcome
+	Committed  bool          // streamed content was delivered, so no other attempt may follow
+	Unsent     bool          // there was no connection, so the upstream cannot have acted on it
+	HasHint    bool          // the server said when to come back
+	Hint       time.Duration // and this is how long from now
+	Upstream   string        // where the last attempt went; "" if a layer refused the call
+	Allowances *Allowances   // nil if the answer stated none
+}
+
+// Handler carries out a call, and returns when its answer has ended. It is safe
+// for concurrent use.
+type Handler interface {
+	Do(call *Call) Result
+}
+
+// HandlerFunc is a function as a [Handler].
+type HandlerFunc func(call *Call) Result
+
+// Do implements [Handler].
+func (f HandlerFunc) Do(call *Call) Result { return f(call) }

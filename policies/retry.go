@@ -1,0 +1,164 @@
+package policies
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/drover/drover/internal/conf"
+)
+
+// Retry repeats what is under it after a failure. Start from [NewRetry].
+type Retry struct {
+	// MaxRetries is the attempts after the first: 0 is one attempt.
+	MaxRetries Retries `json:"max_retries"`
+	Schedule
+	// RetryOn lists the failures that are retried.
+	RetryOn Matches `json:"retry_on"`
+	// RetryAfter is how a server's hint is used.
+	RetryAfter HintUse `json:"retry_after"`
+	// MaxRetryAfter ends the retrying if a hint is longer.
+	MaxRetryAfter Duration `json:"max_retry_after"`
+	// DefaultRetryAfter is the hint for a 429 that has none.
+	DefaultRetryAfter Duration `json:"default_retry_after,omitempty"`
+	// Budget bounds retries to a share of the traffic.
+	Budget *Budget `json:"budget,omitempty"`
+	// Shared gives the whole fleet one budget.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Retries is a number of retries, or [Unlimited].
+type Retries int64
+
+// Unlimited retries until a timeout or a budget stops it.
+const Unlimited Retries = math.MaxInt64
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Retries) UnmarshalText(text []byte) error {
+	if conf.Fold(string(text)) == "unlimited" {
+		*r = Unlimited
+		return nil
+	}
+	n, err := conf.ParseWhole(string(text))
+	if err != nil {
+		return errors.New(`write a whole number, or "unlimited"`)
+	}
+	*r = Retries(n)
+	return nil
+}
+
+// MarshalJSON writes a number, or "unlimited".
+func (r Retries) MarshalJSON() ([]byte, error) {
+	if r == Unlimited {
+		return json.Marshal("unlimited")
+	}
+	return json.Marshal(int64(r))
+}
+
+// HintUse is how Retry-After is used.
+type HintUse string
+
+// The uses of a hint.
+const (
+	SpreadHint HintUse = "spread" // the hint plus the backoff, so that clients given one hint part ways
+	ExactHint  HintUse = "exact"  // the hint alone
+	IgnoreHint HintUse = "ignore" // the backoff alone
+)
+
+// Choices implements conf.Chooser.
+func (HintUse) Choices() []string { return []string{"spread", "exact", "ignore"} }
+
+// NewRetry returns the defaults: 5 retries from 1s, doubling up to 60s, with full jitter.
+func NewRetry() *Retry {
+	return &Retry{
+		MaxRetries: 5,
+		Schedule: Schedule{
+			BaseDelay: Duration(time.Second), Multiplier: 2, MaxDelay: Duration(time.Minute),
+			Backoff: Exponential, Jitter: FullJitter,
+		},
+		RetryOn:       Transient(),
+		RetryAfter:    SpreadHint,
+		MaxRetryAfter: Duration(2 * time.Minute),
+	}
+}
+
+// Kind implements [Layer].
+func (*Retry) Kind() string { return "retry" }
+
+// Validate checks the settings.
+func (r *Retry) Validate() error {
+	if r.MaxRetries < 0 {
+		return conf.Problem("max_retries", `cannot be negative; write 0 for one attempt, or "unlimited"`)
+	}
+	if len(r.RetryOn) == 0 {
+		return conf.Problem("retry_on", "lists nothing to retry; remove it for the usual failures")
+	}
+	return cmp.Or(
+		r.check(),
+		conf.Choose("retry_after", r.RetryAfter),
+		conf.AtLeast("max_retry_after", r.MaxRetryAfter, 0),
+		conf.AtLeast("default_retry_after", r.DefaultRetryAfter, 0),
+		conf.Under(r.Budget.Validate(), "budget"),
+	)
+}
+
+// Build implements [Layer].
+func (r *Retry) Build(site *Site) Handler {
+	handler := &retrier{Retry: r, site: site, next: site.Next()}
+	if r.Budget != nil {
+		handler.tokens = State(site, r.Shared, r.Budget.newTokens)
+	}
+	return handler
+}
+
+type retrier struct {
+	*Retry
+	site   *Site
+	next   Handler
+	tokens *retryTokens // nil with no budget
+}
+
+func (r *retrier) Do(call *Call) Result {
+	r.tokens.earn(EarnedByCalls)
+	backoff := r.BaseDelay.Std()
+	for retry := Retries(1); ; retry++ {
+		result := r.next.Do(call)
+		if result.Outcome == OK {
+			r.tokens.earn(EarnedBySuccesses)
+			return result
+		}
+		if retry > r.MaxRetries || result.Committed || !r.RetryOn.Has(result) {
+			return result
+		}
+		backoff = r.delay(int64(retry), backoff, result.Outcome, call.Random(r.site))
+		wait, bearable := r.withHint(backoff, result)
+		now := call.Now()
+		if !bearable || now+wait >= call.Deadline || !r.tokens.spend() {
+			return result
+		}
+		r.site.Emit(Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait})
+		if call.Sleep(wait) != WaitElapsed {
+			return result
+		}
+	}
+}
+
+// withHint returns the wait before the next attempt, and false if the server asks for too long a one.
+func (r *Retry) withHint(backoff time.Duration, result Result) (time.Duration, bool) {
+	hint, hinted := result.Hint, result.HasHint
+	if !hinted && result.Outcome == http.StatusTooManyRequests && r.DefaultRetryAfter > 0 {
+		hint, hinted = r.DefaultRetryAfter.Std(), true
+	}
+	switch {
+	case !hinted || r.RetryAfter == IgnoreHint:
+		return backoff, true
+	case hint > r.MaxRetryAfter.Std():
+		return 0, false
+	case r.RetryAfter == ExactHint:
+		return hint, true
+	}
+	return hint + backoff, true
+}
