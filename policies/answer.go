@@ -1,0 +1,192 @@
+package policies
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/drover/drover/internal/aiwire"
+	"github.com/drover/drover/internal/hints"
+)
+
+// Reading is how [ReadAnswer] reads one answer.
+type Reading struct {
+	// Began is when the attempt began, in call time. The caller has already
+	// bounded its reads by call.FirstContentBy(Began).
+	Began time.Duration
+	// JSON marks an AI route: a 2xx body must be JSON with no error object, and a stream needs its end marker.
+	JSON bool
+	// Bound, if not nil, is called whenever the time by which the next read must end changes. It may be given Forever.
+	Bound func(deadline time.Duration)
+	// Sink, if not nil, gets the body: a stream only from its commit on. If it fails, the attempt is cancelled.
+	Sink io.Writer
+	// Ended, if not nil, is set to whether the body was read to its end. If it
+	// was not, whatever the outcome, the connection cannot be used again.
+	Ended *bool
+
+	// kept takes the place of Sink for all but a committed stream. A body too
+	// long to judge is then left for the caller to read on.
+	kept *keptBody
+}
+
+// keptBody is what was read of an answer and not delivered.
+type keptBody struct {
+	read []byte
+	more bool  // the rest is still to be read
+	err  error // why the reading failed
+}
+
+// The most of a body that is held in memory. A longer one is judged by its status alone.
+const (
+	maxJSONBody  = 16 << 20
+	maxOtherBody = 1 << 20
+)
+
+// ReadAnswer reads an answer to its end and says how the attempt went. It does not close the body.
+//
+// A 2xx is [OK] and any other status is its number, but a spent quota is
+// [Quota], an error inside a 2xx is 500, and a cut or broken body is [Network].
+// The first content of a stream commits the call.
+func ReadAnswer(call *Call, response *http.Response, reading Reading) Result {
+	var result Result
+	var ended bool
+	if succeeded(response) && isEventStream(response.Header, "Content-Type") && !isEncoded(response) {
+		result, ended = readStream(call, response.Body, &reading)
+	} else {
+		result, ended = readWhole(call, response, &reading)
+	}
+	if reading.Ended != nil {
+		*reading.Ended = ended
+	}
+	result.readHints(response.Header)
+	return result
+}
+
+func (r *Result) readHints(header http.Header) {
+	if headers := (hints.Headers{Header: header, Now: time.Now}); headers.Any() {
+		r.Hint, r.HasHint = headers.RetryAfter()
+		r.Allowances = headers.Allowances()
+	}
+}
+
+func succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+func isEventStream(header http.Header, name string) bool {
+	const mediaType = "text/event-stream"
+	values := header[name]
+	return len(values) > 0 && len(values[0]) >= len(mediaType) && strings.EqualFold(values[0][:len(mediaType)], mediaType)
+}
+
+// isEncoded reports whether the body is still compressed, so that nothing can be said of what is in it.
+func isEncoded(response *http.Response) bool {
+	values := response.Header["Content-Encoding"]
+	return len(values) > 0 && values[0] != "" && !strings.EqualFold(values[0], "identity")
+}
+
+// bodyBuffer is pooled with its limiter, so that reading allocates nothing.
+type bodyBuffer struct {
+	bytes.Buffer
+	source io.LimitedReader
+}
+
+var bodyBuffers = sync.Pool{New: func() any { return new(bodyBuffer) }}
+
+// fill reads body, and stops one byte past limit.
+func (b *bodyBuffer) fill(body io.Reader, limit int64) (more bool, err error) {
+	b.source = io.LimitedReader{R: body, N: limit + 1}
+	_, err = b.ReadFrom(&b.source)
+	return b.source.N == 0, err
+}
+
+func (b *bodyBuffer) release() {
+	const mostPooled = 256 << 10
+	if b.Cap() <= mostPooled {
+		b.Reset()
+		b.source.R = nil
+		bodyBuffers.Put(b)
+	}
+}
+
+func readWhole(call *Call, response *http.Response, reading *Reading) (result Result, ended bool) {
+	checked := reading.JSON && succeeded(response) && !isEncoded(response)
+	limit := int64(maxOtherBody)
+	if checked {
+		limit = maxJSONBody
+	}
+	buffer := bodyBuffers.Get().(*bodyBuffer)
+	defer buffer.release()
+	more, err := buffer.fill(response.Body, limit)
+	result.Outcome = outcomeOf(response.StatusCode, buffer.Bytes(), checked && !more)
+
+	switch {
+	case reading.kept != nil:
+		*reading.kept = keptBody{read: bytes.Clone(buffer.Bytes()), more: more, err: err}
+	case err == nil:
+		// An endless error page is not worth a connection.
+		if more && result.Outcome == OK {
+			more, err = false, pour(reading.Sink, buffer.Bytes(), response.Body)
+		} else {
+			err = pour(reading.Sink, buffer.Bytes(), nil)
+		}
+	}
+	if err != nil {
+		return brokenOff(call, err), false
+	}
+	return result, !more
+}
+
+func outcomeOf(status int, body []byte, checked bool) Outcome {
+	switch {
+	case status == http.StatusTooManyRequests && aiwire.SpentQuota(body):
+		return Quota
+	case status >= leastStatus && status < OutcomeCount:
+		return Outcome(status)
+	case status/100 != 2:
+		return Network
+	case checked:
+		return outcomeOfMeaning(aiwire.Body(body))
+	}
+	return OK
+}
+
+func outcomeOfMeaning(meaning aiwire.Meaning) Outcome {
+	switch meaning {
+	case aiwire.Failure:
+		return http.StatusInternalServerError
+	case aiwire.Broken:
+		return Network
+	}
+	return OK
+}
+
+// pour writes what was read, and then any rest, to a sink that may be nil.
+func pour(sink io.Writer, read []byte, rest io.Reader) error {
+	if sink == nil {
+		sink = io.Discard
+	} else {
+		sink = blamedSink{sink}
+	}
+	_, err := sink.Write(read)
+	if err == nil && rest != nil {
+		_, err = io.Copy(sink, rest)
+	}
+	return err
+}
+
+// blamedSink marks a sink's errors, which say nothing about the upstream.
+type blamedSink struct{ io.Writer }
+
+func (s blamedSink) Write(p []byte) (int, error) {
+	n, err := s.Writer.Write(p)
+	if err != nil {
+		err = sinkError{err}
+	}
+	return n, err
+}
+
+type sinkError struct{ error }
+
+func (e sinkError) Unwrap() error { return e.error }
