@@ -12,7 +12,7 @@ const (
 	FellBack       EventKind = "fell_back"       // after Outcome
 	Hedged         EventKind = "hedged"          // another attempt was started
 	BreakerAdded   EventKind = "breaker_added"   // a client's policy was built with this breaker, closed
-	BreakerChanged EventKind = "breaker_changed" // to State
+	BreakerChanged EventKind = "breaker_changed" // to State; if that is Open, for Delay
 )
 
 // BreakerState is the state of a circuit breaker.

@@ -11,8 +11,10 @@ import (
 var (
 	registryMu sync.RWMutex
 	registry   = map[string]func() Layer{
-		"timeout": func() Layer { return new(Timeout) },
-		"retry":   func() Layer { return NewRetry() },
+		"timeout":  func() Layer { return new(Timeout) },
+		"retry":    func() Layer { return NewRetry() },
+		"breaker":  func() Layer { return NewBreaker() },
+		"fallback": func() Layer { return NewFallback() },
 	}
 )
 

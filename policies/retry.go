@@ -123,7 +123,7 @@ type retrier struct {
 
 func (r *retrier) Do(call *Call) Result {
 	r.tokens.earn(EarnedByCalls)
-	backoff := r.BaseDelay.Std()
+	var schedule progress
 	for retry := Retries(1); ; retry++ {
 		result := r.next.Do(call)
 		if result.Outcome == OK {
@@ -133,7 +133,7 @@ func (r *retrier) Do(call *Call) Result {
 		if retry > r.MaxRetries || result.Committed || !r.RetryOn.Has(result) {
 			return result
 		}
-		backoff = r.delay(int64(retry), backoff, result.Outcome, call.Random(r.site))
+		backoff := r.delay(&schedule, result.Outcome, call.Random(r.site))
 		wait, bearable := r.withHint(backoff, result)
 		now := call.Now()
 		if !bearable || now+wait >= call.Deadline || !r.tokens.spend() {

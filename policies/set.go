@@ -42,6 +42,13 @@ func (p Policy) With(source string, settings ...Setting) (Policy, error) {
 	return changed, conf.Bind(root, &changed)
 }
 
+// filler is a layer with defaults that depend on its other keys. They stay unset
+// in the layer itself, so that they follow when [Policy.With] changes those keys.
+type filler interface {
+	// filled returns a copy with the defaults that apply.
+	filled() Layer
+}
+
 // Get returns the present value at a [Setting]'s path: "" if it is not set, or is not a single value.
 func (p Policy) Get(path string) (string, error) {
 	layers := p.Expand()
@@ -49,7 +56,11 @@ func (p Policy) Get(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	node, err := conf.Encode("", layers[index])
+	layer := layers[index]
+	if partial, ok := layer.(filler); ok {
+		layer = partial.filled()
+	}
+	node, err := conf.Encode("", layer)
 	for _, key := range keys[1:] {
 		node = node.Child(key)
 	}

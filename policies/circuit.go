@@ -1,0 +1,154 @@
+package policies
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// circuit is the state of one [Breaker]. It has no timer: the first call after
+// the open period finds that it is over.
+type circuit struct {
+	*Breaker // filled
+
+	// status is the generation and the flags below, for reading without the lock.
+	status atomic.Uint64
+
+	mu         sync.Mutex
+	state      BreakerState
+	generation uint64 // changes with the state, so that results from before are dropped
+	failures   int    // closed: in a row; half open: in all
+	successes  int
+	recent     tally         // nil without a failure rate
+	until      time.Duration // open: when it ends; half open: when the probes' slots lapse
+	probes     int
+	round      uint64 // changes when all slots are freed at once
+}
+
+const (
+	closedFlag = 1 << iota
+	calmFlag   // closed, and a success would change nothing
+	flagBits   = iota
+)
+
+// ticket is a circuit's answer to a call.
+type ticket struct {
+	state             BreakerState
+	generation, round uint64
+}
+
+func newCircuit(settings *Breaker) *circuit {
+	c := &circuit{Breaker: settings}
+	c.become(Closed, 0)
+	return c
+}
+
+func (c *circuit) closedIn() (generation uint64, closed bool) {
+	status := c.status.Load()
+	return status >> flagBits, status&closedFlag != 0
+}
+
+func (c *circuit) isCalm() bool { return c.status.Load()&calmFlag != 0 }
+
+func (c *circuit) publish() {
+	status := c.generation << flagBits
+	if c.state == Closed {
+		status |= closedFlag
+		if c.failures == 0 && c.recent == nil {
+			status |= calmFlag
+		}
+	}
+	if status != c.status.Load() {
+		c.status.Store(status)
+	}
+}
+
+func (c *circuit) become(state BreakerState, at time.Duration) *Event {
+	c.state, c.failures, c.successes, c.recent = state, 0, 0, nil
+	c.generation++
+	c.freeSlots()
+	if state == Closed && c.FailureRate != nil {
+		c.recent = c.Window.newTally()
+	}
+	c.publish()
+	return &Event{Kind: BreakerChanged, At: at, State: state}
+}
+
+func (c *circuit) freeSlots() {
+	c.probes = 0
+	c.round++
+}
+
+// admit answers Open to refuse the call, and HalfOpen to make it a probe, which must be released.
+func (c *circuit) admit(call *Call, patience time.Duration) (_ ticket, change *Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := call.Now()
+	if c.state == Open && now >= c.until {
+		change = c.become(HalfOpen, c.until)
+	}
+	if c.state == HalfOpen {
+		if now > c.until {
+			c.freeSlots()
+		}
+		if c.probes >= c.HalfOpenMaxCalls {
+			return ticket{state: Open}, change
+		}
+		lapses := call.Deadline
+		if lapses == Forever {
+			lapses = now + patience
+		}
+		c.probes, c.until = c.probes+1, max(c.until, lapses)
+	}
+	return ticket{c.state, c.generation, c.round}, change
+}
+
+func (c *circuit) release(probe ticket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if probe.round == c.round {
+		c.probes--
+	}
+}
+
+// record counts a result, and returns the change of state that it caused, if any.
+func (c *circuit) record(call *Call, site *Site, generation uint64, failed bool) *Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if generation != c.generation {
+		return nil
+	}
+	switch {
+	case failed:
+		c.failures++
+	case c.state == Closed:
+		c.failures = 0
+	default:
+		c.successes++
+	}
+	switch {
+	case c.state == Closed && c.trips(call, failed), c.state == HalfOpen && c.failures >= c.ReopenThreshold:
+		change := c.become(Open, call.Now())
+		change.Delay = c.OpenJitter.scale(float64(c.OpenFor), float64(Forever), call.Random(site))
+		c.until = change.At + change.Delay
+		return change
+	case c.successes >= c.SuccessThreshold:
+		return c.become(Closed, call.Now())
+	}
+	c.publish()
+	return nil
+}
+
+func (c *circuit) trips(call *Call, failed bool) bool {
+	inARow := c.FailureThreshold != nil && c.failures >= *c.FailureThreshold
+	if inARow || c.recent == nil {
+		return inARow
+	}
+	var now time.Duration
+	if c.Window.Length > 0 {
+		now = call.Now()
+	}
+	c.recent.add(now, failed)
+	total := c.recent.total(now)
+	return total.calls >= int64(*c.MinCalls) && Share(float64(total.failures)/float64(total.calls)) >= *c.FailureRate
+}

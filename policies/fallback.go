@@ -1,0 +1,130 @@
+package policies
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+)
+
+// Fallback tries upstreams or models in order. The layers under it have separate
+// state for each of its entries.
+type Fallback struct {
+	// To lists what to try, the first choice included. With degrade it may be left out.
+	To []FallbackEntry `json:"to,omitempty"`
+	// FallbackOn lists the failures that move a call on. Left out, it is any failure but a 400.
+	FallbackOn Matches `json:"fallback_on,omitempty"`
+	// Degrade gives a canned answer when all have failed.
+	Degrade bool `json:"degrade,omitempty"`
+}
+
+// FallbackEntry is one thing that a [Fallback] tries. In a file, a name alone is its upstream.
+type FallbackEntry struct {
+	// Upstream is where its attempts go. Left out, it is where they would have gone.
+	Upstream string `json:"upstream,omitempty"`
+	// Model replaces the request's model.
+	Model string `json:"model,omitempty"`
+	// With is layers for this entry alone, outside those under the fallback.
+	With Policy `json:"with,omitempty"`
+}
+
+// Bind reads a lone name as the upstream.
+func (e *FallbackEntry) Bind(node *conf.Node) error {
+	if node.Kind == conf.Scalar {
+		e.Upstream = node.Text
+		return conf.CheckName(e.Upstream)
+	}
+	return conf.BindPlain(node, e)
+}
+
+// NewFallback returns a fallback over the given upstreams, in order.
+func NewFallback(upstreams ...string) *Fallback {
+	fallback := new(Fallback)
+	for _, upstream := range upstreams {
+		fallback.To = append(fallback.To, FallbackEntry{Upstream: upstream})
+	}
+	return fallback
+}
+
+// Kind implements [Layer].
+func (*Fallback) Kind() string { return "fallback" }
+
+// Validate checks the settings.
+func (f *Fallback) Validate() error {
+	switch {
+	case len(f.To) == 0 && !f.Degrade:
+		return conf.Problem("to", "lists nothing to try; write it like \"to: [primary, backup]\"")
+	case len(f.To) > MaxLayers:
+		return conf.Problem("to", "has %d entries; the most is %d", len(f.To), MaxLayers)
+	case f.FallbackOn != nil && len(f.FallbackOn) == 0:
+		return conf.Problem("fallback_on", "lists no failure; remove it for any but a 400")
+	}
+	for i, entry := range f.To {
+		if err := entry.With.Validate(); err != nil {
+			return conf.Under(err, "to", conf.Item(i), "with")
+		}
+	}
+	return nil
+}
+
+// CheckNames reports an entry whose upstream does not exist.
+func (f *Fallback) CheckNames(names Names) error {
+	for i, entry := range f.To {
+		err := conf.Under(entry.With.CheckNames(names), "with")
+		if entry.Upstream != "" && !hasName(names.Upstreams, entry.Upstream) {
+			err = conf.Problem("upstream", "there is none named %q; %s", entry.Upstream, conf.Suggest(entry.Upstream, names.Upstreams))
+		}
+		if err != nil {
+			return conf.Under(err, "to", conf.Item(i))
+		}
+	}
+	return nil
+}
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
+}
+
+func (f *Fallback) entries() []FallbackEntry {
+	if len(f.To) == 0 {
+		return []FallbackEntry{{}}
+	}
+	return f.To
+}
+
+// Build implements [Layer].
+func (f *Fallback) Build(site *Site) Handler {
+	entries := f.entries()
+	routes := make([]Handler, len(entries))
+	for i, entry := range entries {
+		target := site.Target()
+		target.Upstream = cmp.Or(entry.Upstream, target.Upstream)
+		routes[i] = site.Toward(i, target).Through(conf.Item(i), entry.With)
+	}
+	return HandlerFunc(func(call *Call) (result Result) {
+		model := call.Model
+		for i, route := range routes {
+			call.Model = cmp.Or(entries[i].Model, model)
+			result = route.Do(call)
+			call.Model = model
+			if !f.movesOn(result) || call.env.Cancelled() {
+				return result
+			}
+			now := call.Now()
+			if now >= call.Deadline || i == len(routes)-1 && !f.Degrade {
+				return result
+			}
+			site.Emit(Event{Kind: FellBack, At: now, Outcome: result.Outcome})
+		}
+		return Result{Outcome: Degraded, Upstream: result.Upstream}
+	})
+}
+
+func (f *Fallback) movesOn(result Result) bool {
+	if f.FallbackOn == nil {
+		return !result.Committed && result.Outcome != http.StatusBadRequest && Matches{AnyFailure}.Has(result)
+	}
+	return !result.Committed && f.FallbackOn.Has(result)
+}
