@@ -1,0 +1,166 @@
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/units"
+)
+
+// Operator compares a figure with a bound.
+type Operator string
+
+// The operators. Between includes both ends.
+const (
+	Below   Operator = "<"
+	AtMost  Operator = "<="
+	Above   Operator = ">"
+	AtLeast Operator = ">="
+	Equal   Operator = "=="
+	Between Operator = "between"
+)
+
+// Expectation is a claim about one figure of a policy.
+type Expectation struct {
+	Text     string
+	Ref      Ref
+	Operator Operator
+	// Bound is the value compared with, the lower end for Between, or the factor if there is a Rival.
+	Bound float64
+	Upper float64 // for Between
+	// Rival is the policy whose RivalRef is compared with, or "".
+	Rival    string
+	RivalRef Ref
+}
+
+var (
+	claimParts   = regexp.MustCompile(`(?i)^\s*(` + refPattern + `)\s*(<=|>=|==|=<|=>|!=|<|>|=|≤|≥|\bbetween\b)\s*(.*?)\s*$`)
+	betweenParts = regexp.MustCompile(`(?i)^(.+?)\s+and\s+(.+)$`)
+	rivalParts   = regexp.MustCompile(`^(?:([\d.,]+\s*%?)\s*[*×]\s*)?(.+)\.([A-Za-z_]\w*\s*(?:\(.*\))?)$`)
+	spellings    = map[string]Operator{"=": Equal, "≤": AtMost, "≥": AtLeast, "=<": AtMost, "=>": AtLeast}
+)
+
+// ParseExpectation reads METRIC OP VALUE, METRIC OP [FACTOR *] POLICY.METRIC, or METRIC between A and B.
+func ParseExpectation(text string, names Vocabulary) (Expectation, error) {
+	parts := claimParts.FindStringSubmatch(text)
+	if parts == nil || parts[2] == "!=" || parts[3] == "" {
+		return Expectation{}, errors.New(`not an expectation; write it like "success_rate >= 99%", with <, <=, >, >=, == or between`)
+	}
+	ref, err := ParseRef(parts[1], names)
+	if err != nil {
+		return Expectation{}, err
+	}
+	e := Expectation{Text: strings.TrimSpace(text), Ref: ref, Operator: Operator(strings.ToLower(parts[2]))}
+	if usual, ok := spellings[parts[2]]; ok {
+		e.Operator = usual
+	}
+	switch rival := rivalParts.FindStringSubmatch(parts[3]); {
+	case e.Operator == Between:
+		err = e.parseRange(parts[3])
+	case rival != nil:
+		err = e.parseRival(rival[1], rival[2], rival[3], names)
+	default:
+		e.Bound, err = ref.Metric.Unit.Parse(parts[3])
+	}
+	return e, err
+}
+
+func (e *Expectation) parseRange(text string) (err error) {
+	ends := betweenParts.FindStringSubmatch(text)
+	if ends == nil {
+		return errors.New(`write both ends, as in "between 10 and 20"`)
+	}
+	if e.Bound, err = e.Ref.Metric.Unit.Parse(ends[1]); err != nil {
+		return err
+	}
+	if e.Upper, err = e.Ref.Metric.Unit.Parse(ends[2]); err == nil && e.Upper < e.Bound {
+		err = errors.New("the range is empty; put the lower end first")
+	}
+	return err
+}
+
+func (e *Expectation) parseRival(factor, policy, ref string, names Vocabulary) (err error) {
+	e.Bound = 1
+	if factor != "" {
+		if e.Bound, err = units.ParsePercent(factor); err != nil {
+			return fmt.Errorf("%q: %w", factor, err)
+		}
+	}
+	i := indexFold(names.Policies, policy)
+	if i < 0 {
+		return fmt.Errorf("unknown policy %q; %s", policy, conf.Suggest(policy, names.Policies))
+	}
+	e.Rival = names.Policies[i]
+	if e.RivalRef, err = ParseRef(ref, names); err == nil && e.RivalRef.Metric.Unit != e.Ref.Metric.Unit {
+		err = fmt.Errorf("%s and %s are in different units; compare like with like", e.Ref, e.RivalRef)
+	}
+	return err
+}
+
+// Parse reads a value in this unit as people write it: 250ms, 99%, 100/s, $2.50.
+func (u Unit) Parse(text string) (value float64, err error) {
+	switch {
+	case u == Seconds:
+		var length units.Duration
+		length, err = units.ParseDuration(text)
+		value = length.Seconds()
+	case u == Share || u == Verdict:
+		var share units.Share
+		share, err = units.ParseShare(text)
+		value = float64(share)
+	case u == PerSecond && strings.Contains(text, "/"):
+		var rate units.Rate
+		rate, err = units.ParseRate(text)
+		value = rate.PerSecond()
+	case u == Dollars:
+		value, err = units.ParseNumber(strings.TrimPrefix(text, "$"))
+	case u == Ratio:
+		value, err = units.ParsePercent(strings.TrimRight(text, "x×"))
+	default:
+		value, err = units.ParseNumber(text)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%q: %w", text, err)
+	}
+	return value, nil
+}
+
+// Refs lists the figures that the expectation needs.
+func (e Expectation) Refs() []Ref {
+	if e.Rival == "" {
+		return []Ref{e.Ref}
+	}
+	return []Ref{e.Ref, e.RivalRef}
+}
+
+// Judgement is an expectation's result.
+type Judgement struct {
+	Passed bool
+	Value  Value
+	Bound  Value // what it was compared with; for Between, the nearer end
+}
+
+// Judge tests the expectation. rival may be nil if it has no Rival. No data fails.
+func (e Expectation) Judge(own, rival *Summary) Judgement {
+	value, bound, operator := own.Get(e.Ref), Value(e.Bound), e.Operator
+	if e.Rival != "" {
+		bound *= rival.Get(e.RivalRef)
+	}
+	if operator == Between {
+		operator = AtLeast
+		if value > Value(e.Bound+e.Upper)/2 {
+			operator, bound = AtMost, Value(e.Upper)
+		}
+	}
+	// Means and percentages are inexact in their last binary digits.
+	equal := math.Abs(float64(value-bound)) <= 1e-12*math.Abs(float64(bound))
+	passed := map[Operator]bool{
+		Below: value < bound && !equal, AtMost: value < bound || equal,
+		Above: value > bound && !equal, AtLeast: value > bound || equal, Equal: equal,
+	}[operator]
+	return Judgement{Passed: passed, Value: value, Bound: bound}
+}

@@ -1,0 +1,136 @@
+package metrics
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Pool returns the figures of one or more runs together: percentiles of the
+// pooled calls, and means of the rest.
+func Pool(runs []*Summary) *Summary {
+	first := runs[0]
+	pooled := &Summary{
+		NoData: map[string]string{}, Histograms: map[string]Latencies{},
+		Timeline: first.Timeline, Breakers: first.Breakers,
+	}
+	for _, run := range runs {
+		pooled.Late += run.Late
+		for name, why := range run.NoData {
+			if pooled.NoData[name] != NeverRecovered {
+				pooled.NoData[name] = why
+			}
+		}
+		for scope, more := range run.Histograms {
+			sofar := pooled.Histograms[scope]
+			pooled.Histograms[scope] = Latencies{
+				OK: sofar.OK.Merge(more.OK), Other: sofar.Other.Merge(more.Other),
+				FirstContent: sofar.FirstContent.Merge(more.FirstContent),
+			}
+		}
+	}
+	pooled.Metrics = pooled.poolScope(Scope{}.String(), runs, func(run *Summary) Values { return run.Metrics })
+	pooled.Upstreams = pooled.poolFamily(toUpstream, runs, func(run *Summary) map[string]Values { return run.Upstreams })
+	pooled.Classes = pooled.poolFamily(toClass, runs, func(run *Summary) map[string]Values { return run.Classes })
+	pooled.Spans = pooled.poolFamily(toSpan, runs, func(run *Summary) map[string]Values { return run.Spans })
+	pooled.countOutcomes()
+	return pooled
+}
+
+func (s *Summary) poolFamily(kind narrowing, runs []*Summary, family func(*Summary) map[string]Values) map[string]Values {
+	var pooled map[string]Values
+	for name := range family(runs[0]) {
+		if pooled == nil {
+			pooled = map[string]Values{}
+		}
+		pooled[name] = s.poolScope(scopeLabel(kind, name), runs, func(run *Summary) Values { return family(run)[name] })
+	}
+	return pooled
+}
+
+func (s *Summary) poolScope(label string, runs []*Summary, values func(*Summary) Values) Values {
+	pooled := Values{}
+	each := make([]Value, len(runs))
+	for _, run := range runs {
+		for name := range values(run) {
+			if _, done := pooled[name]; done {
+				continue
+			}
+			for i := range runs {
+				each[i] = values(runs[i]).Get(name)
+			}
+			pooled[name] = mean(Lookup(name), each)
+		}
+	}
+	if latencies, timed := s.Histograms[label]; timed {
+		latencies.fill(pooled)
+	}
+	return pooled
+}
+
+func mean(metric *Metric, each []Value) Value {
+	known := knownOf(each)
+	if len(known) == 0 || metric != nil && metric.everyRun && len(known) < len(each) {
+		return NoData()
+	}
+	return Value(stat.Mean(known, nil))
+}
+
+func knownOf(values []Value) []float64 {
+	known := make([]float64, 0, len(values))
+	for _, value := range values {
+		if value.Known() {
+			known = append(known, float64(value))
+		}
+	}
+	return known
+}
+
+// Interval is a 95% confidence interval.
+type Interval struct {
+	Low  Value `json:"low"`
+	High Value `json:"high"`
+}
+
+const tail = 0.025
+
+// HalfWidth is half of the 95% Student's t interval for the mean of the known values. It is no data for under two.
+func HalfWidth(values []Value) Value {
+	known := knownOf(values)
+	n := float64(len(known))
+	if n < 2 {
+		return NoData()
+	}
+	return Value(distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(1-tail) * stat.StdErr(stat.StdDev(known, nil), n))
+}
+
+// Interval returns the interval around a pooled figure, given each run's own.
+// There is none for a single run, or for a maximum.
+func (m *Metric) Interval(pooled Value, each []Value) (Interval, bool) {
+	half := HalfWidth(each)
+	if !pooled.Known() || !half.Known() || m.rank == 1 {
+		return Interval{}, false
+	}
+	if m.Unit == Verdict {
+		return clopperPearson(float64(pooled), float64(len(knownOf(each)))), true
+	}
+	interval := Interval{Low: max(0, pooled-half), High: pooled + half}
+	if m.Unit == Share {
+		interval.High = min(1, interval.High)
+	}
+	return interval, true
+}
+
+// clopperPearson does not shrink to nothing when every run agrees, as a t interval would.
+func clopperPearson(share, runs float64) Interval {
+	found := math.Round(share * runs)
+	interval := Interval{Low: 0, High: 1}
+	if found > 0 {
+		interval.Low = Value(distuv.Beta{Alpha: found, Beta: runs - found + 1}.Quantile(tail))
+	}
+	if found < runs {
+		interval.High = Value(distuv.Beta{Alpha: found + 1, Beta: runs - found}.Quantile(1 - tail))
+	}
+	return interval
+}

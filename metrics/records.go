@@ -1,0 +1,79 @@
+// Package metrics turns the records of calls and attempts into figures, in
+// memory that does not grow with the length of a run, and holds the grammar of
+// the expectations about those figures.
+package metrics
+
+import (
+	"time"
+
+	"github.com/drover/drover/policies"
+)
+
+// None is the upstream of a call that reached none, and the time of what never happened.
+const None = -1
+
+// MaxUpstreams is the most upstreams that a run may have.
+const MaxUpstreams = 16
+
+// Origin says which call a record belongs to. Times count from the start of the run.
+type Origin struct {
+	Call   uint64
+	Client int
+	Class  int           // an index into Plan.Classes; 0 if there are none
+	Due    time.Duration // when the schedule wanted the call sent
+}
+
+// Call is one thing that a user wanted done.
+type Call struct {
+	Origin
+	Sent         time.Duration // when the harness handed it to the policy
+	FirstContent time.Duration // None unless a stream delivered some
+	Ended        time.Duration
+	Outcome      policies.Outcome
+	Upstream     int // an index into Plan.Upstreams: where its last attempt went, or None
+}
+
+// Attempt is one request, as the upstream saw it.
+type Attempt struct {
+	Origin
+	Upstream int // an index into Plan.Upstreams
+	Number   int // from 1, among its call's attempts at this upstream
+	Arrived  time.Duration
+	Held     bool // it was queued, served or left hanging, not answered on arrival
+	Faulted  bool // it met an injected fault
+	HeldBack bool // the client's limiter had made it wait
+	Early    bool // it came before the Retry-After that its call was given had run out
+
+	// The rest is set when it ends.
+	Ended   time.Duration
+	Outcome policies.Outcome // its answer, or why its caller left first
+	Wasted  bool             // it was served to the end after its caller had left
+	Cost    float64          // dollars
+}
+
+// Window is a span of time at one upstream. Until may be policies.Forever.
+type Window struct {
+	Upstream    int
+	From, Until time.Duration
+}
+
+// Plan is what a [Recorder] must know before a run.
+type Plan struct {
+	Upstreams []string
+	Classes   []string
+	Duration  time.Duration // of the load; 0 if it has none
+	Finite    bool          // the load may run out of calls before Duration
+	Outages   []Window      // the timed faults, each repeat by itself
+	// Disturbed is from the first timed fault, burst or stage to the end of the last. It is nil if there is none.
+	Disturbed *Window
+	// Wanted lists figures that must be made besides those of the whole run, each class and each upstream.
+	Wanted []Ref
+	// Detailed asks for the timeline and each breaker's history.
+	Detailed bool
+	// OnCall and OnAttempt, if set, see each finished record. They must not keep it.
+	OnCall    func(*Call)
+	OnAttempt func(*Attempt)
+}
+
+// UpstreamIndex returns the position of an upstream, ignoring letter case, or [None].
+func (p *Plan) UpstreamIndex(name string) int { return indexFold(p.Upstreams, name) }

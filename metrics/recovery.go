@@ -1,0 +1,168 @@
+package metrics
+
+import (
+	"math"
+	"sort"
+	"time"
+)
+
+// Why a recovery is no data.
+const (
+	NeverRecovered = "never recovered"
+	NoDisturbance  = "no timed fault, burst or stage"
+	TooFewBefore   = "under 10 calls before the first disturbance"
+	NoneAfter      = "no calls after the last disturbance"
+	NoSuccess      = "no call succeeded before the first disturbance"
+)
+
+const (
+	groupLength    = time.Second
+	groupCalls     = 50
+	leastBaseline  = 10
+	successMargin  = 0.05
+	chanceMargin   = 3 // standard errors
+	latencyFactor  = 2
+	latencyAllowed = time.Millisecond // so that next to nothing doubling is no slowdown
+)
+
+// group is calls that fell due one after another.
+type group struct {
+	start       time.Duration
+	calls, open int
+	latencies   []time.Duration // of those that succeeded
+}
+
+// comeback follows one measure through the groups.
+type comeback struct {
+	since time.Duration // the start of the present run of healthy groups
+	sick  bool
+}
+
+func (c *comeback) observe(g *group, healthy bool) {
+	if c.sick && healthy {
+		c.since = g.start
+	}
+	c.sick = !healthy
+}
+
+// recovery compares the calls after the disturbances with those before them.
+type recovery struct {
+	disturbed *Window
+
+	before struct {
+		calls, open, succeeded int
+		latencies              stopwatch
+		median                 time.Duration
+	}
+	pending          []group
+	judged           int
+	success, latency comeback
+}
+
+func (r *recovery) callDue(due time.Duration) {
+	switch {
+	case r.disturbed == nil:
+	case due < r.disturbed.From:
+		r.before.calls++
+		r.before.open++
+	case due >= r.disturbed.Until:
+		last := len(r.pending) - 1
+		switch {
+		case last < 0:
+			r.pending = append(r.pending, group{start: r.disturbed.Until})
+		case r.pending[last].calls >= groupCalls && due >= r.pending[last].start+groupLength:
+			r.pending = append(r.pending, group{start: due})
+			// The last two groups wait, since a short last one joins its neighbour.
+			for len(r.pending) > 2 && r.pending[0].open == 0 && r.before.open == 0 {
+				r.judgeFirst()
+			}
+		}
+		g := &r.pending[len(r.pending)-1]
+		g.calls++
+		g.open++
+	}
+}
+
+func (r *recovery) callEnded(due, latency time.Duration, succeeded bool) {
+	switch {
+	case r.disturbed == nil:
+	case due < r.disturbed.From:
+		r.before.open--
+		if succeeded {
+			r.before.succeeded++
+			r.before.latencies.add(latency, fine)
+		}
+	case due >= r.disturbed.Until:
+		// Calls that fall due at one instant can straddle two groups; either will do.
+		i := max(0, sort.Search(len(r.pending), func(i int) bool { return r.pending[i].start > due })-1)
+		for i+1 < len(r.pending) && r.pending[i].open == 0 {
+			i++
+		}
+		for i > 0 && r.pending[i].open == 0 {
+			i--
+		}
+		g := &r.pending[i]
+		g.open--
+		if succeeded {
+			g.latencies = append(g.latencies, latency)
+		}
+	}
+}
+
+func (r *recovery) judgeFirst() {
+	g, before := &r.pending[0], &r.before
+	if r.judged++; r.judged == 1 {
+		r.success.since, r.latency.since = g.start, g.start
+		if before.succeeded > 0 {
+			before.median = time.Duration(float64(before.latencies.histogram().Percentile(0.5)) * float64(time.Second))
+		}
+	}
+	n0, n := float64(before.calls), float64(g.calls)
+	succeeded := float64(len(g.latencies))
+	pooled := (float64(before.succeeded) + succeeded) / (n0 + n)
+	chance := chanceMargin * math.Sqrt(pooled*(1-pooled)*(1/n0+1/n))
+	fall := float64(before.succeeded)/n0 - succeeded/n
+	// A group in which nothing works is not put down to chance, however small it is.
+	dead := succeeded == 0 && n*float64(before.succeeded)/n0 > chanceMargin
+	r.success.observe(g, fall <= successMargin+chance+1e-12 && !dead)
+
+	quick := 0
+	for _, latency := range g.latencies {
+		if latency <= max(latencyFactor*before.median, before.median+latencyAllowed) {
+			quick++
+		}
+	}
+	r.latency.observe(g, quick > 0 && 2*quick >= len(g.latencies))
+	*g = group{}
+	r.pending = r.pending[1:]
+}
+
+// finish sets both recoveries, and for each that is no data, why.
+func (r *recovery) finish(values Values, why map[string]string) {
+	if last := len(r.pending) - 1; last > 0 && r.pending[last].calls < groupCalls {
+		joined := &r.pending[last-1]
+		joined.calls += r.pending[last].calls
+		joined.latencies = append(joined.latencies, r.pending[last].latencies...)
+		r.pending = r.pending[:last]
+	}
+	for len(r.pending) > 0 {
+		r.judgeFirst()
+	}
+	for name, back := range map[string]comeback{"recovery": r.success, "latency_recovery": r.latency} {
+		values[name] = NoData()
+		switch {
+		case r.disturbed == nil:
+			why[name] = NoDisturbance
+		case r.before.calls < leastBaseline:
+			why[name] = TooFewBefore
+		case r.judged == 0:
+			why[name] = NoneAfter
+		case r.before.succeeded == 0:
+			why[name] = NoSuccess
+		case back.sick:
+			why[name] = NeverRecovered
+		default:
+			values[name] = Value((back.since - r.disturbed.Until).Round(time.Microsecond).Seconds())
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package metrics
+
+import "strings"
+
+// Summary is the figures of one run, or of several after [Pool].
+type Summary struct {
+	Metrics  Values `json:"metrics"`
+	Outcomes Values `json:"outcomes"` // calls, by how they ended
+	Answers  Values `json:"answers"`  // attempts, by how they ended
+
+	// The same figures, narrowed.
+	Upstreams map[string]Values `json:"upstreams"`
+	Classes   map[string]Values `json:"classes,omitempty"`
+	Spans     map[string]Values `json:"spans,omitempty"`
+
+	// NoData says why a recovery is no data, as in [NeverRecovered].
+	NoData map[string]string `json:"no_data,omitempty"`
+	// Late counts the calls that left over [LateAfter] after they were due, in all runs.
+	Late int64 `json:"late_calls"`
+	// Histograms has the whole run under "all", and each scope under its name.
+	Histograms map[string]Latencies `json:"histograms,omitempty"`
+
+	// The timeline and the breakers are those of the first run.
+	Timeline *Timeline      `json:"timeline,omitempty"`
+	Breakers *BreakerReport `json:"breakers,omitempty"`
+}
+
+// Get returns the figure that ref names.
+func (s *Summary) Get(ref Ref) Value {
+	values := s.Metrics
+	if family, name := s.family(ref.Scope); family != nil {
+		values = (*family)[name]
+	}
+	return values.Get(ref.key())
+}
+
+// Latencies returns those of the whole run.
+func (s *Summary) Latencies() Latencies { return s.Histograms[Scope{}.String()] }
+
+// family returns the map that holds a scope and its name there, or nil for the whole run.
+func (s *Summary) family(scope Scope) (*map[string]Values, string) {
+	switch scope.narrowing() {
+	case toUpstream:
+		return &s.Upstreams, scope.name()
+	case toClass:
+		return &s.Classes, scope.name()
+	case toSpan:
+		return &s.Spans, scope.name()
+	}
+	return nil, ""
+}
+
+func (s *Summary) put(scope Scope, values Values) {
+	family, name := s.family(scope)
+	if family == nil {
+		s.Metrics = values
+		return
+	}
+	if *family == nil {
+		*family = map[string]Values{}
+	}
+	(*family)[name] = values
+}
+
+func (s *Summary) countOutcomes() {
+	s.Outcomes, s.Answers = Values{}, Values{}
+	for name, count := range s.Metrics {
+		switch metric, outcome, _ := strings.Cut(strings.TrimSuffix(name, ")"), "("); metric {
+		case "outcome":
+			s.Outcomes[outcome] = count
+		case "answers":
+			s.Answers[outcome] = count
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/drover/drover/policies"
+)
+
+// tally makes the figures of the calls and attempts in one scope.
+type tally struct {
+	scope           Scope
+	upstream, class int // None for any
+
+	calls, open, peakOpen   int64
+	outcomes                [policies.OutcomeCount]int64
+	ok, other, firstContent stopwatch
+	lastEnd                 time.Duration
+
+	answers                [policies.OutcomeCount]int64
+	inflight, peakInflight int64
+	wasted, early          int64
+	cost                   float64
+
+	pressure pressure
+	overload overload
+	recovery recovery
+}
+
+func (t *tally) covers(origin *Origin) bool {
+	return (t.class == None || t.class == origin.Class) &&
+		(t.scope.Until == 0 || origin.Due >= t.scope.From && origin.Due < t.scope.Until)
+}
+
+func (t *tally) coversUpstream(upstream int) bool {
+	return t.upstream == None || t.upstream == upstream
+}
+
+// followsTime reports whether the tally makes the figures that need every call, in order.
+func (t *tally) followsTime() bool { return t.upstream == None && t.scope.Until == 0 }
+
+func (t *tally) callDue(call *Call) {
+	t.open++
+	t.peakOpen = max(t.peakOpen, t.open)
+	if t.followsTime() {
+		t.overload.callDue(call.Due)
+		t.recovery.callDue(call.Due)
+	}
+}
+
+func (t *tally) callEnded(call *Call) {
+	t.open--
+	if !t.coversUpstream(call.Upstream) {
+		return
+	}
+	t.calls++
+	t.outcomes[call.Outcome]++
+	t.lastEnd = max(t.lastEnd, call.Ended)
+	latency, succeeded := call.Ended-call.Due, call.Outcome == policies.OK
+	if succeeded {
+		t.ok.add(latency, fine)
+	} else {
+		t.other.add(latency, fine)
+	}
+	if call.FirstContent != None {
+		t.firstContent.add(call.FirstContent-call.Due, fine)
+	}
+	if t.followsTime() {
+		t.overload.callEnded(call.Due, succeeded)
+		t.recovery.callEnded(call.Due, latency, succeeded)
+	}
+}
+
+func (t *tally) attemptArrived(attempt *Attempt) {
+	t.pressure.add(attempt)
+	if attempt.Held {
+		t.inflight++
+	}
+	t.peakInflight = max(t.peakInflight, t.inflight, 1)
+	if attempt.Early {
+		t.early++
+	}
+	if t.followsTime() {
+		t.overload.attempt(attempt)
+	}
+}
+
+func (t *tally) attemptEnded(attempt *Attempt) {
+	t.answers[attempt.Outcome]++
+	t.cost += attempt.Cost
+	if attempt.Held {
+		t.inflight--
+	}
+	if attempt.Wasted {
+		t.wasted++
+	}
+}
+
+// finish returns the figures. allCalls is the calls of the whole run.
+func (t *tally) finish(plan *Plan, allCalls int64, why map[string]string) (Values, Latencies) {
+	t.pressure.finish()
+	succeeded, degraded, attempts := t.outcomes[policies.OK], t.outcomes[policies.Degraded], t.pressure.total.all
+	values := Values{
+		"calls": Value(t.calls), "succeeded": Value(succeeded), "degraded": Value(degraded),
+		"failed": Value(t.calls - succeeded - degraded), "success_rate": ratio(succeeded, t.calls),
+		"attempts": Value(attempts), "amplification": ratio(attempts, t.calls),
+		"peak_rps": perSecond(t.pressure.peakAll), "peak_retry_rps": perSecond(t.pressure.peakRepeats),
+		"peak_inflight": Value(t.peakInflight), "wasted": Value(t.wasted), "early_retries": Value(t.early),
+		"cost": Value(t.cost), "elapsed": NoData(), "herd": verdict(t.pressure.herd),
+	}
+	if t.calls > 0 {
+		values["elapsed"] = Value(t.lastEnd.Round(time.Microsecond).Seconds())
+	}
+	if t.upstream == None {
+		values["peak_open_calls"] = Value(t.peakOpen)
+	} else {
+		values["amplification"] = ratio(attempts, allCalls)
+	}
+	if t.followsTime() {
+		storm, collapse := t.overload.finish(plan)
+		values["storm"], values["collapse"] = verdict(storm), verdict(collapse)
+		t.recovery.finish(values, why)
+	}
+	for outcome := range policies.Outcome(policies.OutcomeCount) {
+		if count := t.outcomes[outcome]; count > 0 {
+			values["outcome("+outcome.String()+")"] = Value(count)
+		}
+		if count := t.answers[outcome]; count > 0 {
+			values["answers("+outcome.String()+")"] = Value(count)
+		}
+	}
+	latencies := Latencies{OK: t.ok.histogram(), Other: t.other.histogram(), FirstContent: t.firstContent.histogram()}
+	latencies.fill(values)
+	return values, latencies
+}

@@ -1,0 +1,148 @@
+// Package reports holds the results document and everything made from it: the
+// terminal table, HTML, Markdown, CSV, JUnit, comparisons and diffs.
+package reports
+
+import (
+	"encoding/json"
+
+	"github.com/drover/drover/metrics"
+)
+
+// FormatVersion is the version of the results document that this build writes.
+const FormatVersion = 1
+
+// Results holds all that any report needs, and no secret. Times are seconds.
+type Results struct {
+	Format  int    `json:"format"`
+	Version string `json:"version"`
+	// Passed is true if every run was valid and whole, and no expectation failed.
+	Passed bool `json:"passed"`
+	// Partial is true if the runs were interrupted.
+	Partial bool `json:"partial,omitempty"`
+	// Shard is set if these are one share of the runs, whose expectations are not judged yet.
+	Shard     *Shard     `json:"shard,omitempty"`
+	Scenarios []Scenario `json:"scenarios"`
+	Skipped   []Skipped  `json:"skipped,omitempty"`
+}
+
+// Shard says which share of a job a document holds.
+type Shard struct {
+	Index int `json:"index"` // from 0
+	Count int `json:"count"`
+	// Job is the same in all the shards of one job, and in no other.
+	Job string `json:"job"`
+}
+
+// Skipped is a scenario that was not run.
+type Skipped struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// The engines that make numbers.
+const (
+	Live = "live"
+	Sim  = "sim"
+	Mock = "mock" // what "drover mock" saw of an outside client
+)
+
+// Scenario is one scenario in one engine. Running both engines gives two, live first.
+type Scenario struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Engine      string `json:"engine"`
+	Seed        uint64 `json:"seed"`
+	Runs        int    `json:"runs"`
+	// Valid is false if the harness could not keep up or ran out of a local resource; Problems says how.
+	Valid    bool     `json:"valid"`
+	Problems []string `json:"problems,omitempty"`
+	// Partial is true if a run was cut short or never started. Its policies are those that did start.
+	Partial bool `json:"partial,omitempty"`
+
+	Policies     []Policy      `json:"policies"`
+	Expectations []Expectation `json:"expectations"`
+
+	Stage
+	// Command repeats the run. For a scenario from a file it names the file without its folder.
+	Command string `json:"command"`
+	// Fingerprint is the same for scenarios with the same load and upstreams, whatever their policies and seed.
+	Fingerprint string `json:"fingerprint"`
+	// Resolved is the scenario as it ran, with every default filled in and keys redacted.
+	Resolved json.RawMessage `json:"resolved"`
+}
+
+// Stage is what the policies faced, for drawing.
+type Stage struct {
+	Duration  float64    `json:"duration"` // of the load; 0 for a batch that has none
+	Upstreams []Upstream `json:"upstreams"`
+	Classes   []string   `json:"classes,omitempty"`
+	// Windows are the timed faults, up to a thousand, and the bursts.
+	Windows []Window `json:"windows,omitempty"`
+}
+
+// Upstream describes one upstream.
+type Upstream struct {
+	Name string `json:"name"`
+	// Capacity is about how many attempts a second it can serve, over time. It is empty if there is no limit.
+	Capacity []Level `json:"capacity,omitempty"`
+}
+
+// Level is a rate a second that holds from a time on. It is no data where there is no limit.
+type Level struct {
+	From float64       `json:"from"`
+	Rate metrics.Value `json:"rate"`
+}
+
+// Window is a timed fault, or a burst, for which From equals Until and there is no upstream.
+type Window struct {
+	Upstream string  `json:"upstream,omitempty"`
+	Label    string  `json:"label"` // such as "503", "30% timeout" or "400 calls"
+	From     float64 `json:"from"`
+	// Until is no data for a fault that never ends.
+	Until metrics.Value `json:"until"`
+}
+
+// Policy is the figures of one policy, pooled over its runs.
+type Policy struct {
+	Name string `json:"name"`
+	metrics.Summary
+	// Intervals holds the 95% confidence intervals of Metrics, if there were several runs.
+	Intervals map[string]metrics.Interval `json:"intervals,omitempty"`
+	// Runs are in order. Runs of two policies with the same Index faced the same luck.
+	Runs []Run `json:"runs"`
+}
+
+// Run is one policy against one scenario with one seed.
+type Run struct {
+	Index int `json:"index"`
+	// Seed replays this run alone, given to --seed with --runs 1.
+	Seed    uint64         `json:"seed"`
+	Metrics metrics.Values `json:"metrics"`
+	// Whole is all of the run's figures. Only shards keep it, so that they merge exactly.
+	Whole *metrics.Summary `json:"whole,omitempty"`
+}
+
+// Status is how an expectation came out.
+type Status string
+
+// The statuses.
+const (
+	Passed    Status = "passed"
+	Failed    Status = "failed"
+	NotJudged Status = "skipped"
+)
+
+// Expectation is a claim with the value that was measured.
+type Expectation struct {
+	Policy string        `json:"policy"`
+	Text   string        `json:"text"`
+	Status Status        `json:"status"`
+	Metric string        `json:"metric"` // such as "p99(chat)"
+	Unit   metrics.Unit  `json:"unit"`
+	Value  metrics.Value `json:"value"`
+	// Bound is what the value was compared with, which for a claim about a rival policy is measured too.
+	Bound metrics.Value `json:"bound"`
+	Rival string        `json:"rival,omitempty"`
+	// Reason says why it was skipped, or why there is no data.
+	Reason string `json:"reason,omitempty"`
+}
