@@ -51,13 +51,24 @@ func (*Breaker) Kind() string { return "breaker" }
 func (b *Breaker) filled() Layer {
 	full := *b
 	if b.FailureRate == nil {
-		full.FailureThreshold = cmp.Or(b.FailureThreshold, new(5))
-		return &full
+		full.FailureThreshold = new(b.inARow())
+	} else {
+		full.Window, full.MinCalls = new(b.window()), new(b.minCalls())
 	}
-	full.Window = cmp.Or(b.Window, &Window{Calls: 100})
-	full.MinCalls = cmp.Or(b.MinCalls, new(min(10, cmp.Or(full.Window.Calls, 10))))
 	return &full
 }
+
+// inARow is the failures in a row that open it, or 0 if only the rate does.
+func (b *Breaker) inARow() int {
+	if b.FailureRate != nil {
+		return valueOr(b.FailureThreshold, 0)
+	}
+	return valueOr(b.FailureThreshold, 5)
+}
+
+func (b *Breaker) window() Window { return valueOr(b.Window, Window{Calls: 100}) }
+
+func (b *Breaker) minCalls() int { return valueOr(b.MinCalls, min(10, cmp.Or(b.window().Calls, 10))) }
 
 // Validate checks the settings.
 func (b *Breaker) Validate() error {
@@ -90,18 +101,11 @@ func (b *Breaker) Validate() error {
 	)
 }
 
-func atLeastIfSet[T cmp.Ordered](key string, value *T, least T) error {
-	if value == nil {
-		return nil
-	}
-	return conf.AtLeast(key, *value, least)
-}
-
 // Build implements [Layer].
 func (b *Breaker) Build(site *Site) Handler {
 	state := State(site, b.Shared, func() *circuit {
 		site.Emit(Event{Kind: BreakerAdded, State: Closed})
-		return newCircuit(b.filled().(*Breaker))
+		return newCircuit(b)
 	})
 	return &breaking{circuit: state, site: site, next: site.Next(), patience: probePatience(site, b.OpenFor.Std())}
 }

@@ -16,6 +16,10 @@ type Budget struct {
 	Burst int `json:"burst"`
 	// EarnedBy is successes or calls.
 	EarnedBy Earner `json:"earned_by"`
+	// TimeoutCost is the tokens that a retry after a timeout spends. Left out, it is 1.
+	TimeoutCost *int `json:"timeout_cost,omitempty"`
+	// Refund gives back what a retry spent if it succeeds, in place of what it would earn.
+	Refund bool `json:"refund,omitempty"`
 }
 
 // Earner is what fills a [Budget].
@@ -42,7 +46,16 @@ func (b *Budget) Validate() error {
 		conf.Between("ratio", b.Ratio, 0, 1),
 		conf.Between("burst", b.Burst, 1, 1_000_000_000),
 		conf.Choose("earned_by", b.EarnedBy),
+		conf.Between("timeout_cost", b.cost(TimedOut), 1, b.Burst),
 	)
+}
+
+// cost is the tokens for a retry after the given failure.
+func (b *Budget) cost(after Outcome) int {
+	if after == TimedOut && b.TimeoutCost != nil {
+		return *b.TimeoutCost
+	}
+	return 1
 }
 
 // token is counted in whole parts, so that ten tenths make exactly one.
@@ -50,24 +63,35 @@ const token = 1_000_000_000
 
 // retryTokens is the state of a budget. Nil is no budget.
 type retryTokens struct {
-	earner       Earner
+	*Budget
 	income, most int64
 	held         atomic.Int64
 }
 
 func (b *Budget) newTokens() *retryTokens {
-	tokens := &retryTokens{earner: b.EarnedBy, income: int64(math.Round(float64(b.Ratio) * token)), most: int64(b.Burst) * token}
+	tokens := &retryTokens{Budget: b, income: int64(math.Round(float64(b.Ratio) * token)), most: int64(b.Burst) * token}
 	tokens.held.Store(tokens.most)
 	return tokens
 }
 
 func (t *retryTokens) earn(by Earner) {
-	if t != nil && t.earner == by {
+	if t != nil && t.EarnedBy == by {
 		t.add(t.income)
 	}
 }
 
-func (t *retryTokens) spend() bool { return t == nil || t.add(-token) }
+// succeed takes in a success that came after the given failure, or after OK if it was a first attempt.
+func (t *retryTokens) succeed(after Outcome) {
+	if t != nil && t.Refund && after != OK {
+		t.add(int64(t.cost(after)) * token)
+	} else {
+		t.earn(EarnedBySuccesses)
+	}
+}
+
+func (t *retryTokens) spend(after Outcome) bool {
+	return t == nil || t.add(-int64(t.cost(after))*token)
+}
 
 func (t *retryTokens) add(amount int64) bool {
 	for {

@@ -9,7 +9,7 @@ import (
 // circuit is the state of one [Breaker]. It has no timer: the first call after
 // the open period finds that it is over.
 type circuit struct {
-	*Breaker // filled
+	*Breaker
 
 	// status is the generation and the flags below, for reading without the lock.
 	status atomic.Uint64
@@ -68,7 +68,7 @@ func (c *circuit) become(state BreakerState, at time.Duration) *Event {
 	c.generation++
 	c.freeSlots()
 	if state == Closed && c.FailureRate != nil {
-		c.recent = c.Window.newTally()
+		c.recent = c.window().newTally()
 	}
 	c.publish()
 	return &Event{Kind: BreakerChanged, At: at, State: state}
@@ -140,15 +140,15 @@ func (c *circuit) record(call *Call, site *Site, generation uint64, failed bool)
 }
 
 func (c *circuit) trips(call *Call, failed bool) bool {
-	inARow := c.FailureThreshold != nil && c.failures >= *c.FailureThreshold
+	inARow := failed && c.failures == c.inARow()
 	if inARow || c.recent == nil {
 		return inARow
 	}
 	var now time.Duration
-	if c.Window.Length > 0 {
+	if c.window().Length > 0 {
 		now = call.Now()
 	}
 	c.recent.add(now, failed)
 	total := c.recent.total(now)
-	return total.calls >= int64(*c.MinCalls) && Share(float64(total.failures)/float64(total.calls)) >= *c.FailureRate
+	return total.calls >= int64(c.minCalls()) && Share(float64(total.failures)/float64(total.calls)) >= *c.FailureRate
 }

@@ -14,7 +14,8 @@ const Forever time.Duration = 1 << 61
 type Env interface {
 	Now() time.Duration
 	// Park blocks this thread until the given time, a Wake or a Cancel. It may
-	// return early, and it lets others run even if the time has come.
+	// return early, and it lets others run even if the time has come. A thread
+	// that is already cancelled still blocks, as when it waits for those it spawned.
 	Park(until time.Duration)
 	// Wake ends the present or the next Park. Any thread may call it.
 	Wake()

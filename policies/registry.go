@@ -15,6 +15,13 @@ var (
 		"retry":    func() Layer { return NewRetry() },
 		"breaker":  func() Layer { return NewBreaker() },
 		"fallback": func() Layer { return NewFallback() },
+		"limiter":  func() Layer { return NewLimiter(Rate{}) },
+		"bulkhead": func() Layer { return NewBulkhead(0) },
+		"throttle": func() Layer { return NewThrottle() },
+		"hedge":    func() Layer { return NewHedge(0) },
+		"by_class": func() Layer { return NewByClass() },
+		"via":      func() Layer { return NewVia("") },
+		"preset":   func() Layer { return NewPreset("") },
 	}
 )
 

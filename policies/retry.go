@@ -18,8 +18,14 @@ type Retry struct {
 	Schedule
 	// RetryOn lists the failures that are retried.
 	RetryOn Matches `json:"retry_on"`
+	// RetryExcept lists failures that are not retried although retry_on has them.
+	RetryExcept Matches `json:"retry_except,omitempty"`
 	// RetryAfter is how a server's hint is used.
 	RetryAfter HintUse `json:"retry_after"`
+	// RetryAfterOn lists the failures whose hints are used. Left out, it is all of them.
+	RetryAfterOn Matches `json:"retry_after_on,omitempty"`
+	// MinRetryAfter makes a shorter hint count as none.
+	MinRetryAfter Duration `json:"min_retry_after,omitempty"`
 	// MaxRetryAfter ends the retrying if a hint is longer.
 	MaxRetryAfter Duration `json:"max_retry_after"`
 	// DefaultRetryAfter is the hint for a 429 that has none.
@@ -96,9 +102,13 @@ func (r *Retry) Validate() error {
 	if len(r.RetryOn) == 0 {
 		return conf.Problem("retry_on", "lists nothing to retry; remove it for the usual failures")
 	}
+	if r.RetryAfterOn != nil && len(r.RetryAfterOn) == 0 {
+		return conf.Problem("retry_after_on", `lists no failure; remove it, or write "retry_after: ignore"`)
+	}
 	return cmp.Or(
 		r.check(),
 		conf.Choose("retry_after", r.RetryAfter),
+		conf.AtLeast("min_retry_after", r.MinRetryAfter, 0),
 		conf.AtLeast("max_retry_after", r.MaxRetryAfter, 0),
 		conf.AtLeast("default_retry_after", r.DefaultRetryAfter, 0),
 		conf.Under(r.Budget.Validate(), "budget"),
@@ -124,21 +134,23 @@ type retrier struct {
 func (r *retrier) Do(call *Call) Result {
 	r.tokens.earn(EarnedByCalls)
 	var schedule progress
+	var last Outcome
 	for retry := Retries(1); ; retry++ {
 		result := r.next.Do(call)
 		if result.Outcome == OK {
-			r.tokens.earn(EarnedBySuccesses)
+			r.tokens.succeed(last)
 			return result
 		}
-		if retry > r.MaxRetries || result.Committed || !r.RetryOn.Has(result) {
+		if retry > r.MaxRetries || result.Committed || call.env.Cancelled() || !r.repeats(result) {
 			return result
 		}
 		backoff := r.delay(&schedule, result.Outcome, call.Random(r.site))
 		wait, bearable := r.withHint(backoff, result)
 		now := call.Now()
-		if !bearable || now+wait >= call.Deadline || !r.tokens.spend() {
+		if !bearable || now+wait >= call.Deadline || !r.tokens.spend(result.Outcome) {
 			return result
 		}
+		last = result.Outcome
 		r.site.Emit(Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait})
 		if call.Sleep(wait) != WaitElapsed {
 			return result
@@ -146,14 +158,18 @@ func (r *retrier) Do(call *Call) Result {
 	}
 }
 
+func (r *Retry) repeats(result Result) bool {
+	return r.RetryOn.Has(result) && !r.RetryExcept.Has(result)
+}
+
 // withHint returns the wait before the next attempt, and false if the server asks for too long a one.
 func (r *Retry) withHint(backoff time.Duration, result Result) (time.Duration, bool) {
-	hint, hinted := result.Hint, result.HasHint
+	hint, hinted := result.Hint, result.HasHint && result.Hint >= r.MinRetryAfter.Std()
 	if !hinted && result.Outcome == http.StatusTooManyRequests && r.DefaultRetryAfter > 0 {
 		hint, hinted = r.DefaultRetryAfter.Std(), true
 	}
 	switch {
-	case !hinted || r.RetryAfter == IgnoreHint:
+	case !hinted || r.RetryAfter == IgnoreHint || r.RetryAfterOn != nil && !r.RetryAfterOn.Has(result):
 		return backoff, true
 	case hint > r.MaxRetryAfter.Std():
 		return 0, false

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,29 +18,77 @@ type Setting struct {
 	Value string
 }
 
+// Settings is a list of changes. In a file it is a map from paths to values.
+type Settings []Setting
+
+// Bind implements conf.Binder.
+func (s *Settings) Bind(node *conf.Node) error {
+	if node.Kind != conf.Map && node.Kind != conf.Null {
+		return node.Errorf("expected paths and values, as in {timeout.total: 30s}")
+	}
+	*s = nil
+	for _, child := range node.Children {
+		value, err := json.Marshal(child)
+		if err != nil {
+			return err
+		}
+		*s = append(*s, Setting{Path: child.Key, Value: string(value)})
+	}
+	return nil
+}
+
+// MarshalJSON writes the form that [Settings.Bind] reads.
+func (s Settings) MarshalJSON() ([]byte, error) {
+	changes, err := s.parse("")
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(&conf.Node{Kind: conf.Map, Children: changes})
+}
+
+func (s Settings) parse(source string) ([]*conf.Node, error) {
+	changes := make([]*conf.Node, len(s))
+	for i, setting := range s {
+		value, err := conf.ParseValue(source, setting.Value)
+		if err != nil {
+			return nil, err
+		}
+		value.Key, changes[i] = setting.Path, value
+	}
+	return changes, nil
+}
+
 // With returns a copy of the policy, presets expanded, with the settings
 // changed. They are checked together. source names them in errors.
 func (p Policy) With(source string, settings ...Setting) (Policy, error) {
+	changes, err := Settings(settings).parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return p.with(source, changes)
+}
+
+// with takes each change as a value whose key is its path.
+func (p Policy) with(source string, changes []*conf.Node) (Policy, error) {
 	layers := p.Expand()
 	root, err := conf.Encode(source, layers)
 	if err != nil {
 		return nil, err
 	}
-	for _, setting := range settings {
-		index, keys, err := layers.resolve(setting.Path)
+	for _, change := range changes {
+		index, keys, err := layers.resolve(change.Key)
 		if err != nil {
-			return nil, &conf.Error{Source: source, Path: setting.Path, Message: err.Error()}
+			return nil, &conf.Error{Source: source, Line: change.Line, Path: change.Key, Message: err.Error()}
 		}
-		value, err := conf.ParseValue(source, setting.Value)
-		if err != nil {
-			return nil, err
-		}
-		if err := root.Children[index].Put(keys, value); err != nil {
+		if err := root.Children[index].Put(keys, change); err != nil {
 			return nil, err
 		}
 	}
 	var changed Policy
-	return changed, conf.Bind(root, &changed)
+	if err := conf.Bind(root, &changed); err != nil {
+		return nil, err
+	}
+	return changed, nil
 }
 
 // filler is a layer with defaults that depend on its other keys. They stay unset

@@ -12,6 +12,8 @@ type WallEnv struct {
 	cancel context.CancelFunc // nil unless spawned
 	start  time.Time
 
+	sawCancel bool // a cancellation ends only one Park
+
 	// Most calls never wait, so they make no channel.
 	once  sync.Once
 	woken chan struct{}
@@ -41,10 +43,15 @@ func (e *WallEnv) Park(until time.Duration) {
 		defer timer.Stop()
 		elapsed = timer.C
 	}
+	done := e.ctx.Done()
+	if e.sawCancel {
+		done = nil
+	}
 	select {
 	case <-elapsed:
 	case <-e.wakes():
-	case <-e.ctx.Done():
+	case <-done:
+		e.sawCancel = true
 	}
 }
 

@@ -3,6 +3,7 @@
 package conf
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,6 +99,23 @@ func (n *Node) Clone() *Node {
 		clone.adopt(child.Clone())
 	}
 	return &clone
+}
+
+// MarshalJSON writes n with every scalar as a string, which [Bind] reads alike.
+func (n *Node) MarshalJSON() ([]byte, error) {
+	switch n.Kind {
+	case Scalar:
+		return json.Marshal(n.Text)
+	case List:
+		return json.Marshal(append([]*Node{}, n.Children...))
+	case Map:
+		pairs := make(Named[*Node], len(n.Children))
+		for i, child := range n.Children {
+			pairs[i] = Entry[*Node]{child.Key, child}
+		}
+		return pairs.MarshalJSON()
+	}
+	return []byte("null"), nil
 }
 
 func (n *Node) adopt(child *Node) {

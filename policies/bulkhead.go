@@ -1,0 +1,84 @@
+package policies
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/drover/drover/internal/conf"
+)
+
+// Bulkhead bounds the calls that are under it at once, as a pool of workers does.
+type Bulkhead struct {
+	// MaxConcurrent is the most calls under it at once.
+	MaxConcurrent int `json:"max_concurrent"`
+	// Queue is the most calls that may wait for a slot. Left out, it is 0, or unlimited if max_wait is set.
+	Queue *int `json:"queue,omitempty"`
+	// MaxWait bounds the wait for a slot. Left out, a call waits as long as the timeouts allow.
+	MaxWait *Duration `json:"max_wait,omitempty"`
+	// Shared gives the whole fleet one pool.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// NewBulkhead returns a bulkhead with the given number of slots and no queue.
+func NewBulkhead(maxConcurrent int) *Bulkhead { return &Bulkhead{MaxConcurrent: maxConcurrent} }
+
+// Kind implements [Layer].
+func (*Bulkhead) Kind() string { return "bulkhead" }
+
+// Validate checks the settings.
+func (b *Bulkhead) Validate() error {
+	if b.MaxConcurrent < 1 {
+		return conf.Problem("max_concurrent", "must be set, to 1 or more")
+	}
+	return cmp.Or(atLeastIfSet("queue", b.Queue, 0), atLeastIfSet("max_wait", b.MaxWait, 0))
+}
+
+func (b *Bulkhead) room() int {
+	switch {
+	case b.Queue != nil:
+		return *b.Queue
+	case b.MaxWait != nil:
+		return math.MaxInt
+	}
+	return 0
+}
+
+// Build implements [Layer].
+func (b *Bulkhead) Build(site *Site) Handler {
+	slots := State(site, b.Shared, func() *pool {
+		p := &pool{free: b.MaxConcurrent}
+		p.line = line{gate: p, maxWait: orForever(b.MaxWait), room: b.room()}
+		return p
+	})
+	next := site.Next()
+	return HandlerFunc(func(call *Call) Result {
+		if admitted, _ := slots.enter(call, demand{requests: 1}); !admitted {
+			return turnAway(site, call, BulkheadFull)
+		}
+		defer slots.update(call, func(time.Duration) { slots.free++ })
+		return next.Do(call)
+	})
+}
+
+// turnAway ends a call that did not get through a [line].
+func turnAway(site *Site, call *Call, outcome Outcome) Result {
+	if call.env.Cancelled() {
+		return Result{Outcome: Cancelled}
+	}
+	return site.Refuse(call, outcome)
+}
+
+type pool struct {
+	line
+	free int
+}
+
+func (p *pool) delay(time.Duration, demand) (delay, soonest time.Duration) {
+	if p.free > 0 {
+		return 0, 0
+	}
+	return Forever, 0
+}
+
+func (p *pool) take(time.Duration, demand) { p.free-- }

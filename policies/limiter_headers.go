@@ -1,0 +1,86 @@
+package policies
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/drover/drover/internal/ratelimit"
+	"github.com/drover/drover/internal/units"
+)
+
+// unstatedReset is how long a count of what remains is trusted if it came with no reset.
+const unstatedReset = time.Second
+
+// statedLimits follows what an upstream's answers say of its limits.
+type statedLimits struct {
+	requests, tokens ledger
+	pausedUntil      time.Duration // by a Retry-After
+}
+
+func (s *statedLimits) delay(now time.Duration, need demand) (delay, soonest time.Duration) {
+	pause := max(0, s.pausedUntil-now)
+	forRequests, soonestRequests := s.requests.delay(now, need.requests)
+	forTokens, soonestTokens := s.tokens.delay(now, need.tokens)
+	return max(pause, forRequests, forTokens), max(pause, soonestRequests, soonestTokens)
+}
+
+func (s *statedLimits) take(need demand) {
+	s.requests.inFlight += need.requests
+	s.tokens.inFlight += need.tokens
+}
+
+func (s *statedLimits) learn(sent, now time.Duration, need demand, result Result) {
+	var stated Allowances
+	if result.Allowances != nil {
+		stated = *result.Allowances
+	}
+	if result.HasHint && result.Outcome != OK {
+		s.pausedUntil = max(s.pausedUntil, now+min(result.Hint, units.MaxDuration))
+	}
+	arrived := !result.Unsent && result.Upstream != ""
+	s.requests.settle(sent, now, need.requests, arrived, stated.Requests)
+	s.tokens.settle(sent, now, need.tokens, arrived, stated.Tokens)
+}
+
+// ledger is one stated limit. Headers do not tell a bucket from a window, so it
+// counts on no refill before the reset, which is safe under both.
+type ledger struct {
+	known            bool
+	limit, remaining int64
+	heardAt, resets  time.Duration
+	inFlight         int64 // which remaining may not have counted yet
+}
+
+func (l *ledger) delay(now time.Duration, need int64) (delay, soonest time.Duration) {
+	switch untilReset := l.resets - now; {
+	case !l.known:
+		return 0, 0
+	case untilReset > 0 && need > l.remaining:
+		return untilReset, untilReset
+	case untilReset > 0 && need+l.inFlight > l.remaining:
+		return untilReset, 0
+	case untilReset <= 0 && l.inFlight > 0 && need+l.inFlight > l.limit:
+		return Forever, 0
+	}
+	return 0, 0
+}
+
+// settle takes in the end of an attempt that cost the given amount, if it arrived.
+func (l *ledger) settle(sent, now time.Duration, cost int64, arrived bool, stated ratelimit.Allowance) {
+	l.inFlight -= cost
+	if !stated.Known {
+		if arrived {
+			l.remaining = max(0, l.remaining-cost)
+		}
+		return
+	}
+	l.limit = cmp.Or(stated.Limit, max(l.limit, stated.Remaining+cost))
+	// Attempts that overlap may have been counted in either order, so the lower word stands.
+	if l.known && now < l.resets && sent < l.heardAt && stated.Remaining > l.remaining {
+		return
+	}
+	l.known, l.remaining, l.heardAt, l.resets = true, stated.Remaining, now, now
+	if stated.Remaining != stated.Limit || stated.Limit == 0 {
+		l.resets += cmp.Or(min(stated.Reset, units.MaxDuration), unstatedReset)
+	}
+}
