@@ -40,6 +40,8 @@ type Call struct {
 	origin *Call       // the call that all forks came from; itself if it is not one
 	claim  func() bool // asks the hedges above whether this fork may deliver
 	whole  wholeCall   // used on the origin only
+
+	exchange *exchange // on the origin of a [Transport]'s call
 }
 
 // wholeCall is what a call shares with its forks.

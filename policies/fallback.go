@@ -96,6 +96,7 @@ func (f *Fallback) entries() []FallbackEntry {
 
 // Build implements [Layer].
 func (f *Fallback) Build(site *Site) Handler {
+	site.fleet.degrades = site.fleet.degrades || f.Degrade
 	entries := f.entries()
 	routes := make([]Handler, len(entries))
 	for i, entry := range entries {

@@ -31,8 +31,9 @@ type Fleet struct {
 	first   *link
 	clients []atomic.Pointer[Handler]
 
-	mu     sync.Mutex // held while a client is built
-	shared map[draw.Key]any
+	mu       sync.Mutex // held while a client is built
+	shared   map[draw.Key]any
+	degrades bool // a fallback that was built gives a canned answer
 }
 
 // NewFleet returns a fleet for a valid policy. Each client is built on first use.
@@ -53,16 +54,18 @@ func (f *Fleet) Client(index int) Handler {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.clients[index].Load() == nil {
-		top := f.top(index)
-		handler := top.build(f.first)
-		clear(top.built)
+		handler, _ := f.build(index, f.config.Upstream)
 		f.clients[index].Store(&handler)
 	}
 	return *f.clients[index].Load()
 }
 
-func (f *Fleet) top(client int) *Site {
-	return &Site{fleet: f, client: client, target: Target{Upstream: f.config.Upstream}, built: map[draw.Key]Handler{}}
+// build makes one client, and counts the handlers in it. Only one may be built at a time.
+func (f *Fleet) build(client int, upstream string) (top Handler, handlers int) {
+	site := &Site{fleet: f, client: client, target: Target{Upstream: upstream}, built: map[draw.Key]Handler{}}
+	defer clear(site.built)
+	top = site.build(f.first)
+	return top, len(site.built)
 }
 
 // link is a layer with its position and all that lies under it.

@@ -34,6 +34,9 @@ func (h *Hedge) Validate() error {
 func (h *Hedge) Build(site *Site) Handler {
 	next := site.Next()
 	return HandlerFunc(func(call *Call) Result {
+		if call.sendsOnce() {
+			return next.Do(call)
+		}
 		race := &race{call: call, winner: undecided}
 		for hedges := 0; ; hedges++ {
 			race.start(next)

@@ -94,7 +94,7 @@ func (p Policy) Validate() error {
 			}
 		}
 	}
-	if _, handlers := p.trace(""); handlers > maxHandlers {
+	if p.trace("").handlers > maxHandlers {
 		return conf.Problem("", "its fallbacks multiply into more than %d layers; nest fewer of them", maxHandlers)
 	}
 	return nil
@@ -117,23 +117,26 @@ func (p Policy) Expand() Policy {
 }
 
 // Targets lists where the policy can send an attempt, if upstream is the default.
-func (p Policy) Targets(upstream string) []Target {
-	targets, _ := p.trace(upstream)
-	return targets
+func (p Policy) Targets(upstream string) []Target { return p.trace(upstream).targets }
+
+// shape is what a policy turns into.
+type shape struct {
+	targets  []Target
+	handlers int
+	degrades bool
 }
 
-// trace builds one client, to see what the policy turns into.
-func (p Policy) trace(upstream string) (targets []Target, handlers int) {
+// trace builds one client, to see its shape.
+func (p Policy) trace(upstream string) (traced shape) {
 	fleet := NewFleet(p, FleetConfig{Send: func(target Target) Handler {
-		if !slices.Contains(targets, target) {
-			targets = append(targets, target)
+		if !slices.Contains(traced.targets, target) {
+			traced.targets = append(traced.targets, target)
 		}
 		return HandlerFunc(nil)
 	}})
-	top := fleet.top(0)
-	top.target.Upstream = upstream
-	top.build(fleet.first)
-	return targets, len(top.built)
+	_, traced.handlers = fleet.build(0, upstream)
+	traced.degrades = fleet.degrades
+	return traced
 }
 
 // Names are the things outside a policy that its layers may refer to.

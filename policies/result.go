@@ -18,6 +18,8 @@ type Result struct {
 	Hint       time.Duration // and this is how long from now
 	Upstream   string        // where the last attempt went; "" if a layer refused the call
 	Allowances *Allowances   // nil if the answer stated none
+
+	attempt *attempt // holds the response, under a [Transport]
 }
 
 // Handler carries out a call, and returns when its answer has ended. It is safe

@@ -1,0 +1,229 @@
+package policies
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+)
+
+// attempt is one request that a [Transport] sends, and what came of it.
+type attempt struct {
+	exchange *exchange
+	upstream string
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	timer    *time.Timer // cancels ctx; nil until there is a deadline
+	trace    httptrace.ClientTrace
+
+	connecting, connected atomic.Bool
+
+	response   *http.Response
+	kept       keptBody
+	err        error
+	isOpen     bool        // the user reads the rest of the body, and ends the attempt by closing it
+	delivering bool        // it is the stream that the user reads
+	stopWatch  func() bool // set while delivering
+	body       answerBody
+}
+
+var errBodyTooLong = errors.New("the body of a failing answer is longer than the 1 MiB that is kept")
+
+func (a *attempt) run(call *Call, to *upstream) Result {
+	x := a.exchange
+	// A body may be read long after a hedge's thread has gone, so that thread's context is not the parent.
+	a.ctx, a.cancel = context.WithCancelCause(x.env.ctx)
+	if thread, ok := call.env.(*WallEnv); ok && thread != &x.env {
+		defer context.AfterFunc(thread.ctx, func() { a.cancel(nil) })()
+	}
+	result := a.exchangeWith(call, cmp.Or(to, x.from))
+	if a.stopWatch != nil {
+		a.stopWatch()
+	}
+	if (result.Outcome == Network || result.Outcome == Cancelled) && a.timedOut() {
+		result.Outcome = TimedOut
+	}
+	if !a.isOpen {
+		a.end()
+	}
+	return result
+}
+
+func (a *attempt) exchangeWith(call *Call, to *upstream) Result {
+	x, began := a.exchange, call.Now()
+	if call.env.Cancelled() || began >= call.Deadline {
+		if !call.env.Cancelled() {
+			a.cancel(context.DeadlineExceeded)
+		}
+		return Result{Outcome: Cancelled, Unsent: true}
+	}
+	request, err := a.prepare(call, to, began)
+	if err != nil {
+		a.err = err
+		return Result{Outcome: LocalResource, Unsent: true}
+	}
+	response, err := x.transport.config.Base.RoundTrip(request) //nolint:bodyclose // receive closes it, or leaves it to the user
+	if err != nil {
+		a.err = err
+		result := FailureOf(call, err)
+		result.Unsent = a.unconnected() || result.Unsent && !a.connected.Load()
+		return result
+	}
+	// The request that was sent may hold an upstream's key, and a jar would offer its cookies to the one addressed.
+	response.Request = x.request
+	if to != x.from {
+		response.Header.Del("Set-Cookie")
+	}
+	if response.Body == nil {
+		response.Body = http.NoBody
+	}
+	a.response = response
+	return a.receive(call, began)
+}
+
+// prepare returns the request to send, with its timeouts running.
+func (a *attempt) prepare(call *Call, to *upstream, began time.Duration) (*http.Request, error) {
+	x := a.exchange
+	connectBy, answerBy := call.ConnectBy(began), call.FirstContentBy(began)
+	if connectBy < Forever {
+		a.timer = time.AfterFunc(answerBy-began, a.expire)
+	}
+	a.trace.GetConn = func(string) {
+		a.connecting.Store(true)
+		if connectBy < answerBy && !a.connected.Load() {
+			a.bound(connectBy)
+		}
+	}
+	a.trace.GotConn = func(httptrace.GotConnInfo) {
+		a.connected.Store(true)
+		if connectBy < answerBy {
+			a.bound(answerBy)
+		}
+	}
+	request := x.request.WithContext(httptrace.WithClientTrace(a.ctx, &a.trace))
+	if to != nil {
+		to.address(request, x.from, to != x.owner)
+	}
+	if x.ai || call.Stream {
+		askPlain(request)
+	}
+	var model string
+	if call.Model != x.model {
+		model = call.Model
+	}
+	return request, x.attach(request, model, a)
+}
+
+// unconnected reports whether net/http has asked for a connection and got none, as when a handshake fails.
+func (a *attempt) unconnected() bool { return a.connecting.Load() && !a.connected.Load() }
+
+func (a *attempt) receive(call *Call, began time.Duration) Result {
+	x, response := a.exchange, a.response
+	if a.goesUnread(call) {
+		var result Result
+		result.readHints(response.Header)
+		a.handOver(call)
+		return result
+	}
+	reading := Reading{Began: began, JSON: x.ai, kept: &a.kept}
+	if call.Stream {
+		reading.Bound, reading.Sink = a.bound, streamSink{a}
+	}
+	result := ReadAnswer(call, response, reading)
+	a.err = a.kept.err
+	if result.Outcome == OK && a.kept.more {
+		a.handOver(call)
+		return result
+	}
+	response.Body.Close()
+	if a.kept.more {
+		a.kept.err = errBodyTooLong
+	}
+	a.body.read.Reset(a.kept.read)
+	a.body.err = cmp.Or(a.kept.err, io.EOF)
+	response.Body = &a.body
+	return result
+}
+
+// goesUnread reports whether the answer succeeds by its headers alone, because its body may be huge or endless.
+func (a *attempt) goesUnread(call *Call) bool {
+	switch response := a.response; {
+	case !succeeded(response):
+		return response.StatusCode == http.StatusSwitchingProtocols
+	case isEventStream(response.Header, "Content-Type"):
+		return !call.Stream || isEncoded(response)
+	default:
+		return !a.exchange.ai && (response.ContentLength < 0 || response.ContentLength > maxOtherBody)
+	}
+}
+
+// handOver leaves the rest of the body to the user, bounded only by the call's deadline.
+func (a *attempt) handOver(call *Call) {
+	a.isOpen = true
+	if a.response.StatusCode == http.StatusSwitchingProtocols {
+		// The body is the connection itself, which no longer heeds the context.
+		a.end()
+		return
+	}
+	a.bound(call.Deadline)
+	a.body.read.Reset(a.kept.read)
+	a.body.rest, a.body.attempt = a.response.Body, a
+	a.response.Body = &a.body
+}
+
+func (a *attempt) bound(deadline time.Duration) {
+	switch left := deadline - a.exchange.env.Now(); {
+	case a.timer != nil:
+		a.timer.Reset(left)
+	case deadline < Forever:
+		a.timer = time.AfterFunc(left, a.expire)
+	}
+}
+
+func (a *attempt) expire() { a.cancel(context.DeadlineExceeded) }
+
+func (a *attempt) timedOut() bool {
+	return errors.Is(context.Cause(a.ctx), context.DeadlineExceeded) || errors.Is(a.ctx.Err(), context.DeadlineExceeded)
+}
+
+func (a *attempt) end() {
+	if a.timer != nil {
+		a.timer.Stop()
+	}
+	a.cancel(nil)
+}
+
+// answerBody gives what an attempt has read, then the rest if it left any, or else what ended its reading.
+type answerBody struct {
+	read    bytes.Reader
+	err     error
+	rest    io.ReadCloser
+	attempt *attempt
+}
+
+func (b *answerBody) Read(p []byte) (int, error) {
+	switch {
+	case b.read.Len() > 0:
+		return b.read.Read(p)
+	case b.rest == nil:
+		return 0, b.err
+	}
+	n, err := b.rest.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && b.attempt.timedOut() {
+		err = &Error{Outcome: TimedOut, Upstream: b.attempt.upstream, Err: withCause(err, context.DeadlineExceeded)}
+	}
+	return n, err
+}
+
+func (b *answerBody) Close() error {
+	if b.rest == nil {
+		return nil
+	}
+	defer b.attempt.end()
+	return b.rest.Close()
+}

@@ -1,0 +1,194 @@
+package policies
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// exchange is one call through a [Transport], from the user's request to the answer that they get.
+type exchange struct {
+	outgoing
+	transport *Transport
+	env       WallEnv
+	call      Call
+	model     string        // the request's own
+	began     time.Duration // set only for OnCall
+	host      string        // whose state the call uses: the name of from, or else the request's host
+	from      *upstream     // the one that the request is addressed to
+	owner     *upstream     // the one that its credentials are for
+	live      *liveBody     // nil unless a stream was asked for
+
+	mu       sync.Mutex
+	attempts int
+	sending  bool       // a request that may not be repeated is on its way, or has been sent
+	answered *attempt   // the last failed attempt that had an answer
+	open     []*attempt // those whose body is left for the user to read
+}
+
+func (t *Transport) newExchange(request *http.Request) (*exchange, error) {
+	if request.URL == nil {
+		return nil, errors.New("the request has no URL")
+	}
+	ctx := request.Context()
+	x := &exchange{transport: t, env: WallEnv{ctx: ctx, start: t.start}, host: hostOf(request.URL)}
+	x.request = request
+	if t.config.OnCall != nil {
+		x.began = x.env.Now()
+	}
+	if len(t.upstreams) > 0 {
+		if x.from = t.upstreams.holding(request.URL); x.from == nil {
+			return nil, fmt.Errorf("%s://%s%s is under no BaseURL of TransportConfig.Upstreams; add one for it, or use another transport",
+				request.URL.Scheme, x.host, request.URL.EscapedPath())
+		}
+		x.host, x.owner = x.from.name, t.upstreams.holding(beforeRedirects(request).URL)
+	}
+	asked, err := x.study(t.config.SafeToRepeat)
+	if err != nil {
+		return nil, err
+	}
+	x.model = asked.Model
+	x.call.Begin(&x.env, t.lastID.Add(1), asked)
+	x.call.exchange = x
+	if deadline, ok := ctx.Deadline(); ok {
+		x.call.Deadline = min(deadline.Sub(t.start), Forever)
+	}
+	return x, nil
+}
+
+// beforeRedirects returns the request whose headers http.Client copied into this one.
+func beforeRedirects(request *http.Request) *http.Request {
+	for request.Response != nil && request.Response.Request != nil {
+		request = request.Response.Request
+	}
+	return request
+}
+
+// sendsOnce reports whether the call is a transport's request that is not safe to repeat.
+func (c *Call) sendsOnce() bool { return c.origin.exchange != nil && !c.origin.exchange.repeatable }
+
+// send makes one attempt, at to or else where the request is addressed. A
+// request that is not safe to repeat is sent once, whatever the layers above do.
+func (x *exchange) send(call *Call, to *upstream) Result {
+	x.mu.Lock()
+	barred := x.sending
+	if !barred {
+		x.sending = !x.repeatable
+		x.attempts++
+	}
+	x.mu.Unlock()
+	if barred {
+		return Result{Outcome: Cancelled}
+	}
+
+	a := &attempt{exchange: x, upstream: x.host}
+	if to != nil {
+		a.upstream = to.name
+	}
+	result := a.run(call, to)
+	result.Upstream, result.attempt = a.upstream, a
+	if result.Outcome == OK && !a.isOpen {
+		return result
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if a.isOpen {
+		x.open = append(x.open, a)
+		return result
+	}
+	if a.response != nil && !result.Committed && result.Outcome != Cancelled {
+		x.answered = a
+	}
+	if x.canResend(result) {
+		x.sending = false
+	} else {
+		result.Committed = true
+	}
+	return result
+}
+
+// finish turns the result of the policy into what RoundTrip returns. Every attempt has ended.
+func (x *exchange) finish(result Result) (*http.Response, error) {
+	last := result.attempt
+	for _, a := range x.open {
+		if a != last || result.Outcome != OK {
+			a.response.Body.Close()
+		}
+	}
+	if !x.sending {
+		x.closeUnsent()
+	}
+	outcome, stopped := result.Outcome, x.env.ctx.Err()
+	if outcome != OK && stopped != nil {
+		outcome = outcomeOfStop(stopped)
+	}
+	if hook := x.transport.config.OnCall; hook != nil {
+		hook(CallSummary{
+			Class: x.call.Class, Upstream: result.Upstream, Outcome: outcome, Attempts: x.attempts, Elapsed: x.env.Now() - x.began,
+		})
+	}
+	if response := x.answer(outcome, last); response != nil {
+		return response, nil
+	}
+
+	failure := &Error{Outcome: outcome, Upstream: cmp.Or(result.Upstream, x.host)}
+	if x.answered != nil && (last == nil || !last.delivering) {
+		failure.Response = x.answered.response
+	}
+	if last != nil {
+		failure.Err = last.err
+	}
+	if outcome == TimedOut {
+		stopped = context.DeadlineExceeded
+	}
+	failure.Err = withCause(withCause(failure.Err, context.Cause(x.env.ctx)), stopped)
+	return nil, failure
+}
+
+// answer returns the response that stands for outcome, or nil if the outcome is an error.
+func (x *exchange) answer(outcome Outcome, last *attempt) *http.Response {
+	switch degraded := x.transport.config.Degraded; {
+	case outcome == Degraded && degraded != nil:
+		response := degraded(x.request)
+		if response == nil {
+			return nil
+		}
+		canned := *response
+		canned.Request = x.request
+		if canned.Body == nil {
+			canned.Body = http.NoBody
+		}
+		if canned.Header == nil {
+			canned.Header = http.Header{}
+		}
+		return &canned
+	case last == nil || last.response == nil:
+		return nil
+	case outcome == OK, outcome == Quota, int(outcome) == last.response.StatusCode:
+		return last.response
+	}
+	return nil
+}
+
+// outcomeOfStop counts the caller's deadline as a timeout, since it is the call's.
+func outcomeOfStop(err error) Outcome {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return TimedOut
+	}
+	return Cancelled
+}
+
+// withCause returns an error that matches both of its arguments, either of which may be nil.
+func withCause(err, cause error) error {
+	switch {
+	case err == nil:
+		return cause
+	case cause == nil || errors.Is(err, cause):
+		return err
+	}
+	return fmt.Errorf("%w: %w", cause, err)
+}
