@@ -129,3 +129,9 @@ func Lookup(name string) *Metric {
 	}
 	return nil
 }
+
+// Population returns the latencies that a percentile is taken from, and its rank from 0 to 1.
+// It is only for a metric of which [Metric.IsPercentile] is true.
+func (m *Metric) Population(latencies Latencies) (Histogram, float64) {
+	return m.population(&latencies), m.rank
+}

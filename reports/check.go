@@ -140,8 +140,3 @@ func first(problems []error) error {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-// ExpectationsThat lists the expectations that came out so.
-func (s *Scenario) ExpectationsThat(status Status) []Expectation {
-	return slices.DeleteFunc(slices.Clone(s.Expectations), func(e Expectation) bool { return e.Status != status })
-}

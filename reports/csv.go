@@ -19,11 +19,3 @@ func csvField(text string) string {
 	_ = csv.NewWriter(&field).WriteAll([][]string{{inert(text)}}) // a strings.Builder cannot fail
 	return strings.TrimSuffix(field.String(), "\n")
 }
-
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}

@@ -1,0 +1,104 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/drover/drover/metrics"
+)
+
+// Breakdowns lists the further tables that apply to the scenario: failures by cause,
+// other figures, classes, upstreams and breakers.
+func (s *Scenario) Breakdowns() []Grid {
+	grids := []Grid{s.FailureGrid(), s.ExtraGrid(), s.ClassGrid(), s.UpstreamGrid(), s.BreakerGrid()}
+	return filtered(grids, func(grid Grid) bool { return len(grid.Rows) > 0 })
+}
+
+// FailureGrid gives the calls that did not succeed, by cause. It has no rows if there were none.
+func (s *Scenario) FailureGrid() Grid {
+	grid := Grid{
+		Title: "Calls that did not succeed" + s.perRun(), Labels: 1,
+		Columns: slices.Concat(wordColumns("policy"), figureColumns("calls"), wordColumns("by cause")),
+	}
+	for _, p := range s.policies() {
+		if causes := p.Causes(); len(causes) > 0 {
+			lost := metrics.Count.Format(p.Metrics.Get("calls")-p.Metrics.Get("succeeded")) + " of " + p.Text("calls")
+			words := mapped(causes, func(cause Cause) string { return cause.Outcome + "×" + metrics.Count.Format(cause.Calls) })
+			grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: lost}, {Text: joinSome(", ", words...)}})
+		}
+	}
+	return grid
+}
+
+func (s *Scenario) perRun() string {
+	if s.Runs > 1 {
+		return " (mean of the runs)"
+	}
+	return ""
+}
+
+// ExtraGrid gives [Scenario.ExtraMetrics]. It has no rows if none applies.
+func (s *Scenario) ExtraGrid() Grid {
+	if names := s.ExtraMetrics(); len(names) > 0 {
+		return s.policyGrid("Other figures", names)
+	}
+	return Grid{}
+}
+
+// ClassGrid gives each traffic class's figures. It has no rows if there are no classes.
+func (s *Scenario) ClassGrid() Grid {
+	names := []string{"calls", "success_rate", "ok_p50", "ok_p99", "p99", "amplification"}
+	grid := Grid{Title: "By class", Columns: slices.Concat(wordColumns("policy", "class"), figureColumns(names...)), Labels: 2}
+	for _, p := range s.policies() {
+		for _, class := range s.Classes {
+			figures := mapped(names, func(name string) Cell { return figureCell(p.Classes[class], name) })
+			grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, {Text: class}}, figures...))
+		}
+	}
+	return grid
+}
+
+// UpstreamGrid gives each upstream's share of the calls, its load and its cost. It has no rows for a lone upstream.
+func (s *Scenario) UpstreamGrid() Grid {
+	if len(s.Upstreams) < 2 {
+		return Grid{}
+	}
+	names := []string{"succeeded", "attempts", "peak_rps", "ok_p99"}
+	if slices.Contains(s.ExtraMetrics(), "cost") {
+		names = append(names, "cost")
+	}
+	grid := Grid{
+		Title: "By upstream" + s.perRun(), Labels: 2,
+		Columns: slices.Concat(wordColumns("policy", "upstream"), figureColumns("share of calls"), figureColumns(names...)),
+	}
+	for _, p := range s.policies() {
+		for _, upstream := range s.Upstreams {
+			values := p.Upstreams[upstream.Name]
+			if !(values.Get("attempts") > 0) {
+				continue
+			}
+			share := Cell{Text: blank}
+			if calls := p.Metrics.Get("calls"); calls > 0 {
+				share.Text = metrics.Share.Format(values.Get("succeeded") / calls)
+			}
+			figures := mapped(names, func(name string) Cell { return figureCell(values, name) })
+			grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, {Text: upstream.Name}, share}, figures...))
+		}
+	}
+	return grid
+}
+
+// BreakerGrid gives the breakers' health. It has a row for each policy that has any.
+func (s *Scenario) BreakerGrid() Grid {
+	names := []string{"breaker_opens", "false_opens", "time_to_open", "time_to_close"}
+	grid := Grid{Title: "Breakers", Columns: slices.Concat(wordColumns("policy"), figureColumns("breakers"), figureColumns(names...)), Labels: 1}
+	for _, p := range s.policies() {
+		count := Cell{Text: blank}
+		if p.Breakers != nil {
+			count.Text = metrics.Count.Format(metrics.Value(p.Breakers.Count))
+		} else if !(p.Metrics.Get("breaker_opens") > 0) {
+			continue
+		}
+		grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, count}, mapped(names, p.cell)...))
+	}
+	return grid
+}

@@ -1,0 +1,113 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// ExpectationsThat lists the expectations that came out so.
+func (s *Scenario) ExpectationsThat(status Status) []Expectation {
+	return filtered(s.Expectations, func(e Expectation) bool { return e.Status == status })
+}
+
+// Measured says what was measured, or why nothing was.
+func (e Expectation) Measured() string {
+	switch {
+	case e.Status == NotJudged:
+		return cmp.Or(e.Reason, "not judged")
+	case !e.Value.Known():
+		return joinSome(": ", "no data", e.Reason)
+	}
+	// The usual digits will do unless they hide which side of its bound the value is on.
+	format := e.Unit.Format
+	if format(e.Value) == format(e.Bound) {
+		format = e.Unit.FormatExactly
+	}
+	measured := "measured " + format(e.Value)
+	switch {
+	case e.Rival == "":
+		return measured
+	case !e.Bound.Known():
+		return joinSome(": ", measured+", but "+e.Rival+" has no data", e.Reason)
+	}
+	return measured + " against a bound of " + format(e.Bound)
+}
+
+// Replay says how to repeat, alone, the run that missed an expectation by the most.
+// It is empty if there was one run, or if the runs do not keep that figure.
+func (s *Scenario) Replay(e Expectation) string {
+	p := s.Policy(e.Policy)
+	if p == nil || len(p.Runs) < 2 || e.Status != Failed {
+		return ""
+	}
+	kept := filtered(p.Runs, func(run Run) bool { _, has := run.Metrics[e.Metric]; return has })
+	if len(kept) == 0 {
+		return ""
+	}
+	// No data sorts lowest, and so is the worst when the value was too low or missing.
+	byValue := func(a, b Run) int { return cmp.Compare(a.Metrics[e.Metric], b.Metrics[e.Metric]) }
+	worst := slices.MinFunc(kept, byValue)
+	if e.Value > e.Bound {
+		worst = slices.MaxFunc(kept, byValue)
+	}
+	return fmt.Sprintf("its worst run (%s) replays with --seed %d --runs 1", e.Unit.Format(worst.Metrics[e.Metric]), worst.Seed)
+}
+
+// Score counts the expectations, as in "7 passed, 1 failed". It is empty if there are none.
+func (s *Scenario) Score() string { return score(s.Expectations) }
+
+func score(expectations []Expectation) string {
+	var parts []string
+	for _, status := range []Status{Passed, Failed, NotJudged} {
+		if n := len(filtered(expectations, func(e Expectation) bool { return e.Status == status })); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	return joinSome(", ", parts...)
+}
+
+// Trouble is "INVALID", "PARTIAL" or "FAILED", or empty for a scenario that passed.
+func (s *Scenario) Trouble() string {
+	switch {
+	case !s.Valid:
+		return "INVALID"
+	case s.Partial:
+		return "PARTIAL"
+	case len(s.ExpectationsThat(Failed)) > 0:
+		return "FAILED"
+	}
+	return ""
+}
+
+// Conclusion is the result of the whole document in a line, such as "PASSED (expectations: 8 passed)".
+func (r *Results) Conclusion() string {
+	var expectations []Expectation
+	var troubles []string
+	for i := range r.Scenarios {
+		expectations, troubles = append(expectations, r.Scenarios[i].Expectations...), append(troubles, r.Scenarios[i].Trouble())
+	}
+	word := "PASSED"
+	switch {
+	case r.Partial || slices.Contains(troubles, "PARTIAL"):
+		word = "PARTIAL"
+	case slices.Contains(troubles, "INVALID"):
+		word = "INVALID"
+	case r.Shard != nil:
+		word = "SHARD"
+	case len(r.Scenarios) == 0:
+		word = "NOTHING RAN"
+	case !r.Passed:
+		word = "FAILED"
+	case len(expectations) == 0:
+		word = "DONE"
+	}
+	details := "no expectations"
+	if len(expectations) > 0 {
+		details = "expectations: " + score(expectations)
+	}
+	if len(r.Skipped) > 0 {
+		details += "; " + counted(len(r.Skipped), "scenario") + " skipped"
+	}
+	return word + " (" + details + ")"
+}

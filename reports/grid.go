@@ -1,0 +1,169 @@
+package reports
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/drover/drover/metrics"
+)
+
+// Grid is a table in plain text, which each format escapes and draws in its own way.
+type Grid struct {
+	Title   string
+	Columns []Column
+	// Labels is how many of the first columns say what a row is about.
+	Labels int
+	Rows   [][]Cell
+	// Legend explains the marks, if there are any.
+	Legend string
+}
+
+// Column is the head of a column.
+type Column struct {
+	Name  string
+	Words bool // it holds words, which align left, and not figures
+}
+
+// Cell is one figure or name.
+type Cell struct {
+	Text string
+	Note string // goes under or after the text, as an interval does
+	Mark Mark
+	Bad  bool // the text tells of a failure, so a format with colours may use one
+}
+
+func wordColumns(names ...string) []Column {
+	return mapped(names, func(name string) Column { return Column{Name: name, Words: true} })
+}
+
+func figureColumns(names ...string) []Column {
+	return mapped(names, func(name string) Column { return Column{Name: name} })
+}
+
+// blank stands for a figure that has no data or does not apply.
+const blank = "-"
+
+func figureCell(values metrics.Values, metric string) Cell {
+	if !values.Get(metric).Known() {
+		return Cell{Text: blank}
+	}
+	return Cell{Text: figureText(values, metric)}
+}
+
+// cell gives a figure of the whole run with its interval, or the reason why there is none.
+func (p *Policy) cell(metric string) Cell {
+	cell := figureCell(p.Metrics, metric)
+	if p.NoData[metric] == metrics.NeverRecovered {
+		cell = Cell{Text: "never", Bad: true}
+		if lost := len(p.Runs) - len(p.each(metric)); lost < len(p.Runs) {
+			cell.Note = "in " + strconv.Itoa(lost) + " of " + strconv.Itoa(len(p.Runs)) + " runs"
+		}
+	}
+	if interval, has := p.Intervals[metric]; has {
+		// One end may have been cut off at 0 or 100%.
+		value := p.Metrics.Get(metric)
+		if half := max(value-interval.Low, interval.High-value); half.Known() {
+			cell.Note = marginText(half, metrics.Lookup(metric).Unit)
+		}
+	}
+	return cell
+}
+
+// Comparison is the main table, with a row for each policy. It leads with how often and how quickly calls succeeded.
+func (s *Scenario) Comparison() Grid {
+	names := s.MainMetrics()
+	grid := s.policyGrid("", names)
+	marked := false
+	for column, name := range names {
+		if metrics.Lookup(name).Better == metrics.Neutral {
+			continue
+		}
+		ranking := s.Rank(name)
+		for row, p := range s.policies() {
+			grid.Rows[row][column+1].Mark = ranking.Mark(p)
+			marked = marked || ranking.Mark(p) != Unmarked
+		}
+	}
+	if marked {
+		grid.Legend = "* best  = tie for best, within noise. Only the most successful are ranked on latency and load."
+	}
+	if slices.ContainsFunc(s.Policies, func(p Policy) bool { return len(p.Intervals) > 0 }) {
+		grid.Legend = joinSome(" ", grid.Legend, "± is the 95% interval over the runs.")
+	}
+	return grid
+}
+
+func (s *Scenario) policyGrid(title string, names []string) Grid {
+	grid := Grid{Title: title, Columns: slices.Concat(wordColumns("policy"), figureColumns(names...)), Labels: 1}
+	for _, p := range s.policies() {
+		grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}}, mapped(names, p.cell)...))
+	}
+	return grid
+}
+
+// MainMetrics lists the columns of [Scenario.Comparison], without those that would say nothing.
+func (s *Scenario) MainMetrics() []string {
+	names := []string{"success_rate", "ok_p50", "ok_p99", "p99", "amplification", "peak_retry_rps"}
+	if s.Engine == Mock {
+		names = []string{"calls", "attempts", "success_rate", "ok_p99", "amplification", "peak_rps", "peak_retry_rps"}
+	}
+	return filtered(names, func(name string) bool {
+		return s.anyPolicy(func(p *Policy) bool {
+			value := p.Metrics.Get(name)
+			return value.Known() && (name != "peak_retry_rps" || value > 0)
+		})
+	})
+}
+
+// ExtraMetrics lists the further figures that apply to the scenario, apart from the breakers'.
+func (s *Scenario) ExtraMetrics() []string {
+	names := []string{"ttft_p50", "ttft_p99", "cost", "wasted", "early_retries", "futile_retries", "instant_retries", "recovery", "latency_recovery", "elapsed"}
+	return filtered(names, func(name string) bool {
+		return s.anyPolicy(func(p *Policy) bool {
+			switch value := p.Metrics.Get(name); name {
+			case "recovery", "latency_recovery":
+				return value.Known() || p.NoData[name] == metrics.NeverRecovered
+			case "elapsed":
+				return value.Known() && s.Duration == 0 && s.Engine != Mock
+			default:
+				return value > 0
+			}
+		})
+	})
+}
+
+func (s *Scenario) anyPolicy(test func(*Policy) bool) bool {
+	return slices.ContainsFunc(s.policies(), test)
+}
+
+// RecoveryNotes says why a policy has no recovery time, in a scenario with something to recover from.
+func (s *Scenario) RecoveryNotes() []string {
+	var notes []string
+	for _, reason := range []string{metrics.NeverRecovered, metrics.TooFewBefore, metrics.NoneAfter, metrics.NoSuccess} {
+		switch policies := filtered(s.policies(), func(p *Policy) bool { return p.NoData["recovery"] == reason }); {
+		case len(policies) == 0:
+		case reason == metrics.NeverRecovered:
+			notes = append(notes, namesOf(policies)+" never recovered: the last calls still failed more often than those before the disturbance.")
+		case len(policies) == len(s.Policies):
+			notes = append(notes, "Recovery was not measured: "+reason+".")
+		default:
+			notes = append(notes, "Recovery was not measured for "+namesOf(policies)+": "+reason+".")
+		}
+	}
+	return notes
+}
+
+// Cause is one way in which calls did not succeed.
+type Cause struct {
+	Outcome string
+	Calls   metrics.Value // the mean over the runs
+}
+
+// Causes lists how the policy's calls failed or were degraded, the most common first.
+func (p *Policy) Causes() []Cause {
+	causes := mapped(sortedKeys(p.Outcomes), func(name string) Cause { return Cause{Outcome: name, Calls: p.Outcomes[name]} })
+	causes = filtered(causes, func(cause Cause) bool { return cause.Outcome != "ok" && cause.Calls > 0 })
+	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.Calls, a.Calls) })
+	return causes
+}

@@ -1,0 +1,88 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/drover/drover/metrics"
+)
+
+// Overview is the scenario-by-policy summary, which has no rows for a single scenario.
+// Policies that the scenarios share get a column each; otherwise each gets a row.
+func (r *Results) Overview() Grid {
+	var names []string
+	seen, scenarios, entries := map[string]bool{}, map[string]bool{}, 0
+	for _, s := range r.Scenarios {
+		scenarios[s.Name], entries = true, entries+len(s.Policies)
+		for _, p := range s.Policies {
+			if !seen[p.Name] {
+				seen[p.Name], names = true, append(names, p.Name)
+			}
+		}
+	}
+	switch {
+	case len(scenarios) < 2:
+		return Grid{}
+	case len(names) > 1 && 3*entries > 2*len(names)*len(r.Scenarios):
+		return r.overviewByColumn(names)
+	}
+	return r.overviewByRow()
+}
+
+const overviewLegend = "* best success rate  = tie for best, within noise."
+
+func (r *Results) overviewByColumn(names []string) Grid {
+	grid := Grid{
+		Title: "Summary", Columns: slices.Concat(wordColumns("scenario", "engine"), figureColumns(names...)), Labels: 2,
+		Legend: "Each cell is the success rate, the amplification and any trouble. " + overviewLegend,
+	}
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		row, ranking := []Cell{{Text: s.Name}, {Text: s.Engine}}, s.Rank("success_rate")
+		for _, name := range names {
+			cell := Cell{Text: blank}
+			if p := s.Policy(name); p != nil {
+				cell = s.troubleOf(p)
+				cell.Note, cell.Text, cell.Mark = cell.Text, figureCell(p.Metrics, "success_rate").Text, ranking.Mark(p)
+				if amplification := p.Metrics.Get("amplification"); amplification.Known() {
+					cell.Text += " " + metrics.Ratio.Format(amplification) + "×"
+				}
+			}
+			row = append(row, cell)
+		}
+		grid.Rows = append(grid.Rows, row)
+	}
+	return grid
+}
+
+func (r *Results) overviewByRow() Grid {
+	names := []string{"success_rate", "ok_p99", "amplification"}
+	grid := Grid{
+		Title: "Summary", Labels: 3,
+		Columns: slices.Concat(wordColumns("scenario", "engine", "policy"), figureColumns(names...), wordColumns("trouble")),
+	}
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		ranking := s.Rank("success_rate")
+		for _, p := range s.policies() {
+			figures := mapped(names, func(name string) Cell { return figureCell(p.Metrics, name) })
+			if figures[0].Mark = ranking.Mark(p); figures[0].Mark != Unmarked {
+				grid.Legend = overviewLegend
+			}
+			grid.Rows = append(grid.Rows, slices.Concat([]Cell{{Text: s.Name}, {Text: s.Engine}, {Text: p.Name}}, figures, []Cell{s.troubleOf(p)}))
+		}
+	}
+	return grid
+}
+
+// troubleOf gives a policy's verdicts, after a word for a bad run or a failed expectation.
+func (s *Scenario) troubleOf(p *Policy) Cell {
+	trouble := s.Trouble()
+	if trouble == "FAILED" && !slices.ContainsFunc(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name }) {
+		trouble = ""
+	}
+	words := append([]string{trouble}, p.Verdicts()...)
+	if p.Metrics.Get("outcome(unfinished)") > 0 {
+		words = append(words, "unfinished")
+	}
+	return Cell{Text: joinSome(", ", words...), Bad: trouble != ""}
+}

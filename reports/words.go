@@ -1,0 +1,107 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/metrics"
+)
+
+// Text writes one of the policy's figures for people. With unfinished calls, a percentile is a lower bound.
+func (p *Policy) Text(metric string) string { return figureText(p.Metrics, metric) }
+
+func figureText(values metrics.Values, name string) string {
+	metric, value := metrics.Lookup(name), values.Get(name)
+	if metric.IsPercentile() && value.Known() && values.Get("outcome(unfinished)") > 0 {
+		return "≥" + metric.Unit.Format(value)
+	}
+	return metric.Unit.Format(value)
+}
+
+// timeText writes a time on the scenario's clock, such as 2.5s, 90s or 1h30m.
+func timeText(seconds float64) string {
+	if seconds < 120 || seconds > units.MaxDuration.Seconds() {
+		return metrics.Seconds.FormatExactly(metrics.Value(seconds))
+	}
+	return units.Duration(time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)).String()
+}
+
+// changeText writes a change with its sign: in points for a share, and also in percent for a time, a rate or a ratio.
+func changeText(from, to metrics.Value, unit metrics.Unit) string {
+	change, sign := metrics.Value(math.Abs(float64(to-from))), "+"
+	if to < from {
+		sign = "-"
+	}
+	switch {
+	case !change.Known():
+		return blank
+	case change <= 1e-12*from:
+		return "0"
+	case unit == metrics.Share:
+		return sign + metrics.Count.Format(twoDigits(100*change)) + " points"
+	case unit == metrics.Verdict || from == 0:
+		return sign + unit.Format(twoDigits(change))
+	}
+	return fmt.Sprintf("%s%s (%s%s%%)", sign, unit.Format(twoDigits(change)), sign, metrics.Count.Format(twoDigits(100*change/from)))
+}
+
+func marginText(margin metrics.Value, unit metrics.Unit) string {
+	if margin < 1e-9 {
+		return "±0"
+	}
+	return "±" + unit.Format(twoDigits(margin))
+}
+
+// twoDigits keeps all that means anything in a difference or a margin.
+func twoDigits(v metrics.Value) metrics.Value {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(v), 'g', 2, 64), 64)
+	return metrics.Value(rounded)
+}
+
+// inWords joins items as in "a, b and c".
+func inWords(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+// namesOf lists policies in a sentence, and counts those that would make it long.
+func namesOf(policies []*Policy) string {
+	const mostNamed = 4
+	names := mapped(policies, func(p *Policy) string { return p.Name })
+	if len(names) > mostNamed {
+		names = append(names[:mostNamed-1], fmt.Sprintf("%d others", len(names)-mostNamed+1))
+	}
+	return inWords(names)
+}
+
+// counted writes "1 run" or "2 runs".
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// joinSome joins the parts that are not empty.
+func joinSome(separator string, parts ...string) string {
+	return strings.Join(filtered(parts, func(part string) bool { return part != "" }), separator)
+}
+
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func filtered[Item any](items []Item, keep func(Item) bool) []Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !keep(item) })
+}
