@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -86,50 +87,53 @@ func isEncoded(response *http.Response) bool {
 	return len(values) > 0 && values[0] != "" && !strings.EqualFold(values[0], "identity")
 }
 
-// bodyBuffer is pooled with its limiter, so that reading allocates nothing.
-type bodyBuffer struct {
-	bytes.Buffer
-	source io.LimitedReader
-}
-
-var bodyBuffers = sync.Pool{New: func() any { return new(bodyBuffer) }}
-
-// fill reads body, and stops one byte past limit.
-func (b *bodyBuffer) fill(body io.Reader, limit int64) (more bool, err error) {
-	b.source = io.LimitedReader{R: body, N: limit + 1}
-	_, err = b.ReadFrom(&b.source)
-	return b.source.N == 0, err
-}
-
-func (b *bodyBuffer) release() {
-	const mostPooled = 256 << 10
-	if b.Cap() <= mostPooled {
-		b.Reset()
-		b.source.R = nil
-		bodyBuffers.Put(b)
+// readUpTo reads body into buffer, and stops one byte past limit.
+func readUpTo(buffer []byte, body io.Reader, limit int) (read []byte, more bool, err error) {
+	for err == nil && len(buffer) <= limit {
+		if len(buffer) == cap(buffer) {
+			buffer = slices.Grow(buffer, min(len(buffer)+bytes.MinRead, limit+1-len(buffer)))
+		}
+		var n int
+		n, err = body.Read(buffer[len(buffer):min(cap(buffer), limit+1)])
+		buffer = buffer[:len(buffer)+n]
 	}
+	if err == io.EOF {
+		return buffer, false, nil
+	}
+	return buffer, len(buffer) > limit, err
 }
+
+// bufferFor has room for a body of the stated length, as far as that is trusted, and for finding its end.
+func bufferFor(length int64) []byte { return make([]byte, 0, min(max(length, 0), maxOtherBody)+1) }
+
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func readWhole(call *Call, response *http.Response, reading *Reading) (result Result, ended bool) {
-	checked := reading.JSON && succeeded(response) && !isEncoded(response)
-	limit := int64(maxOtherBody)
+	const mostPooled = 256 << 10
+	checked, limit := reading.JSON && succeeded(response) && !isEncoded(response), maxOtherBody
 	if checked {
 		limit = maxJSONBody
 	}
-	buffer := bodyBuffers.Get().(*bodyBuffer)
-	defer buffer.release()
-	more, err := buffer.fill(response.Body, limit)
-	result.Outcome = outcomeOf(response.StatusCode, buffer.Bytes(), checked && !more)
-
-	switch {
-	case reading.kept != nil:
-		*reading.kept = keptBody{read: bytes.Clone(buffer.Bytes()), more: more, err: err}
-	case err == nil:
+	var body []byte
+	var more bool
+	var err error
+	if reading.kept != nil {
+		body, more, err = readUpTo(bufferFor(response.ContentLength), response.Body, limit)
+		*reading.kept = keptBody{read: body, more: more, err: err}
+	} else {
+		pooled := bodyBuffers.Get().(*[]byte)
+		defer bodyBuffers.Put(pooled)
+		if body, more, err = readUpTo(*pooled, response.Body, limit); cap(body) <= mostPooled {
+			*pooled = body[:0]
+		}
+	}
+	result.Outcome = outcomeOf(response.StatusCode, body, checked && !more)
+	if err == nil && reading.kept == nil {
 		// An endless error page is not worth a connection.
 		if more && result.Outcome == OK {
-			more, err = false, pour(reading.Sink, buffer.Bytes(), response.Body)
+			more, err = false, pour(reading.Sink, body, response.Body)
 		} else {
-			err = pour(reading.Sink, buffer.Bytes(), nil)
+			err = pour(reading.Sink, body, nil)
 		}
 	}
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -51,6 +52,7 @@ type Transport struct {
 	health    healthBoard
 	start     time.Time
 	lastID    atomic.Uint64
+	exchanges sync.Pool // its own, since a timer cannot leave the synctest bubble that made it
 }
 
 // NewTransport checks the policy against the configuration, and returns a transport that follows it.
@@ -59,6 +61,7 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 		return nil, fmt.Errorf("policy: %w", err)
 	}
 	t := &Transport{config: config, start: time.Now()}
+	t.exchanges.New = func() any { return new(exchange) }
 	if config.Base == nil {
 		t.config.Base = http.DefaultTransport
 	}
@@ -93,6 +96,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if x.call.Stream {
 		return x.stream(handler)
 	}
+	defer x.recycle()
 	return x.finish(handler.Do(&x.call))
 }
 

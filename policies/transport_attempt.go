@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,8 +18,9 @@ type attempt struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	timer    *time.Timer // cancels ctx; nil until there is a deadline
-	trace    httptrace.ClientTrace
+	spare    *time.Timer // a stopped one, from the attempt that was in this memory before
 
+	isTraced              bool
 	connecting, connected atomic.Bool
 
 	response   *http.Response
@@ -29,7 +29,7 @@ type attempt struct {
 	isOpen     bool        // the user reads the rest of the body, and ends the attempt by closing it
 	delivering bool        // it is the stream that the user reads
 	stopWatch  func() bool // set while delivering
-	body       answerBody
+	isSettled  bool        // no timer, hook or body will touch it again
 }
 
 var errBodyTooLong = errors.New("the body of a failing answer is longer than the 1 MiB that is kept")
@@ -39,7 +39,8 @@ func (a *attempt) run(call *Call, to *upstream) Result {
 	// A body may be read long after a hedge's thread has gone, so that thread's context is not the parent.
 	a.ctx, a.cancel = context.WithCancelCause(x.env.ctx)
 	if thread, ok := call.env.(*WallEnv); ok && thread != &x.env {
-		defer context.AfterFunc(thread.ctx, func() { a.cancel(nil) })()
+		cancel := a.cancel
+		defer context.AfterFunc(thread.ctx, func() { cancel(nil) })()
 	}
 	result := a.exchangeWith(call, cmp.Or(to, x.from))
 	if a.stopWatch != nil {
@@ -49,7 +50,7 @@ func (a *attempt) run(call *Call, to *upstream) Result {
 		result.Outcome = TimedOut
 	}
 	if !a.isOpen {
-		a.end()
+		a.isSettled = a.end() && !a.isTraced
 	}
 	return result
 }
@@ -91,21 +92,13 @@ func (a *attempt) prepare(call *Call, to *upstream, began time.Duration) (*http.
 	x := a.exchange
 	connectBy, answerBy := call.ConnectBy(began), call.FirstContentBy(began)
 	if connectBy < Forever {
-		a.timer = time.AfterFunc(answerBy-began, a.expire)
+		a.expireIn(answerBy - began)
 	}
-	a.trace.GetConn = func(string) {
-		a.connecting.Store(true)
-		if connectBy < answerBy && !a.connected.Load() {
-			a.bound(connectBy)
-		}
+	ctx := a.ctx
+	if connectBy < answerBy || !x.repeatable {
+		ctx = a.traced(connectBy, answerBy)
 	}
-	a.trace.GotConn = func(httptrace.GotConnInfo) {
-		a.connected.Store(true)
-		if connectBy < answerBy {
-			a.bound(answerBy)
-		}
-	}
-	request := x.request.WithContext(httptrace.WithClientTrace(a.ctx, &a.trace))
+	request := x.request.WithContext(ctx)
 	if to != nil {
 		to.address(request, x.from, to != x.owner)
 	}
@@ -119,15 +112,36 @@ func (a *attempt) prepare(call *Call, to *upstream, began time.Duration) (*http.
 	return request, x.attach(request, model, a)
 }
 
+// traced returns a context through which net/http tells when it waits for a connection.
+func (a *attempt) traced(connectBy, answerBy time.Duration) context.Context {
+	a.isTraced = true
+	return httptrace.WithClientTrace(a.ctx, &httptrace.ClientTrace{
+		GetConn: func(string) {
+			a.connecting.Store(true)
+			if connectBy < answerBy && !a.connected.Load() {
+				a.bound(connectBy)
+			}
+		},
+		GotConn: func(httptrace.GotConnInfo) {
+			a.connected.Store(true)
+			if connectBy < answerBy {
+				a.bound(answerBy)
+			}
+		},
+	})
+}
+
 // unconnected reports whether net/http has asked for a connection and got none, as when a handshake fails.
 func (a *attempt) unconnected() bool { return a.connecting.Load() && !a.connected.Load() }
 
 func (a *attempt) receive(call *Call, began time.Duration) Result {
 	x, response := a.exchange, a.response
-	if a.goesUnread(call) {
+	if empty := response.Body == http.NoBody && succeeded(response) && !x.ai; empty || a.goesUnread(call) {
 		var result Result
 		result.readHints(response.Header)
-		a.handOver(call)
+		if !empty {
+			a.handOver(call)
+		}
 		return result
 	}
 	reading := Reading{Began: began, JSON: x.ai, kept: &a.kept}
@@ -144,9 +158,7 @@ func (a *attempt) receive(call *Call, began time.Duration) Result {
 	if a.kept.more {
 		a.kept.err = errBodyTooLong
 	}
-	a.body.read.Reset(a.kept.read)
-	a.body.err = cmp.Or(a.kept.err, io.EOF)
-	response.Body = &a.body
+	response.Body = &storedBody{left: a.kept.read, end: cmp.Or(a.kept.err, io.EOF)}
 	return result
 }
 
@@ -171,16 +183,23 @@ func (a *attempt) handOver(call *Call) {
 		return
 	}
 	a.bound(call.Deadline)
-	a.body.read.Reset(a.kept.read)
-	a.body.rest, a.body.attempt = a.response.Body, a
-	a.response.Body = &a.body
+	a.response.Body = &openBody{read: storedBody{left: a.kept.read}, rest: a.response.Body, attempt: a}
 }
 
 func (a *attempt) bound(deadline time.Duration) {
-	switch left := deadline - a.exchange.env.Now(); {
+	if a.timer != nil || deadline < Forever {
+		a.expireIn(deadline - a.exchange.env.Now())
+	}
+}
+
+func (a *attempt) expireIn(left time.Duration) {
+	switch {
 	case a.timer != nil:
 		a.timer.Reset(left)
-	case deadline < Forever:
+	case a.spare != nil:
+		a.timer = a.spare
+		a.timer.Reset(left)
+	default:
 		a.timer = time.AfterFunc(left, a.expire)
 	}
 }
@@ -191,39 +210,9 @@ func (a *attempt) timedOut() bool {
 	return errors.Is(context.Cause(a.ctx), context.DeadlineExceeded) || errors.Is(a.ctx.Err(), context.DeadlineExceeded)
 }
 
-func (a *attempt) end() {
-	if a.timer != nil {
-		a.timer.Stop()
-	}
+// end reports whether it came before the timer.
+func (a *attempt) end() (inTime bool) {
+	inTime = a.timer == nil || a.timer.Stop()
 	a.cancel(nil)
-}
-
-// answerBody gives what an attempt has read, then the rest if it left any, or else what ended its reading.
-type answerBody struct {
-	read    bytes.Reader
-	err     error
-	rest    io.ReadCloser
-	attempt *attempt
-}
-
-func (b *answerBody) Read(p []byte) (int, error) {
-	switch {
-	case b.read.Len() > 0:
-		return b.read.Read(p)
-	case b.rest == nil:
-		return 0, b.err
-	}
-	n, err := b.rest.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) && b.attempt.timedOut() {
-		err = &Error{Outcome: TimedOut, Upstream: b.attempt.upstream, Err: withCause(err, context.DeadlineExceeded)}
-	}
-	return n, err
-}
-
-func (b *answerBody) Close() error {
-	if b.rest == nil {
-		return nil
-	}
-	defer b.attempt.end()
-	return b.rest.Close()
+	return inTime
 }

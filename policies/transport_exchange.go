@@ -12,10 +12,16 @@ import (
 
 // exchange is one call through a [Transport], from the user's request to the answer that they get.
 type exchange struct {
+	env   WallEnv
+	call  Call
+	first attempt
+	exchangeState
+}
+
+// exchangeState is the part of an exchange that is cleared when its memory is used again.
+type exchangeState struct {
 	outgoing
 	transport *Transport
-	env       WallEnv
-	call      Call
 	model     string        // the request's own
 	began     time.Duration // set only for OnCall
 	host      string        // whose state the call uses: the name of from, or else the request's host
@@ -30,13 +36,24 @@ type exchange struct {
 	open     []*attempt // those whose body is left for the user to read
 }
 
+// recycle keeps the memory and the timer of the usual call: one attempt, with its answer in memory.
+func (x *exchange) recycle() {
+	if x.attempts == 1 && x.first.isSettled {
+		pool := &x.transport.exchanges
+		x.first = attempt{spare: cmp.Or(x.first.timer, x.first.spare)}
+		x.exchangeState, x.env.ctx = exchangeState{}, nil
+		pool.Put(x)
+	}
+}
+
 func (t *Transport) newExchange(request *http.Request) (*exchange, error) {
 	if request.URL == nil {
 		return nil, errors.New("the request has no URL")
 	}
 	ctx := request.Context()
-	x := &exchange{transport: t, env: WallEnv{ctx: ctx, start: t.start}, host: hostOf(request.URL)}
-	x.request = request
+	x := t.exchanges.Get().(*exchange)
+	x.transport, x.request, x.host = t, request, hostOf(request.URL)
+	x.env.ctx, x.env.start, x.env.sawCancel = ctx, t.start, false
 	if t.config.OnCall != nil {
 		x.began = x.env.Now()
 	}
@@ -74,18 +91,11 @@ func (c *Call) sendsOnce() bool { return c.origin.exchange != nil && !c.origin.e
 // send makes one attempt, at to or else where the request is addressed. A
 // request that is not safe to repeat is sent once, whatever the layers above do.
 func (x *exchange) send(call *Call, to *upstream) Result {
-	x.mu.Lock()
-	barred := x.sending
-	if !barred {
-		x.sending = !x.repeatable
-		x.attempts++
-	}
-	x.mu.Unlock()
-	if barred {
+	a := x.nextAttempt()
+	if a == nil {
 		return Result{Outcome: Cancelled}
 	}
-
-	a := &attempt{exchange: x, upstream: x.host}
+	a.exchange, a.upstream = x, x.host
 	if to != nil {
 		a.upstream = to.name
 	}
@@ -109,6 +119,20 @@ func (x *exchange) send(call *Call, to *upstream) Result {
 		result.Committed = true
 	}
 	return result
+}
+
+// nextAttempt returns nil if the request may not be sent again.
+func (x *exchange) nextAttempt() *attempt {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.sending {
+		return nil
+	}
+	x.sending = !x.repeatable
+	if x.attempts++; x.attempts == 1 {
+		return &x.first
+	}
+	return new(attempt)
 }
 
 // finish turns the result of the policy into what RoundTrip returns. Every attempt has ended.

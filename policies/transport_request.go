@@ -76,10 +76,7 @@ func (o *outgoing) load() error {
 		// It may be a pipe whose writer has stalled.
 		defer context.AfterFunc(ctx, func() { body.Close() })()
 	}
-	buffer := bodyBuffers.Get().(*bodyBuffer)
-	defer buffer.release()
-	more, err := buffer.fill(body, MaxRequestBody)
-	read := append([]byte{}, buffer.Bytes()...)
+	read, more, err := readUpTo(bufferFor(o.request.ContentLength), body, MaxRequestBody)
 	switch length := o.request.ContentLength; {
 	case ctx.Err() != nil:
 		return ctx.Err()

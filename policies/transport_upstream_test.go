@@ -1,0 +1,94 @@
+package policies_test
+
+import (
+	"net/http"
+	"net/http/cookiejar"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/policies"
+)
+
+func twoProviders(t *testing.T, policy string, replies ...reply) (*policies.Transport, *scriptedBase) {
+	base := &scriptedBase{replies: replies}
+	return transportOf(t, policy, policies.TransportConfig{Base: base, Upstreams: map[string]policies.Upstream{
+		"primary": {BaseURL: "http://primary.test/v1/", Header: http.Header{"X-Primary-Key": {"hush"}}},
+		"Backup": {
+			BaseURL: "https://backup.test/openai?key=its-own", Header: http.Header{"api-key": {"its-own"}},
+			Forward: []string{"x-tenant", "page"},
+		},
+	}}), base
+}
+
+func replyWithHeader(status int, name, value string) reply {
+	return func(request *http.Request) (*http.Response, error) {
+		response, err := replyWith(status, "{}")(request)
+		response.Header.Set(name, value)
+		return response, err
+	}
+}
+
+func TestFallbackTakesNoCredentialsAlong(t *testing.T) {
+	transport, base := twoProviders(t, "fallback: {to: [primary, {upstream: backup, model: small}]}", replyWith(503, ""), replyWith(200, "{}"))
+	request := requestOf(t, "POST", "http://me:hush@primary.test/v1/a%2Fb/chat/completions?token=hush&page=2", chatBody)
+	request.Header = http.Header{
+		"Authorization": {"hush"}, "Cookie": {"hush"}, "x-api-key": {"hush"}, "X-Never-Heard-Of": {"hush"},
+		"Content-Type": {"application/json"}, "X-Tenant": {"7"},
+	}
+	before := request.Clone(request.Context())
+	response, err := transport.RoundTrip(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+
+	first, second := base.requests[0], base.requests[1]
+	assert.Equal(t, before.URL, first.URL)
+	assert.Equal(t, "hush", first.Header.Get("Authorization"))
+	assert.Equal(t, "hush", first.Header.Get("X-Primary-Key"))
+	assert.Equal(t, "https://backup.test/openai/a%2Fb/chat/completions?key=its-own&page=2", second.URL.String())
+	assert.Empty(t, second.Host)
+	assert.Equal(t, http.Header{"Api-Key": {"its-own"}, "Content-Type": {"application/json"}, "X-Tenant": {"7"}}, second.Header)
+	assert.Equal(t, []string{chatBody, `{"model":"small", "messages":[]}`}, base.bodies)
+	assert.EqualValues(t, len(base.bodies[1]), second.ContentLength)
+
+	assert.Equal(t, before.Header, request.Header, "the caller's request is unchanged")
+	assert.Equal(t, before.URL, request.URL)
+	assert.Same(t, request, response.Request)
+}
+
+func TestARedirectTakesNoCredentialsToAnotherUpstream(t *testing.T) {
+	transport, base := twoProviders(t, "fallback: {to: [primary, backup], fallback_on: [503]}",
+		replyWithHeader(307, "Location", "https://backup.test/openai/models"), replyWith(503, ""))
+	request := requestOf(t, "GET", "http://primary.test/v1/models", "")
+	request.Header.Set("X-Api-Key", "hush")
+	response, err := (&http.Client{Transport: transport}).Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+
+	require.Len(t, base.requests, 3)
+	assert.Equal(t, "backup.test", base.requests[2].URL.Host)
+	assert.Empty(t, base.requests[2].Header.Get("X-Api-Key"))
+}
+
+func TestABackupsCookieIsNotKeptForThePrimary(t *testing.T) {
+	transport, _ := twoProviders(t, "fallback: {to: [primary, backup]}", replyWith(503, ""), replyWithHeader(200, "Set-Cookie", "session=hush"))
+	jar, err := cookiejar.New(nil)
+	require.NoError(t, err)
+	request := requestOf(t, "GET", "http://primary.test/v1/models", "")
+	response, err := (&http.Client{Transport: transport, Jar: jar}).Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, 200, response.StatusCode)
+	assert.Empty(t, jar.Cookies(request.URL))
+}
+
+func TestARequestUnderNoUpstreamIsNotSentToOne(t *testing.T) {
+	transport, base := twoProviders(t, "fallback: {to: [primary, backup]}", replyWith(200, ""))
+	for _, url := range []string{"http://other.test/v1/models?key=hush", "http://primary.test/v10/models", "https://primary.test/v1/models"} {
+		err := fetch(transport, requestOf(t, "GET", url, "")).err
+		require.ErrorContains(t, err, "is under no BaseURL")
+		assert.NotContains(t, err.Error(), "hush")
+	}
+	assert.Empty(t, base.requests)
+}
