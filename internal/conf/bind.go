@@ -36,7 +36,7 @@ func Choose[T interface {
 }
 
 // Bind fills the value that target points to, then validates it. Struct fields
-// are known by their json tags. Unknown keys are errors, except that keys
+// are known by their json tags, and required:"true" makes one compulsory. Unknown keys are errors, except that keys
 // starting with "x-" may hold anchors.
 func Bind(node *Node, target any) error {
 	if defaulter, ok := target.(Defaulter); ok {
@@ -112,6 +112,11 @@ func bindStruct(node *Node, value reflect.Value) error {
 		seen[i] = child
 		if err := Bind(child, value.FieldByIndex(indexes[i]).Addr().Interface()); err != nil {
 			return err
+		}
+	}
+	for i, key := range keys {
+		if seen[i] == nil && value.Type().FieldByIndex(indexes[i]).Tag.Get("required") == "true" {
+			return node.Errorf("the key %q is missing; add it", key)
 		}
 	}
 	return nil

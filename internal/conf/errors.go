@@ -35,16 +35,17 @@ func (e *Error) Error() string {
 // Errorf returns an [Error] at n.
 func (n *Node) Errorf(format string, args ...any) error {
 	problem := &Error{Source: n.Source, Line: n.Line, Path: n.path(), Value: n.Text, Message: fmt.Sprintf(format, args...)}
-	if looksSecret(n.Key) {
+	if LooksSecret(n.Key) {
 		problem.Value = ""
 	}
 	return problem
 }
 
-// looksSecret is broad because a misspelt api_key is just as secret.
-func looksSecret(key string) bool {
+// LooksSecret reports whether the value of a key or a header may be a credential.
+// It is broad because a misspelt api_key is just as secret.
+func LooksSecret(key string) bool {
 	key = Fold(key)
-	return strings.Contains(key, "key") || strings.Contains(key, "auth") || strings.Contains(key, "secret")
+	return strings.Contains(key, "key") || strings.Contains(key, "auth") || strings.Contains(key, "secret") || strings.Contains(key, "cookie")
 }
 
 // problem is a mistake that is known by its keys alone, until [Node.Locate] places it.

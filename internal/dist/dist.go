@@ -81,6 +81,9 @@ func (d Of[T]) Mean() float64 {
 	}
 }
 
+// IsFixed reports whether every sample is the same.
+func (d *Of[T]) IsFixed() bool { return d.family == fixed }
+
 // IsZero reports whether every sample is 0.
 func (d Of[T]) IsZero() bool { return d.family == fixed && d.value == 0 }
 

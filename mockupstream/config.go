@@ -1,0 +1,235 @@
+// Package mockupstream is a model of an AI API that fails on purpose. It decides
+// the fate of each attempt and does no I/O: the simulator asks it directly, and
+// package server acts its decisions out over HTTP.
+package mockupstream
+
+import (
+	"cmp"
+	"encoding/json"
+	"net"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/ratelimit"
+	"github.com/drover/drover/internal/units"
+)
+
+// MaxFaults is the most faults that one upstream may list.
+const MaxFaults = 200
+
+// Config describes one upstream.
+type Config struct {
+	// API is the wire format: openai, anthropic, or plain for any path.
+	API API `json:"api"`
+	// Listen is a fixed host:port, for a gateway to point at. Left out, a free port on loopback is used.
+	Listen string `json:"listen,omitempty"`
+	// Latency is the time to serve an attempt; for a stream, the time to its first content.
+	Latency dist.Delay `json:"latency"`
+	// Network is the one-way delay, drawn for each direction.
+	Network dist.Delay `json:"network,omitzero"`
+	// TokenDelay is the time between streamed chunks, each of which is one token.
+	TokenDelay dist.Delay `json:"token_delay,omitzero"`
+	// Capacity bounds the attempts that are served and that wait.
+	Capacity Capacity `json:"capacity,omitzero"`
+	// RateLimit answers 429, with a true Retry-After, beyond it.
+	RateLimit *ratelimit.Limit `json:"rate_limit,omitempty"`
+	// Quota answers 429 insufficient_quota once it is spent.
+	Quota *Quota `json:"quota,omitempty"`
+	// Conflicts answers 409 if another attempt succeeded while this one was being served.
+	Conflicts bool `json:"conflicts,omitempty"`
+	// APIKey makes a wrong or missing key a 401.
+	APIKey Secret `json:"api_key,omitempty"`
+	// Models makes any other model a 404.
+	Models []string `json:"models,omitempty"`
+	// Price is dollars a million tokens: one number, or one for each model.
+	Price Price `json:"price,omitempty"`
+	// Faults are injected in this order.
+	Faults []Fault `json:"faults,omitempty"`
+	// Phases change the share of errors and the latency over time.
+	Phases []Phase `json:"phases,omitempty"`
+}
+
+// API is a wire format.
+type API string
+
+// The wire formats.
+const (
+	OpenAI    API = "openai"
+	Anthropic API = "anthropic"
+	Plain     API = "plain"
+)
+
+// Choices implements conf.Chooser.
+func (API) Choices() []string { return []string{"openai", "anthropic", "plain"} }
+
+// SetDefaults implements conf.Defaulter.
+func (c *Config) SetDefaults() { *c = Config{API: OpenAI} }
+
+// Validate checks the rules between keys.
+func (c *Config) Validate() error {
+	if _, port, err := net.SplitHostPort(c.Listen); c.Listen != "" && (err != nil || port == "") {
+		return conf.Problem("listen", "not an address; write it like 127.0.0.1:8080")
+	}
+	if limit := c.RateLimit; limit != nil {
+		if limit.Rate.IsZero() && limit.Tokens.IsZero() {
+			return conf.Problem("rate_limit", "limits nothing; give a rate or tokens, as in {rate: 100/s}")
+		}
+		if err := limit.Check(); err != nil {
+			return conf.Under(err, "rate_limit")
+		}
+	}
+	if len(c.Faults) > MaxFaults {
+		return conf.Problem("faults", "lists %d faults; the most is %d, so repeat one with every, or use phases", len(c.Faults), MaxFaults)
+	}
+	return cmp.Or(
+		conf.Under(c.Price.check(c.Models), "price"),
+		conf.Under(Ascending(c.Phases, func(phase Phase) units.Duration { return phase.At }), "phases"),
+	)
+}
+
+// Ascending checks that the items of a list come in order of their "at".
+func Ascending[T any](items []T, at func(T) units.Duration) error {
+	for i := 1; i < len(items); i++ {
+		if before := at(items[i-1]); at(items[i]) <= before {
+			return conf.Under(conf.Problem("at", "is not after the one before it (%s); list them in order", before), conf.Item(i))
+		}
+	}
+	return nil
+}
+
+// Capacity is how much an upstream can do at once.
+type Capacity struct {
+	// Workers serve at once. Left out, there is no limit.
+	Workers *int `json:"workers,omitempty"`
+	// Queue wait, first in first out; beyond that the answer is 503. Left out, there is no limit.
+	Queue *int `json:"queue,omitempty"`
+	// Slowdown is added for each attempt in service when one starts, itself included.
+	Slowdown units.Duration `json:"slowdown,omitempty"`
+	// DropAbandoned stops work whose caller has left.
+	DropAbandoned bool `json:"drop_abandoned,omitempty"`
+	// Stages change the workers over time.
+	Stages []CapacityStage `json:"stages,omitempty"`
+}
+
+// CapacityStage is the number of workers from a time on.
+type CapacityStage struct {
+	At      units.Duration `json:"at" required:"true"`
+	Workers int            `json:"workers" required:"true"`
+}
+
+// Validate checks the settings.
+func (c *Capacity) Validate() error {
+	switch last := len(c.Stages) - 1; {
+	case c.Workers != nil && *c.Workers < 1:
+		return conf.Problem("workers", "must be 1 or more; remove it for no limit")
+	case c.Queue != nil && *c.Queue < 0:
+		return conf.Problem("queue", "must be 0 or more; remove it for no limit")
+	case c.Queue != nil && c.Workers == nil && last < 0:
+		return conf.Problem("queue", "nothing waits while the workers are unlimited; set workers too")
+	case last >= 0 && c.Stages[last].Workers < 1:
+		return conf.Under(conf.Problem("workers", "the last stage needs 1 or more, or the queue never ends"), "stages", conf.Item(last))
+	}
+	for i, stage := range c.Stages {
+		if err := conf.AtLeast("workers", stage.Workers, 0); err != nil {
+			return conf.Under(err, "stages", conf.Item(i))
+		}
+	}
+	return conf.Under(Ascending(c.Stages, func(stage CapacityStage) units.Duration { return stage.At }), "stages")
+}
+
+// Quota is how much may be used in a whole run. It does not refill.
+type Quota struct {
+	Requests *int64 `json:"requests,omitempty"`
+	Tokens   *int64 `json:"tokens,omitempty"`
+}
+
+// Validate checks the settings.
+func (q *Quota) Validate() error {
+	switch {
+	case q.Requests == nil && q.Tokens == nil:
+		return conf.Problem("", "limits nothing; give requests or tokens")
+	case q.Requests != nil && *q.Requests < 0:
+		return conf.AtLeast("requests", *q.Requests, 0)
+	case q.Tokens != nil:
+		return conf.AtLeast("tokens", *q.Tokens, 0)
+	}
+	return nil
+}
+
+// Phase holds from its time until the next one's.
+type Phase struct {
+	At units.Duration `json:"at" required:"true"`
+	// Errors is the share of attempts that get a 503, besides the faults.
+	Errors units.Share `json:"errors,omitempty"`
+	// Latency takes the place of the upstream's own.
+	Latency *dist.Delay `json:"latency,omitempty"`
+}
+
+// Secret is a key. It is never written out.
+type Secret string
+
+// Redacted stands for a secret in all output.
+const Redacted = "[redacted]"
+
+func (Secret) String() string { return Redacted }
+
+// MarshalJSON implements json.Marshaler.
+func (Secret) MarshalJSON() ([]byte, error) { return json.Marshal(Redacted) }
+
+// Validate checks that the key can be sent.
+func (s Secret) Validate() error {
+	if !httpguts.ValidHeaderFieldValue(string(s)) {
+		return conf.Problem("", "cannot be sent in a header; write it on one line")
+	}
+	return nil
+}
+
+// Price is dollars a million tokens, by model. The name "default" stands for all others.
+type Price conf.Named[float64]
+
+const anyModel = "default"
+
+// Bind reads a lone number as the price of every model.
+func (p *Price) Bind(node *conf.Node) error {
+	if node.Kind == conf.Map {
+		return conf.Bind(node, (*conf.Named[float64])(p))
+	}
+	*p = Price{{Name: anyModel}}
+	if dollars, signed := strings.CutPrefix(node.Text, "$"); signed {
+		node = node.Clone()
+		node.Text = dollars
+	}
+	return conf.Bind(node, &(*p)[0].Value)
+}
+
+// MarshalJSON writes the form that [Price.Bind] reads.
+func (p Price) MarshalJSON() ([]byte, error) {
+	if len(p) == 1 && p[0].Name == anyModel {
+		return json.Marshal(p[0].Value)
+	}
+	return json.Marshal(conf.Named[float64](p))
+}
+
+func (p Price) check(models []string) error {
+	prices := conf.Named[float64](p)
+	if slices.ContainsFunc(p, func(price conf.Entry[float64]) bool { return price.Value < 0 }) {
+		return conf.Problem("", "must be 0 or more")
+	}
+	unpriced := len(models) == 0 || slices.ContainsFunc(models, func(model string) bool { return prices.Find(model) == nil })
+	if len(p) > 0 && unpriced && prices.Find(anyModel) == nil {
+		return conf.Problem("", "some models would cost nothing; add a %q price, or list exactly the priced ones in models", anyModel)
+	}
+	return nil
+}
+
+func (p Price) of(model string, tokens int64) float64 {
+	if len(p) == 0 {
+		return 0
+	}
+	prices := conf.Named[float64](p)
+	return *cmp.Or(prices.Find(model), prices.Find(anyModel)) * float64(tokens) / 1e6
+}

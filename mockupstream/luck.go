@@ -1,0 +1,129 @@
+package mockupstream
+
+import (
+	"net/http"
+	"sort"
+	"time"
+
+	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/policies"
+)
+
+// What an attempt's draws are for.
+const (
+	forOutbound uint64 = iota
+	forInbound
+	forEnding
+	forService
+	forDelay
+	forGaps
+	forFaults // and up, one for each fault
+)
+
+func (x *Exchange) sample(delay *dist.Delay, purpose uint64) time.Duration {
+	if delay.IsFixed() {
+		return delay.Sample(0).Std()
+	}
+	return delay.Sample(x.key.With(purpose)).Std()
+}
+
+// armedFault is a fault with what a client would read from its headers.
+type armedFault struct {
+	*Fault
+	answer Answer
+}
+
+func arm(fault *Fault) armedFault {
+	answer := Answer{Status: http.StatusOK, Symptom: fault.Kind}
+	if fault.Status != 0 {
+		answer = Answer{Status: fault.Status, Outcome: statusOutcome(fault.Status, fault.Code), Code: fault.Code, Fault: fault}
+		headers := fault.Headers.read()
+		answer.Hint, answer.HasHint = headers.RetryAfter()
+		answer.Allowances = headers.Allowances()
+	}
+	if fault.RetryAfter != nil {
+		answer.Hint, answer.HasHint = fault.RetryAfter.Std(), true
+	}
+	return armedFault{fault, answer}
+}
+
+var phaseError = arm(&Fault{Status: http.StatusServiceUnavailable})
+
+// SetFaults replaces the upstream's faults for the attempts that arrive from now on.
+func (u *Upstream) SetFaults(faults []Fault) {
+	u.faults = make([]armedFault, len(faults))
+	for i := range faults {
+		u.faults[i] = arm(&faults[i])
+	}
+}
+
+// meetFaults decides which faults an arriving attempt meets, and returns when it is let in.
+func (u *Upstream) meetFaults(now time.Duration, x *Exchange) (letIn time.Duration) {
+	letIn = now
+	if len(u.faults) == 0 && len(u.Config.Phases) == 0 {
+		return letIn
+	}
+	// The faults that end an attempt take turns at one draw, so each gets exactly its probability.
+	shared := x.key.With(forEnding).Uniform()
+	for i := range u.faults {
+		fault := &u.faults[i]
+		from, until := fault.Window(now)
+		if now < from || fault.First != nil && x.record.Number > *fault.First {
+			continue
+		}
+		purpose := forFaults + uint64(i)
+		var luck float64
+		switch {
+		case fault.Per == PerCall:
+			luck = u.key.Named("call").With(purpose).With(x.Call).Uniform()
+		case fault.Per == PerClient:
+			luck = u.key.Named("client").With(purpose).With(uint64(x.Client)).Uniform()
+		case fault.ends():
+			luck, shared = shared, shared-float64(fault.Probability)
+		default:
+			luck = x.key.With(purpose).Uniform()
+		}
+		switch {
+		case luck >= float64(fault.Probability):
+			continue
+		case fault.Kind == Latency:
+			x.extra += fault.Delay.Sample(x.key.With(purpose).With(forDelay)).Std()
+		case fault.Kind == Freeze:
+			letIn = max(letIn, until)
+		case x.fault == nil:
+			x.fault, x.Answer = fault.Fault, fault.answer
+		}
+		x.record.Faulted = true
+	}
+	if phase := u.phase(now); phase != nil && x.fault == nil && shared < float64(phase.Errors) {
+		x.fault, x.Answer, x.record.Faulted = phaseError.Fault, phaseError.answer, true
+	}
+	return letIn
+}
+
+func (u *Upstream) phase(now time.Duration) *Phase {
+	phases := u.Config.Phases
+	if started := sort.Search(len(phases), func(i int) bool { return phases[i].At.Std() > now }); started > 0 {
+		return &phases[started-1]
+	}
+	return nil
+}
+
+// serviceTime is how long an attempt that starts now holds its worker, up to its first content.
+func (u *Upstream) serviceTime(now time.Duration, x *Exchange) time.Duration {
+	latency := &u.Config.Latency
+	if x.Answer.Status != http.StatusOK {
+		latency = &x.fault.Work
+	} else if len(u.Config.Phases) > 0 {
+		if phase := u.phase(now); phase != nil && phase.Latency != nil {
+			latency = phase.Latency
+		}
+	}
+	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
+	return x.sample(latency, forService) + x.extra + time.Duration(slowdown)
+}
+
+func (u *Upstream) attemptKey(call uint64, number int) draw.Key {
+	return u.key.With(call).With(uint64(number))
+}

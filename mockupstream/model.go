@@ -1,0 +1,97 @@
+package mockupstream
+
+import (
+	"math"
+	"time"
+
+	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/ratelimit"
+	"github.com/drover/drover/metrics"
+)
+
+// Observer is told what the upstreams see. A *metrics.Recorder is one.
+type Observer interface {
+	AttemptArrived(*metrics.Attempt)
+	AttemptEnded(*metrics.Attempt)
+	QueueChanged(upstream int, now time.Duration, depth int)
+}
+
+// Model is the upstreams of one run. Whoever drives it fires its agenda up to
+// the present before each use, and does the locking.
+type Model struct {
+	Upstreams []*Upstream // in the order of their configs
+
+	agenda   *agenda.Agenda
+	observer Observer
+	hanging  int
+	draining bool
+}
+
+// Upstream is one upstream of a [Model].
+type Upstream struct {
+	Name   string
+	Config *Config
+
+	model  *Model
+	index  int
+	key    draw.Key
+	faults []armedFault
+
+	requests, tokens           ratelimit.Meter
+	requestsSpent, tokensSpent int64
+
+	workers, serving, room int
+	queue                  queue
+	successes              uint64
+}
+
+// NewModel returns idle upstreams at time 0, which schedule what they do on plans.
+func NewModel(configs conf.Named[Config], seed uint64, plans *agenda.Agenda, observer Observer) *Model {
+	m := &Model{agenda: plans, observer: observer}
+	for i := range configs {
+		config := &configs[i].Value
+		u := &Upstream{
+			Name: configs[i].Name, Config: config, model: m, index: i,
+			key:     draw.Seed(seed).Named("upstream").Named(configs[i].Name),
+			workers: orUnlimited(config.Capacity.Workers), room: orUnlimited(config.Capacity.Queue),
+		}
+		u.SetFaults(config.Faults)
+		if config.RateLimit != nil {
+			u.requests, u.tokens = config.RateLimit.Meters()
+		}
+		for _, stage := range config.Capacity.Stages {
+			plans.Schedule(&agenda.Timer{Action: resize{u, stage.Workers}}, stage.At.Std())
+		}
+		m.Upstreams = append(m.Upstreams, u)
+	}
+	return m
+}
+
+func orUnlimited(limit *int) int {
+	if limit == nil {
+		return math.MaxInt
+	}
+	return *limit
+}
+
+// Hanging counts the attempts whose callers are waiting for what will never come.
+func (m *Model) Hanging() int { return m.hanging }
+
+// Drain ends a run that every caller has left: the work that is still held is done.
+func (m *Model) Drain() {
+	m.draining = true
+	m.agenda.FireThrough(agenda.Never)
+}
+
+// resize is a capacity stage.
+type resize struct {
+	upstream *Upstream
+	workers  int
+}
+
+func (r resize) Fire(now time.Duration) {
+	r.upstream.workers = r.workers
+	r.upstream.dequeue(now)
+}
