@@ -139,6 +139,7 @@ func (r *Recorder) Finish(end time.Duration) (*Summary, error) {
 		return nil, fmt.Errorf("the counts do not add up, which is a bug in drover: %d calls are still open, and %d of %d attempts ended",
 			r.whole.open, r.attemptsEnded, arrived)
 	}
+	r.plan.Duration = min(r.plan.Duration, end) // an interrupted load was shorter
 	summary := &Summary{Late: r.late, NoData: map[string]string{}, Histograms: map[string]Latencies{}}
 	for _, t := range append([]*tally{r.whole}, r.narrowed...) {
 		why := summary.NoData

@@ -115,6 +115,9 @@ func ParseRef(text string, names Vocabulary) (Ref, error) {
 	return ref, nil
 }
 
+// ErrUnknownScope is a metric that is narrowed to a name that the vocabulary lacks.
+var ErrUnknownScope = errors.New("not an upstream, a class or a span such as 10s..20s")
+
 func parseScope(text string, names Vocabulary) (Scope, error) {
 	if i := indexFold(names.Upstreams, text); i >= 0 {
 		return Scope{Upstream: names.Upstreams[i]}, nil
@@ -124,8 +127,8 @@ func parseScope(text string, names Vocabulary) (Scope, error) {
 	}
 	start, end, isSpan := strings.Cut(text, "..")
 	if !isSpan {
-		return Scope{}, fmt.Errorf("%q is not an upstream, a class or a span such as 10s..20s; %s",
-			text, conf.Suggest(text, slices.Concat(names.Upstreams, names.Classes)))
+		return Scope{}, fmt.Errorf("%q is %w; %s",
+			text, ErrUnknownScope, conf.Suggest(text, slices.Concat(names.Upstreams, names.Classes)))
 	}
 	from, err := units.ParseDuration(start)
 	if err != nil {

@@ -98,12 +98,13 @@ type Exchange struct {
 	Question
 	Answer Answer
 
-	upstream *Upstream
-	record   metrics.Attempt
-	key      draw.Key
-	stage    stage
-	timer    agenda.Timer // for the stage
-	opening  agenda.Timer // for the start of a stream, on its way back
+	upstream  *Upstream
+	record    metrics.Attempt
+	key       draw.Key
+	stage     stage
+	stageEnds time.Duration
+	timer     agenda.Timer // for the stage
+	opening   agenda.Timer // for the start of a stream, on its way back
 
 	fault     *Fault // the one that ends it
 	announced bool
@@ -122,6 +123,14 @@ func (x *Exchange) Number() int { return x.record.Number }
 
 // Over reports whether the model is done with the exchange, which may then be sent again as a new one.
 func (x *Exchange) Over() bool { return x.stage == over && !x.opening.Scheduled() }
+
+// AnsweredBy returns a time by which the caller is sure to be answered, or policies.Forever.
+func (x *Exchange) AnsweredBy() time.Duration {
+	if x.stage == serving && x.fault == nil && x.upstream.Config.Network.IsZero() {
+		return x.stageEnds
+	}
+	return policies.Forever
+}
 
 // Result is what the caller has learnt once it has read the whole answer.
 func (a *Answer) Result() policies.Result {

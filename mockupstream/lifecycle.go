@@ -55,7 +55,7 @@ func (x *Exchange) Leave(now time.Duration, why policies.Outcome) {
 }
 
 func (x *Exchange) wait(in stage, until time.Duration) {
-	x.stage = in
+	x.stage, x.stageEnds = in, until
 	x.upstream.model.agenda.Schedule(&x.timer, until)
 }
 

@@ -150,6 +150,14 @@ func (c *Call) FirstContent() (at time.Duration, committed bool) {
 	return c.origin.whole.firstContent, c.origin.whole.committed
 }
 
+// Over reports whether it is too late to start an attempt, and how the call then ends.
+func (c *Call) Over() (Result, bool) {
+	if c.env.Cancelled() {
+		return Result{Outcome: Cancelled, Unsent: true}, true
+	}
+	return Result{Outcome: TimedOut, Unsent: true}, c.Deadline < Forever && c.env.Now() >= c.Deadline
+}
+
 // ConnectBy is when an attempt that began at the given time gives up on a connection.
 func (c *Call) ConnectBy(began time.Duration) time.Duration {
 	return min(c.FirstContentBy(began), began+c.Connect)

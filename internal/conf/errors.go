@@ -50,18 +50,20 @@ func LooksSecret(key string) bool {
 
 // problem is a mistake that is known by its keys alone, until [Node.Locate] places it.
 type problem struct {
-	keys    []string
-	message string
+	keys  []string
+	cause error
 }
 
 func (p *problem) Error() string {
-	return strings.TrimPrefix(strings.Join(p.keys, ".")+": "+p.message, ": ")
+	return strings.TrimPrefix(strings.Join(p.keys, ".")+": "+p.cause.Error(), ": ")
 }
+
+func (p *problem) Unwrap() error { return p.cause }
 
 // Problem is what a Validate method returns about one of its keys, or about
 // the whole value if key is empty.
 func Problem(key, format string, args ...any) error {
-	return Under(&problem{message: fmt.Sprintf(format, args...)}, key)
+	return Under(fmt.Errorf(format, args...), key)
 }
 
 // Under puts err below the given keys. It returns nil for nil.
@@ -71,10 +73,10 @@ func Under(err error, keys ...string) error {
 	}
 	inner, ok := errors.AsType[*problem](err)
 	if !ok {
-		inner = &problem{message: err.Error()}
+		inner = &problem{cause: err}
 	}
 	all := slices.DeleteFunc(slices.Concat(keys, inner.keys), func(key string) bool { return key == "" })
-	return &problem{keys: all, message: inner.message}
+	return &problem{keys: all, cause: inner.cause}
 }
 
 // Item is the key of the list item with index i.
@@ -90,7 +92,7 @@ func (n *Node) Locate(err error) error {
 	for len(keys) > 0 && n.Child(keys[0]) != nil {
 		n, keys = n.Child(keys[0]), keys[1:]
 	}
-	return n.Errorf("%v", &problem{keys: keys, message: found.message})
+	return n.Errorf("%v", &problem{keys: keys, cause: found.cause})
 }
 
 // AtLeast checks a lower bound.
@@ -111,6 +113,17 @@ func Between[T cmp.Ordered](key string, value, least, most T) error {
 
 // Suggest gives the remedy for a word that is not among the known ones.
 func Suggest(word string, known []string) string {
+	if nearest := Nearest(word, known); nearest != "" {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	if len(known) == 0 {
+		return "there are none to choose from"
+	}
+	return "use one of: " + strings.Join(known, ", ")
+}
+
+// Nearest returns the known word that word is most likely a slip for, or "".
+func Nearest(word string, known []string) string {
 	const longestTypo = 64
 	folded := Fold(word[:min(len(word), longestTypo)])
 	best, nearest := "", max(2, len(folded)/3)+1
@@ -123,11 +136,5 @@ func Suggest(word string, known []string) string {
 			best, nearest = candidate, distance
 		}
 	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("did you mean %q?", best)
-	case len(known) == 0:
-		return "there are none to choose from"
-	}
-	return "use one of: " + strings.Join(known, ", ")
+	return best
 }

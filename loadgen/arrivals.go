@@ -1,0 +1,57 @@
+package loadgen
+
+import (
+	"math"
+	"time"
+
+	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/scenarios"
+)
+
+// arrivals turns a rate that changes over time into due times. It steps through
+// the expected number of calls so far, by 1 or by an exponential draw, and finds
+// the time at which the rate has made that many.
+type arrivals struct {
+	segments []scenarios.Segment
+	poisson  bool
+	key      draw.Key
+
+	made     uint64
+	position float64 // expected calls since the start of segments[0]
+	span     float64 // all the expected calls of segments[0]
+}
+
+func newArrivals(scenario *scenarios.Scenario, key draw.Key) arrivals {
+	segments := scenario.Segments()
+	return arrivals{segments: segments, span: segments[0].Calls(), poisson: scenario.Load.Arrival == scenarios.Poisson, key: key}
+}
+
+// next returns the next due time, or agenda.Never.
+func (a *arrivals) next() time.Duration {
+	if a.poisson {
+		a.position += a.key.With(a.made).Exponential()
+	} else if a.made > 0 {
+		a.position++
+	}
+	a.made++
+	// Rounding must not add a call at the very end: 0.1/s for 30s is three, not four.
+	const rounding = 1 - 1e-13
+	for a.position >= a.span*rounding {
+		if len(a.segments) == 1 {
+			return agenda.Never
+		}
+		a.position, a.segments = max(0, a.position-a.span), a.segments[1:]
+		a.span = a.segments[0].Calls()
+	}
+	g := &a.segments[0]
+	var seconds float64
+	switch {
+	case g.Start == g.End:
+		seconds = a.position / g.Start
+	case a.position > 0:
+		slope := (g.End - g.Start) / (g.Until - g.From).Seconds()
+		seconds = 2 * a.position / (g.Start + math.Sqrt(max(0, g.Start*g.Start+2*slope*a.position)))
+	}
+	return min(g.From+time.Duration(seconds*float64(time.Second)+0.5), g.Until-1)
+}

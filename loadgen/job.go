@@ -1,0 +1,92 @@
+// Package loadgen holds what the two engines share: the schedule of due calls,
+// and what one run is given and gives back. Package live drives a run over real
+// HTTP with vegeta, and package sim in virtual time.
+package loadgen
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
+)
+
+// Job is one run: one policy against one scenario with one seed.
+type Job struct {
+	Scenario *scenarios.Scenario
+	Policy   policies.Policy
+	Seed     uint64
+	// Plan is Scenario.Plan(), with whatever else is wanted of the recorder.
+	Plan metrics.Plan
+}
+
+// Result is what a run measured.
+type Result struct {
+	Summary *metrics.Summary
+	// Problems say why the run is invalid, if it is.
+	Problems []string
+	// Partial is true if the run was interrupted.
+	Partial bool
+}
+
+// ErrTooManyOpenCalls stops a run whose calls pile up past the limit.
+var ErrTooManyOpenCalls = fmt.Errorf("more than %d calls and hedges are open at once; "+
+	"add a timeout, or lower the rate or the duration", scenarios.MaxOpenCalls)
+
+// NewFleet returns the job's clients. send is given the index of the upstream that a target names.
+func (j *Job) NewFleet(send func(upstream int, via string) policies.Handler, onEvent func(policies.Event)) *policies.Fleet {
+	senders := map[policies.Target]policies.Handler{}
+	return policies.NewFleet(j.Policy, policies.FleetConfig{
+		Clients: j.Scenario.Load.Clients, Seed: j.Seed, Upstream: j.Scenario.DefaultUpstream(), OnEvent: onEvent,
+		Send: func(target policies.Target) policies.Handler {
+			if senders[target] == nil {
+				senders[target] = send(j.Plan.UpstreamIndex(target.Upstream), target.Via)
+			}
+			return senders[target]
+		},
+	})
+}
+
+// Keys returns the key that each class sends to an upstream.
+func (j *Job) Keys(upstream int) []string {
+	var keys []string
+	for _, request := range j.Scenario.Load.Requests() {
+		keys = append(keys, request.KeyFor(&j.Scenario.Upstreams[upstream].Value))
+	}
+	return keys
+}
+
+// GiveUpAt is when the calls still open are given up, for an engine that waits
+// at most longest, if no call has fallen due since lastDue.
+func (j *Job) GiveUpAt(lastDue, longest time.Duration) time.Duration {
+	if j.Scenario.Drain != nil {
+		longest = min(longest, j.Scenario.Drain.Std())
+	}
+	return max(j.Scenario.Duration.Std(), lastDue) + longest
+}
+
+// End is the length of a whole run whose last call ended at the given time.
+func (j *Job) End(lastEnded time.Duration) time.Duration {
+	if j.Plan.Finite {
+		return lastEnded
+	}
+	return max(lastEnded, j.Scenario.Duration.Std())
+}
+
+// Complete fills in the record of a call from how it ended. givenUp is true if the run stopped waiting for it.
+func (j *Job) Complete(record *metrics.Call, call *policies.Call, result policies.Result, givenUp bool) {
+	record.Ended, record.Outcome = call.Now(), result.Outcome
+	record.FirstContent, record.Upstream = metrics.None, metrics.None
+	if givenUp && result.Outcome != policies.OK {
+		record.Outcome = policies.Unfinished
+	}
+	if at, committed := call.FirstContent(); committed {
+		record.FirstContent = at
+	}
+	for i, name := range j.Plan.Upstreams {
+		if name == result.Upstream {
+			record.Upstream = i
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package loadgen
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
+)
+
+// Schedule gives out a run's calls in the order in which they fall due. Unless
+// the load is a closed loop, they depend on the seed alone. It is not safe for concurrent use.
+type Schedule struct {
+	load      *scenarios.Load
+	end       time.Duration
+	remaining int64
+	nextID    uint64
+	lastDue   time.Duration
+	requests  requests
+
+	arrivals    arrivals
+	nextArrival time.Duration
+	bursts      []scenarios.Burst // what is left of them
+
+	// A closed loop. Its calls are numbered after those of the bursts, by client and round, so that timing changes no one's luck.
+	firstLoopID uint64
+	thinkKey    draw.Key
+	clients     []loopClient
+	thinking    agenda.Agenda
+	ready       []*loopClient
+	readyFrom   int
+	calling     int
+}
+
+type loopClient struct {
+	schedule *Schedule
+	timer    agenda.Timer
+	index    int
+	round    uint64
+	due      time.Duration
+}
+
+func (c *loopClient) Fire(time.Duration) { c.schedule.ready = append(c.schedule.ready, c) }
+
+// NewSchedule returns the calls of one run.
+func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
+	load, key := scenario.Load, draw.Seed(seed).Named("load")
+	s := &Schedule{
+		load: load, end: scenario.LoadEnd(), remaining: *cmp.Or(load.Calls, new(int64(math.MaxInt64))),
+		requests: newRequests(load, key.Named("request")), arrivals: newArrivals(scenario, key.Named("arrival")),
+		bursts: slices.Clone(load.Bursts), thinkKey: key.Named("think"),
+	}
+	s.nextArrival = s.arrivals.next()
+	slices.SortStableFunc(s.bursts, func(a, b scenarios.Burst) int { return cmp.Compare(a.At, b.At) })
+	if load.IsClosedLoop() {
+		for _, burst := range s.bursts {
+			s.firstLoopID += uint64(burst.Calls)
+		}
+		s.clients = make([]loopClient, load.Clients)
+		for i := range s.clients {
+			client := &s.clients[i]
+			*client = loopClient{schedule: s, index: i, timer: agenda.Timer{Action: client}}
+			s.ready = append(s.ready, client)
+		}
+	}
+	return s
+}
+
+// NextDue returns when the next call falls due, or agenda.Never if none is in sight.
+func (s *Schedule) NextDue() time.Duration {
+	if s.remaining == 0 {
+		return agenda.Never
+	}
+	due := s.nextArrival
+	if len(s.bursts) > 0 {
+		due = min(due, s.bursts[0].At.Std())
+	}
+	if s.readyFrom < len(s.ready) {
+		return min(due, s.ready[s.readyFrom].due)
+	}
+	return min(due, s.thinking.Next())
+}
+
+// Exhausted reports whether no call will fall due, whatever becomes of those that are open.
+func (s *Schedule) Exhausted() bool {
+	return s.remaining == 0 || s.calling == 0 && s.NextDue() == agenda.Never
+}
+
+// LastDue is when the latest call that was taken fell due.
+func (s *Schedule) LastDue() time.Duration { return s.lastDue }
+
+// Take gives out the call that NextDue stands for.
+func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
+	due := s.NextDue()
+	id, client := s.nextID, int(s.nextID%uint64(s.load.Clients))
+	switch {
+	case len(s.bursts) > 0 && s.bursts[0].At.Std() == due:
+		if s.bursts[0].Calls--; s.bursts[0].Calls == 0 {
+			s.bursts = s.bursts[1:]
+		}
+		s.nextID++
+	case s.nextArrival == due:
+		s.nextArrival = s.arrivals.next()
+		s.nextID++
+	default:
+		id, client = s.takeFromLoop(due)
+	}
+	s.remaining--
+	s.lastDue = due
+	*origin = metrics.Origin{Call: id, Client: client, Due: due, Class: s.requests.draw(id, request)}
+}
+
+func (s *Schedule) takeFromLoop(due time.Duration) (id uint64, client int) {
+	if s.readyFrom == len(s.ready) {
+		s.ready, s.readyFrom = s.ready[:0], 0
+		s.thinking.FireThrough(due)
+	}
+	next := s.ready[s.readyFrom]
+	s.readyFrom++
+	s.calling++
+	next.round++
+	return s.firstLoopID + (next.round-1)*uint64(len(s.clients)) + uint64(next.index), next.index
+}
+
+// Ended tells a closed loop that a call has ended, and reports whether NextDue or Exhausted may have changed.
+func (s *Schedule) Ended(call *metrics.Call) bool {
+	if s.clients == nil || call.Call < s.firstLoopID {
+		return false
+	}
+	s.calling--
+	client := &s.clients[call.Client]
+	think := cmp.Or(s.load.Think, &dist.Delay{}).Sample(s.thinkKey.With(call.Call)).Std()
+	// Live calls can be reported a moment out of order, and due times must not go back.
+	if client.due = max(call.Ended+think, s.lastDue); client.due < s.end {
+		s.thinking.Schedule(&client.timer, client.due)
+	}
+	return true
+}

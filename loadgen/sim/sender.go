@@ -1,0 +1,154 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+)
+
+// sender is the transport to one upstream: it waits where the live engine reads a socket.
+type sender struct {
+	engine   *engine
+	index    int
+	upstream *mockupstream.Upstream
+	keys     []string // by class
+}
+
+func (e *engine) newSender(upstream int, _ string) policies.Handler {
+	return &sender{engine: e, index: upstream, upstream: e.model.Upstreams[upstream], keys: e.job.Keys(upstream)}
+}
+
+func (s *sender) Do(call *policies.Call) policies.Result {
+	e, t := s.engine, call.Env().(*task)
+	e.step()
+	if result, over := call.Over(); over {
+		return result
+	}
+	began, state := e.now, t.state
+	if state.histories == nil {
+		state.histories = make([]mockupstream.History, len(e.model.Upstreams))
+	}
+	if t.exchange == nil {
+		t.exchange = new(mockupstream.Exchange)
+	}
+	x := t.exchange
+	x.Origin, x.Request, x.HeldBack = state.record.Origin, call.Request, call.HeldBack
+	x.Key, x.History, x.Caller = s.keys[state.record.Class], &state.histories[s.index], t
+	t.answered, t.overdue = false, false
+	s.upstream.Send(began, x)
+
+	e.attempts++
+	result := t.receive(call, began)
+	e.attempts--
+	if !x.Over() {
+		t.exchange, state.strayed = nil, true
+	}
+	result.Upstream = s.upstream.Name
+	return result
+}
+
+// receive waits for the whole of an answer.
+func (t *task) receive(call *policies.Call, began time.Duration) policies.Result {
+	answer, by := &t.exchange.Answer, call.FirstContentBy(began)
+	if !t.answered && !t.await(policies.Forever, by, true) {
+		return t.abandon(answer.Symptom == mockupstream.ConnectHang, false)
+	}
+	if answer.Symptom == mockupstream.ConnectHang {
+		t.await(policies.Forever, call.ConnectBy(began), false)
+		return t.abandon(true, false)
+	}
+	if !answer.Streamed {
+		return answer.Result()
+	}
+
+	stream, committed := &answer.Stream, false
+	if stream.Chunks > 0 {
+		if !t.await(stream.First, by, false) || !call.Commit() {
+			return t.abandon(false, false)
+		}
+		committed, by = true, lastInTime(call, stream)
+	}
+	end := stream.Last
+	if answer.Symptom == mockupstream.Stall {
+		end = policies.Forever
+	}
+	if !t.await(end, by, false) {
+		return t.abandon(false, committed)
+	}
+	result := answer.Result()
+	result.Committed = committed
+	return result
+}
+
+// lastInTime returns the deadline that follows the last chunk to come in time,
+// which spares the simulator a wait for each chunk.
+func lastInTime(call *policies.Call, stream *mockupstream.Stream) time.Duration {
+	if call.Idle == policies.Forever {
+		return call.NextContentBy(stream.Last)
+	}
+	at := stream.First
+	for chunk := range stream.Chunks - 1 {
+		next := at + stream.Gap(chunk)
+		if next >= call.NextContentBy(at) {
+			break
+		}
+		at = next
+	}
+	return call.NextContentBy(at)
+}
+
+// await waits until a time, or for the answer. It is false if the deadline or a cancellation came first.
+func (t *task) await(until, deadline time.Duration, forAnswer bool) bool {
+	e := t.engine
+	if deadline <= e.now {
+		t.expire()
+	}
+	// Most answers are known to be in time, and need no second timer.
+	bounded := deadline < policies.Forever && deadline <= until && !t.overdue && (!forAnswer || deadline <= t.exchange.AnsweredBy())
+	if bounded {
+		e.agenda.ScheduleFirst(&t.deadline, deadline)
+		e.bounded++
+	}
+	for !t.overdue && !t.cancelled && e.now < until && (!forAnswer || !t.answered) {
+		t.Park(until)
+	}
+	if bounded {
+		e.agenda.Cancel(&t.deadline)
+		e.bounded--
+	}
+	return !t.overdue && !t.cancelled
+}
+
+// attemptDeadline is a task as the action of its attempt's deadline. The upstream
+// is told at once, so that work which ends in the same instant is wasted.
+type attemptDeadline task
+
+func (d *attemptDeadline) Fire(time.Duration) { (*task)(d).expire(); (*task)(d).Wake() }
+
+func (t *task) expire() {
+	t.overdue = true
+	t.exchange.Leave(t.engine.now, policies.TimedOut)
+}
+
+func (t *task) abandon(unsent, committed bool) policies.Result {
+	result := policies.Result{Outcome: policies.TimedOut, Unsent: unsent, Committed: committed}
+	if t.overdue {
+		return result
+	}
+	result.Outcome = policies.Cancelled
+	why := policies.Cancelled
+	if t.engine.givenUp {
+		why = policies.Unfinished
+	}
+	t.exchange.Leave(t.engine.now, why)
+	return result
+}
+
+// Answered implements mockupstream.Caller.
+func (t *task) Answered() {
+	t.answered = true
+	if t.parked {
+		t.Wake()
+	}
+}

@@ -1,0 +1,138 @@
+package sim
+
+import (
+	"iter"
+	"time"
+
+	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+)
+
+// callState is what the tasks of one call share.
+type callState struct {
+	call      policies.Call
+	record    metrics.Call
+	request   policies.Request
+	histories []mockupstream.History // by upstream
+	strayed   bool                   // an abandoned attempt may still refer to the histories
+}
+
+func (c *callState) forgetHistories() {
+	if c.strayed {
+		c.histories, c.strayed = nil, false
+	}
+	clear(c.histories)
+}
+
+// task is a coroutine that is used for one call or hedge after another. It is the layers' Env.
+type task struct {
+	engine *engine
+	next   func() (struct{}, bool)
+	stop   func()
+	yield  func(struct{}) bool
+
+	parked, woken, cancelled bool
+	timer                    agenda.Timer
+
+	spawned func(policies.Env) // nil if the task is a call's first
+	state   *callState
+	own     callState
+
+	exchange          *mockupstream.Exchange
+	answered, overdue bool
+	deadline          agenda.Timer
+}
+
+// unwinding ends the coroutine of a run that has failed.
+type unwinding struct{}
+
+func newTask(e *engine) *task {
+	t := &task{engine: e}
+	t.timer.Action, t.deadline.Action = (*alarm)(t), (*attemptDeadline)(t)
+	t.next, t.stop = iter.Pull(t.work)
+	return t
+}
+
+func (t *task) work(yield func(struct{}) bool) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (unwinding{}) {
+			panic(cause)
+		}
+	}()
+	t.yield = yield
+	for e := t.engine; ; {
+		if t.spawned == nil {
+			e.runCall(t)
+		} else {
+			t.spawned(t)
+			t.spawned = nil
+		}
+		e.busy--
+		e.idle = append(e.idle, t)
+		if !yield(struct{}{}) {
+			return
+		}
+	}
+}
+
+func (t *task) resume() { t.next() }
+
+// suspend hands control back until something wakes the task.
+func (t *task) suspend() {
+	if !t.yield(struct{}{}) {
+		panic(unwinding{})
+	}
+}
+
+func (t *task) Now() time.Duration { return t.engine.now }
+
+func (t *task) Park(until time.Duration) {
+	e := t.engine
+	e.step()
+	switch {
+	case t.woken || t.cancelled && until > e.now:
+	case until <= e.now:
+		e.ready = append(e.ready, t)
+		t.suspend()
+	case until >= policies.Forever:
+		t.parked = true
+		e.untimed++
+		t.suspend()
+		e.untimed--
+	default:
+		t.parked = true
+		e.agenda.Schedule(&t.timer, until)
+		t.suspend()
+		e.agenda.Cancel(&t.timer)
+	}
+	t.woken = false
+}
+
+func (t *task) Wake() {
+	t.woken = true
+	if t.parked {
+		t.parked = false
+		t.engine.ready = append(t.engine.ready, t)
+	}
+}
+
+func (t *task) Spawn(run func(policies.Env)) policies.Env {
+	child := t.engine.newTask()
+	child.spawned, child.state = run, t.state
+	t.engine.ready = append(t.engine.ready, child)
+	return child
+}
+
+func (t *task) Cancel() {
+	t.cancelled = true
+	t.Wake()
+}
+
+func (t *task) Cancelled() bool { return t.cancelled }
+
+// alarm is a task as the action of its timer.
+type alarm task
+
+func (a *alarm) Fire(time.Duration) { (*task)(a).Wake() }

@@ -1,0 +1,52 @@
+package scenarios
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/metrics"
+)
+
+// Claim is an expectation about a policy.
+type Claim struct {
+	Policy string
+	metrics.Expectation
+}
+
+// parseClaims reads an expect block, whose errors it leaves for the caller to place.
+func parseClaims(expect conf.Named[[]string], names metrics.Vocabulary) ([]Claim, error) {
+	var claims []Claim
+	policies := make(conf.Named[struct{}], len(names.Policies))
+	for i, name := range names.Policies {
+		policies[i].Name = name
+	}
+	for _, entry := range expect {
+		policy := policies.Index(entry.Name)
+		if policy < 0 {
+			return nil, conf.Problem(entry.Name, "unknown policy; %s", conf.Suggest(entry.Name, names.Policies))
+		}
+		if len(entry.Value) == 0 {
+			return nil, conf.Problem(entry.Name, `expects nothing; add a line such as "- success_rate >= 99%%", or remove it`)
+		}
+		for i, text := range entry.Value {
+			expectation, err := metrics.ParseExpectation(text, names)
+			if claims = append(claims, Claim{names.Policies[policy], expectation}); err == nil && len(claims) > MaxClaims {
+				err = fmt.Errorf("is past the limit of %d expectations", MaxClaims)
+			}
+			if err != nil {
+				return nil, conf.Under(err, entry.Name, conf.Item(i))
+			}
+		}
+	}
+	return claims, nil
+}
+
+// Wanted lists the figures that the claims need.
+func (s *Scenario) Wanted() []metrics.Ref {
+	var refs []metrics.Ref
+	for _, claim := range s.Claims {
+		refs = slices.Concat(refs, claim.Refs())
+	}
+	return refs
+}

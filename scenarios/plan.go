@@ -1,0 +1,64 @@
+package scenarios
+
+import (
+	"time"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+)
+
+// Plan returns what a recorder must know about the scenario.
+func (s *Scenario) Plan() metrics.Plan {
+	names := s.Vocabulary()
+	plan := metrics.Plan{
+		Upstreams: names.Upstreams, Classes: names.Classes, Duration: s.Duration.Std(),
+		Finite: s.Load != nil && s.Load.Calls != nil, Wanted: s.Wanted(),
+	}
+	disturb := func(from, until time.Duration) {
+		if plan.Disturbed == nil {
+			plan.Disturbed = &metrics.Window{From: from, Until: until}
+		}
+		plan.Disturbed.From, plan.Disturbed.Until = min(plan.Disturbed.From, from), max(plan.Disturbed.Until, until)
+	}
+	for i, upstream := range s.Upstreams {
+		for _, fault := range upstream.Value.Faults {
+			// An upstream that is dead throughout is an outage to a breaker, but leaves nothing to recover to.
+			if !fault.Timed() && fault.Total() {
+				plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, Until: policies.Forever})
+			}
+			for _, window := range s.Windows(&fault) {
+				window.Upstream = i
+				plan.Outages = append(plan.Outages, window)
+				disturb(window.From, window.Until)
+			}
+		}
+		for _, stage := range upstream.Value.Capacity.Stages {
+			disturb(stage.At.Std(), stage.At.Std())
+		}
+	}
+	if s.Load == nil {
+		return plan
+	}
+	for _, burst := range s.Load.Bursts {
+		// The calls of a burst are the disturbance, not the first ones after it.
+		disturb(burst.At.Std(), burst.At.Std()+1)
+	}
+	for _, stage := range s.Load.Stages {
+		disturb(stage.At.Std(), (stage.At + stage.Ramp).Std())
+	}
+	return plan
+}
+
+// Windows lists when a timed fault is active while the load lasts. It is empty for any other fault.
+func (s *Scenario) Windows(fault *mockupstream.Fault) []metrics.Window {
+	var windows []metrics.Window
+	for at := time.Duration(0); fault.Timed() && at < policies.Forever && len(windows) < MaxWindows; {
+		from, until := fault.Window(at)
+		if from >= s.LoadEnd() {
+			break
+		}
+		windows, at = append(windows, metrics.Window{From: from, Until: until}), until
+	}
+	return windows
+}

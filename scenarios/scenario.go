@@ -1,0 +1,152 @@
+// Package scenarios holds the scenario file format, its validation, and the built-in scenarios.
+package scenarios
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+)
+
+// Limits on one scenario.
+const (
+	MaxDuration  = units.Duration(7 * 24 * time.Hour)
+	MaxDrain     = units.Duration(24 * time.Hour)
+	MaxRuns      = 10_000
+	MaxPolicies  = 50
+	MaxClasses   = 16
+	MaxClients   = 100_000
+	MaxCalls     = 1_000_000_000 // in one run
+	MaxOpenCalls = 120_000       // at once
+	MaxClaims    = 1000
+	MaxWindows   = 100_000 // repeats of one fault
+	MaxTokens    = 1_000_000
+)
+
+// Scenario is a load, the upstreams that it goes to, and the policies to compare.
+// Get one from [Open] or [Parse], and do not change it while it runs.
+type Scenario struct {
+	// Name is the file's name if left out.
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Duration is how long calls keep falling due.
+	Duration units.Duration `json:"duration,omitempty"`
+	// Drain is the longest wait for open calls after that.
+	Drain *units.Duration `json:"drain,omitempty"`
+	// Seed decides every draw of the first run.
+	Seed uint64 `json:"seed"`
+	// Runs is how many seeds each policy is run with.
+	Runs int `json:"runs"`
+	// Engine is this file's default engine.
+	Engine Engine `json:"engine,omitempty"`
+
+	Load      *Load                           `json:"load,omitempty"`
+	Upstreams conf.Named[mockupstream.Config] `json:"upstreams"`
+	// Policies are lists of layers, outermost first.
+	Policies conf.Named[policies.Policy] `json:"policies,omitempty"`
+	// Expect lists, for each policy, what must hold for the run to pass.
+	Expect conf.Named[[]string] `json:"expect,omitempty"`
+
+	// Claims are the expectations, parsed.
+	Claims []Claim `json:"-"`
+	// File is where it was read from, or "" for a built-in one.
+	File string `json:"-"`
+
+	root *conf.Node
+}
+
+// Engine is what makes the numbers.
+type Engine string
+
+// The engines.
+const (
+	Live Engine = "live"
+	Sim  Engine = "sim"
+	Both Engine = "both"
+)
+
+// Choices implements conf.Chooser.
+func (Engine) Choices() []string { return []string{"live", "sim", "both"} }
+
+// SetDefaults implements conf.Defaulter.
+func (s *Scenario) SetDefaults() { *s = Scenario{Seed: 1, Runs: 1} }
+
+// Validate checks what every use of a scenario needs, even serving its upstreams alone.
+func (s *Scenario) Validate() error {
+	switch {
+	case len(s.Upstreams) == 0:
+		return conf.Problem("", `has no upstreams; add one, as in "upstreams: {primary: {latency: 100ms}}"`)
+	case len(s.Upstreams) > metrics.MaxUpstreams:
+		return conf.Problem("upstreams", "lists %d; the most is %d", len(s.Upstreams), metrics.MaxUpstreams)
+	case len(s.Policies) > MaxPolicies:
+		return conf.Problem("policies", "lists %d; the most is %d", len(s.Policies), MaxPolicies)
+	case s.Drain != nil && *s.Drain > MaxDrain:
+		return conf.Between("drain", *s.Drain, 0, MaxDrain)
+	case s.Name != "" && conf.CheckName(s.Name) != nil:
+		return conf.Under(conf.CheckName(s.Name), "name")
+	}
+	return cmp.Or(
+		conf.Between("duration", s.Duration, 0, MaxDuration),
+		conf.Between("runs", s.Runs, 1, MaxRuns),
+		s.checkUpstreams(),
+		conf.Under(s.checkLoad(), "load"),
+	)
+}
+
+func (s *Scenario) checkUpstreams() error {
+	for _, upstream := range s.Upstreams {
+		if upstream.Value.Conflicts && s.Load != nil && s.Load.streams() {
+			err := conf.Problem("conflicts", "a stream has begun before a conflict is known; remove this, or stream: true")
+			return conf.Under(err, "upstreams", upstream.Name)
+		}
+		for i, fault := range upstream.Value.Faults {
+			if fault.Every != nil && s.Duration / *fault.Every > MaxWindows {
+				err := conf.Problem("every", "repeats more than %d times in %s; make it longer, or use a probability", MaxWindows, s.Duration)
+				return conf.Under(err, "upstreams", upstream.Name, "faults", conf.Item(i))
+			}
+		}
+	}
+	return nil
+}
+
+// Locate gives an error from conf.Problem or conf.Under, whose keys start at the top of the file, its place there.
+func (s *Scenario) Locate(err error) error { return s.root.Locate(err) }
+
+// DefaultUpstream is where calls go unless a fallback says otherwise: the only
+// upstream, or the one named primary. It is "" if there is neither.
+func (s *Scenario) DefaultUpstream() string {
+	if len(s.Upstreams) == 1 {
+		return s.Upstreams[0].Name
+	}
+	if i := s.Upstreams.Index("primary"); i >= 0 {
+		return s.Upstreams[i].Name
+	}
+	return ""
+}
+
+// Vocabulary returns the names that the scenario's expectations may use.
+func (s *Scenario) Vocabulary() metrics.Vocabulary {
+	names := metrics.Vocabulary{Policies: s.Policies.Names(), Upstreams: s.Upstreams.Names()}
+	if s.Load != nil {
+		names.Classes = s.Load.Classes.Names()
+	}
+	return names
+}
+
+// CheckPolicy reports a policy that needs an upstream or a class that the scenario lacks.
+func (s *Scenario) CheckPolicy(policy policies.Policy) error {
+	names := s.Vocabulary()
+	if err := policy.CheckNames(policies.Names{Upstreams: names.Upstreams, Classes: names.Classes}); err != nil {
+		return err
+	}
+	for _, target := range policy.Targets(s.DefaultUpstream()) {
+		if target.Upstream == "" {
+			return conf.Problem("", `has several upstreams to choose from; name one of them "primary", or add a fallback layer`)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package scenarios
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/policies"
+)
+
+const setFlag = "--set"
+
+// applySettings makes PATH=VALUE changes to a scenario before it is bound, so that they are checked like the rest.
+func applySettings(root *conf.Node, changes []string) error {
+	ofPolicy := map[*conf.Node][]policies.Setting{}
+	var changed []*conf.Node
+	for _, change := range changes {
+		path, value, found := strings.Cut(change, "=")
+		if path = strings.TrimSpace(path); !found || path == "" {
+			return fmt.Errorf("%s %q: write PATH=VALUE, as in load.rate=200/s", setFlag, change)
+		}
+		policy, rest := childAt(root.Child("policies"), strings.TrimPrefix(path, "policies."))
+		if layer, _, _ := strings.Cut(rest, "."); policy != nil && (policies.NewLayer(layer) != nil || rest != "" && !isScenarioKey(policy.Key)) {
+			if ofPolicy[policy] == nil {
+				changed = append(changed, policy)
+			}
+			ofPolicy[policy] = append(ofPolicy[policy], policies.Setting{Path: rest, Value: value})
+		} else if err := setScenarioKey(root, path, value); err != nil {
+			return err
+		}
+	}
+	for _, node := range changed {
+		if err := setLayers(root, node, ofPolicy[node]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func setLayers(root, node *conf.Node, settings []policies.Setting) error {
+	var policy policies.Policy
+	if err := conf.Bind(node, &policy); err != nil {
+		return err
+	}
+	policy, err := policy.With(setFlag+" "+node.Key, settings...)
+	if err != nil {
+		return err
+	}
+	encoded, err := conf.Encode(setFlag, policy)
+	if err != nil {
+		return err
+	}
+	return root.Put([]string{"policies", node.Key}, encoded)
+}
+
+var scenarioKeys = conf.Keys(reflect.TypeFor[Scenario]())
+
+func isScenarioKey(key string) bool { return slices.Contains(scenarioKeys, conf.Fold(key)) }
+
+func setScenarioKey(root *conf.Node, path, text string) error {
+	var keys []string
+	for node, rest := root, path; rest != ""; {
+		var key string
+		if child, after := childAt(node, rest); child != nil {
+			node, key, rest = child, child.Key, after
+		} else {
+			key, rest, _ = strings.Cut(rest, ".")
+			// A misspelt name must not quietly add an upstream, a class or a policy.
+			if n := len(keys); n > 0 && rest != "" && node != nil && slices.Contains([]string{"upstreams", "classes", "policies"}, conf.Fold(keys[n-1])) {
+				return fmt.Errorf("%s %s: %s has no %q; %s", setFlag, path, keys[n-1], key, conf.Suggest(key, keysOf(node)))
+			}
+			node = node.Child(key)
+		}
+		keys = append(keys, key)
+	}
+	if !isScenarioKey(keys[0]) {
+		known := slices.Concat(keysOf(root.Child("policies")), scenarioKeys)
+		if root.Child("policies").Child(keys[0]) != nil {
+			return fmt.Errorf("%s %s: name a layer and its key too, as in %s.retry.max_retries", setFlag, path, keys[0])
+		}
+		return fmt.Errorf("%s %s: %q is not a policy or a key of %s; %s", setFlag, path, keys[0], root.Source, conf.Suggest(keys[0], known))
+	}
+	value, err := conf.ParseValue(setFlag, text)
+	if err != nil {
+		return err
+	}
+	return root.Put(keys, value)
+}
+
+// childAt returns the entry of a map whose key starts path, and the rest of the path. Keys may hold dots.
+func childAt(parent *conf.Node, path string) (child *conf.Node, rest string) {
+	if parent == nil || parent.Kind != conf.Map {
+		return nil, ""
+	}
+	for _, candidate := range parent.Children {
+		n := len(candidate.Key)
+		starts := len(path) >= n && strings.EqualFold(path[:n], candidate.Key) && (len(path) == n || path[n] == '.')
+		if starts && (child == nil || n > len(child.Key)) {
+			child, rest = candidate, strings.TrimPrefix(path[n:], ".")
+		}
+	}
+	return child, rest
+}
+
+func keysOf(node *conf.Node) (keys []string) {
+	if node != nil {
+		for _, child := range node.Children {
+			keys = append(keys, child.Key)
+		}
+	}
+	return keys
+}
