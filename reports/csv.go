@@ -2,12 +2,49 @@ package reports
 
 import (
 	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/drover/drover/metrics"
 )
+
+// writeCSV writes a row for each policy of each scenario, with the same units as in JSON.
+func writeCSV(w io.Writer, results *Results) error {
+	outcomes := map[string]bool{}
+	for _, s := range results.Scenarios {
+		for _, p := range s.Policies {
+			for outcome := range p.Outcomes {
+				outcomes["outcome("+outcome+")"] = true
+			}
+		}
+	}
+	names := slices.Concat(metrics.Names(), sortedKeys(outcomes))
+	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, names)}
+	for _, s := range results.Scenarios {
+		for _, p := range s.Policies {
+			failed := filtered(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name })
+			rows = append(rows, slices.Concat([]string{
+				inert(s.Name), s.Engine, inert(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
+				strconv.FormatBool(s.Valid), strconv.FormatBool(s.Partial || results.Shard != nil), strconv.Itoa(len(failed)),
+			}, mapped(names, func(name string) string { return csvNumber(p.Metrics.Get(name)) })))
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func csvNumber(value metrics.Value) string {
+	if !value.Known() {
+		return ""
+	}
+	return strconv.FormatFloat(float64(value), 'f', -1, 64)
+}
 
 // inert keeps a spreadsheet from running a name as a formula.
 func inert(text string) string {
-	if trimmed := strings.TrimLeft(text, " \t\r\n"); trimmed != "" && strings.Contains("=+-@", trimmed[:1]) {
+	text = harmless(text)
+	if trimmed := strings.TrimSpace(text); trimmed != "" && strings.Contains("=+-@", trimmed[:1]) {
 		return "'" + text
 	}
 	return text

@@ -59,6 +59,12 @@ func Write(w io.Writer, results *Results, format Format) error {
 		return writeTable(w, results)
 	case JSON:
 		return WriteJSON(w, results)
+	case Markdown:
+		return writeMarkdown(w, results)
+	case CSV:
+		return writeCSV(w, results)
+	case JUnit:
+		return writeJUnit(w, results)
 	}
 	return fmt.Errorf("unknown format %q", format)
 }

@@ -71,14 +71,17 @@ func inWords(items []string) string {
 	return strings.Join(items, "")
 }
 
-// namesOf lists policies in a sentence, and counts those that would make it long.
-func namesOf(policies []*Policy) string {
+// someOf lists names in a sentence, and counts those that would make it long.
+func someOf(names []string) string {
 	const mostNamed = 4
-	names := mapped(policies, func(p *Policy) string { return p.Name })
 	if len(names) > mostNamed {
-		names = append(names[:mostNamed-1], fmt.Sprintf("%d others", len(names)-mostNamed+1))
+		names = append(names[:mostNamed-1:mostNamed-1], fmt.Sprintf("%d others", len(names)-mostNamed+1))
 	}
 	return inWords(names)
+}
+
+func namesOf(policies []*Policy) string {
+	return someOf(mapped(policies, func(p *Policy) string { return p.Name }))
 }
 
 // counted writes "1 run" or "2 runs".

@@ -1,0 +1,196 @@
+package reports
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/drover/drover/metrics"
+)
+
+// diffRisk is the chance that a diff of two equal jobs shows any change at all, better or worse.
+const diffRisk = 0.01
+
+// Tolerances are the changes that are too small to matter, even where they are beyond noise.
+type Tolerances struct {
+	// Success is a difference in success rate: 0.01 is one point. The rest are shares of the old figure.
+	Success float64 `json:"success"`
+	Latency float64 `json:"latency"`
+	Load    float64 `json:"load"`
+	Cost    float64 `json:"cost"`
+}
+
+// DefaultTolerances are those of "drover diff" with no flags.
+func DefaultTolerances() Tolerances {
+	return Tolerances{Success: 0.001, Latency: 0.1, Load: 0.05, Cost: 0.05}
+}
+
+func (t Tolerances) allowed(unit metrics.Unit, old metrics.Value) float64 {
+	switch unit {
+	case metrics.Share:
+		return t.Success
+	case metrics.Seconds:
+		return t.Latency * float64(old)
+	case metrics.Dollars:
+		return t.Cost * float64(old)
+	case metrics.Verdict:
+		return 0
+	}
+	return t.Load * float64(old)
+}
+
+var diffMetrics = []string{
+	"success_rate", "ok_p50", "ok_p99", "p99", "ttft_p99", "amplification", "peak_retry_rps", "cost", "recovery", "herd", "storm", "collapse",
+}
+
+// The standings that only a diff has.
+const (
+	// Noise is a change that chance could explain, or none.
+	Noise Standing = "noise"
+	// Tolerated is a change beyond noise that is within its tolerance.
+	Tolerated Standing = "within tolerance"
+	// ByFailing is a latency that fell while the success rate did too, which is no gain.
+	ByFailing Standing = "lower by failing"
+)
+
+// Why a diff cannot pass, besides a regression.
+var (
+	ErrInvalidRun      = errors.New("a run was invalid, so its figures measure the harness; run it again")
+	ErrIncomplete      = errors.New("the results are partial or an unmerged shard; finish or merge them first")
+	ErrNothingCompared = errors.New("nothing was compared: the two files have no scenario and policy in common")
+)
+
+// Diff is what changed from one set of results to another.
+type Diff struct {
+	// Passed is true if something was compared, all of it could be trusted, and nothing got worse.
+	Passed bool `json:"passed"`
+	// Problem is the text of [Diff.Err].
+	Problem    string     `json:"problem,omitempty"`
+	Tolerances Tolerances `json:"tolerances"`
+	// Notes say how the two sides differ in what they ran.
+	Notes   []string `json:"notes"`
+	Changes []Change `json:"changes"`
+
+	err error
+}
+
+// Change is one figure of one policy on both sides.
+type Change struct {
+	Scenario string `json:"scenario"`
+	// Engine is "sim" or "live", or "live → sim" if the sides differ.
+	Engine string        `json:"engine"`
+	Policy string        `json:"policy"`
+	Metric string        `json:"metric"`
+	Old    metrics.Value `json:"old"`
+	New    metrics.Value `json:"new"`
+	// Margin is the largest change that is put down to chance.
+	Margin   metrics.Value `json:"margin"`
+	Standing Standing      `json:"standing"`
+}
+
+// Err says why the diff can be neither passed nor failed, or is nil.
+func (d *Diff) Err() error { return d.err }
+
+// ChangesThat lists the changes with any of these standings.
+func (d *Diff) ChangesThat(standings ...Standing) []Change {
+	return filtered(d.Changes, func(c Change) bool { return slices.Contains(standings, c.Standing) })
+}
+
+// NewDiff compares each policy of each scenario with its earlier self.
+func NewDiff(older, newer *Results, tolerances Tolerances) *Diff {
+	d := &Diff{Tolerances: tolerances, Notes: []string{}, Changes: []Change{}}
+	var pairs []policyPair
+	for _, pair := range d.matchScenarios(older, newer) {
+		pairs = append(pairs, d.matchPolicies(pair)...)
+	}
+	// The risk is shared among all the figures, so that a larger job raises no more false alarms.
+	figures := 0
+	for _, pair := range pairs {
+		figures += len(pair.metrics())
+	}
+	for _, pair := range pairs {
+		d.Changes = append(d.Changes, pair.changes(diffRisk/float64(figures), tolerances)...)
+	}
+
+	both := slices.Concat(older.Scenarios, newer.Scenarios)
+	switch {
+	case older.Partial || newer.Partial || older.Shard != nil || newer.Shard != nil || slices.ContainsFunc(both, func(s Scenario) bool { return s.Partial }):
+		d.err = ErrIncomplete
+	case slices.ContainsFunc(both, func(s Scenario) bool { return !s.Valid }):
+		d.err = ErrInvalidRun
+	case len(d.ChangesThat(Incomparable)) == len(d.Changes):
+		d.err = ErrNothingCompared
+	}
+	if d.err != nil {
+		d.Problem = d.err.Error()
+	}
+	d.Passed = d.err == nil && len(d.ChangesThat(Worse)) == 0
+	return d
+}
+
+func (d *Diff) note(format string, args ...any) {
+	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+}
+
+type policyPair struct {
+	scenarioPair
+	older, newer *Policy
+}
+
+// metrics lists the figures that either side has, and that are not 0 on both.
+func (pair policyPair) metrics() []string {
+	return filtered(diffMetrics, func(name string) bool {
+		before, after := pair.older.Metrics.Get(name), pair.newer.Metrics.Get(name)
+		return before > 0 || after > 0 || before.Known() != after.Known() || name == "success_rate" && after.Known()
+	})
+}
+
+func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
+	n := noise{risk: risk, live: pair.before.Engine != Sim || pair.after.Engine != Sim}
+	engine := pair.after.Engine
+	if pair.before.Engine != engine {
+		engine = pair.before.Engine + " → " + engine
+	}
+	var changes []Change
+	failsMore := false
+	for _, name := range pair.metrics() {
+		metric := metrics.Lookup(name)
+		found := n.compareForGate(pair.newer, pair.older, metric)
+		c := Change{
+			Scenario: pair.after.Name, Engine: engine, Policy: pair.newer.Name, Metric: name,
+			Old: found.Other, New: found.Value, Margin: found.Margin, Standing: found.Standing,
+		}
+		switch {
+		case c.Standing == Tie:
+			c.Standing = Noise
+		case math.Abs(float64(c.New-c.Old)) <= tolerances.allowed(metric.Unit, c.Old):
+			c.Standing = Tolerated
+		case c.Standing == Better && failsMore && metric.IsPercentile():
+			c.Standing = ByFailing
+		}
+		failsMore = failsMore || name == "success_rate" && c.Standing == Worse
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// compareForGate is [noise.compare] for a gate. With two or three runs Student's interval is so wide
+// that it would pass what one run alone catches, so a change also counts if each new run is clear of each old one.
+// And a lone run is set against the whole range of the other side's, not against their mean.
+func (n noise) compareForGate(newer, older *Policy, metric *metrics.Metric) Difference {
+	found := n.compare(newer, older, metric)
+	after, before := newer.each(metric.Name), older.each(metric.Name)
+	if !found.Margin.Known() || len(after) == 0 || len(before) == 0 {
+		return found
+	}
+	clearance := max(slices.Min(after)-slices.Max(before), slices.Min(before)-slices.Max(after))
+	margin := max(n.loneMargin(newer, older, metric), n.resolution(newer, older, metric))
+	switch {
+	case clearance > margin:
+		found.Standing, found.Margin = standingOf(after[0]-before[0], metric), min(found.Margin, metrics.Value(margin))
+	case clearance <= 0 && min(len(after), len(before)) == 1:
+		found.Standing = Tie
+	}
+	return found
+}

@@ -1,0 +1,82 @@
+package reports
+
+import "slices"
+
+type scenarioPair struct{ before, after *Scenario }
+
+// matchScenarios pairs scenarios by name and engine, then by name, then by content, and notes what differs.
+func (d *Diff) matchScenarios(older, newer *Results) []scenarioPair {
+	partners, taken := make([]*Scenario, len(newer.Scenarios)), make([]bool, len(older.Scenarios))
+	for _, alike := range []func(a, b *Scenario) bool{
+		func(a, b *Scenario) bool { return a.Name == b.Name && a.Engine == b.Engine },
+		func(a, b *Scenario) bool { return a.Name == b.Name },
+		func(a, b *Scenario) bool { return a.Fingerprint == b.Fingerprint && a.Fingerprint != "" },
+	} {
+		for i := range newer.Scenarios {
+			for j := 0; j < len(older.Scenarios) && partners[i] == nil; j++ {
+				if !taken[j] && alike(&older.Scenarios[j], &newer.Scenarios[i]) {
+					partners[i], taken[j] = &older.Scenarios[j], true
+				}
+			}
+		}
+	}
+	for j, s := range older.Scenarios {
+		if !taken[j] {
+			d.note("Scenario %s (%s) has gone, and was not compared.", s.Name, s.Engine)
+		}
+	}
+	var pairs []scenarioPair
+	for i, before := range partners {
+		after := &newer.Scenarios[i]
+		if before == nil {
+			d.note("Scenario %s (%s) is new, and was not compared.", after.Name, after.Engine)
+			continue
+		}
+		d.noteDifferences(before, after)
+		if before.Valid && after.Valid && !before.Partial && !after.Partial {
+			pairs = append(pairs, scenarioPair{before, after})
+		} else {
+			d.note("Scenario %s was invalid or cut short on one side, and was not compared.", after.Name)
+		}
+	}
+	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return min(pair.before.Runs, pair.after.Runs) < 2 }) {
+		d.note("With a single run on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.")
+	}
+	return pairs
+}
+
+func (d *Diff) noteDifferences(before, after *Scenario) {
+	if before.Name != after.Name {
+		d.note("Scenario %s was compared with %s, which has the same load and upstreams.", after.Name, before.Name)
+	}
+	if before.Fingerprint != after.Fingerprint {
+		d.note("The two sides ran different scenarios under the name %s: its load or upstreams changed, so a change may not be the policy's doing.", after.Name)
+	}
+	if before.Engine != after.Engine {
+		d.note("The two sides ran %s in different engines, %s and then %s, so a change may be the engine's doing.", after.Name, before.Engine, after.Engine)
+	}
+	for _, e := range after.ExpectationsThat(Failed) {
+		if slices.ContainsFunc(before.Expectations, func(was Expectation) bool {
+			return was.Status == Passed && was.Policy == e.Policy && was.Text == e.Text
+		}) {
+			d.note("In %s, an expectation that held now fails: %s: %s (%s).", after.Name, e.Policy, e.Text, e.Measured())
+		}
+	}
+}
+
+func (d *Diff) matchPolicies(pair scenarioPair) []policyPair {
+	for _, p := range pair.before.policies() {
+		if pair.after.Policy(p.Name) == nil {
+			d.note("Policy %s has gone from %s, and was not compared.", p.Name, pair.after.Name)
+		}
+	}
+	var pairs []policyPair
+	for _, p := range pair.after.policies() {
+		if older := pair.before.Policy(p.Name); older != nil {
+			pairs = append(pairs, policyPair{pair, older, p})
+		} else {
+			d.note("Policy %s is new in %s, and was not compared.", p.Name, pair.after.Name)
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,82 @@
+package reports
+
+import "slices"
+
+// page is a text format. What a report says, and in which order, is the same in each.
+// Every argument is plain text, and an empty one writes nothing.
+type page interface {
+	heading(title, subtitle string)
+	paragraph(text string)
+	// lead is a paragraph that must not be missed.
+	lead(text string)
+	list(title string, items []string)
+	grid(grid Grid)
+	// chart is a grid that needs letters of equal width.
+	chart(grid Grid)
+	command(label, text string)
+}
+
+func writeScenario(p page, results *Results, index int) {
+	s := &results.Scenarios[index]
+	p.heading(s.Name, s.Setting())
+	p.paragraph(s.Description)
+	for _, warning := range s.Warnings() {
+		p.lead(warning)
+	}
+	p.lead(s.Answer())
+	p.grid(s.Comparison())
+	p.chart(s.loadChart())
+	p.list("", slices.Concat(mapped(s.Findings(), func(f Finding) string { return f.Text }), s.RecoveryNotes()))
+	for _, grid := range s.Breakdowns() {
+		p.grid(grid)
+	}
+	writeExpectations(p, s)
+	if agreement := results.AgreementAt(index); agreement != nil {
+		p.grid(agreement.Grid())
+		p.lead(agreement.Statement())
+	}
+}
+
+func writeExpectations(p page, s *Scenario) {
+	failed := s.ExpectationsThat(Failed)
+	if len(s.Expectations) > 0 {
+		p.list("Expectations: "+s.Score(), mapped(slices.Concat(failed, s.ExpectationsThat(NotJudged)), s.report))
+	}
+	if len(failed) > 0 || !s.Valid {
+		p.command("Replay with:", s.Command)
+	}
+}
+
+// report is an expectation that did not pass, with its value or the reason.
+func (s *Scenario) report(e Expectation) string {
+	word := "FAILED"
+	if e.Status == NotJudged {
+		word = "skipped"
+	}
+	return word + " " + e.Policy + ": " + e.Text + " (" + joinSome("; ", e.Measured(), s.Replay(e)) + ")"
+}
+
+// writeSummary says how the document came out as a whole.
+func writeSummary(p page, results *Results) {
+	overview := results.Overview()
+	p.grid(overview)
+	if len(results.Skipped) > 0 {
+		p.list("Skipped scenarios", mapped(results.Skipped, func(s Skipped) string { return s.Name + ": " + s.Reason }))
+	}
+	var troubles []string
+	for i := range results.Scenarios {
+		s := &results.Scenarios[i]
+		for _, e := range s.ExpectationsThat(Failed) {
+			troubles = append(troubles, s.Name+" ("+s.Engine+"): "+s.report(e))
+		}
+		if agreement := results.AgreementAt(i); agreement != nil && !agreement.Agree() {
+			troubles = append(troubles, s.Name+": "+agreement.Statement())
+		}
+	}
+	if len(overview.Rows) > 0 {
+		p.list("", troubles)
+	}
+	for _, warning := range results.Warnings() {
+		p.lead(warning)
+	}
+}

@@ -1,0 +1,167 @@
+package reports
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/metrics"
+)
+
+const (
+	mostBars     = 60
+	barsPerLabel = 10
+	// Above this ratio of the tallest bar to the usual one, a linear scale would flatten all but the tallest.
+	steepRatio = 10
+)
+
+var barHeights = []rune("▁▂▃▄▅▆▇█")
+
+// loadChart draws each policy's load on the upstreams as a sparkline, all on one scale and time axis.
+// A bar is the busiest tenth of a second in its stretch, so that no spike is averaged away.
+func (s *Scenario) loadChart() Grid {
+	drawn := filtered(s.policies(), func(p *Policy) bool { return p.Timeline != nil })
+	axis := newTimeAxis(drawn, s.Duration, s.roomForBars())
+	bars := mapped(drawn, func(p *Policy) []float64 { return axis.bars(p.Timeline) })
+	busy := slices.Sorted(slices.Values(filtered(slices.Concat(bars...), func(rate float64) bool { return rate > 0 })))
+	if len(busy) == 0 {
+		return Grid{}
+	}
+	top, power, scale := busy[len(busy)-1], 1.0, ""
+	if top > steepRatio*busy[len(busy)/2] {
+		power, scale = 0.5, "square-root scale"
+	}
+	firstRun := ""
+	if s.Runs > 1 {
+		firstRun = "first run"
+	}
+	grid := Grid{
+		Title:   "Upstream load (" + joinSome(", ", "█ is "+metrics.PerSecond.Format(metrics.Value(top)), scale, timeText(axis.bar)+" a bar", firstRun) + ")",
+		Columns: slices.Concat(wordColumns("policy"), figureColumns(axis.labels(), "peak_rps"), wordColumns("verdict")), Labels: 1,
+	}
+	for i, p := range drawn {
+		line := mapped(bars[i], func(rate float64) rune {
+			if rate == 0 {
+				return ' '
+			}
+			return barHeights[int(math.Round(math.Pow(rate/top, power)*float64(len(barHeights)-1)))]
+		})
+		verdict := Cell{Text: joinSome(", ", p.Verdicts()...)}
+		if verdict.Text == "" {
+			verdict.Text = blank
+		}
+		grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: string(line)}, figureCell(p.Metrics, "peak_rps"), verdict})
+	}
+	if marks, legend := axis.disturbances(s.Windows); legend != "" {
+		grid.Rows = append(grid.Rows, []Cell{{}, {Text: marks}, {}, {}})
+		grid.Legend = legend
+	}
+	return grid
+}
+
+// roomForBars is what the names, peaks and verdicts leave of a line.
+func (s *Scenario) roomForBars() int {
+	name, peak, verdict := len("policy"), len("peak_rps"), len("verdict")
+	for _, p := range s.policies() {
+		name, peak = max(name, widthOf(harmless(p.Name))), max(peak, len(p.Text("peak_rps")))
+		verdict = max(verdict, len(joinSome(", ", p.Verdicts()...)))
+	}
+	return max(barsPerLabel, min(mostBars, terminalWidth-3*gutter-min(name, widestName)-peak-min(verdict, narrowWords)))
+}
+
+// timeAxis is count bars of equal length, in seconds.
+type timeAxis struct {
+	bar   float64
+	count int
+}
+
+// newTimeAxis runs to the end of the load or to the last attempt, whichever is later.
+func newTimeAxis(policies []*Policy, duration float64, room int) timeAxis {
+	var step, end float64
+	for _, p := range policies {
+		t := p.Timeline
+		step, end = max(step, t.Step), max(end, min(duration, t.Step*float64(len(t.Calls))))
+		for i, rate := range peaks(t) {
+			if rate > 0 {
+				end = max(end, t.Step*float64(i+1))
+			}
+		}
+	}
+	if end == 0 {
+		return timeAxis{}
+	}
+	// A bar is whole steps, or a spike would be drawn twice.
+	bar := step * max(1, wholeUp(end/step/float64(room)))
+	return timeAxis{bar: bar, count: int(max(1, wholeUp(end/bar)))}
+}
+
+// wholeUp rounds up, but not for the error in the last binary digits.
+func wholeUp(x float64) float64 { return math.Ceil(x - 1e-9) }
+
+// peaks gives each step's busiest tenth of a second, added up over the upstreams.
+func peaks(t *metrics.Timeline) []float64 {
+	sums := make([]float64, len(t.Calls))
+	for _, name := range sortedKeys(t.Upstreams) {
+		for step, rate := range t.Upstreams[name].PeakRPS {
+			sums[step] += float64(rate)
+		}
+	}
+	return sums
+}
+
+// barAt is count for any time past the end.
+func (a timeAxis) barAt(seconds float64) int {
+	return int(min(max(0, seconds/a.bar+1e-9), float64(a.count)))
+}
+
+func (a timeAxis) bars(t *metrics.Timeline) []float64 {
+	if a.count == 0 {
+		return nil
+	}
+	bars := make([]float64, a.count+1)
+	for step, rate := range peaks(t) {
+		at := a.barAt(float64(step) * t.Step)
+		bars[at] = max(bars[at], rate)
+	}
+	return bars[:a.count]
+}
+
+func (a timeAxis) labels() string {
+	line := []byte(strings.Repeat(" ", a.count))
+	for at, free := 0, 0; at < a.count; at += barsPerLabel {
+		if label := timeText(float64(at) * a.bar); at >= free && at+len(label) <= a.count {
+			free = at + copy(line[at:], label) + 1
+		}
+	}
+	return string(line)
+}
+
+// disturbances marks the timed faults and the bursts under the bars, and names them.
+func (a timeAxis) disturbances(windows []Window) (marks, legend string) {
+	line := []rune(strings.Repeat(" ", a.count+1))
+	var faults, bursts []string
+	for _, w := range windows {
+		if from := a.barAt(w.From); w.IsBurst() {
+			line[from], bursts = '^', append(bursts, w.Label)
+		} else if from < a.count {
+			until := a.count
+			if w.Until.Known() {
+				until = max(from+1, a.barAt(a.bar*wholeUp(float64(w.Until)/a.bar)))
+			}
+			for at := from; at < until; at++ {
+				if line[at] == ' ' {
+					line[at] = '~'
+				}
+			}
+			faults = append(faults, w.Label+" at "+w.Upstream)
+		}
+	}
+	return string(line[:a.count]), joinSome("  ", legendOf("~ timed fault: ", faults), legendOf("^ burst: ", bursts))
+}
+
+func legendOf(key string, labels []string) string {
+	if len(labels) == 0 {
+		return ""
+	}
+	return key + someOf(slices.Compact(slices.Sorted(slices.Values(labels))))
+}
