@@ -79,6 +79,10 @@ func (b *Breaker) Validate() error {
 		return conf.Problem("min_calls", "needs a failure_rate beside it")
 	case b.FailureRate != nil && !(*b.FailureRate > 0 && *b.FailureRate <= 1):
 		return conf.Problem("failure_rate", "must be above 0%% and at most 100%%")
+	case b.OpenFor <= 0:
+		return conf.Problem("open_for", "must be above 0")
+	case b.SlowCall != nil && *b.SlowCall <= 0:
+		return conf.Problem("slow_call", "must be above 0; remove it to count no call as slow")
 	case b.OpenJitter.Curve != Scaled:
 		return conf.Problem("open_jitter", "that kind is for retries; write a share such as 30%%")
 	case len(b.FailOn) == 0:
@@ -92,8 +96,6 @@ func (b *Breaker) Validate() error {
 	return cmp.Or(
 		atLeastIfSet("failure_threshold", b.FailureThreshold, 1),
 		atLeastIfSet("min_calls", b.MinCalls, 1),
-		atLeastIfSet("slow_call", b.SlowCall, 1),
-		conf.AtLeast("open_for", b.OpenFor, 1),
 		b.OpenJitter.check("open_jitter"),
 		conf.AtLeast("half_open_max_calls", b.HalfOpenMaxCalls, 1),
 		conf.AtLeast("success_threshold", b.SuccessThreshold, 1),
