@@ -27,8 +27,13 @@ func (b bucket) Delay(now time.Duration, n int64) time.Duration {
 	if missing <= roundingSlack {
 		return 0
 	}
-	nanoseconds := missing / float64(b.limiter.Limit()) * float64(time.Second)
-	return time.Duration(max(1, math.Round(min(nanoseconds, float64(units.MaxDuration)))))
+	perNanosecond := float64(b.limiter.Limit()) / float64(time.Second)
+	nanoseconds := math.Round(missing / perNanosecond)
+	// At a high rate, half a nanosecond is more than the slack.
+	if missing-nanoseconds*perNanosecond > roundingSlack/2 {
+		nanoseconds++
+	}
+	return time.Duration(min(nanoseconds, float64(units.MaxDuration)))
 }
 
 func (b bucket) Take(now time.Duration, n int64) { b.limiter.ReserveN(instant(now), int(n)) }
