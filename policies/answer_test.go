@@ -1,3 +1,4 @@
+//nolint:bodyclose // these bodies are in memory
 package policies_test
 
 import (

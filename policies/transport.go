@@ -43,7 +43,7 @@ type CallSummary struct {
 // Each host has its own state in each layer that is not shared. It is safe for concurrent use.
 //
 // A call that ends with a failing status returns that response, as any
-// RoundTripper does. Every other failure is an [*Error].
+// RoundTripper does. One that ends with any other failure returns an [*Error].
 type Transport struct {
 	config    TransportConfig
 	upstreams upstreams

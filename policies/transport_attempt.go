@@ -35,6 +35,10 @@ type attempt struct {
 var errBodyTooLong = errors.New("the body of a failing answer is longer than the 1 MiB that is kept")
 
 func (a *attempt) run(call *Call, to *upstream) Result {
+	// A caller whose time was already up says nothing about the upstream.
+	if call.env.Cancelled() {
+		return Result{Outcome: Cancelled, Unsent: true}
+	}
 	x := a.exchange
 	// A body may be read long after a hedge's thread has gone, so that thread's context is not the parent.
 	a.ctx, a.cancel = context.WithCancelCause(x.env.ctx)
@@ -57,11 +61,8 @@ func (a *attempt) run(call *Call, to *upstream) Result {
 
 func (a *attempt) exchangeWith(call *Call, to *upstream) Result {
 	x, began := a.exchange, call.Now()
-	if call.env.Cancelled() || began >= call.Deadline {
-		if !call.env.Cancelled() {
-			a.cancel(context.DeadlineExceeded)
-		}
-		return Result{Outcome: Cancelled, Unsent: true}
+	if began >= call.Deadline {
+		return Result{Outcome: TimedOut, Unsent: true}
 	}
 	request, err := a.prepare(call, to, began)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 type Error struct {
 	// Outcome is how the call ended. It is 500 for an error inside a 2xx answer.
 	Outcome Outcome
-	// Upstream is the last one that was tried, or that a layer refused to try.
+	// Upstream is where the last attempt went or, after a refusal, where the request was addressed.
 	Upstream string
 	// Response is the last answer, if there was one and it has not been delivered.
 	// Its body is in memory and need not be closed.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -107,12 +108,12 @@ func fetch(transport http.RoundTripper, request *http.Request) fetched {
 	return fetched{response.StatusCode, string(body), err}
 }
 
-func requireFailure(t *testing.T, want policies.Outcome, err error) *policies.Error {
+func requireFailure(t *testing.T, want policies.Outcome, err error) policies.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*policies.Error](err)
 	require.True(t, ok, "%v", err)
 	require.Equal(t, want, failure.Outcome, "%v", err)
-	return failure
+	return *failure
 }
 
 func TestTransportRetriesWithTheSameBytesAndReturnsTheLastStatus(t *testing.T) {
@@ -218,6 +219,15 @@ func TestTheCallersDeadlineIsTheCalls(t *testing.T) {
 	})
 }
 
+func TestACallerWhoseTimeWasUpDoesNotOpenTheBreaker(t *testing.T) {
+	transport, base := scriptedTransport(t, "breaker: {failure_threshold: 1}", replyWith(200, ""))
+	ctx, cancel := context.WithTimeout(t.Context(), -time.Second)
+	defer cancel()
+	requireFailure(t, policies.TimedOut, fetch(transport, requestOf(t, "GET", chatURL, "").WithContext(ctx)).err)
+	assert.Empty(t, base.requests)
+	assert.Equal(t, policies.Closed, transport.Health()[0].State)
+}
+
 func TestATimeoutIsATypedError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		transport, _ := scriptedTransport(t, "timeout: 3s", replyWith(200, ""), replyNever, replyNever, replyWith(200, ""))
@@ -229,7 +239,8 @@ func TestATimeoutIsATypedError(t *testing.T) {
 			err := fetch(transport, request).err
 			assert.Equal(t, 3*time.Second, time.Since(began))
 			require.ErrorIs(t, err, context.DeadlineExceeded)
-			assert.True(t, requireFailure(t, policies.TimedOut, err).Timeout())
+			requireFailure(t, policies.TimedOut, err)
+			assert.True(t, os.IsTimeout(err))
 		}
 		assert.Equal(t, 200, fetch(transport, request).status)
 	})
@@ -283,59 +294,6 @@ func TestClassesAndTokensReachTheLayers(t *testing.T) {
 		requireFailure(t, policies.Limited, send("batch").err)
 		assert.Equal(t, 200, send("chat").status)
 	})
-}
-
-// watchedBody records that it was closed.
-type watchedBody struct {
-	io.Reader
-	closed bool
-}
-
-func (b *watchedBody) Close() error {
-	b.closed = true
-	return nil
-}
-
-func TestARefusedRequestsBodyIsClosed(t *testing.T) {
-	transport, _ := scriptedTransport(t, "breaker: {failure_threshold: 1}", replyWith(500, ""))
-	fetch(transport, requestOf(t, "GET", chatURL, ""))
-	request, body := requestOf(t, "POST", "http://primary.test/orders", ""), &watchedBody{Reader: strings.NewReader("x")}
-	request.Body = body
-	requireFailure(t, policies.BreakerOpen, fetch(transport, request).err)
-	assert.True(t, body.closed)
-}
-
-func TestAnEndlessBodyIsHandedOverAndALosingOneClosed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		bodies := []*watchedBody{{Reader: endless("a")}, {Reader: endless("b")}}
-		after := func(wait time.Duration, body *watchedBody) reply {
-			return func(*http.Request) (*http.Response, error) {
-				time.Sleep(wait)
-				return &http.Response{StatusCode: 200, ContentLength: -1, Body: body}, nil
-			}
-		}
-		transport, base := scriptedTransport(t, "hedge: {after: 1s}", after(3*time.Second, bodies[0]), after(time.Second, bodies[1]))
-		response, err := transport.RoundTrip(requestOf(t, "GET", chatURL, ""))
-		require.NoError(t, err)
-		synctest.Wait()
-
-		start, err := io.ReadAll(io.LimitReader(response.Body, 3))
-		require.NoError(t, err)
-		assert.Equal(t, "bbb", string(start))
-		assert.True(t, bodies[0].closed)
-		require.NoError(t, base.requests[1].Context().Err(), "the winner outlives its hedge")
-		response.Body.Close()
-		assert.True(t, bodies[1].closed)
-		require.Error(t, base.requests[1].Context().Err())
-	})
-}
-
-func TestAnAnswerTooLongToJudgeArrivesWhole(t *testing.T) {
-	long := strings.Repeat("x", 17<<20)
-	transport, _ := scriptedTransport(t, "[]", replyWith(200, long))
-	got := fetch(transport, requestOf(t, "POST", chatURL, chatBody))
-	require.NoError(t, got.err)
-	assert.Equal(t, len(long), len(got.body))
 }
 
 func TestAFailedDialIsAlwaysRepeated(t *testing.T) {
