@@ -41,11 +41,12 @@ type BreakerChange struct {
 
 type breaker struct {
 	BreakerHealth
-	guard     *guard
-	state     policies.BreakerState
-	openSince time.Duration
-	answered  int // the last outage that it opened for, counted from 1
-	released  int // the last outage that it closed after, counted from 1
+	guard      *guard
+	state      policies.BreakerState
+	openSince  time.Duration
+	answered   int // the last outage that it opened for, counted from 1
+	answeredAt time.Duration
+	released   int // the last outage that it closed after, counted from 1
 }
 
 // breakers follows every breaker of a fleet by its events.

@@ -59,7 +59,7 @@ func (g *guard) opened(b *breaker, at time.Duration, duringOutage bool) {
 	if outage <= b.answered {
 		return
 	}
-	b.answered = outage
+	b.answered, b.answeredAt = outage, at
 	g.toOpen.add(at-g.outages.starts[outage-1], fine)
 	if outage > g.lastAnswered {
 		g.lastAnswered = outage
@@ -68,18 +68,25 @@ func (g *guard) opened(b *breaker, at time.Duration, duringOutage bool) {
 }
 
 func (g *guard) closed(b *breaker, at time.Duration) {
-	if outage := passed(g.outages.ends, at); outage > b.released && b.answered > b.released {
+	if outage, owed := g.owedClose(b, at); owed {
 		b.released = outage
-		if end := g.outages.ends[outage-1]; b.openSince <= end || b.answered >= outage {
-			g.toClose.add(at-end, fine)
-		}
+		g.toClose.add(at-g.outages.ends[outage-1], fine)
 	}
+}
+
+// owedClose gives the last outage to have ended, and whether the breaker's present spell of not being closed
+// is due to it. A spell that began after the end is so only if it was the breaker's first answer, as when timeouts delay it.
+func (g *guard) owedClose(b *breaker, at time.Duration) (outage int, owed bool) {
+	if outage = passed(g.outages.ends, at); outage <= b.released || b.answered <= b.released {
+		return outage, false
+	}
+	return outage, b.openSince <= g.outages.ends[outage-1] || b.answered == outage && b.answeredAt == b.openSince
 }
 
 // stillOpen counts the breakers that had not closed after their outage when the run ended.
 func (g *guard) stillOpen(end time.Duration) (count int64) {
 	for _, b := range g.breakers {
-		if b.state != policies.Closed && b.answered > b.released && passed(g.outages.ends, end) > b.released {
+		if _, owed := g.owedClose(b, end); owed && b.state != policies.Closed {
 			count++
 		}
 	}

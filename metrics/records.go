@@ -26,6 +26,7 @@ type Origin struct {
 // Call is one thing that a user wanted done.
 type Call struct {
 	Origin
+	Seq          uint64        // its place among the run's calls in the order due, from 0; [Recorder.CallDue] sets it
 	Sent         time.Duration // when the harness handed it to the policy
 	FirstContent time.Duration // None unless a stream delivered some
 	Ended        time.Duration

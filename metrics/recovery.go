@@ -55,6 +55,7 @@ type recovery struct {
 		median                 time.Duration
 	}
 	pending          []group
+	lastDue          time.Duration // calls that are due at one instant share a group
 	judged           int
 	success, latency comeback
 }
@@ -70,7 +71,7 @@ func (r *recovery) callDue(due time.Duration) {
 		switch {
 		case last < 0:
 			r.pending = append(r.pending, group{start: r.disturbed.Until})
-		case r.pending[last].calls >= groupCalls && due >= r.pending[last].start+groupLength:
+		case r.pending[last].calls >= groupCalls && due >= r.pending[last].start+groupLength && due > r.lastDue:
 			r.pending = append(r.pending, group{start: due})
 			// The last two groups wait, since a short last one joins its neighbour.
 			for len(r.pending) > 2 && r.pending[0].open == 0 && r.before.open == 0 {
@@ -80,6 +81,7 @@ func (r *recovery) callDue(due time.Duration) {
 		g := &r.pending[len(r.pending)-1]
 		g.calls++
 		g.open++
+		r.lastDue = due
 	}
 }
 
@@ -93,15 +95,7 @@ func (r *recovery) callEnded(due, latency time.Duration, succeeded bool) {
 			r.before.latencies.add(latency, fine)
 		}
 	case due >= r.disturbed.Until:
-		// Calls that fall due at one instant can straddle two groups; either will do.
-		i := max(0, sort.Search(len(r.pending), func(i int) bool { return r.pending[i].start > due })-1)
-		for i+1 < len(r.pending) && r.pending[i].open == 0 {
-			i++
-		}
-		for i > 0 && r.pending[i].open == 0 {
-			i--
-		}
-		g := &r.pending[i]
+		g := &r.pending[max(0, sort.Search(len(r.pending), func(i int) bool { return r.pending[i].start > due })-1)]
 		g.open--
 		if succeeded {
 			g.latencies = append(g.latencies, latency)
