@@ -92,7 +92,7 @@ func (t *task) Park(until time.Duration) {
 	e := t.engine
 	e.step()
 	switch {
-	case t.woken || t.cancelled && until > e.now:
+	case t.woken:
 	case until <= e.now:
 		e.ready = append(e.ready, t)
 		t.suspend()
