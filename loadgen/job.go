@@ -5,6 +5,7 @@ package loadgen
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/drover/drover/metrics"
@@ -19,6 +20,8 @@ type Job struct {
 	Seed     uint64
 	// Plan is Scenario.Plan(), with whatever else is wanted of the recorder.
 	Plan metrics.Plan
+	// Reached, if set, is kept near the run's present time, for a progress display.
+	Reached *atomic.Int64
 }
 
 // Result is what a run measured.
@@ -46,6 +49,13 @@ func (j *Job) NewFleet(send func(upstream int, via string) policies.Handler, onE
 			return senders[target]
 		},
 	})
+}
+
+// Reach notes the run's present time.
+func (j *Job) Reach(now time.Duration) {
+	if j.Reached != nil {
+		j.Reached.Store(int64(now))
+	}
 }
 
 // Keys returns the key that each class sends to an upstream.

@@ -17,6 +17,7 @@ type Selection struct {
 	Scenarios []*Scenario
 	Skipped   []Skipped
 	Warnings  []string
+	Options Options // those that they were read with
 }
 
 // Skipped is a scenario that cannot be run with the given options.
@@ -32,7 +33,7 @@ func Open(names []string, options Options) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	selection, sources := &Selection{}, map[string]string{}
+	selection, sources := &Selection{Options: options}, map[string]string{}
 	var all []*Scenario
 	for _, document := range documents {
 		scenario, err := reader.read(document)
@@ -78,6 +79,7 @@ func Parse(source string, text []byte, options Options) (*Scenario, error) {
 type document struct {
 	root *conf.Node
 	file string // "" if it is built in
+	found Found
 }
 
 func readAll(names []string) ([]document, error) {
@@ -101,11 +103,11 @@ func readNamed(name string) ([]document, error) {
 	_, isBuiltin := BuiltinText(name)
 	switch {
 	case err == nil && !info.IsDir():
-		return readFiles(name)
+		return readFiles(ByName, name)
 	case strings.EqualFold(name, "all"):
-		return readBuiltins(BuiltinNames()...)
+		return readBuiltins(InAll, BuiltinNames()...)
 	case isBuiltin && !strings.ContainsAny(name, `/\`):
-		return readBuiltins(name)
+		return readBuiltins(ByName, name)
 	case err == nil:
 		return readFolder(name)
 	case errors.Is(err, fs.ErrNotExist):
@@ -119,7 +121,7 @@ func readNamed(name string) ([]document, error) {
 	return nil, err
 }
 
-func readBuiltins(names ...string) ([]document, error) {
+func readBuiltins(found Found, names ...string) ([]document, error) {
 	documents := make([]document, len(names))
 	for i, name := range names {
 		text, _ := BuiltinText(name)
@@ -127,19 +129,19 @@ func readBuiltins(names ...string) ([]document, error) {
 		if err != nil {
 			return nil, err
 		}
-		documents[i].root = root
+		documents[i] = document{root: root, found: found}
 	}
 	return documents, nil
 }
 
-func readFiles(paths ...string) ([]document, error) {
+func readFiles(found Found, paths ...string) ([]document, error) {
 	documents := make([]document, len(paths))
 	for i, path := range paths {
 		root, err := conf.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
-		documents[i] = document{root: root, file: path}
+		documents[i] = document{root: root, file: path, found: found}
 	}
 	return documents, nil
 }
@@ -149,7 +151,7 @@ func readFolder(folder string) ([]document, error) {
 	if err != nil {
 		return nil, err
 	}
-	documents, err := readFiles(paths...)
+	documents, err := readFiles(InFolder, paths...)
 	// Saved results may well lie beside the scenarios that they came from.
 	documents = slices.DeleteFunc(documents, func(d document) bool { return isResults(d.root) })
 	if err == nil && len(documents) == 0 {

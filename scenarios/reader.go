@@ -78,7 +78,7 @@ func (r *reader) read(d document) (*Scenario, error) {
 		return nil, err
 	}
 	base := filepath.Base(d.root.Source)
-	s.root, s.File = d.root, d.file
+	s.root, s.File, s.Found = d.root, d.file, d.found
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)
 	if r.Serving {
@@ -106,6 +106,8 @@ func (r *reader) complete(s *Scenario) (err error) {
 		return s.Locate(conf.Problem("", `has no load; add one, as in "load: {rate: 100/s}"`))
 	case len(s.Policies) == 0:
 		return s.Locate(conf.Problem("", `has no policies; add one, as in "policies: {no-retry: []}"`))
+	case s.Runs*len(s.Policies) > MaxPolicyRuns:
+		return s.Locate(conf.Problem("policies", "%d policies of %d runs each are over the limit of %d runs; use fewer", len(s.Policies), s.Runs, MaxPolicyRuns))
 	}
 	for _, policy := range s.Policies {
 		if err := s.CheckPolicy(policy.Value); err != nil && r.selects(policy.Name) {

@@ -78,3 +78,20 @@ func (l *Load) completeClasses() error {
 	}
 	return nil
 }
+
+// StreamedChunks is the mean number of gaps between streamed chunks in one call's answer.
+func (s *Scenario) StreamedChunks() (chunks float64) {
+	if s.Load == nil {
+		return 0
+	}
+	for i, request := range s.Load.Requests() {
+		share := 1.0
+		if len(s.Load.Classes) > 0 {
+			share = float64(s.Load.Classes[i].Value.Share)
+		}
+		if *request.Stream {
+			chunks += share * max(0, request.OutputTokens.Mean()-1)
+		}
+	}
+	return chunks
+}

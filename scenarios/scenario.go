@@ -18,6 +18,7 @@ const (
 	MaxDrain     = units.Duration(24 * time.Hour)
 	MaxRuns      = 10_000
 	MaxPolicies  = 50
+	MaxPolicyRuns = 20_000 // runs times policies
 	MaxClasses   = 16
 	MaxClients   = 100_000
 	MaxCalls     = 1_000_000_000 // in one run
@@ -55,9 +56,21 @@ type Scenario struct {
 	Claims []Claim `json:"-"`
 	// File is where it was read from, or "" for a built-in one.
 	File string `json:"-"`
+	// Found is how a command came to it.
+	Found Found `json:"-"`
 
 	root *conf.Node
 }
+
+// Found is how a command came to a scenario.
+type Found uint8
+
+// The ways to a scenario.
+const (
+	ByName Found = iota
+	InFolder
+	InAll
+)
 
 // Engine is what makes the numbers.
 type Engine string

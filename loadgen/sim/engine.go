@@ -27,8 +27,15 @@ const (
 	stepsForEachTask = 2500
 )
 
-// ErrGateway is a policy with a via layer, whose gateway is a real program.
-var ErrGateway = errors.New("a via layer sends through a real gateway, which cannot be simulated; use --engine live")
+// Check reports a policy that cannot be simulated.
+func Check(policy policies.Policy) error {
+	for _, target := range policy.Targets("") {
+		if target.Via != "" {
+			return errors.New("sends through a real gateway or client, which cannot be simulated; use --engine live")
+		}
+	}
+	return nil
+}
 
 type engine struct {
 	ctx      context.Context
@@ -56,10 +63,8 @@ type failure struct{ error }
 
 // Run simulates a job. If ctx ends first, the result is partial.
 func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error) {
-	for _, target := range job.Policy.Targets("") {
-		if target.Via != "" {
-			return result, ErrGateway
-		}
+	if err := Check(job.Policy); err != nil {
+		return result, err
 	}
 	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: metrics.NewRecorder(job.Plan)}
 	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.agenda, e.recorder)
@@ -164,6 +169,7 @@ func (e *engine) step() {
 	if e.steps++; e.steps%stepsBetweenChecks != 0 {
 		return
 	}
+	e.job.Reach(e.now)
 	if e.ctx.Err() != nil && !e.interrupted {
 		e.interrupted = true
 		e.cancelAll()

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
+)
+
+func newCheck() *cobra.Command {
+	var choice selection
+	cmd := &cobra.Command{
+		Use:   "check SCENARIO...",
+		Short: "Validate scenarios and review their policies, without running them",
+		Long: `Validate scenarios without running them. For each policy it prints the most attempts and
+the longest wait that one call can come to, and warns of settings that cannot work.`,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			selected, err := choice.open(cmd, names)
+			if err != nil {
+				return err
+			}
+			for _, scenario := range selected.Scenarios {
+				printReview(cmd.OutOrStdout(), scenario)
+			}
+			for _, skipped := range selected.Skipped {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: skipped, as %s\n", skipped.Name, skipped.Reason)
+			}
+			return nil
+		},
+	}
+	choice.addFlags(cmd)
+	return cmd
+}
+
+func printReview(w io.Writer, scenario *scenarios.Scenario) {
+	fmt.Fprintf(w, "%s: ok\n", scenario.Name)
+	for _, policy := range scenario.Policies {
+		review := scenario.Review(policy.Value)
+		fmt.Fprintf(w, "  %s: %s; %s\n", policy.Name, worstAttempts(review), worstWait(review))
+		for _, warning := range review.Warnings {
+			fmt.Fprintf(w, "    warning: %s\n", warning)
+		}
+	}
+}
+
+func worstAttempts(review policies.Review) string {
+	switch review.Attempts {
+	case policies.Unbounded:
+		return "no limit on attempts"
+	case 1:
+		return "at most 1 attempt"
+	}
+	return fmt.Sprintf("at most %d attempts", review.Attempts)
+}
+
+func worstWait(review policies.Review) string {
+	rounded := func(length time.Duration) units.Duration { return units.Duration(length.Round(time.Millisecond)) }
+	switch {
+	case review.Wait < policies.Forever && review.HintedWait > review.Wait && review.HintedWait < policies.Forever:
+		return fmt.Sprintf("a call waits at most %s, or %s if told to by Retry-After", rounded(review.Wait), rounded(review.HintedWait))
+	case review.Wait < policies.Forever:
+		return fmt.Sprintf("a call waits at most %s", rounded(review.Wait))
+	case review.Backoff > 0 && review.Backoff < policies.Forever:
+		return fmt.Sprintf("backs off for up to %s, and no timeout bounds the wait", rounded(review.Backoff))
+	}
+	return "no timeout bounds the wait"
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/wholefile"
+	"github.com/drover/drover/reports"
+)
+
+// output is the flags that say where results go.
+type output struct {
+	format string
+	files  []string
+}
+
+func (o *output) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.format, "format", string(reports.Table), "what goes to stdout: table, json, markdown, csv or junit")
+	cmd.Flags().StringArrayVar(&o.files, "out", nil, "write a `FILE`: .json, .html, .md, .csv or .xml (JUnit); repeatable")
+	completeWith(cmd, "format", reports.FormatNames())
+}
+
+// check finds, before any work, what would stop the results from being written.
+func (o *output) check() error {
+	if _, err := reports.ParseFormat(o.format); err != nil {
+		return fmt.Errorf("--format: %w", err)
+	}
+	for _, path := range o.files {
+		_, err := reports.FormatOf(path)
+		if err == nil {
+			err = wholefile.Check(path)
+		}
+		if err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
+	}
+	return nil
+}
+
+// write gives every destination its chance, so that one failure loses no other copy.
+func (o *output) write(stdout io.Writer, results *reports.Results) error {
+	var failures []error
+	for _, path := range o.files {
+		format, _ := reports.FormatOf(path) // checked before
+		failures = append(failures, wholefile.Write(path, func(w io.Writer) error { return reports.Write(w, results, format) }))
+	}
+	format, _ := reports.ParseFormat(o.format)
+	return errors.Join(append(failures, reports.Write(stdout, results, format))...)
+}
+
+// checkDistinct refuses to write a file twice, or over an input. Empty paths are ignored.
+func checkDistinct(inputs, outputs []string) error {
+	for i, path := range outputs {
+		same := func(other string) bool { return path != "" && other != "" && sameFile(path, other) }
+		if slices.ContainsFunc(inputs, same) {
+			return fmt.Errorf("%s is an input, which would be lost; write to another file", path)
+		}
+		if slices.ContainsFunc(outputs[:i], same) {
+			return fmt.Errorf("%s would be written twice; give each output a file of its own", path)
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	absoluteA, errA := filepath.Abs(a)
+	absoluteB, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && absoluteA == absoluteB
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"github.com/drover/drover/runner"
+)
+
+// newProgress returns a bar for a terminal, and plain lines for anything else.
+func newProgress(out *os.File) runner.Progress {
+	lines := &progressLines{out: out}
+	if term.IsTerminal(int(out.Fd())) {
+		return &progressBar{progressLines: lines}
+	}
+	return lines
+}
+
+const lineEvery = 5 * time.Second
+
+type progressLines struct {
+	out      *os.File
+	title    string
+	lastLine time.Time
+}
+
+func (p *progressLines) Begin(title string) {
+	p.title, p.lastLine = title, time.Now()
+	fmt.Fprintln(p.out, title)
+}
+
+func (p *progressLines) Advance(done float64) {
+	if time.Since(p.lastLine) >= lineEvery {
+		p.lastLine = time.Now()
+		fmt.Fprintf(p.out, "%s: %.0f%%\n", p.title, 100*done)
+	}
+}
+
+func (p *progressLines) End() {}
+
+func (p *progressLines) Warn(message string) { fmt.Fprintln(p.out, "warning:", message) }
+
+const barSteps = 1000
+
+type progressBar struct {
+	*progressLines
+	display *mpb.Progress
+	bar     *mpb.Bar
+}
+
+func (p *progressBar) Begin(title string) { p.title = title }
+
+// Advance makes the bar, so work that ends before its first report shows none.
+func (p *progressBar) Advance(done float64) {
+	if p.display == nil {
+		p.display = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(30))
+		p.bar = p.display.AddBar(barSteps,
+			mpb.PrependDecorators(decor.Name(p.title)),
+			mpb.AppendDecorators(decor.Percentage(decor.WCSyncSpace), decor.Elapsed(decor.ET_STYLE_GO, decor.WCSyncSpace)))
+	}
+	p.bar.SetCurrent(min(int64(done*barSteps), barSteps-1))
+}
+
+func (p *progressBar) End() {
+	if p.display != nil {
+		p.bar.Abort(true)
+		p.display.Wait()
+		p.display = nil
+	}
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
+)
+
+func newReport() *cobra.Command {
+	var out output
+	cmd := &cobra.Command{
+		Use:   "report RESULTS.json...",
+		Short: "Render saved results, merging shards",
+		Long:  "Render saved results, merging shards. It exits as the run did, or would have unsharded.",
+		Example: `  drover report results.json --out report.html
+  drover report shard-*.json --out results.json`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New(`name a results file, which "drover run --out results.json" writes`)
+			}
+			if err := errors.Join(out.check(), checkDistinct(paths, out.files)); err != nil {
+				return err
+			}
+			files := make([]runner.Saved, len(paths))
+			for i, path := range paths {
+				results, err := reports.Load(path)
+				if err != nil {
+					return err
+				}
+				files[i] = runner.Saved{File: path, Results: results}
+			}
+			results, err := runner.Merge(files)
+			if err != nil {
+				return err
+			}
+			if err := out.write(cmd.OutOrStdout(), results); err != nil {
+				return err
+			}
+			return exitFor(results)
+		},
+	}
+	out.addFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/runner"
+	"github.com/drover/drover/scenarios"
+)
+
+type runCommand struct {
+	selection     selection
+	output        output
+	records       records
+	engine, shard string
+	options       runner.Options
+}
+
+func newRun() *cobra.Command {
+	r := &runCommand{}
+	cmd := &cobra.Command{
+		Use:   "run SCENARIO...",
+		Short: "Run scenarios and compare their policies",
+		Long:  `Run scenarios and compare their policies. A SCENARIO is a file, a folder, a built-in name, or "all".`,
+		Example: `  drover run thundering-herd
+  drover run all --engine sim --policies mine.yaml
+  drover run scenario.yaml --engine sim --runs 20 --out report.html --out results.json`,
+		RunE: r.run,
+	}
+	cmd.Flags().StringVar(&r.engine, "engine", "", "live (real HTTP), sim (virtual time) or both (default: the scenario's, or live)")
+	completeWith(cmd, "engine", scenarios.Live.Choices())
+	cmd.Flags().StringVar(&r.shard, "shard", "", "make share `I/N` of the runs, from 0; N alone takes I from JOB_COMPLETION_INDEX")
+	addAllowRemoteFlag(cmd, &r.options.AllowRemote)
+	r.selection.addFlags(cmd)
+	r.output.addFlags(cmd)
+	r.records.addCallsFlag(cmd)
+	r.records.addAttemptsFlag(cmd)
+	return cmd
+}
+
+func addAllowRemoteFlag(cmd *cobra.Command, allowed *bool) {
+	cmd.Flags().BoolVar(allowed, "allow-remote", false, "allow addresses other than loopback, to listen on and to send load to")
+}
+
+func (r *runCommand) run(cmd *cobra.Command, names []string) error {
+	if err := r.readFlags(cmd); err != nil {
+		return err
+	}
+	selected, err := r.selection.open(cmd, names)
+	if err != nil {
+		return err
+	}
+	outputs := slices.Concat(r.output.files, []string{r.records.callsPath, r.records.attemptsPath})
+	if err := checkDistinct(inputsOf(selected), outputs); err != nil {
+		return err
+	}
+	defer r.records.abort()
+	if err := r.records.create(); err != nil {
+		return err
+	}
+	r.options.Calls, r.options.Attempts = r.records.calls, r.records.attempts
+	r.options.Progress = newProgress(os.Stderr)
+	results, err := runner.Run(cmd.Context(), selected, r.options)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(r.records.commit(), r.output.write(cmd.OutOrStdout(), results)); err != nil {
+		return err
+	}
+	warnIfInvalid(cmd, results)
+	return exitFor(results)
+}
+
+func (r *runCommand) readFlags(cmd *cobra.Command) (err error) {
+	if cmd.Flags().Changed("engine") {
+		r.options.Engine = scenarios.Engine(conf.Fold(r.engine))
+		if err := conf.Choose("", r.options.Engine); err != nil {
+			return fmt.Errorf("--engine %q: %w", r.engine, err)
+		}
+	}
+	if cmd.Flags().Changed("shard") {
+		if r.options.Shard, err = runner.ParseShard(r.shard, os.Getenv("JOB_COMPLETION_INDEX")); err != nil {
+			return fmt.Errorf("--shard %q: %w", r.shard, err)
+		}
+	}
+	return r.output.check()
+}

@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+)
+
+// maxWindowsDrawn bounds the size of the results.
+const maxWindowsDrawn = 1000
+
+// Describe returns all of a scenario's results that is known before it runs.
+func Describe(scenario *scenarios.Scenario, engine string) (reports.Scenario, error) {
+	resolved, err := json.Marshal(scenario)
+	if err != nil {
+		return reports.Scenario{}, fmt.Errorf("scenario %q cannot be saved: %w", scenario.Name, err)
+	}
+	return reports.Scenario{
+		Name: scenario.Name, Description: scenario.Description, Engine: engine, Seed: scenario.Seed, Runs: scenario.Runs,
+		Valid: true, Policies: []reports.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Fingerprint: fingerprint(scenario),
+	}, nil
+}
+
+func digest(parts ...[]byte) string {
+	sum := sha256.Sum256(slices.Concat(parts...))
+	return hex.EncodeToString(sum[:8])
+}
+
+func fingerprint(scenario *scenarios.Scenario) string {
+	faced := scenarios.Scenario{Duration: scenario.Duration, Drain: scenario.Drain, Upstreams: byName(scenario.Upstreams)}
+	if scenario.Load != nil {
+		faced.Load = new(*scenario.Load)
+		faced.Load.Classes = byName(faced.Load.Classes)
+	}
+	text, _ := json.Marshal(faced) // the whole scenario has just been marshalled
+	return digest(text)
+}
+
+func byName[T any](entries conf.Named[T]) conf.Named[T] {
+	return slices.SortedFunc(slices.Values(entries), func(a, b conf.Entry[T]) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func stageOf(scenario *scenarios.Scenario) reports.Stage {
+	stage := reports.Stage{Duration: scenario.Duration.Seconds(), Classes: scenario.Vocabulary().Classes}
+	for _, upstream := range scenario.Upstreams {
+		stage.Upstreams = append(stage.Upstreams, reports.Upstream{Name: upstream.Name, Capacity: capacityOf(scenario, &upstream.Value)})
+		for _, fault := range upstream.Value.Faults {
+			windows := scenario.Windows(&fault)
+			for _, window := range windows[:min(len(windows), maxWindowsDrawn-len(stage.Windows))] {
+				until := metrics.NoData()
+				if window.Until < policies.Forever {
+					until = metrics.Value(window.Until.Seconds())
+				}
+				stage.Windows = append(stage.Windows, reports.Window{Upstream: upstream.Name, Label: fault.Label(), From: window.From.Seconds(), Until: until})
+			}
+		}
+	}
+	if scenario.Load != nil {
+		for _, burst := range scenario.Load.Bursts {
+			at := burst.At.Seconds()
+			stage.Windows = append(stage.Windows, reports.Window{Label: fmt.Sprintf("%d calls", burst.Calls), From: at, Until: metrics.Value(at)})
+		}
+	}
+	return stage
+}
+
+// capacityOf is the rate at which an upstream's workers, all busy, finish attempts, or its rate limit if that is lower.
+func capacityOf(scenario *scenarios.Scenario, upstream *mockupstream.Config) []reports.Level {
+	limit := math.Inf(1)
+	if upstream.RateLimit != nil && !upstream.RateLimit.Rate.IsZero() {
+		limit = upstream.RateLimit.Rate.PerSecond()
+	}
+	service := upstream.Latency.Mean() + scenario.StreamedChunks()*upstream.TokenDelay.Mean()
+	level := func(from float64, workers *int) reports.Level {
+		rate := limit
+		if workers != nil {
+			busy := float64(*workers)
+			rate = min(rate, busy*float64(time.Second)/(service+busy*float64(upstream.Capacity.Slowdown)))
+		}
+		if math.IsInf(rate, 1) {
+			rate = math.NaN()
+		}
+		return reports.Level{From: from, Rate: metrics.Value(rate)}
+	}
+	levels := []reports.Level{level(0, upstream.Capacity.Workers)}
+	for _, stage := range upstream.Capacity.Stages {
+		levels = append(levels, level(stage.At.Seconds(), &stage.Workers))
+	}
+	// With phases of latency, one mean would draw a line that is not true.
+	changing := slices.ContainsFunc(upstream.Phases, func(phase mockupstream.Phase) bool { return phase.Latency != nil })
+	if changing || !slices.ContainsFunc(levels, func(l reports.Level) bool { return l.Rate.Known() }) {
+		return nil
+	}
+	return levels
+}
+
+// command repeats a run. It holds no folder and no secret, so that results are the same on any machine.
+func command(scenario *scenarios.Scenario, engine string, read scenarios.Options) string {
+	words := []string{"drover", "run", scenario.Name}
+	if scenario.File != "" {
+		words[2] = filepath.Base(scenario.File)
+	}
+	words = append(words, "--engine", engine, "--seed", fmt.Sprint(scenario.Seed), "--runs", fmt.Sprint(scenario.Runs))
+	if read.PoliciesFile != "" {
+		words = append(words, "--policies", filepath.Base(read.PoliciesFile))
+	}
+	if len(read.Only) > 0 {
+		for _, name := range scenario.Policies.Names() {
+			words = append(words, "--policy", name)
+		}
+	}
+	for _, change := range read.Set {
+		if path, _, _ := strings.Cut(change, "="); conf.LooksSecret(change) {
+			change = path + "=" + mockupstream.Redacted
+		}
+		words = append(words, "--set", change)
+	}
+	return shellescape.QuoteCommand(words)
+}

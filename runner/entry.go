@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+)
+
+// SeedOf returns the seed of a scenario's run: its own seed for the first, and
+// a hash of that and the index for the others.
+func SeedOf(seed uint64, index int) uint64 {
+	if index == 0 {
+		return seed
+	}
+	// 53 bits survive any JSON reader.
+	return uint64(draw.Seed(seed).Named("run").With(uint64(index))) >> 11
+}
+
+// entry is one scenario in one engine while its runs come in.
+type entry struct {
+	reports.Scenario
+	scenario *scenarios.Scenario
+	options  *Options
+	plan     metrics.Plan
+	indexes  []int // the runs that are this process's to make
+
+	mu   sync.Mutex
+	done [][]*run // by policy
+}
+
+// run is one policy with one seed.
+type run struct {
+	entry         *entry
+	policy, index int
+	reached       atomic.Int64
+	result        loadgen.Result
+}
+
+func newEntry(scenario *scenarios.Scenario, engine string, read scenarios.Options, options *Options) (*entry, error) {
+	if err := checkRunnable(scenario, engine, options); err != nil {
+		return nil, err
+	}
+	described, err := Describe(scenario, engine)
+	described.Command = command(scenario, engine, read)
+	e := &entry{Scenario: described, scenario: scenario, options: options, plan: scenario.Plan(), done: make([][]*run, len(scenario.Policies))}
+	for index := range scenario.Runs {
+		e.indexes = append(e.indexes, index)
+	}
+	return e, err
+}
+
+// runs lists the runs to make, seed by seed, so that an interrupt leaves pairs to compare.
+func (e *entry) runs() []*run {
+	var runs []*run
+	for _, index := range e.indexes {
+		for policy := range e.scenario.Policies {
+			runs = append(runs, &run{entry: e, policy: policy, index: index})
+		}
+	}
+	return runs
+}
+
+func (r *run) name() string { return r.entry.scenario.Policies[r.policy].Name }
+
+func (r *run) seed() uint64 { return SeedOf(r.entry.Seed, r.index) }
+
+func (r *run) job() loadgen.Job {
+	e := r.entry
+	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: r.seed(), Plan: e.plan, Reached: &r.reached}
+	job.Plan.Detailed = r.index == 0
+	label := reports.RunLabel{
+		Scenario: e.Name, Engine: e.Engine, Policy: r.name(), Index: r.index, Seed: job.Seed,
+		Upstreams: e.plan.Upstreams, Classes: e.plan.Classes,
+	}
+	if log := e.options.Calls; log != nil {
+		job.Plan.OnCall = log.Run(label)
+	}
+	if log := e.options.Attempts; log != nil {
+		job.Plan.OnAttempt = log.Run(label)
+	}
+	return job
+}
+
+// complete takes what an engine returned.
+func (r *run) complete(result loadgen.Result, err error) error {
+	e := r.entry
+	if err != nil {
+		return fmt.Errorf("scenario %q, policy %q (replay with --engine %s --seed %d --runs 1): %w", e.Name, r.name(), e.Engine, r.seed(), err)
+	}
+	r.result = result
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.done[r.policy] = append(e.done[r.policy], r)
+	return nil
+}
+
+// finish pools the runs and judges the expectations.
+func (e *entry) finish() reports.Scenario {
+	isShard := e.options.Shard != nil
+	for policy, runs := range e.done {
+		slices.SortFunc(runs, func(a, b *run) int { return a.index - b.index })
+		for _, r := range runs {
+			for _, problem := range r.result.Problems {
+				e.Problems = append(e.Problems, fmt.Sprintf("%s, seed %d: %s", r.name(), r.seed(), problem))
+			}
+		}
+		// A run that was cut short would drag down the means of whole ones.
+		whole := slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return r.result.Partial })
+		e.Partial = e.Partial || len(whole) < len(e.indexes) && len(e.Problems) == 0
+		if len(whole) > 0 {
+			runs = whole
+		}
+		if len(runs) == 0 {
+			continue
+		}
+		kept := make([]reports.Run, len(runs))
+		for i, r := range runs {
+			kept[i] = reports.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
+		}
+		e.Policies = append(e.Policies, Pool(e.scenario.Policies[policy].Name, kept, isShard))
+	}
+	e.done = nil
+	e.Valid = len(e.Problems) == 0
+	e.Expectations = Judge(&e.Scenario, e.scenario.Claims, isShard)
+	return e.Scenario
+}
+
+// Pool returns a policy's figures from its runs, in order, each of which has its
+// Whole summary. That is kept only if keepWhole is true.
+func Pool(name string, runs []reports.Run, keepWhole bool) reports.Policy {
+	summaries := make([]*metrics.Summary, len(runs))
+	for i := range runs {
+		summaries[i], runs[i].Metrics = runs[i].Whole, runs[i].Whole.Metrics
+		if !keepWhole {
+			runs[i].Whole = nil
+		}
+	}
+	policy := reports.Policy{Name: name, Summary: *metrics.Pool(summaries), Runs: runs}
+	each := make([]metrics.Value, len(runs))
+	for name, pooled := range policy.Metrics {
+		for i := range runs {
+			each[i] = runs[i].Metrics.Get(name)
+		}
+		if interval, ok := metrics.Lookup(name).Interval(pooled, each); ok {
+			if policy.Intervals == nil {
+				policy.Intervals = map[string]metrics.Interval{}
+			}
+			policy.Intervals[name] = interval
+		}
+	}
+	return policy
+}

@@ -1,0 +1,53 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+)
+
+// Judge tests claims against a scenario's figures. It skips those about a policy
+// that was not run, and all of them if the figures are partial, invalid or one shard's.
+func Judge(scenario *reports.Scenario, claims []scenarios.Claim, isShard bool) []reports.Expectation {
+	judged := make([]reports.Expectation, len(claims))
+	for i, claim := range claims {
+		e := &judged[i]
+		*e = reports.Expectation{
+			Policy: claim.Policy, Text: claim.Text, Status: reports.NotJudged, Rival: claim.Rival,
+			Metric: claim.Ref.String(), Unit: claim.Ref.Metric.Unit, Value: metrics.NoData(), Bound: metrics.NoData(),
+		}
+		own, rival := summaryOf(scenario, claim.Policy), summaryOf(scenario, claim.Rival)
+		switch {
+		case isShard:
+			e.Reason = "it is judged when the shards are merged"
+		case !scenario.Valid:
+			e.Reason = "the run was invalid"
+		case scenario.Partial:
+			e.Reason = "the run was interrupted"
+		case own == nil:
+			e.Reason = fmt.Sprintf("%s was not selected", claim.Policy)
+		case rival == nil && claim.Rival != "":
+			e.Reason = fmt.Sprintf("%s was not selected", claim.Rival)
+		default:
+			judgement := claim.Judge(own, rival)
+			e.Status, e.Value, e.Bound = reports.Failed, judgement.Value, judgement.Bound
+			if judgement.Passed {
+				e.Status = reports.Passed
+			}
+			if !e.Value.Known() {
+				e.Reason = own.NoData[e.Metric]
+			}
+		}
+	}
+	return judged
+}
+
+func summaryOf(scenario *reports.Scenario, policy string) *metrics.Summary {
+	if i := slices.IndexFunc(scenario.Policies, func(p reports.Policy) bool { return p.Name == policy }); i >= 0 {
+		return &scenario.Policies[i].Summary
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+)
+
+// MaxShards is the most shares that a job may be split into.
+const MaxShards = 10_000
+
+// Shard is one share of a job's scenarios and runs. Index counts from 0.
+type Shard struct{ Index, Count int }
+
+// ParseShard reads I/N, or a lone N with the index given apart, as a Kubernetes Indexed Job does.
+func ParseShard(text, indexApart string) (*Shard, error) {
+	index, count, whole := strings.Cut(text, "/")
+	if !whole {
+		index, count = "", text
+	}
+	if index = strings.TrimSpace(index); index == "" || index == "JOB_COMPLETION_INDEX" {
+		index = indexApart
+	}
+	i, indexErr := strconv.Atoi(index)
+	n, countErr := strconv.Atoi(strings.TrimSpace(count))
+	switch {
+	case indexErr != nil || countErr != nil:
+		return nil, errors.New("write I/N, as in 0/4, or N alone where JOB_COMPLETION_INDEX is set")
+	case n < 1 || n > MaxShards:
+		return nil, fmt.Errorf("the number of shards must be from 1 to %d", MaxShards)
+	case i < 0 || i >= n:
+		return nil, fmt.Errorf("shards count from 0, so the index must be from 0 to %d", n-1)
+	}
+	return &Shard{Index: i, Count: n}, nil
+}
+
+// divide deals the runs out in turn, and leaves each entry with this shard's.
+func (s *Shard) divide(entries []*entry, version string) *reports.Shard {
+	if s == nil {
+		return nil
+	}
+	job, dealt := [][]byte{[]byte(version)}, 0
+	for _, e := range entries {
+		job = append(job, []byte(e.Engine), e.Resolved)
+		e.indexes = slices.DeleteFunc(e.indexes, func(index int) bool { return (dealt+index)%s.Count != s.Index })
+		dealt += e.Runs
+	}
+	return &reports.Shard{Index: s.Index, Count: s.Count, Job: digest(job...)}
+}
+
+// Saved is results with the name of the file that they came from.
+type Saved struct {
+	File    string
+	Results *reports.Results
+}
+
+// Merge returns the results that one unsharded run would have given. Files that
+// are not shards are put one after another.
+func Merge(files []Saved) (*reports.Results, error) {
+	if !slices.ContainsFunc(files, func(file Saved) bool { return file.Results.Shard != nil }) {
+		return concatenate(files)
+	}
+	shards, err := inShardOrder(files)
+	if err != nil {
+		return nil, err
+	}
+	merged := *shards[0].Results
+	merged.Shard, merged.Scenarios = nil, slices.Clone(merged.Scenarios)
+	for i := range merged.Scenarios {
+		if err := mergeScenario(&merged.Scenarios[i], i, shards); err != nil {
+			return nil, fmt.Errorf("scenario %q: %w", merged.Scenarios[i].Name, err)
+		}
+	}
+	Conclude(&merged)
+	return &merged, nil
+}
+
+func concatenate(files []Saved) (*reports.Results, error) {
+	all := *files[0].Results
+	all.Scenarios, all.Skipped = nil, nil
+	from := map[[2]string]string{}
+	for _, file := range files {
+		for _, s := range file.Results.Scenarios {
+			if other, repeated := from[[2]string{s.Name, s.Engine}]; repeated {
+				return nil, fmt.Errorf(`%s and %s both hold scenario %q (%s); report them apart, or compare them with "drover diff"`,
+					other, file.File, s.Name, s.Engine)
+			}
+			from[[2]string{s.Name, s.Engine}] = file.File
+		}
+		all.Scenarios, all.Skipped = append(all.Scenarios, file.Results.Scenarios...), append(all.Skipped, file.Results.Skipped...)
+	}
+	Conclude(&all)
+	return &all, nil
+}
+
+func inShardOrder(files []Saved) ([]Saved, error) {
+	byIndex := map[int]Saved{}
+	first := files[0]
+	for _, file := range files {
+		shard := file.Results.Shard
+		switch {
+		case shard == nil:
+			return nil, fmt.Errorf("%s is not a shard, and others are; report it apart", file.File)
+		case shard.Job != first.Results.Shard.Job || len(file.Results.Scenarios) != len(first.Results.Scenarios):
+			return nil, fmt.Errorf("%s and %s are shards of different jobs; run every shard with the same build, scenarios and flags", first.File, file.File)
+		case shard.Count != first.Results.Shard.Count:
+			return nil, fmt.Errorf("%s is one of %d shards, and %s one of %d; use the same N for all", first.File, first.Results.Shard.Count, file.File, shard.Count)
+		case byIndex[shard.Index].Results != nil:
+			return nil, fmt.Errorf("%s and %s are both shard %d/%d; give each once", byIndex[shard.Index].File, file.File, shard.Index, shard.Count)
+		}
+		byIndex[shard.Index] = file
+	}
+	var shards []Saved
+	for index := range first.Results.Shard.Count {
+		if byIndex[index].Results == nil {
+			return nil, fmt.Errorf("shard %d/%d is missing; give all %[2]d files", index, first.Results.Shard.Count)
+		}
+		shards = append(shards, byIndex[index])
+	}
+	return shards, nil
+}
+
+func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error {
+	var names []string
+	runs := map[string][]reports.Run{}
+	merged.Policies, merged.Problems = []reports.Policy{}, nil
+	for _, shard := range shards {
+		part := &shard.Results.Scenarios[position]
+		merged.Valid, merged.Partial = merged.Valid && part.Valid, merged.Partial || part.Partial
+		merged.Problems = append(merged.Problems, part.Problems...)
+		for _, policy := range part.Policies {
+			if slices.ContainsFunc(policy.Runs, func(r reports.Run) bool { return r.Whole == nil }) || len(policy.Runs) == 0 {
+				return fmt.Errorf("%s lacks the figures of its runs; run that shard again", shard.File)
+			}
+			if runs[policy.Name] == nil {
+				names = append(names, policy.Name)
+			}
+			runs[policy.Name] = append(runs[policy.Name], policy.Runs...)
+		}
+	}
+	for _, name := range names {
+		slices.SortFunc(runs[name], func(a, b reports.Run) int { return a.Index - b.Index })
+		distinct := slices.CompactFunc(slices.Clone(runs[name]), func(a, b reports.Run) bool { return a.Index == b.Index })
+		if len(distinct) != len(runs[name]) || len(distinct) != merged.Runs && merged.Valid && !merged.Partial {
+			return fmt.Errorf("the shards do not hold each of the %d runs of %q once; run them again", merged.Runs, name)
+		}
+		merged.Policies = append(merged.Policies, Pool(name, runs[name], false))
+	}
+	claims, err := claimsOf(merged)
+	merged.Expectations = Judge(merged, claims, false)
+	return err
+}
+
+// claimsOf reads again the expectations that a shard left unjudged.
+func claimsOf(scenario *reports.Scenario) ([]scenarios.Claim, error) {
+	names := metrics.Vocabulary{Classes: scenario.Classes}
+	for _, upstream := range scenario.Upstreams {
+		names.Upstreams = append(names.Upstreams, upstream.Name)
+	}
+	var claims []scenarios.Claim
+	for _, saved := range scenario.Expectations {
+		names.Policies = []string{saved.Rival}
+		expectation, err := metrics.ParseExpectation(saved.Text, names)
+		if err != nil {
+			return nil, fmt.Errorf("expectation %q: %w", saved.Text, err)
+		}
+		claims = append(claims, scenarios.Claim{Policy: saved.Policy, Expectation: expectation})
+	}
+	return claims, nil
+}

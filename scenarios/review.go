@@ -1,0 +1,32 @@
+package scenarios
+
+import (
+	"math"
+
+	"github.com/drover/drover/policies"
+)
+
+// Review returns the worst that a call can come to under a policy, and the
+// settings that cannot work with this scenario's traffic.
+func (s *Scenario) Review(policy policies.Policy) policies.Review {
+	load := s.Load
+	facts := policies.Facts{Clients: load.Clients, Classes: load.Classes.Names(), Stream: load.streams()}
+	for _, request := range load.Requests() {
+		if request.PromptTokens.IsFixed() && request.OutputTokens.IsFixed() {
+			facts.Tokens = max(facts.Tokens, request.PromptTokens.Sample(0)+request.OutputTokens.Sample(0))
+		}
+	}
+	for _, burst := range load.Bursts {
+		facts.BurstCalls += burst.Calls
+	}
+	// A closed loop's pace depends on the policy, so nothing is known of it.
+	if !load.IsClosedLoop() {
+		const deviations = 4
+		expected := s.ExpectedCalls()
+		if load.Arrival == Poisson {
+			expected += deviations * math.Sqrt(max(0, expected-float64(facts.BurstCalls)))
+		}
+		facts.Calls, facts.PeakRate = int64(math.Ceil(expected)), s.PeakRate()
+	}
+	return policy.Review(facts)
+}
