@@ -9,4 +9,6 @@ import (
 
 func checkAddresses(*scenarios.Scenario, bool) error { return nil }
 
-func runLive(context.Context, *entry) error { return errors.New("this build has the simulator only; use --engine sim") }
+func runLive(context.Context, *entry) error {
+	return errors.New("this build has the simulator only; use --engine sim")
+}

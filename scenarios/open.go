@@ -17,7 +17,7 @@ type Selection struct {
 	Scenarios []*Scenario
 	Skipped   []Skipped
 	Warnings  []string
-	Options Options // those that they were read with
+	Options   Options // those that they were read with
 }
 
 // Skipped is a scenario that cannot be run with the given options.
@@ -77,8 +77,8 @@ func Parse(source string, text []byte, options Options) (*Scenario, error) {
 
 // document is a scenario that is not bound yet.
 type document struct {
-	root *conf.Node
-	file string // "" if it is built in
+	root  *conf.Node
+	file  string // "" if it is built in
 	found Found
 }
 

@@ -14,18 +14,18 @@ import (
 
 // Limits on one scenario.
 const (
-	MaxDuration  = units.Duration(7 * 24 * time.Hour)
-	MaxDrain     = units.Duration(24 * time.Hour)
-	MaxRuns      = 10_000
-	MaxPolicies  = 50
+	MaxDuration   = units.Duration(7 * 24 * time.Hour)
+	MaxDrain      = units.Duration(24 * time.Hour)
+	MaxRuns       = 10_000
+	MaxPolicies   = 50
 	MaxPolicyRuns = 20_000 // runs times policies
-	MaxClasses   = 16
-	MaxClients   = 100_000
-	MaxCalls     = 1_000_000_000 // in one run
-	MaxOpenCalls = 120_000       // at once
-	MaxClaims    = 1000
-	MaxWindows   = 100_000 // repeats of one fault
-	MaxTokens    = 1_000_000
+	MaxClasses    = 16
+	MaxClients    = 100_000
+	MaxCalls      = 1_000_000_000 // in one run
+	MaxOpenCalls  = 120_000       // at once
+	MaxClaims     = 1000
+	MaxWindows    = 100_000 // repeats of one fault
+	MaxTokens     = 1_000_000
 )
 
 // Scenario is a load, the upstreams that it goes to, and the policies to compare.
