@@ -32,6 +32,7 @@ func BenchmarkPolicyOverhead(b *testing.B) {
 		return fetchThrough(b, transport)
 	}
 	theirs := func(base http.RoundTripper) func() error {
+		//nolint:bodyclose // it mistakes the type arguments for responses
 		return fetchThrough(b, failsafehttp.NewRoundTripper(base,
 			timeout.New[*http.Response](overheadTimeout),
 			failsafehttp.NewRetryPolicyBuilder().WithMaxRetries(5).Build(),

@@ -17,8 +17,7 @@ type attempt struct {
 	upstream string
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	timer    *time.Timer // cancels ctx; nil until there is a deadline
-	spare    *time.Timer // a stopped one, from the attempt that was in this memory before
+	alarm    *alarm
 
 	isTraced              bool
 	connecting, connected atomic.Bool
@@ -29,7 +28,7 @@ type attempt struct {
 	isOpen     bool        // the user reads the rest of the body, and ends the attempt by closing it
 	delivering bool        // it is the stream that the user reads
 	stopWatch  func() bool // set while delivering
-	isSettled  bool        // no timer, hook or body will touch it again
+	isSettled  bool        // it has ended, and no hook or body will touch it again
 }
 
 var errBodyTooLong = errors.New("the body of a failing answer is longer than the 1 MiB that is kept")
@@ -40,6 +39,9 @@ func (a *attempt) run(call *Call, to *upstream) Result {
 		return Result{Outcome: Cancelled, Unsent: true}
 	}
 	x := a.exchange
+	if a.alarm == nil {
+		a.alarm = newAlarm(x.env.start)
+	}
 	// A body may be read long after a hedge's thread has gone, so that thread's context is not the parent.
 	a.ctx, a.cancel = context.WithCancelCause(x.env.ctx)
 	if thread, ok := call.env.(*WallEnv); ok && thread != &x.env {
@@ -53,8 +55,12 @@ func (a *attempt) run(call *Call, to *upstream) Result {
 	if (result.Outcome == Network || result.Outcome == Cancelled) && a.timedOut() {
 		result.Outcome = TimedOut
 	}
-	if !a.isOpen {
-		a.isSettled = a.end() && !a.isTraced
+	// The alarm of a plain success keeps running, for the next call to use.
+	if a.isSettled = result.Outcome == OK && a == &x.first && !a.isOpen && !a.isTraced && !call.Stream; a.isSettled {
+		a.alarm.set(Forever, nil)
+		a.cancel(nil)
+	} else if !a.isOpen {
+		a.end()
 	}
 	return result
 }
@@ -92,9 +98,7 @@ func (a *attempt) exchangeWith(call *Call, to *upstream) Result {
 func (a *attempt) prepare(call *Call, to *upstream, began time.Duration) (*http.Request, error) {
 	x := a.exchange
 	connectBy, answerBy := call.ConnectBy(began), call.FirstContentBy(began)
-	if connectBy < Forever {
-		a.expireIn(answerBy - began)
-	}
+	a.bound(answerBy)
 	ctx := a.ctx
 	if connectBy < answerBy || !x.repeatable {
 		ctx = a.traced(connectBy, answerBy)
@@ -187,33 +191,13 @@ func (a *attempt) handOver(call *Call) {
 	a.response.Body = &openBody{read: storedBody{left: a.kept.read}, rest: a.response.Body, attempt: a}
 }
 
-func (a *attempt) bound(deadline time.Duration) {
-	if a.timer != nil || deadline < Forever {
-		a.expireIn(deadline - a.exchange.env.Now())
-	}
-}
-
-func (a *attempt) expireIn(left time.Duration) {
-	switch {
-	case a.timer != nil:
-		a.timer.Reset(left)
-	case a.spare != nil:
-		a.timer = a.spare
-		a.timer.Reset(left)
-	default:
-		a.timer = time.AfterFunc(left, a.expire)
-	}
-}
-
-func (a *attempt) expire() { a.cancel(context.DeadlineExceeded) }
+func (a *attempt) bound(deadline time.Duration) { a.alarm.set(deadline, a.cancel) }
 
 func (a *attempt) timedOut() bool {
 	return errors.Is(context.Cause(a.ctx), context.DeadlineExceeded) || errors.Is(a.ctx.Err(), context.DeadlineExceeded)
 }
 
-// end reports whether it came before the timer.
-func (a *attempt) end() (inTime bool) {
-	inTime = a.timer == nil || a.timer.Stop()
+func (a *attempt) end() {
+	a.alarm.stop()
 	a.cancel(nil)
-	return inTime
 }

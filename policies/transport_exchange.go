@@ -36,13 +36,15 @@ type exchangeState struct {
 	open     []*attempt // those whose body is left for the user to read
 }
 
-// recycle keeps the memory and the timer of the usual call: one attempt, with its answer in memory.
+// recycle keeps the memory and the alarm of the usual call: one successful attempt, with its answer in memory.
 func (x *exchange) recycle() {
 	if x.attempts == 1 && x.first.isSettled {
 		pool := &x.transport.exchanges
-		x.first = attempt{spare: cmp.Or(x.first.timer, x.first.spare)}
+		x.first = attempt{alarm: x.first.alarm}
 		x.exchangeState, x.env.ctx = exchangeState{}, nil
 		pool.Put(x)
+	} else if x.first.isSettled {
+		x.first.alarm.stop()
 	}
 }
 
