@@ -33,7 +33,8 @@ type Fleet struct {
 
 	mu       sync.Mutex // held while a client is built
 	shared   map[draw.Key]any
-	degrades bool // a fallback that was built gives a canned answer
+	built    map[draw.Key]Handler // of the client being built; lets the branches of one route meet again
+	degrades bool                 // a fallback that was built gives a canned answer
 }
 
 // NewFleet returns a fleet for a valid policy. Each client is built on first use.
@@ -43,6 +44,7 @@ func NewFleet(policy Policy, config FleetConfig) *Fleet {
 		first:   chain(policy, draw.Seed(config.Seed).Named("layers"), nil),
 		clients: make([]atomic.Pointer[Handler], config.Clients),
 		shared:  map[draw.Key]any{},
+		built:   map[draw.Key]Handler{},
 	}
 }
 
@@ -62,10 +64,10 @@ func (f *Fleet) Client(index int) Handler {
 
 // build makes one client, and counts the handlers in it. Only one may be built at a time.
 func (f *Fleet) build(client int, upstream string) (top Handler, handlers int) {
-	site := &Site{fleet: f, client: client, target: Target{Upstream: upstream}, built: map[draw.Key]Handler{}}
-	defer clear(site.built)
+	site := &Site{fleet: f, client: client, target: Target{Upstream: upstream}}
+	defer clear(f.built)
 	top = site.build(f.first)
-	return top, len(site.built)
+	return top, len(f.built)
 }
 
 // link is a layer with its position and all that lies under it.

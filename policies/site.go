@@ -16,7 +16,6 @@ type Site struct {
 	route    draw.Key // the fallback entries that lead here
 	rest     *link
 	isShared bool
-	built    map[draw.Key]Handler // lets the branches of one route meet again
 }
 
 // Target returns where attempts from here go.
@@ -40,15 +39,15 @@ func (s *Site) Toward(entry int, target Target) *Site {
 }
 
 func (s *Site) build(from *link) Handler {
-	if from == nil || len(s.built) > maxHandlers {
+	if from == nil || len(s.fleet.built) > maxHandlers {
 		return s.fleet.config.Send(s.target)
 	}
 	site := *s
 	site.position, site.rest, site.isShared = from.position, from.next, false
-	if s.built[site.key()] == nil {
-		s.built[site.key()] = from.layer.Build(&site)
+	if s.fleet.built[site.key()] == nil {
+		s.fleet.built[site.key()] = from.layer.Build(&site)
 	}
-	return s.built[site.key()]
+	return s.fleet.built[site.key()]
 }
 
 func (s *Site) key() draw.Key { return s.route.With(uint64(s.position)) }
