@@ -8,7 +8,7 @@ import (
 	"github.com/drover/drover/internal/units"
 )
 
-// unstatedReset is how long a count of what remains is trusted if it came with no reset.
+// unstatedReset is how long a count of what remains is trusted if the upstream states no resets.
 const unstatedReset = time.Second
 
 // statedLimits follows what an upstream's answers say of its limits.
@@ -46,6 +46,7 @@ func (s *statedLimits) learn(sent, now time.Duration, need demand, result Result
 // counts on no refill before the reset, which is safe under both.
 type ledger struct {
 	known            bool
+	statesResets     bool // so a reset of 0 has passed, and is not missing
 	limit, remaining int64
 	heardAt, resets  time.Duration
 	inFlight         int64 // which remaining may not have counted yet
@@ -75,12 +76,17 @@ func (l *ledger) settle(sent, now time.Duration, cost int64, arrived bool, state
 		return
 	}
 	l.limit = cmp.Or(stated.Limit, max(l.limit, stated.Remaining+cost))
-	// Attempts that overlap may have been counted in either order, so the lower word stands.
-	if l.known && now < l.resets && sent < l.heardAt && stated.Remaining > l.remaining {
-		return
+	l.statesResets = l.statesResets || stated.Reset > 0
+	resets := now + min(stated.Reset, units.MaxDuration)
+	if !l.statesResets && stated.Remaining < l.limit {
+		resets += unstatedReset
 	}
-	l.known, l.remaining, l.heardAt, l.resets = true, stated.Remaining, now, now
-	if stated.Remaining != stated.Limit || stated.Limit == 0 {
-		l.resets += cmp.Or(min(stated.Reset, units.MaxDuration), unstatedReset)
+	// Attempts that overlap may have been counted in either order, so the stricter word stands.
+	if l.known && now < l.resets && sent < l.heardAt {
+		if stated.Remaining > l.remaining || resets == now {
+			return
+		}
+		resets = max(resets, l.resets)
 	}
+	l.known, l.remaining, l.heardAt, l.resets = true, stated.Remaining, now, resets
 }

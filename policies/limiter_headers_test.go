@@ -61,6 +61,15 @@ func TestHeadersLimiterIsNotMisledByALateAnswer(t *testing.T) {
 	})
 }
 
+func TestHeadersLimiterTellsAResetThatHasPassedFromAMissingOne(t *testing.T) {
+	var none ratelimit.Allowance
+	serve := inTurn(stating(0, left(1, 2, sec), none), stating(2*sec, left(0, 2, 0), none), atOnce(OK))
+	virtually(t, "[limiter: {mode: headers}]", serve, func(t *testing.T, r *rig) {
+		r.outcomes(3)
+		assert.Equal(t, seconds(0, 0, 2), r.instants())
+	})
+}
+
 func TestHeadersLimiterStaysUnderARealLimitAndUsesMostOfIt(t *testing.T) {
 	for _, algorithm := range []ratelimit.Algorithm{ratelimit.Bucket, ratelimit.Sliding, ratelimit.Fixed} {
 		t.Run(string(algorithm), func(t *testing.T) {
