@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/reports"
+)
+
+var diffFormats = []string{string(reports.Table), string(reports.JSON), string(reports.Markdown)}
+
+func newDiff() *cobra.Command {
+	var formatName string
+	tolerances := reports.DefaultTolerances()
+	cmd := &cobra.Command{
+		Use:   "diff OLD.json NEW.json",
+		Short: "Say what got better, what got worse and what is noise",
+		Long: `Compare two saved results, policy by policy. A figure is worse if it changed by more than
+chance explains and by more than its tolerance.
+
+It exits 1 on a regression, 2 if nothing could be compared or the results are partial, and
+3 if a run was invalid.`,
+		Example: `  drover diff main.json branch.json
+  drover diff main.json branch.json --latency-tolerance 25% --format markdown`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if len(paths) != 2 {
+				return errors.New("name two results files, the old one and then the new one")
+			}
+			format, _ := reports.ParseFormat(formatName) // the next check covers a failure
+			if !slices.Contains(diffFormats, string(format)) {
+				return fmt.Errorf("--format: a diff cannot be written as %q; use table, json or markdown", formatName)
+			}
+			older, oldErr := reports.Load(paths[0])
+			newer, newErr := reports.Load(paths[1])
+			if err := errors.Join(oldErr, newErr); err != nil {
+				return err
+			}
+			diff := reports.NewDiff(older, newer, tolerances)
+			if err := diff.Write(cmd.OutOrStdout(), format); err != nil {
+				return err
+			}
+			switch {
+			case errors.Is(diff.Err(), reports.ErrInvalidRun):
+				fmt.Fprintln(cmd.ErrOrStderr(), "drover:", diff.Err())
+				return exitInvalid
+			case diff.Err() == nil && !diff.Passed:
+				return exitFailed
+			}
+			return diff.Err()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&formatName, "format", string(reports.Table), "what goes to stdout: table, json or markdown")
+	flags.Var((*tolerance)(&tolerances.Success), "success-tolerance", "the fall in success_rate to allow; 1% is one point")
+	flags.Var((*tolerance)(&tolerances.Latency), "latency-tolerance", "the rise in a percentile or in recovery to allow")
+	flags.Var((*tolerance)(&tolerances.Load), "load-tolerance", "the rise in amplification or peak_retry_rps to allow")
+	flags.Var((*tolerance)(&tolerances.Cost), "cost-tolerance", "the rise in cost to allow")
+	completeWith(cmd, "format", diffFormats)
+	return cmd
+}
+
+// tolerance is a flag for a share, which may be over 100%.
+type tolerance float64
+
+func (t *tolerance) Set(text string) error {
+	share, err := units.ParsePercent(text)
+	// A bare 1 or 5 more likely means a percentage than 100% or 500%, and would switch the gate off.
+	if bare, _ := units.ParseNumber(text); err != nil || share < 0 || bare >= 1 {
+		return errors.New("write it like 5% or 0.05")
+	}
+	*t = tolerance(share)
+	return nil
+}
+
+func (t *tolerance) String() string { return units.Share(*t).String() }
+
+func (*tolerance) Type() string { return "SHARE" }
