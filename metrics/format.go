@@ -32,7 +32,11 @@ func (u Unit) format(v Value, digits int) string {
 	case u == PerSecond:
 		return significant(x, digits) + "/s"
 	case u == Dollars:
-		return strings.Replace("$"+significant(x, digits), "$-", "-$", 1)
+		amount := significant(x, digits)
+		if _, cents, _ := strings.Cut(amount, "."); len(cents) == 1 {
+			amount += "0"
+		}
+		return strings.Replace("$"+amount, "$-", "-$", 1)
 	}
 	return significant(x, digits)
 }

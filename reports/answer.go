@@ -36,8 +36,6 @@ func (s *Scenario) whoDidBest() string {
 	case len(s.Policies) == 1:
 		return describe(&s.Policies[0])
 	case len(ranking.Leaders) == 0:
-		return "No call was made, so no policy is ranked."
-	case ranking.Leaders[0].Metrics.Get("success_rate") == 0:
 		return "No call succeeded under any policy."
 	case len(ranking.Leaders) > 1:
 		return s.breakTie(ranking)
@@ -60,9 +58,9 @@ func describe(p *Policy) string {
 		}
 	}
 	if len(facts) == 0 {
-		return fmt.Sprintf("%s made no call that could be measured.", p.Name)
+		return fmt.Sprintf("%s made no call that could be measured.", named(p))
 	}
-	return p.Name + " " + inWords(facts) + "."
+	return named(p) + " " + inWords(facts) + "."
 }
 
 // weigh sets the winner against the runner-up.
@@ -77,7 +75,7 @@ func (s *Scenario) weigh(winner, next *Policy) string {
 		}
 	}
 	ours, theirs := apart("success_rate", winner, next)
-	sentence := fmt.Sprintf("%s succeeded most often (%s against %s for %s)", winner.Name, ours, theirs, next.Name)
+	sentence := fmt.Sprintf("%s succeeded most often (%s against %s for %s)", named(winner), ours, theirs, named(next))
 	switch {
 	case len(gains) > 0 && len(costs) > 0:
 		return sentence + ", with " + inWords(gains) + " but " + inWords(costs) + "."
@@ -117,33 +115,48 @@ func (s *Scenario) breakTie(bySuccess Ranking) string {
 		sentence = fmt.Sprintf("%s tie on success rate (%s)", namesOf(tied), rate)
 	}
 
-	var winners []string
-	feats := map[string][]string{}
+	var feats deeds
 	for _, price := range prices {
 		if ranking := s.Rank(price.metric); len(ranking.Behind) > 0 {
-			who := namesOf(ranking.Leaders)
-			if !slices.Contains(winners, who) {
-				winners = append(winners, who)
-			}
-			feats[who] = append(feats[who], price.best+" "+against(price.metric, ranking.Leaders[0], ranking.Behind[0]))
+			feats.add(ranking.Leaders, price.best+" "+against(price.metric, ranking.Leaders[0], ranking.Behind[0]))
 		}
 	}
-	if len(winners) == 0 {
+	switch {
+	case len(feats) > 0:
+		return sentence + "; of these, " + feats.join("had", ", and ") + "."
+	case len(s.Rank("amplification").Leaders) == len(tied):
 		return sentence + ", and none is clearly ahead on latency or attempts."
 	}
-	return sentence + "; of these, " + joinSome(", and ", mapped(winners, func(who string) string { return who + " had " + inWords(feats[who]) })...) + "."
+	return sentence + "."
 }
 
-// whoDidHarm names the policies with a verdict in most of their runs.
+// whoDidHarm names the policies with a verdict in at least half their runs.
 func (s *Scenario) whoDidHarm() string {
-	var clauses []string
+	var done deeds
 	for _, harm := range harms {
 		if guilty := filtered(s.policies(), func(p *Policy) bool { return p.Metrics.Get(harm.metric) >= mostRuns }); len(guilty) > 0 {
-			clauses = append(clauses, namesOf(guilty)+" "+harm.deed)
+			done.add(guilty, harm.noun)
 		}
 	}
-	if len(clauses) == 0 {
-		return ""
+	return textIf(len(done) > 0, done.join("caused", "; ")+".")
+}
+
+// deeds gathers what is said of the same policies into one clause.
+type deeds []deed
+
+type deed struct {
+	who  []*Policy
+	what []string
+}
+
+func (ds *deeds) add(who []*Policy, what string) {
+	i := slices.IndexFunc(*ds, func(d deed) bool { return slices.Equal(d.who, who) })
+	if i < 0 {
+		i, *ds = len(*ds), append(*ds, deed{who: who})
 	}
-	return joinSome("; ", clauses...) + "."
+	(*ds)[i].what = append((*ds)[i].what, what)
+}
+
+func (ds *deeds) join(verb, separator string) string {
+	return joinSome(separator, mapped(*ds, func(d deed) string { return namesOf(d.who) + " " + verb + " " + inWords(d.what) })...)
 }

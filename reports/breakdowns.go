@@ -22,19 +22,14 @@ func (s *Scenario) FailureGrid() Grid {
 	for _, p := range s.policies() {
 		if causes := p.Causes(); len(causes) > 0 {
 			lost := metrics.Count.Format(p.Metrics.Get("calls")-p.Metrics.Get("succeeded")) + " of " + p.Text("calls")
-			words := mapped(causes, func(cause Cause) string { return cause.Outcome + "×" + metrics.Count.Format(cause.Calls) })
+			words := mapped(causes, func(cause Cause) string { return cause.Outcome + ": " + metrics.Count.Format(cause.Calls) })
 			grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: lost}, {Text: joinSome(", ", words...)}})
 		}
 	}
 	return grid
 }
 
-func (s *Scenario) perRun() string {
-	if s.Runs > 1 {
-		return " (mean of the runs)"
-	}
-	return ""
-}
+func (s *Scenario) perRun() string { return textIf(s.Runs > 1, " (mean of the runs)") }
 
 // ExtraGrid gives [Scenario.ExtraMetrics]. It has no rows if none applies.
 func (s *Scenario) ExtraGrid() Grid {

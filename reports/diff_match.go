@@ -2,6 +2,9 @@ package reports
 
 import "slices"
 
+// fewRuns is where Student's interval stops being many times too wide to be of use.
+const fewRuns = 5
+
 type scenarioPair struct{ before, after *Scenario }
 
 // matchScenarios pairs scenarios by name and engine, then by name, then by content, and notes what differs.
@@ -39,8 +42,8 @@ func (d *Diff) matchScenarios(older, newer *Results) []scenarioPair {
 			d.note("Scenario %s was invalid or cut short on one side, and was not compared.", after.Name)
 		}
 	}
-	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return min(pair.before.Runs, pair.after.Runs) < 2 }) {
-		d.note("With a single run on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.")
+	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return min(pair.before.Runs, pair.after.Runs) < fewRuns }) {
+		d.note("With under %d runs on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.", fewRuns)
 	}
 	return pairs
 }

@@ -82,7 +82,9 @@ func (c Change) cells() []Cell {
 		return Cell{Text: unit.Format(value)}
 	}
 	margin := Cell{Text: blank}
-	if c.Margin.Known() {
+	if c.Margin.Known() && unit == metrics.Share {
+		margin.Text = "±" + pointsText(c.Margin)
+	} else if c.Margin.Known() {
 		margin.Text = marginText(c.Margin, unit)
 	}
 	return []Cell{{Text: c.Policy}, {Text: c.Metric}, figure(c.Old), figure(c.New), {Text: changeText(c.Old, c.New, unit), Bad: c.Standing == Worse}, margin}

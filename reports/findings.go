@@ -8,10 +8,10 @@ import (
 )
 
 // harms are the verdicts. Each meaning takes the figure named by evidence.
-var harms = []struct{ metric, deed, meaning, evidence string }{
-	{"herd", "caused a herd", "attempts that had waited came back together in a wave, not spread out (peak_rps %s)", "peak_rps"},
-	{"storm", "caused a retry storm", "for 5s or more, repeats multiplied the load on an upstream (amplification %s over the run)", "amplification"},
-	{"collapse", "ended in collapse", "in the last 10s most calls failed from overload that repeats kept up, not from any injected fault (success_rate %s over the run)", "success_rate"},
+var harms = []struct{ metric, noun, meaning, evidence string }{
+	{"herd", "a herd", "attempts that had waited came back together in a wave, not spread out (peak_rps %s)", "peak_rps"},
+	{"storm", "a retry storm", "at its worst, repeats multiplied the load on an upstream (amplification %s over the whole run)", "amplification"},
+	{"collapse", "a collapse", "in the last 10s most calls failed from overload that repeats kept up, not from any injected fault (success_rate %s over the run)", "success_rate"},
 }
 
 // Finding is a verdict on a policy, in plain words.
@@ -29,15 +29,15 @@ func (s *Scenario) Findings() []Finding {
 			if !(p.Metrics.Get(harm.metric) > 0) {
 				continue
 			}
-			deed, evidence := harm.deed, harm.evidence
+			deed := "caused " + harm.noun
 			if len(p.Runs) > 1 {
 				deed += fmt.Sprintf(" in %d of %d runs", p.runsWith(harm.metric), len(p.Runs))
 			}
-			meaning := fmt.Sprintf(harm.meaning, p.Text(evidence))
+			meaning := fmt.Sprintf(harm.meaning, p.Text(harm.evidence))
 			if harm.metric == "herd" && p.Metrics.Get("peak_retry_rps") > 0 {
 				meaning = fmt.Sprintf("its retries came back together in a wave, at up to %s", p.Text("peak_retry_rps"))
 			}
-			findings = append(findings, Finding{Policy: p.Name, Verdict: harm.metric, Text: p.Name + " " + deed + ": " + meaning + "."})
+			findings = append(findings, Finding{Policy: p.Name, Verdict: harm.metric, Text: named(p) + " " + deed + ": " + meaning + "."})
 		}
 	}
 	return findings
@@ -89,7 +89,7 @@ func (s *Scenario) Warnings() []string {
 		if open := p.Metrics.Get("outcome(unfinished)"); open > 0 {
 			warnings = append(warnings, fmt.Sprintf(
 				"UNFINISHED: %s of the %s calls of %s had not ended when the run did. They count as failed, and its percentiles are lower bounds (≥).",
-				metrics.Count.Format(open), p.Text("calls"), p.Name))
+				metrics.Count.Format(open), p.Text("calls"), named(p)))
 		}
 	}
 	return warnings

@@ -1,15 +1,14 @@
 package reports
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/pretty"
 
 	"github.com/drover/drover/internal/conf"
 )
@@ -69,14 +68,22 @@ func Write(w io.Writer, results *Results, format Format) error {
 	return fmt.Errorf("unknown format %q", format)
 }
 
+// shortParts finds, in indented JSON, the lists of numbers, the intervals and the breakers' changes.
+// A string holds no line break, so no match can begin inside one.
+var shortParts = regexp.MustCompile(`\[\n[-+.,\s\denul]+\]|\{\n(?: +"(?:low|high|at|state)": [-+."\w]+,?\n){2} +\}`)
+
 // WriteJSON writes a document with a line for each key, and each list of numbers on one line.
 func WriteJSON[Document any](w io.Writer, document *Document) error {
-	var compact strings.Builder
-	encoder := json.NewEncoder(&compact)
+	var indented bytes.Buffer
+	encoder := json.NewEncoder(&indented)
 	encoder.SetEscapeHTML(false) // or every "<=" of an expectation would be unreadable
+	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	_, err := w.Write(pretty.PrettyOptions([]byte(compact.String()), &pretty.Options{Width: math.MaxInt32, Indent: "  "}))
+	_, err := w.Write(shortParts.ReplaceAllFunc(indented.Bytes(), func(part []byte) []byte {
+		last := len(part) - 1
+		return slices.Concat(part[:1], bytes.Join(bytes.Fields(part[1:last]), []byte(" ")), part[last:])
+	}))
 	return err
 }

@@ -63,7 +63,7 @@ func (p *Policy) cell(metric string) Cell {
 	if interval, has := p.Intervals[metric]; has {
 		// One end may have been cut off at 0 or 100%.
 		value := p.Metrics.Get(metric)
-		if half := max(value-interval.Low, interval.High-value); half.Known() {
+		if half := max(value-interval.Low, interval.High-value); half > 1e-9 {
 			cell.Note = marginText(half, metrics.Lookup(metric).Unit)
 		}
 	}
@@ -74,23 +74,22 @@ func (p *Policy) cell(metric string) Cell {
 func (s *Scenario) Comparison() Grid {
 	names := s.MainMetrics()
 	grid := s.policyGrid("", names)
-	marked := false
+	marks, fewerRanked := map[Mark]bool{}, false
 	for column, name := range names {
 		if metrics.Lookup(name).Better == metrics.Neutral {
 			continue
 		}
 		ranking := s.Rank(name)
 		for row, p := range s.policies() {
-			grid.Rows[row][column+1].Mark = ranking.Mark(p)
-			marked = marked || ranking.Mark(p) != Unmarked
+			mark := ranking.Mark(p)
+			grid.Rows[row][column+1].Mark, marks[mark] = mark, true
+			fewerRanked = fewerRanked || mark != Unmarked && len(ranking.Leaders)+len(ranking.Behind) < len(s.Policies)
 		}
 	}
-	if marked {
-		grid.Legend = "* best  = tie for best, within noise. Only the most successful are ranked on latency and load."
-	}
-	if slices.ContainsFunc(s.Policies, func(p Policy) bool { return len(p.Intervals) > 0 }) {
-		grid.Legend = joinSome(" ", grid.Legend, "± is the 95% interval over the runs.")
-	}
+	grid.Legend = joinSome("   ",
+		textIf(marks[Best], "* best"), textIf(marks[Tied], "= tie for best, within noise"),
+		textIf(s.anyPolicy(func(p *Policy) bool { return len(p.Intervals) > 0 }), "± 95% interval, where runs differed"),
+		textIf(fewerRanked, "(only the most successful are ranked on latency and load)"))
 	return grid
 }
 

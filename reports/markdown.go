@@ -50,12 +50,8 @@ func scenarioSection(results *Results, index int, folded bool) *markdown {
 		writeScenario(m, results, index)
 		return m
 	}
-	open := ""
-	if s.Trouble() != "" {
-		open = " open"
-	}
 	title := harmless(joinSome(": ", s.Name+" ("+s.Engine+")", s.Trouble()))
-	m.block("<details" + open + "><summary>" + quietMentions(html.EscapeString(title)) + "</summary>")
+	m.block("<details" + textIf(s.Trouble() != "", " open") + "><summary>" + quietMentions(html.EscapeString(title)) + "</summary>")
 	writeScenario(m, results, index)
 	m.block("</details>")
 	return m

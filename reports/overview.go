@@ -23,12 +23,23 @@ func (r *Results) Overview() Grid {
 	case len(scenarios) < 2:
 		return Grid{}
 	case len(names) > 1 && 3*entries > 2*len(names)*len(r.Scenarios):
-		return r.overviewByColumn(names)
+		return withEngineInTitle(r.overviewByColumn(names))
 	}
-	return r.overviewByRow()
+	return withEngineInTitle(r.overviewByRow())
 }
 
-const overviewLegend = "* best success rate  = tie for best, within noise."
+// withEngineInTitle saves the second column's width if one engine made every row.
+func withEngineInTitle(grid Grid) Grid {
+	if len(grid.Rows) == 0 || slices.ContainsFunc(grid.Rows, func(row []Cell) bool { return row[1] != grid.Rows[0][1] }) {
+		return grid
+	}
+	grid.Title += " (" + engineNames[grid.Rows[0][1].Text] + ")"
+	grid.Columns, grid.Labels = slices.Delete(grid.Columns, 1, 2), grid.Labels-1
+	grid.Rows = mapped(grid.Rows, func(row []Cell) []Cell { return slices.Delete(row, 1, 2) })
+	return grid
+}
+
+const overviewLegend = "* best success rate   = tie for best, within noise."
 
 func (r *Results) overviewByColumn(names []string) Grid {
 	grid := Grid{

@@ -30,17 +30,18 @@ func writeScenario(p page, results *Results, index int) {
 	for _, grid := range s.Breakdowns() {
 		p.grid(grid)
 	}
-	writeExpectations(p, s)
+	writeExpectations(p, s, len(results.Scenarios) == 1)
 	if agreement := results.AgreementAt(index); agreement != nil {
 		p.grid(agreement.Grid())
 		p.lead(agreement.Statement())
 	}
 }
 
-func writeExpectations(p page, s *Scenario) {
+// writeExpectations leaves it to the conclusion to say that all held, if the scenario is alone.
+func writeExpectations(p page, s *Scenario, alone bool) {
 	failed := s.ExpectationsThat(Failed)
-	if len(s.Expectations) > 0 {
-		p.list("Expectations: "+s.Score(), mapped(slices.Concat(failed, s.ExpectationsThat(NotJudged)), s.report))
+	if notPassed := slices.Concat(failed, s.ExpectationsThat(NotJudged)); len(notPassed) > 0 || len(s.Expectations) > 0 && !alone {
+		p.list("Expectations: "+s.Score(), mapped(notPassed, s.report))
 	}
 	if len(failed) > 0 || !s.Valid {
 		p.command("Replay with:", s.Command)

@@ -30,18 +30,24 @@ type Ranking struct {
 
 // Rank orders the policies by a metric that is better one way. Failing is quick and cheap, so on
 // anything but the success rate it ranks only those that tie for the best success rate, within a point.
-// Figures that cannot be trusted are not ranked at all.
+// Nothing is ranked if the figures cannot be trusted, or if no call succeeded.
 func (s *Scenario) Rank(metric string) Ranking {
 	if !s.Valid || s.Partial {
 		return Ranking{}
 	}
 	bySuccess := s.rankAmong(s.policies(), "success_rate")
-	if metric == "success_rate" || len(bySuccess.Leaders) == 0 {
-		return bySuccess
+	if len(bySuccess.Leaders) == 0 {
+		return Ranking{}
 	}
 	best := bySuccess.Leaders[0].Metrics.Get("success_rate")
+	if best == 0 {
+		return Ranking{}
+	}
+	if metric == "success_rate" {
+		return bySuccess
+	}
 	return s.rankAmong(slices.DeleteFunc(bySuccess.Leaders, func(p *Policy) bool {
-		return best == 0 || p.Metrics.Get("success_rate") < best-fairShortfall
+		return p.Metrics.Get("success_rate") < best-fairShortfall
 	}), metric)
 }
 

@@ -31,12 +31,8 @@ func (s *Scenario) loadChart() Grid {
 	if top > steepRatio*busy[len(busy)/2] {
 		power, scale = 0.5, "square-root scale"
 	}
-	firstRun := ""
-	if s.Runs > 1 {
-		firstRun = "first run"
-	}
 	grid := Grid{
-		Title:   "Upstream load (" + joinSome(", ", "█ is "+metrics.PerSecond.Format(metrics.Value(top)), scale, timeText(axis.bar)+" a bar", firstRun) + ")",
+		Title:   "Upstream load (" + joinSome(", ", "█ is about "+metrics.PerSecond.Format(twoDigits(metrics.Value(top))), scale, timeText(axis.bar)+" a bar", textIf(s.Runs > 1, "first run")) + ")",
 		Columns: slices.Concat(wordColumns("policy"), figureColumns(axis.labels(), "peak_rps"), wordColumns("verdict")), Labels: 1,
 	}
 	for i, p := range drawn {

@@ -3,7 +3,6 @@ package reports
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
@@ -97,11 +96,9 @@ func squeeze(strips []strip) {
 	}
 }
 
-// narrowLocale keeps tablewriter from reading the locale, which would make a report's bytes depend on it.
-var narrowLocale = sync.OnceFunc(func() { twwidth.SetEastAsian(false) })
-
 func drawStrips(strips []strip) (string, error) {
-	narrowLocale()
+	// tablewriter reads the locale, which would make a report's bytes depend on it.
+	twwidth.SetEastAsian(false)
 	fit := func(s strip, text string) string { return strings.Join(wrap(text, s.width), "\n") }
 	alignments := mapped(strips, func(s strip) tw.Align {
 		if s.Words {

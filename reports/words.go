@@ -43,11 +43,15 @@ func changeText(from, to metrics.Value, unit metrics.Unit) string {
 	case change <= 1e-12*from:
 		return "0"
 	case unit == metrics.Share:
-		return sign + metrics.Count.Format(twoDigits(100*change)) + " points"
+		return sign + pointsText(change)
 	case unit == metrics.Verdict || from == 0:
 		return sign + unit.Format(twoDigits(change))
 	}
 	return fmt.Sprintf("%s%s (%s%s%%)", sign, unit.Format(twoDigits(change)), sign, metrics.Count.Format(twoDigits(100*change/from)))
+}
+
+func pointsText(share metrics.Value) string {
+	return metrics.Count.Format(twoDigits(100*share)) + " points"
 }
 
 func marginText(margin metrics.Value, unit metrics.Unit) string {
@@ -80,9 +84,10 @@ func someOf(names []string) string {
 	return inWords(names)
 }
 
-func namesOf(policies []*Policy) string {
-	return someOf(mapped(policies, func(p *Policy) string { return p.Name }))
-}
+// named is quoted, since a policy called "none" or "retry" would read as part of the sentence.
+func named(p *Policy) string { return `"` + p.Name + `"` }
+
+func namesOf(policies []*Policy) string { return someOf(mapped(policies, named)) }
 
 // counted writes "1 run" or "2 runs".
 func counted(n int, noun string) string {
@@ -90,6 +95,13 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func textIf(wanted bool, text string) string {
+	if wanted {
+		return text
+	}
+	return ""
 }
 
 // joinSome joins the parts that are not empty.

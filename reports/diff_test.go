@@ -1,0 +1,183 @@
+package reports_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+)
+
+func diffOf(older, newer *reports.Results) *reports.Diff {
+	return reports.NewDiff(older, newer, reports.DefaultTolerances())
+}
+
+func catches(older, newer *reports.Results, policy, metric string) bool {
+	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(reports.Worse), func(c reports.Change) bool { return c.Policy == policy && c.Metric == metric })
+}
+
+func independentErrors(t testing.TB, seed, runs int, set ...string) *reports.Results {
+	return simulateFile(t, "independent-errors", append(set, fmt.Sprint("seed=", seed), fmt.Sprint("runs=", runs))...)
+}
+
+const (
+	// With 33% errors in place of 30%, no-retry succeeds 3 points less often.
+	threePointsFewer = "upstreams.primary.faults.1.probability=18%"
+	// With 45.8%, three-attempts sends 1 + p + p² = 1.668 attempts a call, which is 20% more than 1.39.
+	aFifthMoreAttempts = "upstreams.primary.faults.1.probability=30.8%"
+)
+
+func TestDiffCatchesRegressionsAndNotNoise(t *testing.T) {
+	var same []*reports.Results
+	for seed := range 6 {
+		same = append(same, independentErrors(t, seed, 10))
+	}
+	fewer, more := independentErrors(t, 100, 10, threePointsFewer), independentErrors(t, 101, 10, aFifthMoreAttempts)
+	for i, older := range same {
+		for j, newer := range same {
+			assert.True(t, diffOf(older, newer).Passed, "seeds %d and %d", i, j)
+		}
+		assert.True(t, catches(older, fewer, "no-retry", "success_rate"))
+		assert.True(t, catches(older, more, "three-attempts", "amplification"))
+		assert.True(t, diffOf(fewer, older).Passed)
+		assert.NotEmpty(t, diffOf(fewer, older).ChangesThat(reports.Better))
+	}
+}
+
+// BenchmarkDiffErrorRates counts, in 100 pairs of jobs with different seeds, the false alarms and the regressions caught.
+func BenchmarkDiffErrorRates(b *testing.B) {
+	for _, runs := range []int{1, 3, 10} {
+		b.Run(fmt.Sprint("runs=", runs), func(b *testing.B) {
+			for b.Loop() {
+				counts := map[string]float64{}
+				for pair := range 100 {
+					older := independentErrors(b, 4*pair, runs)
+					for name, found := range map[string]bool{
+						"false-alarms":      !diffOf(older, independentErrors(b, 4*pair+1, runs)).Passed,
+						"caught-3-points":   catches(older, independentErrors(b, 4*pair+2, runs, threePointsFewer), "no-retry", "success_rate"),
+						"caught-20pc-extra": catches(older, independentErrors(b, 4*pair+3, runs, aFifthMoreAttempts), "three-attempts", "amplification"),
+					} {
+						if found {
+							counts[name]++
+						}
+						b.ReportMetric(counts[name], name)
+					}
+				}
+			}
+		})
+	}
+}
+
+func lonePolicy(runs ...metrics.Values) *reports.Results {
+	return resultsOf(among(madeUp("p", runs...)))
+}
+
+func standingIn(t *testing.T, d *reports.Diff, metric string) reports.Standing {
+	t.Helper()
+	i := slices.IndexFunc(d.Changes, func(c reports.Change) bool { return c.Metric == metric })
+	require.GreaterOrEqual(t, i, 0, metric)
+	return d.Changes[i].Standing
+}
+
+func TestDiffStandings(t *testing.T) {
+	type values = []metrics.Value
+	for why, c := range map[string]struct {
+		metric       string
+		older, newer values
+		want         reports.Standing
+	}{
+		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, reports.Noise},
+		"one run, a large fall":          {"success_rate", values{0.9}, values{0.8}, reports.Worse},
+		"two runs catch what one does":   {"success_rate", values{0.9, 0.91}, values{0.8, 0.7}, reports.Worse},
+		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, reports.Noise},
+		"real, but too small to matter":  {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, reports.Tolerated},
+		"slower":                         {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, reports.Worse},
+		"a new herd":                     {"herd", values{0}, values{1}, reports.Worse},
+		"a herd in one more run":         {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, reports.Noise},
+		"a bill where there was none":    {"cost", values{0}, values{2}, reports.Worse},
+		"a figure that one side has not": {"ttft_p99", values{metrics.NoData()}, values{1}, reports.Incomparable},
+	} {
+		d := diffOf(lonePolicy(runsOf(c.metric, c.older...)...), lonePolicy(runsOf(c.metric, c.newer...)...))
+		assert.Equal(t, c.want, standingIn(t, d, c.metric), why)
+		assert.Equal(t, c.want != reports.Worse, d.Passed, why)
+	}
+}
+
+func TestAToleranceForgivesARegression(t *testing.T) {
+	older, newer := lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.8)...)
+	assert.True(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.1}).Passed)
+	assert.False(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.09}).Passed)
+}
+
+func TestLatencyIsNotBetterForFailing(t *testing.T) {
+	d := diffOf(lonePolicy(metrics.Values{"success_rate": 1, "p99": 2}), lonePolicy(metrics.Values{"success_rate": 0.1, "p99": 0.01}))
+	assert.Equal(t, reports.ByFailing, standingIn(t, d, "p99"))
+}
+
+func TestNoLongerRecoveringIsARegression(t *testing.T) {
+	older, newer := lonePolicy(runsOf("recovery", 0)...), lonePolicy(runsOf("recovery", metrics.NoData())...)
+	newer.Scenarios[0].Policies[0].NoData["recovery"] = metrics.NeverRecovered
+	assert.Equal(t, reports.Worse, standingIn(t, diffOf(older, newer), "recovery"))
+	assert.Equal(t, reports.Better, standingIn(t, diffOf(newer, older), "recovery"))
+}
+
+func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
+	older := simulateFile(t, "dead-primary")
+	for note, change := range map[string]func(*reports.Scenario){
+		"different scenarios under the name dead-primary": func(s *reports.Scenario) { s.Fingerprint = "other" },
+		"different engines, sim and then live":            func(s *reports.Scenario) { s.Engine = reports.Live },
+		"Policy canned has gone":                          func(s *reports.Scenario) { s.Policies = s.Policies[:2] },
+		"Policy renamed is new":                           func(s *reports.Scenario) { s.Policies[0].Name = "renamed" },
+		"renamed was compared with dead-primary":          func(s *reports.Scenario) { s.Name = "renamed" },
+		"an expectation that held now fails":              func(s *reports.Scenario) { s.Expectations[0].Status = reports.Failed },
+	} {
+		newer := simulateFile(t, "dead-primary")
+		change(&newer.Scenarios[0])
+		d := diffOf(older, newer)
+		assert.Contains(t, strings.Join(d.Notes, "\n"), note)
+		assert.True(t, d.Passed, note)
+	}
+}
+
+func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
+	sound := simulateFile(t, "dead-primary")
+	for _, c := range []struct {
+		spoil func(*reports.Results)
+		want  error
+	}{
+		{func(r *reports.Results) { r.Scenarios[0].Valid = false }, reports.ErrInvalidRun},
+		{func(r *reports.Results) { r.Partial = true }, reports.ErrIncomplete},
+		{func(r *reports.Results) { r.Shard = &reports.Shard{Count: 2} }, reports.ErrIncomplete},
+		{func(r *reports.Results) { r.Scenarios[0].Policies = nil }, reports.ErrNothingCompared},
+		{func(r *reports.Results) { r.Scenarios[0].Name, r.Scenarios[0].Fingerprint = "other", "other" }, reports.ErrNothingCompared},
+	} {
+		spoilt := simulateFile(t, "dead-primary")
+		c.spoil(spoilt)
+		for _, d := range []*reports.Diff{diffOf(sound, spoilt), diffOf(spoilt, sound)} {
+			assert.False(t, d.Passed)
+			assert.ErrorIs(t, d.Err(), c.want)
+			assert.Contains(t, d.Conclusion(), "NO VERDICT")
+		}
+	}
+}
+
+func TestDiffFormats(t *testing.T) {
+	d := diffOf(lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.8)...))
+	written := func(format reports.Format) string {
+		var text strings.Builder
+		require.NoError(t, d.Write(&text, format))
+		return text.String()
+	}
+	assert.Regexp(t, `(?s)Worse: made-up \(sim\).*p +success_rate +90% +80% +-10 points.*REGRESSION \(1 worse`, written(reports.Table))
+	assert.Contains(t, written(reports.Markdown), "| p | success_rate | 90% | 80% | **-10 points** |")
+	var decoded reports.Diff
+	require.NoError(t, json.Unmarshal([]byte(written(reports.JSON)), &decoded))
+	assert.Equal(t, d.Changes, decoded.Changes)
+	assert.Error(t, d.Write(&strings.Builder{}, reports.CSV))
+}

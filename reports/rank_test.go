@@ -1,0 +1,134 @@
+package reports_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+)
+
+func TestCompareTellsADifferenceFromNoise(t *testing.T) {
+	type values = []metrics.Value
+	for why, c := range map[string]struct {
+		metric string
+		a, b   values
+		want   reports.Standing
+	}{
+		"a steady gap under shared luck": {"success_rate", values{0.71, 0.91, 0.52}, values{0.70, 0.90, 0.51}, reports.Better},
+		"a gap that comes and goes":      {"success_rate", values{0.75, 0.88, 0.56}, values{0.70, 0.90, 0.51}, reports.Tie},
+		"one call in each of two runs":   {"success_rate", values{1, 1}, values{0.999, 0.999}, reports.Tie},
+		"equal runs":                     {"ok_p99", values{1, 2}, values{1, 2}, reports.Tie},
+		"finer than a histogram":         {"ok_p99", values{1, 1, 1}, values{1.01, 1.01, 1.01}, reports.Tie},
+		"one run, counts that are close": {"success_rate", values{0.72}, values{0.70}, reports.Tie},
+		"one run, counts that are not":   {"success_rate", values{0.70}, values{0.75}, reports.Worse},
+		"one run, a few more attempts":   {"amplification", values{1.05}, values{1}, reports.Tie},
+		"one run, many more attempts":    {"amplification", values{1.2}, values{1}, reports.Worse},
+		"one run, no clear margin":       {"ok_p99", values{1}, values{1.2}, reports.Tie},
+		"one run, a clear margin":        {"ok_p99", values{1}, values{1.3}, reports.Better},
+		"no data":                        {"ok_p99", values{metrics.NoData()}, values{1}, reports.Incomparable},
+	} {
+		s := among(madeUp("a", runsOf(c.metric, c.a...)...), madeUp("b", runsOf(c.metric, c.b...)...))
+		assert.Equal(t, c.want, s.Compare(&s.Policies[0], &s.Policies[1], c.metric).Standing, why)
+	}
+}
+
+func TestTheMarginIsThePairedInterval(t *testing.T) {
+	s := among(madeUp("a", runsOf("cost", 110, 212, 314)...), madeUp("b", runsOf("cost", 100, 200, 300)...))
+	assert.InDelta(t, 4.9683, float64(s.Compare(&s.Policies[0], &s.Policies[1], "cost").Margin), 1e-4)
+}
+
+func TestAFewMillisecondsAreATieOnlyWhenLive(t *testing.T) {
+	s := among(madeUp("a", runsOf("ok_p99", 0.005, 0.005)...), madeUp("b", runsOf("ok_p99", 0.015, 0.015)...))
+	assert.Len(t, s.Rank("ok_p99").Leaders, 1)
+	s.Engine = reports.Live
+	assert.Len(t, s.Rank("ok_p99").Leaders, 2)
+}
+
+func TestTheLuckiestOfManyEqualPoliciesIsSeldomPutAhead(t *testing.T) {
+	const trials = 300
+	r, claims := rand.New(rand.NewPCG(1, 1)), 0
+	for range trials {
+		var field []reports.Policy
+		for i := range 8 {
+			rates := make([]metrics.Value, 5)
+			for run := range rates {
+				rates[run] = metrics.Value(0.7 + 0.02*r.NormFloat64())
+			}
+			field = append(field, madeUp(fmt.Sprint(i), runsOf("success_rate", rates...)...))
+		}
+		if len(among(field...).Rank("success_rate").Behind) > 0 {
+			claims++
+		}
+	}
+	assert.LessOrEqual(t, claims, trials/20)
+}
+
+func TestFailingFastWinsNothing(t *testing.T) {
+	s := among(
+		madeUp("fails-fast", metrics.Values{"success_rate": 0.2, "ok_p99": 0.01, "amplification": 0.2}),
+		madeUp("slow", metrics.Values{"success_rate": 1, "ok_p99": 3, "amplification": 1.5}),
+		madeUp("quick", metrics.Values{"success_rate": 0.999, "ok_p99": 1, "amplification": 2}),
+	)
+	latency := s.Rank("ok_p99")
+	assert.Equal(t, reports.Unmarked, latency.Mark(&s.Policies[0]))
+	assert.Equal(t, reports.Best, latency.Mark(&s.Policies[2]))
+	assert.Equal(t, reports.Tied, s.Rank("success_rate").Mark(&s.Policies[1]))
+	assert.Equal(t, `"slow" and "quick" tie for the best success rate (99.9% to 100%, within noise); of these, `+
+		`"quick" had the quickest successes (ok_p99 1s against 3s), and "slow" had the fewest attempts (amplification 1.5 against 2).`, s.Answer())
+}
+
+func TestAnswers(t *testing.T) {
+	good := func() metrics.Values { return metrics.Values{"success_rate": 0.99, "ok_p99": 2, "amplification": 1.5} }
+	invalid := among(madeUp("a", good()), madeUp("b", metrics.Values{"success_rate": 0.1}))
+	invalid.Valid = false
+	for want, s := range map[string]*reports.Scenario{
+		`"a" succeeded in 99% of its calls, had an ok_p99 of 2s and sent 1.5× as many attempts as calls.`: among(madeUp("a", good())),
+		`"a" and "b" tie on success rate (99%), and none is clearly ahead on latency or attempts.`:        among(madeUp("a", good()), madeUp("b", good())),
+		`"b" succeeded most often (99% against 60% for "a"), with fewer attempts (amplification 1.5 against 4) ` +
+			`but slower successes (ok_p99 2s against 100ms). "a" caused a herd and a collapse.`: among(
+			madeUp("a", metrics.Values{"success_rate": 0.6, "ok_p99": 0.1, "amplification": 4, "herd": 1, "collapse": 1}), madeUp("b", good())),
+		"No call succeeded under any policy.":         among(madeUp("a", runsOf("success_rate", 0)...), madeUp("b", runsOf("success_rate", 0)...)),
+		"The run is invalid, so no policy is ranked.": invalid,
+	} {
+		assert.Equal(t, want, s.Answer())
+	}
+}
+
+func TestEnginesAgreeWithinTheirLimits(t *testing.T) {
+	both := func(metric string, live, sim metrics.Value) *reports.Results {
+		results := resultsOf(among(madeUp("p", runsOf(metric, live)...)), among(madeUp("p", runsOf(metric, sim)...)))
+		results.Scenarios[0].Engine = reports.Live
+		return results
+	}
+	for _, c := range []struct {
+		metric             string
+		live, near, tooFar metrics.Value
+	}{
+		{"success_rate", 0.9, 0.92, 0.921}, {"amplification", 2, 1.9, 1.89}, {"ok_p50", 0.02, 0.005, 0.004},
+		{"ok_p99", 2, 1.8, 1.79}, {"ok_p99", metrics.NoData(), metrics.NoData(), 1}, {"herd", 1, 1, 0}, {"collapse", 0, 0, 1},
+	} {
+		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.near)), "The engines agree", c.metric)
+		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.tooFar)), "The engines DISAGREE on "+c.metric+" of p.")
+	}
+	invalid := both("herd", 1, 1)
+	invalid.Scenarios[0].Valid = false
+	assert.False(t, invalid.AgreementAt(1).Agree())
+	assert.Nil(t, invalid.AgreementAt(0))
+}
+
+func TestAgreementMentionsABurstOnlyWhereOneOverflowed(t *testing.T) {
+	for name, mentioned := range map[string]bool{"thundering-herd": true, "dead-primary": false} {
+		s := simulateFile(t, name).Scenarios[0]
+		results := resultsOf(&s, &s)
+		results.Scenarios[0].Engine = reports.Live
+		if statement := results.AgreementAt(1).Statement(); mentioned {
+			assert.Contains(t, statement, "A live burst takes some milliseconds")
+		} else {
+			assert.NotContains(t, statement, "burst")
+		}
+	}
+}
