@@ -122,7 +122,7 @@ func (r *reader) complete(s *Scenario) (err error) {
 		return r.replacement.setExpectations(s)
 	}
 	s.Claims, err = parseClaims(s.Expect, s.Vocabulary())
-	return s.Locate(conf.Under(err, "expect"))
+	return cmp.Or(s.Locate(conf.Under(err, "expect")), s.checkTune())
 }
 
 func (r *reader) selects(policy string) bool {

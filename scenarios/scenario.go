@@ -51,6 +51,8 @@ type Scenario struct {
 	Policies conf.Named[policies.Policy] `json:"policies,omitempty"`
 	// Expect lists, for each policy, what must hold for the run to pass.
 	Expect conf.Named[[]string] `json:"expect,omitempty"`
+	// Tune says what "drover tune" searches for.
+	Tune *Tune `json:"tune,omitempty"`
 
 	// Claims are the expectations, parsed.
 	Claims []Claim `json:"-"`

@@ -1,0 +1,158 @@
+package scenarios
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/policies"
+)
+
+// Limits on one tune block.
+const (
+	MaxVaried       = 20
+	MaxListedValues = 100
+	MaxRequirements = 50
+)
+
+// Tune says what "drover tune" searches for.
+type Tune struct {
+	// Policy is the one to tune. Its present values are the baseline.
+	Policy string `json:"policy,omitempty"`
+	// Vary maps LAYER.KEY to a range such as 10ms..5s, or to a list. Left out, each layer gets sensible ranges.
+	Vary Vary `json:"vary,omitempty"`
+	// Minimize or Maximize names the metric to improve. The default is to minimize p99.
+	Minimize string `json:"minimize,omitempty"`
+	Maximize string `json:"maximize,omitempty"`
+	// Require is what must hold. The default is success_rate >= 99% and herd == 0.
+	Require []string `json:"require,omitempty"`
+}
+
+// Vary is the ranges of settings, by their paths.
+type Vary = conf.Named[Range]
+
+// Validate checks what does not depend on the rest of the scenario.
+func (t *Tune) Validate() error {
+	switch {
+	case t.Minimize != "" && t.Maximize != "":
+		return conf.Problem("maximize", "cannot go with minimize; keep one, and make the other a requirement")
+	case len(t.Vary) > MaxVaried:
+		return conf.Problem("vary", "lists %d settings; the most is %d", len(t.Vary), MaxVaried)
+	case len(t.Require) > MaxRequirements:
+		return conf.Problem("require", "lists %d; the most is %d", len(t.Require), MaxRequirements)
+	}
+	return nil
+}
+
+// ParseObjective reads the metric to minimize or maximize. The errors of this
+// method and the next two start at the block's own keys.
+func (t *Tune) ParseObjective(names metrics.Vocabulary) (metrics.Ref, error) {
+	if t.Maximize != "" {
+		ref, err := metrics.ParseRef(t.Maximize, names)
+		return ref, conf.Under(err, "maximize")
+	}
+	ref, err := metrics.ParseRef(cmp.Or(t.Minimize, "p99"), names)
+	return ref, conf.Under(err, "minimize")
+}
+
+// ParseRequirements reads the requirements, or gives the default ones.
+func (t *Tune) ParseRequirements(names metrics.Vocabulary) (requirements []metrics.Expectation, err error) {
+	texts := t.Require
+	if texts == nil {
+		texts = []string{"success_rate >= 99%", "herd == 0"}
+	}
+	requirements = make([]metrics.Expectation, len(texts))
+	for i, text := range texts {
+		if requirements[i], err = metrics.ParseExpectation(text, names); err != nil {
+			return nil, conf.Under(err, "require", conf.Item(i))
+		}
+	}
+	return requirements, nil
+}
+
+// CheckVary reports a path that names no setting of the policy, a listed value
+// that the setting cannot take, and a range of which it takes neither end.
+func (t *Tune) CheckVary(policy policies.Policy) error {
+	for i, varied := range t.Vary {
+		same := func(other conf.Entry[Range]) bool { return plainPath(other.Name) == plainPath(varied.Name) }
+		if first := slices.IndexFunc(t.Vary, same); first < i {
+			return conf.Under(conf.Problem(varied.Name, "is the same setting as %s; keep one", t.Vary[first].Name), "vary")
+		}
+		var refusals []error
+		for _, value := range varied.Value.Values {
+			if err := t.Accepts(policy, varied.Name, value); err != nil {
+				refusals = append(refusals, err)
+			}
+		}
+		if len(refusals) > 1 || len(refusals) == 1 && varied.Value.Span == nil {
+			return conf.Under(refusals[0], "vary", varied.Name)
+		}
+	}
+	return nil
+}
+
+func plainPath(path string) string {
+	kind, keys, _ := strings.Cut(conf.Fold(path), ".")
+	return kind + "." + strings.TrimPrefix(keys, "1.")
+}
+
+// Accepts returns nil if the policy can take a value: alone, or beside the first
+// or last values of other varied settings, as a breaker's window needs a failure_rate.
+func (t *Tune) Accepts(policy policies.Policy, path, value string) error {
+	own := SettingOf(path, value)
+	_, err := policy.With("", own)
+	if err == nil {
+		return nil
+	}
+	var firsts, lasts []policies.Setting
+	for _, other := range t.Vary {
+		if values := other.Value.Values; other.Name != path {
+			firsts, lasts = append(firsts, SettingOf(other.Name, values[0])), append(lasts, SettingOf(other.Name, values[len(values)-1]))
+		}
+	}
+	for _, company := range append(slices.Collect(slices.Chunk(slices.Concat(firsts, lasts), 1)), firsts, lasts) {
+		if _, err := policy.With("", append(company, own)...); err == nil {
+			return nil
+		}
+	}
+	// The place that the error names is in a copy of the policy, not in the user's file.
+	if placed, ok := errors.AsType[*conf.Error](err); ok {
+		if placed.Value == value && !strings.HasPrefix(placed.Message, "unknown key") {
+			return fmt.Errorf("%q: %s", value, placed.Message)
+		}
+		return errors.New(placed.Message)
+	}
+	return err
+}
+
+// SettingOf returns the change that gives path one of a [Range]'s values.
+func SettingOf(path, value string) policies.Setting {
+	if !json.Valid([]byte(value)) {
+		value = strconv.Quote(value)
+	}
+	return policies.Setting{Path: path, Value: value}
+}
+
+// checkTune checks the tune block against the scenario's own policies.
+func (s *Scenario) checkTune() error {
+	t, names := s.Tune, s.Vocabulary()
+	if t == nil {
+		return nil
+	}
+	_, objectiveErr := t.ParseObjective(names)
+	_, requirementsErr := t.ParseRequirements(names)
+	err := conf.Problem("policy", "unknown policy; %s", conf.Suggest(t.Policy, names.Policies))
+	// With no policy named, the flag will name one, and the ranges need only fit some policy.
+	for _, policy := range s.Policies {
+		if err != nil && (t.Policy == "" || strings.EqualFold(t.Policy, policy.Name)) {
+			err = t.CheckVary(policy.Value)
+		}
+	}
+	return s.Locate(conf.Under(cmp.Or(err, objectiveErr, requirementsErr), "tune"))
+}
