@@ -21,7 +21,7 @@ const (
 )
 
 func (x *Exchange) refuse(status int, code string) {
-	x.Answer = Answer{Status: status, Code: code, Outcome: statusOutcome(status, code), Allowances: x.Answer.Allowances}
+	x.Answer = Answer{Status: status, Code: code, Outcome: statusOutcome(status, code), Allowances: x.Answer.Allowances, Metered: x.Answer.Metered}
 }
 
 // accepts checks an attempt's key, body and model, then the quota and the rate
@@ -85,7 +85,7 @@ func (u *Upstream) noteAllowances(now time.Duration, x *Exchange) {
 	if u.Config.RateLimit == nil || x.Answer.Allowances != nil {
 		return
 	}
-	x.admitted, x.Answer.Allowances, x.ownAllowances = now, new(policies.Allowances), true
+	x.admitted, x.Answer.Allowances, x.Answer.Metered = now, new(policies.Allowances), true
 	if u.requests != nil {
 		x.Answer.Allowances.Requests = u.requests.Allowance(now)
 	}
@@ -96,7 +96,7 @@ func (u *Upstream) noteAllowances(now time.Duration, x *Exchange) {
 
 // stateAllowances brings the resets up to the moment of answering, as exactly as the API's headers can say them.
 func (u *Upstream) stateAllowances(now time.Duration, x *Exchange) {
-	if !x.ownAllowances {
+	if !x.Answer.Metered {
 		return
 	}
 	precision := time.Second

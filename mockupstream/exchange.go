@@ -48,6 +48,7 @@ type Answer struct {
 	HasHint    bool
 	Hint       time.Duration
 	Allowances *policies.Allowances
+	Metered    bool // they come from the rate limit, not from a fault's headers
 
 	// Streamed is true if the answer is the Stream.
 	Streamed bool
@@ -114,7 +115,6 @@ type Exchange struct {
 	extra          time.Duration // service time from latency faults
 	successesAtGo  uint64
 	admitted       time.Duration
-	ownAllowances  bool      // they come from the meters, not from a fault's headers
 	earlier, later *Exchange // in the queue
 }
 

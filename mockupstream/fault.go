@@ -181,8 +181,13 @@ var quotaCodes = []string{
 // QuotaCode is the usual code of a spent quota.
 const QuotaCode = "insufficient_quota"
 
+// SpendsQuota reports whether an answer says that money has run out.
+func SpendsQuota(status int, code string) bool {
+	return status == http.StatusTooManyRequests && slices.Contains(quotaCodes, strings.ToLower(code))
+}
+
 func statusOutcome(status int, code string) policies.Outcome {
-	if status == http.StatusTooManyRequests && slices.Contains(quotaCodes, strings.ToLower(code)) {
+	if SpendsQuota(status, code) {
 		return policies.Quota
 	}
 	return policies.Outcome(status)

@@ -17,7 +17,7 @@ func (u *Upstream) Send(now time.Duration, x *Exchange) {
 	x.record = metrics.Attempt{Origin: x.Origin, Upstream: u.index, Number: x.History.attempts, HeldBack: x.HeldBack}
 	x.Answer = Answer{Status: http.StatusOK}
 	x.fault, x.extra = nil, 0
-	x.announced, x.left, x.ownAllowances = false, false, false
+	x.announced, x.left = false, false
 	x.timer.Action = (*nextStage)(x)
 	if delay := x.sample(&u.Config.Network, forOutbound); delay > 0 {
 		x.wait(travelling, now+delay)

@@ -58,6 +58,16 @@ func (u *Upstream) SetFaults(faults []Fault) {
 	}
 }
 
+// ActiveFaults lists the faults whose windows hold the given time.
+func (u *Upstream) ActiveFaults(now time.Duration) (active []*Fault) {
+	for _, fault := range u.faults {
+		if from, _ := fault.Window(now); from <= now {
+			active = append(active, fault.Fault)
+		}
+	}
+	return active
+}
+
 // meetFaults decides which faults an arriving attempt meets, and returns when it is let in.
 func (u *Upstream) meetFaults(now time.Duration, x *Exchange) (letIn time.Duration) {
 	letIn = now

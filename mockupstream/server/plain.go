@@ -1,0 +1,21 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/drover/drover/policies"
+)
+
+// plain stands for any JSON API. Its errors and streams are shaped as OpenAI's are.
+type plain struct{ openAI }
+
+func (plain) path() string { return "/" }
+
+func (plain) appendCompletion(b []byte, _ message) []byte { return append(b, `{"status":"ok"}`...) }
+
+var plainRequestHeaders = [3]string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"}
+
+func (plain) setAllowances(header http.Header, left *policies.Allowances) {
+	setAllowance(header, left.Requests, plainRequestHeaders, wholeSeconds(left.Requests.Reset))
+	setAllowance(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
+}

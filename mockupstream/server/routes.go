@@ -1,0 +1,84 @@
+package server
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/drover/drover/mockupstream"
+)
+
+// Path returns the route at which an API takes attempts. A plain one takes them at any.
+func Path(api mockupstream.API) string { return dialectOf(api).path() }
+
+func (e *endpoint) routes() http.Handler {
+	router := mux.NewRouter().SkipClean(true)
+	if e.upstream.Config.API == mockupstream.Plain {
+		router.NotFoundHandler = http.HandlerFunc(e.serveAttempt)
+		return router
+	}
+	router.MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool {
+		return r.URL.Path == e.dialect.path() && r.Method == http.MethodPost
+	}).HandlerFunc(e.serveAttempt)
+	router.HandleFunc("/v1/models", e.serveModels).Methods(http.MethodGet)
+	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
+	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)
+	router.MethodNotAllowedHandler = e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
+	return router
+}
+
+func (e *endpoint) refusal(status int, code string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, status, e.dialect.appendError(nil, status, code))
+	}
+}
+
+func (e *endpoint) serveModels(w http.ResponseWriter, r *http.Request) {
+	config := e.upstream.Config
+	if config.APIKey != "" && keyOf(r.Header) != string(config.APIKey) {
+		e.refusal(http.StatusUnauthorized, mockupstream.BadKeyCode)(w, r)
+		return
+	}
+	models := config.Models
+	if len(models) == 0 {
+		models = []string{"mock"}
+	}
+	writeJSON(w, http.StatusOK, e.dialect.appendModels(nil, models))
+}
+
+// serveHealth fails while a fault ends every attempt. It is not an attempt itself.
+func (e *endpoint) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	var down bool
+	e.server.With(func(now time.Duration, _ *mockupstream.Model) {
+		down = slices.ContainsFunc(e.upstream.ActiveFaults(now), (*mockupstream.Fault).Total)
+	})
+	if down {
+		writeJSON(w, http.StatusServiceUnavailable, []byte(`{"status":"down"}`))
+	} else {
+		writeJSON(w, http.StatusOK, []byte(`{"status":"ok"}`))
+	}
+}
+
+func keyOf(header http.Header) string {
+	if key := header["X-Api-Key"]; len(key) > 0 {
+		return key[0]
+	}
+	if values := header["Authorization"]; len(values) > 0 {
+		if scheme, key, _ := strings.Cut(values[0], " "); strings.EqualFold(scheme, "Bearer") {
+			return strings.TrimSpace(key)
+		}
+	}
+	return ""
+}
+
+var jsonType = []string{"application/json"}
+
+// writeJSON ignores a failure to write, which only means that the caller has gone.
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header()["Content-Type"] = jsonType
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}

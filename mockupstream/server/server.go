@@ -1,0 +1,164 @@
+// Package server acts out the decisions of a mockupstream.Model over real HTTP, on gorilla/mux.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+)
+
+// Calls ties attempts to the calls that they belong to. Its methods run under the server's lock.
+type Calls interface {
+	// Identify completes an attempt's Origin and History. It may change the rest of its Question too.
+	Identify(now time.Duration, attempt *Attempt)
+	// WhyLeft says why the sender of an attempt closed its connection early.
+	WhyLeft(attempt *Attempt) policies.Outcome
+}
+
+// Config is what a [Server] serves, and to whom it reports.
+type Config struct {
+	Upstreams conf.Named[mockupstream.Config]
+	Seed      uint64
+	Calls     Calls
+	Observer  mockupstream.Observer
+	// Lock guards the model, and so Calls and Observer, which their owner may use under it too.
+	Lock *sync.Mutex
+	// OnAcceptError, if set, is told when a connection cannot be accepted, as when file descriptors run out.
+	OnAcceptError func(error)
+}
+
+// Server is the upstreams of one run, each on a port of its own.
+type Server struct {
+	config    Config
+	endpoints []*endpoint
+	serving   sync.WaitGroup // the accept loops and the connections
+
+	// Under the lock.
+	agenda  agenda.Agenda
+	model   *mockupstream.Model
+	start   time.Time
+	alarm   *time.Timer
+	alarmAt time.Duration
+	closed  bool
+}
+
+// endpoint is one upstream's port.
+type endpoint struct {
+	server   *Server
+	index    int
+	upstream *mockupstream.Upstream
+	dialect  dialect
+	address  string
+	http     *http.Server
+}
+
+// Start listens for each upstream: at its listen address, or on a free port of
+// loopback. The caller has checked that those addresses are allowed.
+func Start(config Config) (*Server, error) {
+	s := &Server{config: config, alarmAt: agenda.Never}
+	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
+	s.alarm = time.AfterFunc(policies.Forever, func() { s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = agenda.Never }) })
+	for i, upstream := range s.model.Upstreams {
+		listener, err := net.Listen("tcp", cmp.Or(upstream.Config.Listen, "127.0.0.1:0"))
+		if err != nil {
+			s.Close()
+			return nil, fmt.Errorf("upstream %q: %w", upstream.Name, err)
+		}
+		e := &endpoint{server: s, index: i, upstream: upstream, dialect: dialectOf(upstream.Config.API), address: listener.Addr().String()}
+		e.http = &http.Server{Handler: e.routes(), ConnState: s.countConnection, ErrorLog: log.New(io.Discard, "", 0)}
+		s.endpoints = append(s.endpoints, e)
+		s.serving.Go(func() { _ = e.http.Serve(watchedListener{listener, config.OnAcceptError}) }) // it ends only when it is closed
+	}
+	return s, nil
+}
+
+func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		s.serving.Add(1)
+	case http.StateClosed, http.StateHijacked:
+		s.serving.Done()
+	}
+}
+
+// watchedListener reports the errors that net/http would retry in silence.
+type watchedListener struct {
+	net.Listener
+	report func(error)
+}
+
+func (l watchedListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil && !errors.Is(err, net.ErrClosed) && l.report != nil {
+		l.report(err)
+	}
+	return conn, err
+}
+
+// Address returns the host and port of an upstream.
+func (s *Server) Address(upstream int) string { return s.endpoints[upstream].address }
+
+// Begin starts the fault timeline. Without it, the first attempt does.
+func (s *Server) Begin(start time.Time) {
+	s.config.Lock.Lock()
+	defer s.config.Lock.Unlock()
+	s.start = start
+}
+
+// With runs use under the lock, with the model brought up to the present.
+func (s *Server) With(use func(now time.Duration, model *mockupstream.Model)) {
+	now := s.lock()
+	defer s.unlock(now)
+	use(now, s.model)
+}
+
+// lock catches the model up. What was due happens at its own time, so a late
+// timer delays an answer but never costs the upstream any of its capacity.
+func (s *Server) lock() (now time.Duration) {
+	s.config.Lock.Lock()
+	if !s.start.IsZero() && !s.closed {
+		now = time.Since(s.start)
+		s.agenda.FireThrough(now)
+	}
+	return now
+}
+
+func (s *Server) unlock(now time.Duration) {
+	if next := s.agenda.Next(); next < s.alarmAt && !s.closed && !s.start.IsZero() {
+		s.alarmAt = next
+		s.alarm.Reset(next - now)
+	}
+	s.config.Lock.Unlock()
+}
+
+// farewell is how long connections that their clients have closed get to be read to their end.
+const farewell = 200 * time.Millisecond
+
+// Close stops serving. The work that the upstreams still hold counts as if it were served.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	for _, e := range s.endpoints {
+		if e.http.Shutdown(ctx) != nil {
+			_ = e.http.Close() // its only error is the listener's, which is closed already
+		}
+	}
+	s.serving.Wait()
+	s.With(func(_ time.Duration, model *mockupstream.Model) {
+		s.closed = true
+		s.alarm.Stop()
+		model.Drain()
+	})
+}
