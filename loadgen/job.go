@@ -4,6 +4,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,8 @@ type Job struct {
 	Seed     uint64
 	// Plan is Scenario.Plan(), with whatever else is wanted of the recorder.
 	Plan metrics.Plan
+	// LongestDrain, if set, shortens the wait for open calls after the load.
+	LongestDrain time.Duration
 	// Reached, if set, is kept near the run's present time, for a progress display.
 	Reached *atomic.Int64
 }
@@ -70,6 +73,7 @@ func (j *Job) Keys(upstream int) []string {
 // GiveUpAt is when the calls still open are given up, for an engine that waits
 // at most longest, if no call has fallen due since lastDue.
 func (j *Job) GiveUpAt(lastDue, longest time.Duration) time.Duration {
+	longest = min(longest, cmp.Or(j.LongestDrain, longest))
 	if j.Scenario.Drain != nil {
 		longest = min(longest, j.Scenario.Drain.Std())
 	}

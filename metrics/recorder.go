@@ -126,6 +126,12 @@ func (r *Recorder) QueueChanged(upstream int, now time.Duration, depth int) {
 	}
 }
 
+// Observes reports whether a recorder has any use for an event.
+func Observes(event policies.Event) bool {
+	return event.Kind == policies.BreakerAdded || event.Kind == policies.BreakerChanged ||
+		event.Kind == policies.Refused && event.Outcome == policies.BreakerOpen
+}
+
 // Observe notes what a layer did.
 func (r *Recorder) Observe(event policies.Event) { r.breakers.observe(event) }
 

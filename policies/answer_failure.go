@@ -13,11 +13,10 @@ import (
 // A failed dial, whatever its outcome, is marked Unsent.
 func FailureOf(call *Call, err error) Result {
 	result := Result{Outcome: Network, Unsent: isDial(err)}
-	errno, _ := errors.AsType[syscall.Errno](err)
 	switch {
 	case call.Env().Cancelled():
 		result.Outcome = Cancelled
-	case slices.Contains(exhaustion, errno):
+	case IsExhaustion(err):
 		result.Outcome = LocalResource
 	case isTimeout(err):
 		result.Outcome = TimedOut
@@ -44,4 +43,10 @@ func isTimeout(err error) bool {
 	}
 	problem, ok := errors.AsType[net.Error](err)
 	return ok && problem.Timeout()
+}
+
+// IsExhaustion reports whether err is this machine running out of sockets, ports or memory for them.
+func IsExhaustion(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains(exhaustion, errno)
 }

@@ -111,6 +111,7 @@ func (e *entry) finish() reports.Scenario {
 				e.Problems = append(e.Problems, fmt.Sprintf("%s, seed %d: %s", r.name(), r.seed(), problem))
 			}
 		}
+		runs = slices.DeleteFunc(runs, func(r *run) bool { return r.result.Summary == nil })
 		// A run that was cut short would drag down the means of whole ones.
 		whole := slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return r.result.Partial })
 		e.Partial = e.Partial || len(whole) < len(e.indexes) && len(e.Problems) == 0

@@ -2,13 +2,80 @@ package runner
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"runtime"
+	"time"
 
-	"github.com/drover/drover/scenarios"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drover/drover/loadgen/live"
 )
 
-func checkAddresses(*scenarios.Scenario, bool) error { return nil }
+// What may run side by side without one run disturbing another.
+const (
+	mostSideBySide  = 12
+	workForEachCore = 2500 // requests a second; a core can do some ten times that
+	longestStagger  = 230 * time.Millisecond
+	timeToWarm      = 100 * time.Millisecond
+)
 
-func runLive(context.Context, *entry) error {
-	return errors.New("this build has the simulator only; use --engine sim")
+// runLive makes an entry's runs in real time, in groups that the machine can carry.
+func runLive(ctx context.Context, e *entry) error {
+	runs := e.runs()
+	if len(runs) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	needs := forecast(ctx, e)
+	sockets := socketsLeft()
+	if e.Problems = checkFit(e, needs, sockets); len(e.Problems) > 0 {
+		return nil
+	}
+	groups := groupRuns(runs, needs, sockets)
+	manner := "side by side"
+	if len(groups) > 1 {
+		manner = fmt.Sprintf("in %d turns", len(groups))
+	}
+	title := fmt.Sprintf("%s: %d live runs %s", e.Name, len(runs), manner)
+	if len(runs) == 1 {
+		title = e.Name + ": 1 live run"
+	}
+	defer follow(e.options.Progress, title, runs, func(r *run) time.Duration { return needs[r.policy].length })()
+
+	for _, group := range groups {
+		if err := runGroup(ctx, group, needs, sockets); err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func groupRuns(runs []*run, needs []need, sockets int) (groups [][]*run) {
+	alone := hasFixedPort(runs[0].entry.scenario)
+	var work float64
+	var used int
+	for _, r := range runs {
+		next, last := needs[r.policy], len(groups)-1
+		work, used = work+next.work, used+next.sockets()
+		if last < 0 || alone || len(groups[last]) == mostSideBySide || used > sockets || work > float64(workForEachCore*runtime.GOMAXPROCS(0)) {
+			groups, last, work, used = append(groups, nil), last+1, next.work, next.sockets()
+		}
+		groups[last] = append(groups[last], r)
+	}
+	return groups
+}
+
+// runGroup starts its runs apart, within one second, so that bursts and waves on whole seconds do not coincide.
+func runGroup(ctx context.Context, group []*run, needs []need, sockets int) error {
+	stagger := min(longestStagger, time.Second/time.Duration(len(group)))
+	first := time.Now().Add(timeToWarm)
+	running, ctx := errgroup.WithContext(ctx)
+	for i, r := range group {
+		options := live.Options{
+			Warm:        needs[r.policy].warm(sockets / len(group)),
+			StartAt:     first.Add(time.Duration(i) * stagger),
+			AllowRemote: r.entry.options.AllowRemote,
+		}
+		running.Go(func() error { return r.complete(live.Run(ctx, r.job(), options)) })
+	}
+	return running.Wait()
 }

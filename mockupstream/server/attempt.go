@@ -33,6 +33,8 @@ type Attempt struct {
 	Body []byte
 	// Direct, set by Calls.Identify, means that the sender acts out the connection faults itself: see [UnreachableHeader].
 	Direct bool
+	// Owner may be set by Calls.Identify. Without one, a sender that leaves has timed out.
+	Owner Owner
 
 	answered chan struct{}
 	answer   mockupstream.Answer // a copy for the handler, which holds no lock
@@ -64,7 +66,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 		e.refusal(http.StatusRequestEntityTooLarge, tooLargeCode)(w, r)
 		return
 	}
-	a.Upstream, a.HTTP, a.Body, a.Direct = e.index, r, a.in.Bytes(), false
+	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
 	a.Question = mockupstream.Question{Key: keyOf(r.Header), Caller: a}
 	withUsage := a.readBody(e.upstream.Config.API != mockupstream.Plain)
 
@@ -82,7 +84,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 	reply := reply{endpoint: e, w: w, r: r, Attempt: a, withUsage: withUsage}
 	const mostPooled = 64 << 10
 	if reusable := reply.act(); reusable && a.in.Cap() <= mostPooled && cap(a.out) <= mostPooled {
-		a.HTTP, a.source.R = nil, nil
+		a.HTTP, a.Owner, a.History, a.source.R = nil, nil, nil, nil
 		attempts.Put(a)
 	}
 }
@@ -128,5 +130,11 @@ func (e *endpoint) send(a *Attempt) {
 }
 
 func (e *endpoint) leave(a *Attempt) {
-	e.server.With(func(now time.Duration, _ *mockupstream.Model) { a.Leave(now, e.server.config.Calls.WhyLeft(a)) })
+	e.server.With(func(now time.Duration, _ *mockupstream.Model) {
+		why := policies.TimedOut
+		if a.Owner != nil {
+			why = a.Owner.WhyLeft()
+		}
+		a.Leave(now, why)
+	})
 }

@@ -19,12 +19,16 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// Calls ties attempts to the calls that they belong to. Its methods run under the server's lock.
+// Calls ties attempts to the calls that they belong to. It runs under the server's lock.
 type Calls interface {
 	// Identify completes an attempt's Origin and History. It may change the rest of its Question too.
 	Identify(now time.Duration, attempt *Attempt)
-	// WhyLeft says why the sender of an attempt closed its connection early.
-	WhyLeft(attempt *Attempt) policies.Outcome
+}
+
+// Owner is the call that an attempt belongs to. It runs under the server's lock.
+type Owner interface {
+	// WhyLeft says why the attempt's connection was closed early.
+	WhyLeft() policies.Outcome
 }
 
 // Config is what a [Server] serves, and to whom it reports.

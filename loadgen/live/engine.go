@@ -1,0 +1,181 @@
+// Package live runs a job over real HTTP: vegeta's Attacker, paced by the
+// schedule, drives each call through its client's policy at a mock upstream on loopback.
+package live
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/mockupstream/server"
+	"github.com/drover/drover/policies"
+)
+
+// Options are what the live engine needs besides a job.
+type Options struct {
+	// Warm is how many connections are made beforehand, so that a burst does not wait for handshakes.
+	Warm int
+	// StartAt, if it is ahead, delays the first call.
+	StartAt time.Time
+	// AllowRemote lets a via layer send to hosts other than loopback.
+	AllowRemote bool
+}
+
+type engine struct {
+	job     *loadgen.Job
+	options Options
+	server  *server.Server
+	fleet   *policies.Fleet
+	pools   []*pool // by upstream
+	gateway *http.Transport
+
+	// ctx ends when the open calls are given up.
+	ctx    context.Context
+	giveUp context.CancelFunc
+	start  time.Time
+	pacing *policies.WallEnv
+
+	// What the threads are doing, to tell when all that are left hang.
+	threads, untimed atomic.Int64
+
+	mu        sync.Mutex // the server's too
+	schedule  *loadgen.Schedule
+	recorder  *metrics.Recorder
+	calls     ledger
+	handedOut fifo[*openCall] // due, and not yet taken by a worker
+	problems  []string
+}
+
+// Run makes one run in real time. If ctx ends first, the result is partial. No goroutine or socket outlives it.
+func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result, error) {
+	e := &engine{
+		job: &job, options: options, calls: newLedger(len(job.Plan.Upstreams)), gateway: newGatewayTransport(options.AllowRemote),
+		schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: metrics.NewRecorder(job.Plan),
+	}
+	e.ctx, e.giveUp = context.WithCancel(ctx)
+	defer e.giveUp()
+	var err error
+	e.server, err = server.Start(server.Config{
+		Upstreams: job.Scenario.Upstreams, Seed: job.Seed, Calls: &e.calls, Observer: e.recorder, Lock: &e.mu,
+		OnAcceptError: func(err error) { e.runOut(err) },
+	})
+	if policies.IsExhaustion(err) {
+		return loadgen.Result{Problems: []string{ranOut(err)}, Partial: true}, nil
+	} else if err != nil {
+		return loadgen.Result{}, err
+	}
+	for upstream := range job.Scenario.Upstreams {
+		e.pools = append(e.pools, newPool(e.server.Address(upstream)))
+	}
+	e.fleet = job.NewFleet(e.newSender, e.observe)
+	e.warmUp()
+
+	e.supervise(e.attack())
+	end, cutShort := time.Since(e.start), ctx.Err() != nil || len(e.problemsSoFar()) > 0
+	if !cutShort {
+		end = job.End(end)
+	}
+	e.closeDown()
+	summary, err := e.recorder.Finish(end)
+	if err != nil {
+		return loadgen.Result{}, err
+	}
+	return loadgen.Result{Summary: summary, Partial: cutShort, Problems: slices.Concat(e.problems, e.audit(summary))}, nil
+}
+
+// warmUp does beforehand what would otherwise delay the first calls.
+func (e *engine) warmUp() {
+	if first := e.job.Policy.Targets(e.job.Scenario.DefaultUpstream()); len(first) > 0 && first[0].Via == "" {
+		e.pools[e.job.Plan.UpstreamIndex(first[0].Upstream)].fill(e.ctx, e.options.Warm)
+	}
+	for client := range min(e.job.Scenario.Load.Clients, e.options.Warm) {
+		e.fleet.Client(client)
+	}
+	select {
+	case <-time.After(time.Until(e.options.StartAt)):
+	case <-e.ctx.Done():
+	}
+}
+
+// attack starts the load. The channel is closed when the last call has ended.
+func (e *engine) attack() <-chan struct{} {
+	attacker := vegeta.NewAttacker(
+		// No timeout, no redirects and no proxy: the policy alone decides what becomes of a call.
+		vegeta.Client(&http.Client{Transport: (*hits)(e)}),
+		vegeta.Workers(uint64(max(1, e.options.Warm))),
+	)
+	e.start = time.Now()
+	e.server.Begin(e.start)
+	e.pacing = policies.NewWallEnv(e.ctx, e.start)
+	results := attacker.Attack(target, (*pacer)(e), 0, "")
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		// vegeta times a hit from when a worker took it, so the recorder's figures are used instead.
+		for range results { //nolint:revive // the channel must be drained
+		}
+	}()
+	return done
+}
+
+func (e *engine) observe(event policies.Event) {
+	if metrics.Observes(event) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.recorder.Observe(event)
+	}
+}
+
+func (e *engine) closeDown() {
+	e.closeConnections()
+	// An attempt that was abandoned on its way may still be about to arrive.
+	const longest, step = 200 * time.Millisecond, 5 * time.Millisecond
+	for waited := time.Duration(0); waited < longest && e.onTheWay() > 0; waited += step {
+		time.Sleep(step)
+	}
+	e.server.Close()
+}
+
+func (e *engine) onTheWay() int64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.calls.sent - e.calls.received
+}
+
+func (e *engine) closeConnections() {
+	for _, pool := range e.pools {
+		pool.close()
+	}
+	e.gateway.CloseIdleConnections()
+}
+
+// invalidate stops a run whose figures can no longer be trusted. The first reason is the one that counts.
+func (e *engine) invalidate(format string, args ...any) {
+	e.mu.Lock()
+	if len(e.problems) == 0 {
+		e.problems = append(e.problems, fmt.Sprintf(format, args...))
+	}
+	e.mu.Unlock()
+	e.giveUp()
+}
+
+func (e *engine) problemsSoFar() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.problems
+}
+
+func (e *engine) runOut(cause error) { e.invalidate("%s", ranOut(cause)) }
+
+func ranOut(cause error) string {
+	return fmt.Sprintf("this machine ran out of sockets or ports (%v), which is no fault of the upstream; "+
+		"raise the limit on open files (ulimit -n), lower the load, or use --engine sim", cause)
+}
