@@ -1,0 +1,67 @@
+package scenarios_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
+	"github.com/drover/drover/scenarios"
+)
+
+var seeds = flag.Uint64("seeds", 20, "how many seeds the built-in scenarios and the starter must pass on")
+
+func simulate(t *testing.T, scenario *scenarios.Scenario) *reports.Scenario {
+	t.Helper()
+	selection := &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}
+	results, err := runner.Run(t.Context(), selection, runner.Options{Engine: scenarios.Sim})
+	require.NoError(t, err)
+	return &results.Scenarios[0]
+}
+
+func builtins(t *testing.T) []*scenarios.Scenario {
+	t.Helper()
+	selection, err := scenarios.Open([]string{"all"}, scenarios.Options{})
+	require.NoError(t, err)
+	return selection.Scenarios
+}
+
+func TestShippedScenariosPassOnAnySeed(t *testing.T) {
+	starter, err := scenarios.Parse("starter", scenarios.Starter(), scenarios.Options{})
+	require.NoError(t, err)
+	for _, scenario := range append(builtins(t), starter) {
+		t.Run(scenario.Name, func(t *testing.T) {
+			t.Parallel()
+			require.NotEmpty(t, scenario.Claims)
+			for scenario.Seed = 1; scenario.Seed <= *seeds; scenario.Seed++ {
+				for _, e := range simulate(t, scenario).Expectations {
+					assert.Equal(t, reports.Passed, e.Status, "seed %d: %s: %s: %v against %v", scenario.Seed, e.Policy, e.Text, e.Value, e.Bound)
+				}
+			}
+		})
+	}
+}
+
+func TestBuiltinsKeepTheConventions(t *testing.T) {
+	names := scenarios.BuiltinNames()
+	var warned []string
+	for i, scenario := range builtins(t) {
+		assert.Equal(t, names[i], scenario.Name)
+		assert.NotEmpty(t, scenario.Description, scenario.Name)
+		assert.Equal(t, "primary", scenario.DefaultUpstream(), scenario.Name)
+		for _, policy := range scenario.Policies {
+			if len(scenario.Review(policy.Value).Warnings) > 0 {
+				warned = append(warned, scenario.Name+" "+policy.Name)
+			}
+		}
+		if scenario.Engine != scenarios.Sim {
+			for _, policy := range simulate(t, scenario).Policies {
+				assert.Less(t, float64(policy.Metrics.Get("elapsed")), 30.0, "%s %s", scenario.Name, policy.Name)
+			}
+		}
+	}
+	assert.Equal(t, []string{"hanging-primary one-deadline"}, warned, "only a warning that is the lesson")
+}
