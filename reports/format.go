@@ -64,6 +64,8 @@ func Write(w io.Writer, results *Results, format Format) error {
 		return writeCSV(w, results)
 	case JUnit:
 		return writeJUnit(w, results)
+	case HTML:
+		return writeHTML(w, results)
 	}
 	return fmt.Errorf("unknown format %q", format)
 }

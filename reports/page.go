@@ -26,7 +26,7 @@ func writeScenario(p page, results *Results, index int) {
 	p.lead(s.Answer())
 	p.grid(s.Comparison())
 	p.chart(s.loadChart())
-	p.list("", slices.Concat(mapped(s.Findings(), func(f Finding) string { return f.Text }), s.RecoveryNotes()))
+	p.list("", s.notes())
 	for _, grid := range s.Breakdowns() {
 		p.grid(grid)
 	}
@@ -62,22 +62,35 @@ func writeSummary(p page, results *Results) {
 	overview := results.Overview()
 	p.grid(overview)
 	if len(results.Skipped) > 0 {
-		p.list("Skipped scenarios", mapped(results.Skipped, func(s Skipped) string { return s.Name + ": " + s.Reason }))
-	}
-	var troubles []string
-	for i := range results.Scenarios {
-		s := &results.Scenarios[i]
-		for _, e := range s.ExpectationsThat(Failed) {
-			troubles = append(troubles, s.Name+" ("+s.Engine+"): "+s.report(e))
-		}
-		if agreement := results.AgreementAt(i); agreement != nil && !agreement.Agree() {
-			troubles = append(troubles, s.Name+": "+agreement.Statement())
-		}
+		p.list("Skipped scenarios", results.skippedNotes())
 	}
 	if len(overview.Rows) > 0 {
-		p.list("", troubles)
+		p.list("", results.troubles())
 	}
 	for _, warning := range results.Warnings() {
 		p.lead(warning)
 	}
+}
+
+func (s *Scenario) notes() []string {
+	return slices.Concat(mapped(s.Findings(), func(f Finding) string { return f.Text }), s.RecoveryNotes())
+}
+
+func (r *Results) skippedNotes() []string {
+	return mapped(r.Skipped, func(s Skipped) string { return s.Name + ": " + s.Reason })
+}
+
+// troubles lists the failed expectations, and where the engines disagree.
+func (r *Results) troubles() []string {
+	var troubles []string
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		for _, e := range s.ExpectationsThat(Failed) {
+			troubles = append(troubles, s.Name+" ("+s.Engine+"): "+s.report(e))
+		}
+		if agreement := r.AgreementAt(i); agreement != nil && !agreement.Agree() {
+			troubles = append(troubles, s.Name+": "+agreement.Statement())
+		}
+	}
+	return troubles
 }

@@ -1,0 +1,163 @@
+package charts
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/go-analyze/charts/chartdraw"
+)
+
+// Axis says how values are placed and written. It always reaches far enough for its data, unless Max cuts it.
+type Axis struct {
+	Label string
+	// Format writes a value. Without it, values have three significant digits.
+	Format func(float64) string
+	// Include lists values to make room for beside the data, such as 0.
+	Include []float64
+	// Max, if it is not 0, is where the axis ends.
+	Max float64
+	// Log allows a logarithmic scale, which is used, and pointed out, if the values span a factor of 30.
+	Log bool
+	// Whole keeps the ticks to whole numbers.
+	Whole bool
+}
+
+const (
+	logSpan = 30
+	// resolution is the width and height of a drawing: enough for the widest screen, in three digits.
+	resolution = 999
+)
+
+func (a Axis) text(value float64) string {
+	switch {
+	case !known(value):
+		return "no data"
+	case a.Format == nil:
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+		return strconv.FormatFloat(rounded, 'f', -1, 64)
+	}
+	return a.Format(value)
+}
+
+func known(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
+// scale is an axis fitted to its data.
+type scale struct {
+	Label string
+	Ticks []tick
+	Log   bool
+	span  chartdraw.ContinuousRange // of the values, or of their logarithms
+}
+
+type tick struct {
+	Text    string
+	Percent string
+	value   float64
+}
+
+// fit cuts the axis into at most so many intervals. The margin is a share of its length, left free at each end.
+func (a Axis) fit(values []float64, intervals int, margin float64) *scale {
+	low, high, leastPositive := math.Inf(1), math.Inf(-1), math.Inf(1)
+	for _, value := range slices.Concat(values, a.Include) {
+		if known(value) {
+			low, high = min(low, value), max(high, value)
+			if value > 0 {
+				leastPositive = min(leastPositive, value)
+			}
+		}
+	}
+	if a.Max != 0 {
+		high = a.Max
+	}
+	if a.Log && high >= logSpan*leastPositive {
+		return a.fitLog(leastPositive, high, intervals)
+	}
+	switch {
+	case low > high:
+		low, high = 0, 1
+	case high == 0 && low == 0:
+		high = 1
+	case high-low < 1e-6*math.Abs(high):
+		low, high = min(0, low), max(0, high)
+	}
+	step := roundStep((high - low) / float64(intervals))
+	if a.Whole {
+		step = max(1, math.Floor(step))
+	}
+	// A lone tick gives no sense of scale.
+	if math.Floor(high/step+slack)-math.Ceil(low/step-slack) < 1 {
+		low = chartdraw.RoundDown(low, step)
+		high = max(high, low+step)
+	}
+	room := margin * (high - low)
+	return a.ticked(&scale{span: between(low-room, high+room)}, multiples(step, low, high))
+}
+
+func (a Axis) fitLog(low, high float64, intervals int) *scale {
+	first, last := math.Floor(math.Log10(low)-slack), math.Log10(high)
+	var values []float64
+	for power := first; power <= last+slack; power += math.Ceil(math.Floor(last-first+slack) / float64(intervals)) {
+		values = append(values, math.Pow(10, power))
+	}
+	return a.ticked(&scale{Log: true, span: between(first, last)}, values)
+}
+
+// clock is an axis of seconds from 0, with ticks at round minutes and hours.
+func clock(end float64, format func(float64) string) *scale {
+	const intervals = 12
+	step := roundStep(end / intervals)
+	steps := []float64{1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400}
+	if i, _ := slices.BinarySearch(steps, end/intervals); step > 1 && i < len(steps) {
+		step = steps[i]
+	}
+	return Axis{Format: format}.ticked(&scale{span: between(0, end)}, multiples(step, 0, end))
+}
+
+func (a Axis) ticked(s *scale, values []float64) *scale {
+	if s.Label = a.Label; s.Log && s.Label != "" {
+		s.Label += " (log scale)"
+	}
+	for _, value := range values {
+		s.Ticks = append(s.Ticks, tick{Text: a.text(value), Percent: s.percent(value), value: value})
+	}
+	return s
+}
+
+func between(low, high float64) chartdraw.ContinuousRange {
+	return chartdraw.ContinuousRange{Min: low, Max: high, Domain: resolution}
+}
+
+// slack allows for the error in the last binary digits.
+const slack = 1e-9
+
+// roundStep is the least of 1, 2 and 5 times a power of ten that reaches a length.
+func roundStep(length float64) float64 {
+	power := math.Pow(10, math.Floor(math.Log10(length)))
+	for _, digit := range []float64{1, 2, 5} {
+		if digit*power >= length*(1-slack) {
+			return digit * power
+		}
+	}
+	return 10 * power
+}
+
+func multiples(step, low, high float64) []float64 {
+	var values []float64
+	for n := math.Ceil(low/step - slack); n <= high/step+slack; n++ {
+		values = append(values, n*step+0) // adding 0 turns -0 into 0
+	}
+	return values
+}
+
+// at is how far along the axis a value lies, from 0 to resolution. Values beyond an end lie on it.
+func (s *scale) at(value float64) int {
+	if s.Log {
+		value = math.Log10(max(0, value))
+	}
+	return min(resolution, s.span.Translate(min(max(value, s.span.Min), s.span.Max)))
+}
+
+func (s *scale) percent(value float64) string { return percent(float64(s.at(value)) / resolution) }
+
+func percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 1, 64) + "%" }

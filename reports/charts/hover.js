@@ -1,0 +1,72 @@
+(() => {
+  const box = document.body.appendChild(Object.assign(document.createElement("div"), { id: "hover", hidden: true }));
+
+  const line = (text, value, keyClass) => {
+    const row = document.createElement("div");
+    if (keyClass) row.appendChild(document.createElement("i")).className = keyClass;
+    row.append(text);
+    if (value) row.appendChild(document.createElement("b")).textContent = value;
+    return row;
+  };
+
+  // A value that repeats the one before it is left out of the list.
+  const readings = (plot, index) => [...plot.querySelectorAll("data")].flatMap((series) => {
+    const values = series.value.split("|");
+    if (index >= values.length) return [];
+    return line(series.dataset.name, values.slice(0, index + 1).findLast(Boolean), series.dataset.class);
+  });
+
+  const clock = (seconds) => {
+    const round = (x) => +x.toFixed(3);
+    if ((seconds = round(seconds)) < 120) return seconds + "s";
+    const parts = [[Math.floor(seconds / 3600), "h"], [Math.floor(seconds / 60) % 60, "m"], [round(seconds % 60), "s"]];
+    return parts.filter(([count]) => count).map((part) => part.join("")).join("");
+  };
+
+  const inStrip = (plot, share) => {
+    const rows = plot.closest(".rows"), step = +plot.dataset.step;
+    const index = Math.floor(share * rows.dataset.end / step), from = index * step, until = from + step;
+    const events = [...rows.querySelectorAll(".events data")]
+      .filter(({ dataset: e }) => e.from < until - 1e-9 && (e.from >= from - 1e-9 || e.until > from + 1e-9));
+    const scope = plot.closest("section") ?? document.body;
+    scope.classList.add("pointed");
+    scope.style.setProperty("--cursor", 100 * share + "%");
+    box.className = plot.parentElement.className.replace("strip", "");
+    return [
+      line(`${plot.dataset.name}, ${clock(from)} to ${clock(until)}`), ...readings(plot, index),
+      ...[...new Set(events.map((event) => event.value))].map((label) => line(label)),
+    ];
+  };
+
+  const atStop = (plot, share) => {
+    const stops = plot.dataset.stops.split("|"), index = Math.floor(share * (stops.length - 1));
+    return [line(stops[index]), ...readings(plot, index)];
+  };
+
+  const describe = (target, x) => {
+    if (target.dataset.hover) return target.dataset.hover.split("\n").filter(Boolean).map((text) => line(text));
+    const { left, width } = target.getBoundingClientRect(), share = Math.min(Math.max((x - left) / width, 0), 0.99999);
+    return target.dataset.step ? inStrip(target, share) : atStop(target, share);
+  };
+
+  const hide = () => {
+    box.hidden = true;
+    document.querySelector(".pointed")?.classList.remove("pointed");
+  };
+
+  const show = (event) => {
+    const target = event.target.closest?.("[data-hover], [data-step], [data-stops]");
+    hide();
+    if (!target) return;
+    box.replaceChildren(...describe(target, event.clientX));
+    box.hidden = false;
+    box.style.left = 0;
+    const { width, height } = box.getBoundingClientRect(), { clientX: x, clientY: y } = event;
+    box.style.left = Math.max(4, x + width + 20 < document.documentElement.clientWidth ? x + 14 : x - width - 14) + "px";
+    box.style.top = (y > height + 20 ? y - height - 14 : y + 18) + "px";
+  };
+
+  addEventListener("pointermove", show);
+  addEventListener("pointerdown", show);
+  addEventListener("scroll", hide, true);
+})();

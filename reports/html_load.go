@@ -1,0 +1,106 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/charts"
+)
+
+const (
+	// finestStep is the length, in seconds, over which a timeline takes its peaks.
+	finestStep = 0.1
+	// outOfScale is how many times higher than the rest something must be to be left off a scale.
+	outOfScale = 3
+)
+
+// load draws the attempts at each upstream against its capacity.
+func (t timeCharts) load() {
+	for _, upstream := range t.engines[0].Upstreams {
+		top := t.loadScale(upstream.Name)
+		if top == 0 {
+			continue
+		}
+		chart := charts.Strips{
+			Caption: charts.Caption{Title: "Attempts a second at " + harmless(upstream.Name), Note: "Every policy is on the same scale."},
+			Tall:    true,
+		}
+		var capacities []float64
+		for _, level := range upstream.Capacity {
+			chart.Limit = append(chart.Limit, charts.Level{From: level.From, Value: float64(level.Rate)})
+			if level.Rate.Known() {
+				capacities = append(capacities, float64(level.Rate))
+			}
+		}
+		if len(capacities) > 0 {
+			chart.LimitName, top = describeCapacity(slices.Min(capacities), slices.Max(capacities), top)
+			chart.Note += " What rises above the dashed line has to wait or is refused."
+		}
+		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top}
+		t.strips(chart, upstream.Name, func(p *Policy, row *charts.Strip) {
+			if row.Series = loadSeries(p.Timeline, upstream.Name); len(row.Series) == 0 || len(t.engines[0].Upstreams) > 1 && !anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS) {
+				row.Series = nil
+				return
+			}
+			if p.Metrics.Get("success_rate").Known() {
+				row.Note = p.Text("success_rate") + " succeeded"
+			}
+			row.Alert = joinSome(", ", p.Verdicts()...)
+		})
+	}
+}
+
+// describeCapacity raises the top of the scale to show the capacity, unless that would flatten the load.
+func describeCapacity(least, most, top float64) (name string, raised float64) {
+	text := func(rate float64) string { return metrics.PerSecond.Format(twoDigits(metrics.Value(rate))) }
+	if name = "capacity, about " + text(least); text(most) != text(least) {
+		name += " to " + text(most)
+	}
+	if most > outOfScale*top {
+		return name + " (off the scale)", top
+	}
+	return name, max(top, 1.1*most)
+}
+
+// loadSeries gives the mean of each step and, behind it, the peak that a long step would hide.
+func loadSeries(timeline *metrics.Timeline, upstream string) []charts.Series {
+	seen, has := timeline.Upstreams[upstream]
+	if !has {
+		return nil
+	}
+	rates := func(counts []int64) []float64 {
+		return mapped(counts, func(count int64) float64 { return float64(count) / timeline.Step })
+	}
+	series := []charts.Series{
+		{Name: "first tries", Look: charts.Grey, Values: rates(seen.FirstTries)},
+		{Name: "retries", Look: charts.Solid, Stacked: true, Values: rates(seen.Repeats)},
+	}
+	if timeline.Step > finestStep*1.01 {
+		series = append(series,
+			charts.Series{Name: "busiest 100 ms", Look: charts.Pale, Values: floats(seen.PeakRPS)},
+			charts.Series{Name: "retries, busiest 100 ms", Values: floats(seen.PeakRetryRPS)})
+	}
+	return series
+}
+
+// loadScale is the highest rate to make room for. One policy's brief spike may be so far above the
+// others' that it would flatten their waves: it then runs off the scale, with a label.
+func (t timeCharts) loadScale(upstream string) float64 {
+	const briefSteps = 3
+	var top float64
+	var peaks []float64
+	for _, p := range t.drawn {
+		if rates := floats(p.Timeline.Upstreams[upstream].PeakRPS); len(rates) > 0 {
+			slices.Sort(rates)
+			peaks, top = append(peaks, rates[len(rates)-1]), max(top, rates[max(0, len(rates)-1-briefSteps)])
+		}
+	}
+	peaks = filtered(peaks, func(peak float64) bool { return peak > 0 })
+	slices.Sort(peaks)
+	for _, peak := range peaks {
+		if peak <= outOfScale*max(top, peaks[len(peaks)/2]) {
+			top = max(top, peak)
+		}
+	}
+	return top
+}

@@ -1,0 +1,218 @@
+package reports
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/charts"
+)
+
+// timeCharts draws a subject's timelines, all on one time axis.
+type timeCharts struct {
+	*subject
+	// drawn has the policies with a timeline, of every engine.
+	drawn []*Policy
+	end   float64
+}
+
+func newTimeCharts(s *subject) timeCharts {
+	t := timeCharts{subject: s}
+	for _, run := range s.engines {
+		t.drawn = append(t.drawn, filtered(run.policies(), hasTimeline)...)
+	}
+	axis := newTimeAxis(t.drawn, s.engines[0].Duration, math.MaxInt32)
+	t.end = axis.bar * float64(axis.count)
+	return t
+}
+
+func hasTimeline(p *Policy) bool { return p.Timeline != nil && len(p.Timeline.Calls) > 0 }
+
+// strips adds a chart for each engine, with a strip for each policy that fill gives any series.
+// The upstream, if there is one, is the only one whose faults are shaded.
+func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*Policy, *charts.Strip)) {
+	chart.End, chart.Clock = t.end, timeText
+	var each []*charts.Strips
+	for _, run := range t.engines {
+		own := chart
+		if own.Tag, own.Events = run.tag(), run.events(upstream); run.Runs > 1 {
+			own.Tag += ", first run"
+		}
+		for _, p := range filtered(run.policies(), hasTimeline) {
+			row := charts.Strip{Name: harmless(p.Name), Identity: t.identities[p.Name], Step: p.Timeline.Step}
+			if fill(p, &row); len(row.Series) > 0 {
+				own.Rows = append(own.Rows, row)
+			}
+		}
+		if len(own.Rows) > 0 && t.end > 0 {
+			each = append(each, &own)
+		}
+	}
+	charts.ShareScale(each)
+	addCharts(t.HTMLPage, each)
+}
+
+// addCharts sets the engines' charts side by side.
+func addCharts[Chart charts.Chart](page *HTMLPage, each []Chart) {
+	add := func() {
+		for _, chart := range each {
+			page.Chart(chart)
+		}
+	}
+	if len(each) > 1 {
+		page.Beside(add)
+	} else {
+		add()
+	}
+}
+
+func (s *Scenario) events(upstream string) []charts.Event {
+	var events []charts.Event
+	for _, w := range s.Windows {
+		event := charts.Event{Label: "fault: " + w.Label, From: w.From, Until: largest}
+		switch {
+		case w.IsBurst():
+			event.Label = "burst: " + w.Label
+		case upstream != "" && w.Upstream != upstream:
+			continue
+		case len(s.Upstreams) > 1:
+			event.Label += " at " + w.Upstream
+		}
+		if event.Label = harmless(event.Label); w.Until.Known() {
+			event.Until = float64(w.Until)
+		}
+		events = append(events, event)
+	}
+	slices.SortStableFunc(events, func(a, b charts.Event) int { return cmp.Compare(a.From, b.From) })
+	return events
+}
+
+func formatOf(unit metrics.Unit) func(float64) string {
+	return func(value float64) string { return unit.Format(metrics.Value(value)) }
+}
+
+func floats[Number int64 | metrics.Value](values []Number) []float64 {
+	return mapped(values, func(value Number) float64 { return float64(value) })
+}
+
+func anyAbove0(counts []int64) bool {
+	return slices.ContainsFunc(counts, func(count int64) bool { return count > 0 })
+}
+
+// effects draws what the load did to calls, queues and breakers.
+func (t timeCharts) effects() {
+	t.success()
+	t.latency()
+	for _, upstream := range t.engines[0].Upstreams {
+		t.queue(upstream.Name)
+	}
+	t.breakers()
+}
+
+func (t timeCharts) success() {
+	chart := charts.Strips{
+		Caption: charts.Caption{Title: "Success rate", Note: "By when each call was due, however late it ended."},
+		// Where little failed, the scale starts high enough to show it.
+		Y: charts.Axis{Format: formatOf(metrics.Share), Include: []float64{1, t.successFloor()}},
+	}
+	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
+		if !anyAbove0(p.Timeline.Calls) {
+			return
+		}
+		var calls, rates []float64
+		row.Step, calls, rates = t.successRates(p.Timeline)
+		row.Series = []charts.Series{
+			{Name: "succeeded", Look: charts.Pale, Values: rates},
+			{Name: "did not succeed", Look: charts.Alarm, Stacked: true, Values: mapped(rates, func(rate float64) float64 { return 1 - rate })},
+			{Name: "calls due", Values: calls, Format: formatOf(metrics.Count)},
+		}
+	})
+}
+
+func (t timeCharts) successFloor() float64 {
+	lowest := 1.0
+	for _, p := range t.drawn {
+		_, _, rates := t.successRates(p.Timeline)
+		for _, rate := range rates {
+			if rate < lowest {
+				lowest = rate
+			}
+		}
+	}
+	if lowest > 0.8 && lowest < 1 {
+		return 0.8
+	}
+	return 0
+}
+
+// successRates joins steps until they hold enough calls for a share to mean something.
+func (t timeCharts) successRates(timeline *metrics.Timeline) (step float64, calls, rates []float64) {
+	const enoughCalls, fewestSteps = 20, 20
+	usual, joined := int64(0), 1
+	if busy := filtered(timeline.Calls, func(count int64) bool { return count > 0 }); len(busy) > 0 {
+		slices.Sort(busy)
+		usual = busy[len(busy)/2]
+	}
+	for _, next := range []int{2, 5, 10, 20} {
+		if usual*int64(joined) < enoughCalls && timeline.Step*float64(next*fewestSteps) <= t.end {
+			joined = next
+		}
+	}
+	for from := 0; from < len(timeline.Calls); from += joined {
+		var due, succeeded float64
+		for i := from; i < min(from+joined, len(timeline.Calls)); i++ {
+			due, succeeded = due+float64(timeline.Calls[i]), succeeded+float64(timeline.Succeeded[i])
+		}
+		calls, rates = append(calls, due), append(rates, succeeded/due)
+	}
+	return timeline.Step * float64(joined), calls, rates
+}
+
+func (t timeCharts) latency() {
+	if !slices.ContainsFunc(t.drawn, func(p *Policy) bool { return anyAbove0(p.Timeline.Succeeded) }) {
+		return
+	}
+	chart := charts.Strips{
+		Caption: charts.Caption{Title: "Latency of successes", Note: "By when each call was due, within 7%. A gap means that none succeeded."},
+		Y:       charts.Axis{Format: formatOf(metrics.Seconds), Include: []float64{0}, Log: true},
+	}
+	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
+		row.Series = []charts.Series{
+			{Name: "ok_p50", Look: charts.Solid, Values: floats(p.Timeline.OKP50)},
+			{Name: "ok_p99", Look: charts.Pale, Values: floats(p.Timeline.OKP99)},
+		}
+	})
+}
+
+var countAxis = charts.Axis{Format: formatOf(metrics.Count), Include: []float64{0}, Whole: true}
+
+func (t timeCharts) queue(upstream string) {
+	if !slices.ContainsFunc(t.drawn, func(p *Policy) bool { return anyAbove0(p.Timeline.Upstreams[upstream].Queue) }) {
+		return
+	}
+	chart := charts.Strips{Caption: charts.Caption{Title: "Queue at " + harmless(upstream), Note: "The most attempts that were waiting for a worker."}, Y: countAxis}
+	t.strips(chart, upstream, func(p *Policy, row *charts.Strip) {
+		row.Series = []charts.Series{{Name: "waiting", Look: charts.Solid, Values: floats(p.Timeline.Upstreams[upstream].Queue)}}
+	})
+}
+
+func (t timeCharts) breakers() {
+	chart := charts.Strips{Caption: charts.Caption{Title: "Breaker states", Note: "The most breakers of the fleet in each state. The rest were closed."}, Y: countAxis}
+	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
+		if p.Timeline.BreakersOpen == nil {
+			return
+		}
+		if p.Breakers != nil {
+			row.Note = counted(p.Breakers.Count, "breaker")
+		}
+		row.Series = []charts.Series{
+			{Name: "half-open", Look: charts.Shadow, Values: floats(p.Timeline.BreakersHalfOpen)},
+			{Name: "open", Look: charts.Solid, Values: floats(p.Timeline.BreakersOpen)},
+		}
+	})
+	for _, run := range t.engines {
+		t.Table(run.BreakerGrid(), run.tag())
+		t.Folded("Each breaker ("+run.tag()+")", func() { t.Table(run.breakerHealthGrid(), run.tag()) })
+	}
+}
