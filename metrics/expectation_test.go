@@ -46,7 +46,7 @@ var mistakes = map[string]string{
 	"":                             "not an expectation",
 	"p99 != 1s":                    "not an expectation",
 	"p99 <":                        "not an expectation",
-	"sucess_rate > 99%":            `did you mean "success_rate"?`,
+	"success_rat > 99%":            `did you mean "success_rate"?`,
 	"p99 < 250":                    "needs a unit",
 	"success_rate > 99":            "did you mean 99%?",
 	"calls > NaN":                  "not a number",

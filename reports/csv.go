@@ -44,7 +44,7 @@ func csvNumber(value metrics.Value) string {
 // inert keeps a spreadsheet from running a name as a formula.
 func inert(text string) string {
 	text = harmless(text)
-	if trimmed := strings.TrimSpace(text); trimmed != "" && strings.Contains("=+-@", trimmed[:1]) {
+	if trimmed := strings.TrimSpace(text); strings.IndexAny(trimmed, "=+-@") == 0 {
 		return "'" + text
 	}
 	return text

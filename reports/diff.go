@@ -174,23 +174,3 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 	}
 	return changes
 }
-
-// compareForGate is [noise.compare] for a gate. With two or three runs Student's interval is so wide
-// that it would pass what one run alone catches, so a change also counts if each new run is clear of each old one.
-// And a lone run is set against the whole range of the other side's, not against their mean.
-func (n noise) compareForGate(newer, older *Policy, metric *metrics.Metric) Difference {
-	found := n.compare(newer, older, metric)
-	after, before := newer.each(metric.Name), older.each(metric.Name)
-	if !found.Margin.Known() || len(after) == 0 || len(before) == 0 {
-		return found
-	}
-	clearance := max(slices.Min(after)-slices.Max(before), slices.Min(before)-slices.Max(after))
-	margin := max(n.loneMargin(newer, older, metric), n.resolution(newer, older, metric))
-	switch {
-	case clearance > margin:
-		found.Standing, found.Margin = standingOf(after[0]-before[0], metric), min(found.Margin, metrics.Value(margin))
-	case clearance <= 0 && min(len(after), len(before)) == 1:
-		found.Standing = Tie
-	}
-	return found
-}

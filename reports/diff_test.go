@@ -95,6 +95,8 @@ func TestDiffStandings(t *testing.T) {
 		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, reports.Noise},
 		"one run, a large fall":          {"success_rate", values{0.9}, values{0.8}, reports.Worse},
 		"two runs catch what one does":   {"success_rate", values{0.9, 0.91}, values{0.8, 0.7}, reports.Worse},
+		"three runs catch more than one": {"success_rate", values{0.90, 0.91, 0.89}, values{0.86, 0.85, 0.86}, reports.Worse},
+		"unless they vary as much":       {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, reports.Noise},
 		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, reports.Noise},
 		"real, but too small to matter":  {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, reports.Tolerated},
 		"slower":                         {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, reports.Worse},

@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/drover/drover/metrics"
 )
@@ -76,11 +77,13 @@ func (s *Scenario) Setting() string {
 
 // Warnings lists what a reader must know before trusting the scenario's figures.
 func (s *Scenario) Warnings() []string {
-	var warnings []string
+	const mostProblems = 4 // each run of each policy may have its own
+	warnings := slices.Clone(s.Problems)
+	if len(warnings) > mostProblems {
+		warnings = append(warnings[:mostProblems-1], fmt.Sprintf("and %d more", len(s.Problems)-mostProblems+1))
+	}
 	if !s.Valid {
-		warnings = append(warnings, joinSome(" ", "INVALID: these figures measure the harness, not the policies.", joinSome("; ", s.Problems...)))
-	} else {
-		warnings = append(warnings, s.Problems...)
+		warnings = []string{joinSome(" ", "INVALID: these figures measure the harness, not the policies.", joinSome("; ", warnings...))}
 	}
 	if s.Partial {
 		warnings = append(warnings, "PARTIAL: the run was cut short, so these figures cover only what had happened by then.")

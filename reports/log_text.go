@@ -132,13 +132,13 @@ func (l *line) name(names []string, index int) {
 }
 
 func (l *line) outcome(outcome policies.Outcome) {
-	bytes := append(l.next(), l.aroundWord...)
+	l.bytes = append(l.next(), l.aroundWord...)
 	if outcome.IsStatus() {
-		bytes = strconv.AppendInt(bytes, int64(outcome), 10)
+		l.bytes = strconv.AppendInt(l.bytes, int64(outcome), 10)
 	} else {
-		bytes = append(bytes, outcome.String()...)
+		l.bytes = append(l.bytes, outcome.String()...)
 	}
-	l.bytes = append(bytes, l.aroundWord...)
+	l.bytes = append(l.bytes, l.aroundWord...)
 }
 
 // seconds writes a time exactly, which a float64 could not after some days.

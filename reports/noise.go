@@ -54,18 +54,22 @@ func (n noise) compare(a, b *Policy, metric *metrics.Metric) Difference {
 		d.Standing = compareComebacks(a, b, metric)
 		return d
 	}
-	gap := float64(d.Value - d.Other)
-	meanGap, margin, several := n.overRuns(a, b, metric.Name)
-	if !several {
-		meanGap, margin = gap, n.loneMargin(a, b, metric)
+	var meanGap, margin float64
+	if e, several := overRuns(a, b, metric.Name); several {
+		meanGap, margin = e.gap, n.student(e.freedom)*e.standardError
+	} else {
+		meanGap, margin = float64(d.Value-d.Other), n.loneMargin(a, b, metric)
 	}
-	margin = max(margin, n.resolution(a, b, metric))
-	d.Margin = metrics.Value(margin)
-	// A pooled percentile is not the mean of the runs' own, so both must agree.
-	if min(math.Abs(gap), math.Abs(meanGap)) > margin && gap*meanGap > 0 {
+	d.Margin = metrics.Value(max(margin, n.resolution(a, b, metric)))
+	d.judge(meanGap, metric)
+	return d
+}
+
+// judge sets the standing by the margin. A pooled percentile is not the mean of the runs' own, so both must pass it.
+func (d *Difference) judge(meanGap float64, metric *metrics.Metric) {
+	if gap := float64(d.Value - d.Other); min(math.Abs(gap), math.Abs(meanGap)) > float64(d.Margin) && gap*meanGap > 0 {
 		d.Standing = standingOf(gap, metric)
 	}
-	return d
 }
 
 func standingOf(gap float64, metric *metrics.Metric) Standing {
@@ -90,26 +94,29 @@ func compareComebacks(a, b *Policy, metric *metrics.Metric) Standing {
 	return Tie
 }
 
-// overRuns gives the mean difference and the half-width of its interval: Student's, seed by seed,
-// if both faced the same luck, and otherwise Welch's. It needs two runs of each.
-func (n noise) overRuns(a, b *Policy, name string) (gap, margin float64, ok bool) {
+// estimate is the mean difference of two policies over their runs.
+type estimate struct{ gap, standardError, freedom float64 }
+
+// overRuns goes seed by seed if both faced the same luck, and otherwise by Welch's method. It needs two runs of each.
+func overRuns(a, b *Policy, name string) (estimate, bool) {
 	ours, theirs := a.each(name), b.each(name)
 	if len(ours) < 2 || len(theirs) < 2 {
-		return 0, 0, false
+		return estimate{}, false
 	}
 	if gaps := pairedGaps(a, b, name); len(gaps) == min(len(ours), len(theirs)) {
 		mean, deviation := stat.MeanStdDev(gaps, nil)
-		return mean, n.student(float64(len(gaps)-1)) * stat.StdErr(deviation, float64(len(gaps))), true
+		return estimate{mean, stat.StdErr(deviation, float64(len(gaps))), float64(len(gaps) - 1)}, true
 	}
 	var variance, weights float64
 	for _, values := range [][]float64{ours, theirs} {
 		ofMean := stat.Variance(values, nil) / float64(len(values))
 		variance, weights = variance+ofMean, weights+ofMean*ofMean/float64(len(values)-1)
 	}
+	e := estimate{stat.Mean(ours, nil) - stat.Mean(theirs, nil), math.Sqrt(variance), 1}
 	if weights > 0 {
-		margin = n.student(variance*variance/weights) * math.Sqrt(variance)
+		e.freedom = variance * variance / weights
 	}
-	return stat.Mean(ours, nil) - stat.Mean(theirs, nil), margin, true
+	return e, true
 }
 
 // pairedGaps gives a's figure less b's, for each seed with which both have one.
@@ -206,4 +213,37 @@ func (p *Policy) eventsPerUnit(metric *metrics.Metric) float64 {
 		return 1
 	}
 	return 0
+}
+
+// countsFreedom is how many runs' worth of trust a gate puts in the spread that one run's counts imply.
+const countsFreedom = 10
+
+// compareForGate is [noise.compare] for a diff. With a few runs Student's interval is so wide that it would
+// pass what one run alone catches, so a change also counts if it passes the test for one run and the runs do not belie it.
+func (n noise) compareForGate(newer, older *Policy, metric *metrics.Metric) Difference {
+	found := n.compare(newer, older, metric)
+	after, before := newer.each(metric.Name), older.each(metric.Name)
+	if !found.Margin.Known() || len(after) == 0 || len(before) == 0 {
+		return found
+	}
+	clearance := max(slices.Min(after)-slices.Max(before), slices.Min(before)-slices.Max(after))
+	e, several := overRuns(newer, older, metric.Name)
+	if !several {
+		// A lone run is set against the whole range of the other side's.
+		if clearance <= 0 {
+			found.Standing = Tie
+		}
+		return found
+	}
+	least := n.resolution(newer, older, metric)
+	margin := max(n.loneMargin(newer, older, metric), least)
+	if clearance <= margin {
+		if metric.Unit == metrics.Share || metric.Unit == metrics.Ratio {
+			margin /= math.Sqrt(float64(min(len(after), len(before))))
+		}
+		margin = max(margin, least, n.student(e.freedom+countsFreedom)*e.standardError)
+	}
+	found.Margin = min(found.Margin, metrics.Value(margin))
+	found.judge(e.gap, metric)
+	return found
 }
