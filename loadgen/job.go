@@ -25,6 +25,8 @@ type Job struct {
 	LongestDrain time.Duration
 	// Reached, if set, is kept near the run's present time, for a progress display.
 	Reached *atomic.Int64
+	// MaxSteps, if set, makes a simulated run fail once it has taken about so many waits and attempts.
+	MaxSteps uint64
 }
 
 // Result is what a run measured.
@@ -34,6 +36,8 @@ type Result struct {
 	Problems []string
 	// Partial is true if the run was interrupted.
 	Partial bool
+	// Steps counts a simulated run's waits and attempts: a measure of its cost that is the same on any machine.
+	Steps uint64
 }
 
 // ErrTooManyOpenCalls stops a run whose calls pile up past the limit.

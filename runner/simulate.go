@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
 )
 
 // simulate spreads the runs of all the entries over the cores.
@@ -25,7 +26,11 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range workersFor(entries) {
+	workers := runtime.GOMAXPROCS(0)
+	for _, e := range entries {
+		workers = min(workers, WorkersFor(e.scenario))
+	}
+	for range workers {
 		group.Go(func() error {
 			for i := taken.Add(1) - 1; i < int64(len(runs)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
 				r := runs[i]
@@ -40,12 +45,8 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 	return group.Wait()
 }
 
-// workersFor is a worker for each core, but no more than can hold their bursts in the memory of one largest run.
-func workersFor(entries []*entry) int {
+// WorkersFor is a worker for each core, but no more than can hold their bursts in the memory of one largest run.
+func WorkersFor(scenario *scenarios.Scenario) int {
 	const openCallsAtOnce = 150_000
-	workers := runtime.GOMAXPROCS(0)
-	for _, e := range entries {
-		workers = min(workers, openCallsAtOnce/max(1, e.scenario.Load.LargestBurst()))
-	}
-	return max(1, workers)
+	return max(1, min(runtime.GOMAXPROCS(0), openCallsAtOnce/max(1, scenario.Load.LargestBurst())))
 }

@@ -71,6 +71,7 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	e.fleet = job.NewFleet(e.newSender, e.recorder.Observe)
 	defer e.stopTasks()
 	defer func() {
+		result.Steps = e.steps
 		if cause := recover(); cause != nil {
 			failed, known := cause.(failure)
 			if !known {
@@ -173,6 +174,9 @@ func (e *engine) step() {
 	if e.ctx.Err() != nil && !e.interrupted {
 		e.interrupted = true
 		e.cancelAll()
+	}
+	if most := e.job.MaxSteps; most > 0 && e.steps > most {
+		panic(failure{fmt.Errorf("the run takes more than %d waits and attempts", most)})
 	}
 	if e.steps-e.stepsAtInstant > stepsInAnInstant+stepsForEachTask*uint64(e.busy) {
 		panic(failure{errors.New("the policy or the load loops without letting time pass; " +
