@@ -61,5 +61,6 @@ require (
 	golang.org/x/time v0.16.0 // indirect
 	gonum.org/v1/gonum v0.17.0 // indirect
 	google.golang.org/protobuf v1.34.2 // indirect
+	maragu.dev/gomponents v1.4.0 // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )

@@ -1,11 +1,13 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/reports/charts"
@@ -32,7 +34,7 @@ func writeHTML(w io.Writer, results *Results) error {
 	}
 	page.List("Skipped scenarios", results.skippedNotes())
 	for _, s := range subjects {
-		page.within(`<section id="`+s.anchor+`">`, "</section>\n", func() { s.write(len(subjects) > 1) })
+		page.within(h.Section, h.ID(s.anchor), func() { s.write(len(subjects) > 1) })
 	}
 	return page.Write(w)
 }
@@ -111,7 +113,7 @@ func (s *Scenario) tag() string {
 // write keeps one of several scenarios short, by folding all that follows its load charts.
 func (s *subject) write(oneOfSeveral bool) {
 	if oneOfSeveral {
-		s.body.WriteString(`<a class="back" href="#top">Back to the summary</a>`)
+		s.add(h.A(h.Class("back"), h.Href("#top"), g.Text("↑ Summary")))
 	}
 	s.verdict()
 	timeline := newTimeCharts(s)
@@ -161,18 +163,15 @@ func (s *subject) verdict() {
 }
 
 func (s *subject) expectations(run *Scenario) {
-	type item struct {
-		Expectation
-		Detail string
-	}
 	if len(run.Expectations) == 0 {
 		return
 	}
 	ordered := slices.Concat(run.ExpectationsThat(Failed), run.ExpectationsThat(Passed), run.ExpectationsThat(NotJudged))
-	addBlock(s.HTMLPage, "expectations", struct {
-		Score, Tag string
-		Items      []item
-	}{run.Score(), run.tag(), mapped(ordered, func(e Expectation) item { return item{e, joinSome("; ", e.Measured(), run.Replay(e))} })})
+	s.addTitled("Expectations: "+run.Score(), run.tag(), h.Ul(h.Class("expectations"), g.Map(ordered, func(e Expectation) g.Node {
+		return h.Li(h.Class(string(e.Status)), h.Span(h.Class("sign"), h.Role("img"), h.Aria("label", string(e.Status))), h.Span(
+			g.If(e.Status == Failed, h.B(g.Text("FAILED "))),
+			textNode(e.Policy+": "), h.Code(textNode(e.Text)), g.Text(" "), note(joinSome("; ", e.Measured(), run.Replay(e)))))
+	})))
 }
 
 // recipe is all that it takes to get the same numbers again.
@@ -181,7 +180,11 @@ func (s *subject) recipe() {
 	s.Code("The command that repeats it", joinSome("\n", mapped(s.engines, func(run *Scenario) string { return run.Command })...))
 	if resolved := s.engines[0].Resolved; len(resolved) > 0 && string(resolved) != "null" {
 		text, err := conf.YAML(resolved)
-		s.err = cmp.Or(s.err, err)
+		if err != nil {
+			s.add(g.NodeFunc(func(io.Writer) error {
+				return fmt.Errorf("scenario %q cannot be shown as YAML: %w", s.engines[0].Name, err)
+			}))
+		}
 		s.Code("The scenario, with every default filled in", text)
 	}
 }

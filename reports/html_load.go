@@ -34,14 +34,14 @@ func (t timeCharts) load() {
 		}
 		if len(capacities) > 0 {
 			chart.LimitName, top = describeCapacity(slices.Min(capacities), slices.Max(capacities), top)
-			chart.Note += " What rises above the dashed line has to wait or is refused."
+			chart.Note += " The upstream cannot keep up with load that stays above the dashed line."
 		}
 		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top}
 		t.strips(chart, upstream.Name, func(p *Policy, row *charts.Strip) {
-			if row.Series = loadSeries(p.Timeline, upstream.Name); len(row.Series) == 0 || len(t.engines[0].Upstreams) > 1 && !anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS) {
-				row.Series = nil
+			if len(t.engines[0].Upstreams) > 1 && !anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS) {
 				return
 			}
+			row.Series = loadSeries(p.Timeline, upstream.Name)
 			if p.Metrics.Get("success_rate").Known() {
 				row.Note = p.Text("success_rate") + " succeeded"
 			}
@@ -64,10 +64,7 @@ func describeCapacity(least, most, top float64) (name string, raised float64) {
 
 // loadSeries gives the mean of each step and, behind it, the peak that a long step would hide.
 func loadSeries(timeline *metrics.Timeline, upstream string) []charts.Series {
-	seen, has := timeline.Upstreams[upstream]
-	if !has {
-		return nil
-	}
+	seen := timeline.Upstreams[upstream]
 	rates := func(counts []int64) []float64 {
 		return mapped(counts, func(count int64) float64 { return float64(count) / timeline.Step })
 	}
@@ -100,6 +97,8 @@ func (t timeCharts) loadScale(upstream string) float64 {
 	for _, peak := range peaks {
 		if peak <= outOfScale*max(top, peaks[len(peaks)/2]) {
 			top = max(top, peak)
+		} else {
+			return 1.25 * top // so that it is seen to rise above the rest
 		}
 	}
 	return top

@@ -1,6 +1,12 @@
 package reports
 
-import "github.com/drover/drover/reports/charts"
+import (
+	"slices"
+
+	g "maragu.dev/gomponents"
+	c "maragu.dev/gomponents/components"
+	h "maragu.dev/gomponents/html"
+)
 
 // glosses put the metrics in plain words, under their names.
 var glosses = map[string]string{
@@ -13,31 +19,6 @@ var glosses = map[string]string{
 	"time_to_open": "from a fault's start", "time_to_close": "from a fault's end",
 }
 
-type tableView struct {
-	Title, Tag, Legend string
-	Heads              []headView
-	Rows               []rowView
-}
-
-type headView struct {
-	Column
-	Gloss    string
-	Identity charts.Identity
-}
-
-type rowView struct {
-	// Continues is true if the row is about the same thing as the one above.
-	Continues bool
-	Cells     []cellView
-}
-
-type cellView struct {
-	Cell
-	Words, Label, Repeats bool
-	Identity              charts.Identity
-	Link                  string
-}
-
 // Table adds a grid, unless it has no rows. The tag, such as an engine, stands beside its title.
 func (p *HTMLPage) Table(grid Grid, tag string) { p.linkedTable(grid, tag, nil) }
 
@@ -46,28 +27,48 @@ func (p *HTMLPage) linkedTable(grid Grid, tag string, link func(row []Cell) stri
 	if len(grid.Rows) == 0 {
 		return
 	}
-	view := tableView{Title: grid.Title, Tag: tag, Legend: grid.Legend}
-	for _, column := range grid.Columns {
-		head := headView{Column: column, Gloss: glosses[column.Name]}
-		if link != nil && !column.Words && grid.Labels < 3 {
-			head.Gloss, head.Identity = "", p.identities[column.Name]
+	heads := g.Map(grid.Columns, func(column Column) g.Node {
+		identity, gloss := p.identities[column.Name], glosses[column.Name]
+		// Only a summary has policies for columns.
+		if link == nil || column.Words || slices.Contains(grid.Columns, Column{Name: "policy", Words: true}) {
+			identity = 0
+		} else {
+			gloss = ""
 		}
-		view.Heads = append(view.Heads, head)
-	}
+		return h.Th(h.Scope("col"), classIf(column.Words, "words"), identity.Marker(), textNode(column.Name), note(gloss))
+	})
+	var rows g.Group
 	for y, row := range grid.Rows {
-		drawn, repeats := rowView{}, y > 0
+		var cells g.Group
+		repeats := y > 0
 		for x, cell := range row {
+			// A label that repeats the one above is left for screen readers alone.
 			repeats = repeats && x < grid.Labels-1 && cell.Text == grid.Rows[y-1][x].Text
-			c := cellView{Cell: cell, Words: grid.Columns[x].Words, Label: x < grid.Labels, Repeats: repeats}
-			if grid.Columns[x].Name == "policy" {
-				c.Identity = p.identities[cell.Text]
-			}
+			content := p.cell(grid.Columns[x], cell)
 			if x == 0 && link != nil && !repeats {
-				c.Link = link(row)
+				content = h.A(h.Href("#"+link(row)), content)
 			}
-			drawn.Cells, drawn.Continues = append(drawn.Cells, c), drawn.Continues || repeats
+			if x < grid.Labels {
+				cells = append(cells, classIf(x == 0 && repeats, "continues"), h.Th(h.Scope("row"), c.Classes{"words": true, "repeats": repeats}, content))
+			} else {
+				cells = append(cells, h.Td(classIf(grid.Columns[x].Words, "words"), content))
+			}
 		}
-		view.Rows = append(view.Rows, drawn)
+		rows = append(rows, h.Tr(cells))
 	}
-	addBlock(p, "table", view)
+	p.addTitled(grid.Title, tag,
+		h.Div(h.Class("table"), h.TabIndex("0"), h.Table(h.THead(h.Tr(heads)), h.TBody(rows))),
+		g.If(grid.Legend != "", h.P(h.Class("small"), textNode(grid.Legend))))
 }
+
+func (p *HTMLPage) cell(column Column, cell Cell) g.Node {
+	text := textNode(joinSome(" ", string(cell.Mark), cell.Text))
+	if bad := cell.Bad || column.Name == "trouble"; bad || cell.Mark != Unmarked {
+		text = h.Span(c.Classes{"best": cell.Mark == Best, "tied": cell.Mark == Tied, "bad": bad}, text)
+	}
+	return g.Group{g.If(column.Name == "policy", p.identities[cell.Text].Marker()), text, note(cell.Note)}
+}
+
+func note(text string) g.Node { return g.If(text != "", h.Small(textNode(text))) }
+
+func classIf(applies bool, class string) g.Node { return g.If(applies, h.Class(class)) }

@@ -32,7 +32,8 @@ func hasTimeline(p *Policy) bool { return p.Timeline != nil && len(p.Timeline.Ca
 // strips adds a chart for each engine, with a strip for each policy that fill gives any series.
 // The upstream, if there is one, is the only one whose faults are shaded.
 func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*Policy, *charts.Strip)) {
-	chart.End, chart.Clock = t.end, timeText
+	// The margin keeps a last wave clear of the edge.
+	chart.End, chart.Clock = 1.01*t.end, t.clock
 	var each []*charts.Strips
 	for _, run := range t.engines {
 		own := chart
@@ -51,6 +52,14 @@ func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*Poli
 	}
 	charts.ShareScale(each)
 	addCharts(t.HTMLPage, each)
+}
+
+// clock keeps "60s" out of an axis of minutes.
+func (t timeCharts) clock(seconds float64) string {
+	if seconds == 60 && t.end > 360 {
+		return "1m"
+	}
+	return timeText(seconds)
 }
 
 // addCharts sets the engines' charts side by side.
@@ -112,7 +121,7 @@ func (t timeCharts) effects() {
 
 func (t timeCharts) success() {
 	chart := charts.Strips{
-		Caption: charts.Caption{Title: "Success rate", Note: "By when each call was due, however late it ended."},
+		Caption: charts.Caption{Title: "Success rate", Note: "By when each call was due, however late it ended. A gap means that none was due."},
 		// Where little failed, the scale starts high enough to show it.
 		Y: charts.Axis{Format: formatOf(metrics.Share), Include: []float64{1, t.successFloor()}},
 	}
@@ -120,12 +129,11 @@ func (t timeCharts) success() {
 		if !anyAbove0(p.Timeline.Calls) {
 			return
 		}
-		var calls, rates []float64
-		row.Step, calls, rates = t.successRates(p.Timeline)
+		rates := successRates(p.Timeline)
 		row.Series = []charts.Series{
 			{Name: "succeeded", Look: charts.Pale, Values: rates},
 			{Name: "did not succeed", Look: charts.Alarm, Stacked: true, Values: mapped(rates, func(rate float64) float64 { return 1 - rate })},
-			{Name: "calls due", Values: calls, Format: formatOf(metrics.Count)},
+			{Name: "calls due", Values: floats(p.Timeline.Calls), Format: formatOf(metrics.Count)},
 		}
 	})
 }
@@ -133,8 +141,7 @@ func (t timeCharts) success() {
 func (t timeCharts) successFloor() float64 {
 	lowest := 1.0
 	for _, p := range t.drawn {
-		_, _, rates := t.successRates(p.Timeline)
-		for _, rate := range rates {
+		for _, rate := range successRates(p.Timeline) {
 			if rate < lowest {
 				lowest = rate
 			}
@@ -146,27 +153,13 @@ func (t timeCharts) successFloor() float64 {
 	return 0
 }
 
-// successRates joins steps until they hold enough calls for a share to mean something.
-func (t timeCharts) successRates(timeline *metrics.Timeline) (step float64, calls, rates []float64) {
-	const enoughCalls, fewestSteps = 20, 20
-	usual, joined := int64(0), 1
-	if busy := filtered(timeline.Calls, func(count int64) bool { return count > 0 }); len(busy) > 0 {
-		slices.Sort(busy)
-		usual = busy[len(busy)/2]
+// successRates is NaN where no call was due.
+func successRates(timeline *metrics.Timeline) []float64 {
+	rates := floats(timeline.Succeeded)
+	for step, calls := range timeline.Calls {
+		rates[step] /= float64(calls)
 	}
-	for _, next := range []int{2, 5, 10, 20} {
-		if usual*int64(joined) < enoughCalls && timeline.Step*float64(next*fewestSteps) <= t.end {
-			joined = next
-		}
-	}
-	for from := 0; from < len(timeline.Calls); from += joined {
-		var due, succeeded float64
-		for i := from; i < min(from+joined, len(timeline.Calls)); i++ {
-			due, succeeded = due+float64(timeline.Calls[i]), succeeded+float64(timeline.Succeeded[i])
-		}
-		calls, rates = append(calls, due), append(rates, succeeded/due)
-	}
-	return timeline.Step * float64(joined), calls, rates
+	return rates
 }
 
 func (t timeCharts) latency() {

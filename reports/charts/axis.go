@@ -44,16 +44,15 @@ func known(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value,
 
 // scale is an axis fitted to its data.
 type scale struct {
-	Label string
-	Ticks []tick
-	Log   bool
+	label string
+	ticks []tick
+	log   bool
 	span  chartdraw.ContinuousRange // of the values, or of their logarithms
 }
 
 type tick struct {
-	Text    string
-	Percent string
-	value   float64
+	text  string
+	value float64
 }
 
 // fit cuts the axis into at most so many intervals. The margin is a share of its length, left free at each end.
@@ -100,7 +99,7 @@ func (a Axis) fitLog(low, high float64, intervals int) *scale {
 	for power := first; power <= last+slack; power += math.Ceil(math.Floor(last-first+slack) / float64(intervals)) {
 		values = append(values, math.Pow(10, power))
 	}
-	return a.ticked(&scale{Log: true, span: between(first, last)}, values)
+	return a.ticked(&scale{log: true, span: between(first, last)}, values)
 }
 
 // clock is an axis of seconds from 0, with ticks at round minutes and hours.
@@ -115,11 +114,11 @@ func clock(end float64, format func(float64) string) *scale {
 }
 
 func (a Axis) ticked(s *scale, values []float64) *scale {
-	if s.Label = a.Label; s.Log && s.Label != "" {
-		s.Label += " (log scale)"
+	if s.label = a.Label; s.log && s.label != "" {
+		s.label += " (log scale)"
 	}
 	for _, value := range values {
-		s.Ticks = append(s.Ticks, tick{Text: a.text(value), Percent: s.percent(value), value: value})
+		s.ticks = append(s.ticks, tick{text: a.text(value), value: value})
 	}
 	return s
 }
@@ -152,7 +151,7 @@ func multiples(step, low, high float64) []float64 {
 
 // at is how far along the axis a value lies, from 0 to resolution. Values beyond an end lie on it.
 func (s *scale) at(value float64) int {
-	if s.Log {
+	if s.log {
 		value = math.Log10(max(0, value))
 	}
 	return min(resolution, s.span.Translate(min(max(value, s.span.Min), s.span.Max)))

@@ -1,6 +1,11 @@
 package charts
 
-import "html/template"
+import (
+	"io"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+)
 
 // Bars is groups of labelled bars, side by side and all on one scale from 0.
 type Bars struct {
@@ -25,28 +30,23 @@ type Bar struct {
 	Hover    string
 }
 
-type barsView struct {
-	*Bars
-	full float64
-}
-
-// Width is empty for a bar of no length.
-func (v barsView) Width(bar Bar) string {
-	if !(bar.Value > 0) {
-		return ""
-	}
-	return percent(bar.Value / v.full)
-}
-
-// HTML implements [Chart].
-func (b *Bars) HTML() (template.HTML, error) {
-	view := barsView{Bars: b, full: b.Full}
+// Render implements [Chart].
+func (b *Bars) Render(w io.Writer) error {
+	full := b.Full
 	for _, group := range b.Groups {
 		for _, bar := range group.Bars {
-			if bar.Value > view.full {
-				view.full = bar.Value
+			if bar.Value > full {
+				full = bar.Value
 			}
 		}
 	}
-	return render("bars", view)
+	draw := func(bar Bar) g.Node {
+		return h.Div(h.Class("bar "+bar.Identity.Class()), hover(bar.Hover),
+			h.Span(g.Text(bar.Name)),
+			h.Span(h.Class("track"), g.If(bar.Value > 0, h.I(h.Style("width:"+percent(bar.Value/full))))),
+			h.Span(g.Text(bar.Text)))
+	}
+	return b.figure("bars", nil, h.Div(h.Class("groups"), g.Map(b.Groups, func(group BarGroup) g.Node {
+		return h.Div(h.Class("group"), h.H5(g.Text(group.Name)), g.Map(group.Bars, draw))
+	}))).Render(w)
 }

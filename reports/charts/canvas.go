@@ -1,10 +1,10 @@
 package charts
 
 import (
-	"html/template"
 	"strings"
 
 	"github.com/go-analyze/charts/chartdraw"
+	g "maragu.dev/gomponents"
 )
 
 // canvas is a drawing that stretches to fill its parent. Its y runs upwards.
@@ -40,7 +40,7 @@ func (c *canvas) trace(class string, runs ...[]spot) {
 // rule draws a line across at each tick of y.
 func (c *canvas) rule() {
 	var lines [][]spot
-	for _, t := range c.y.Ticks {
+	for _, t := range c.y.ticks {
 		lines = append(lines, []spot{{0, c.y.at(t.value)}, {resolution, c.y.at(t.value)}})
 	}
 	c.trace("rule", lines...)
@@ -76,10 +76,10 @@ func (c *canvas) area(class string, width float64, heights []float64) {
 	c.trace(class, runs...)
 }
 
-// html is safe to trust, since a canvas holds numbers and class names but no text.
-func (c *canvas) html() template.HTML {
+// svg is safe to trust, since a canvas holds numbers and class names but no text.
+func (c *canvas) svg() g.Node {
 	var svg strings.Builder
 	_ = c.renderer.Save(&svg) // a Builder never fails
 	_, fromViewBox, _ := strings.Cut(svg.String(), "viewBox")
-	return template.HTML(`<svg aria-hidden="true" preserveAspectRatio="none" viewBox` + strings.NewReplacer("\nL ", " ", "\nM ", "M").Replace(fromViewBox))
+	return g.Raw(`<svg aria-hidden="true" preserveAspectRatio="none" viewBox` + strings.NewReplacer("\nL ", " ", "\nM ", "M").Replace(fromViewBox))
 }

@@ -9,9 +9,7 @@ package charts
 import (
 	_ "embed"
 	"fmt"
-	"html/template"
-	"strings"
-	"sync"
+	"io"
 )
 
 var (
@@ -21,16 +19,12 @@ var (
 	// Script shows values on hover and on touch. The charts can be read without it.
 	//go:embed hover.js
 	Script string
-
-	//go:embed charts.tmpl
-	markup    string
-	templates = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(markup)) })
 )
 
 // Chart is any of this package's charts.
 type Chart interface {
-	// HTML draws the chart as a figure element.
-	HTML() (template.HTML, error)
+	// Render draws the chart as an HTML figure element.
+	Render(w io.Writer) error
 }
 
 // Caption stands above a chart.
@@ -55,10 +49,4 @@ func (id Identity) Class() string {
 		return ""
 	}
 	return fmt.Sprintf("c%d m%d", (id-1)%colours, (id-1)/colours%markers)
-}
-
-func render[View any](name string, view View) (template.HTML, error) {
-	var out strings.Builder
-	err := templates().ExecuteTemplate(&out, name, view)
-	return template.HTML(out.String()), err
 }

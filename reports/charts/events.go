@@ -1,17 +1,26 @@
 package charts
 
 import (
-	"html/template"
 	"slices"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 )
 
-// shade draws the events once, behind all the strips. Spans that touch become one.
-func shade(events []Event, x *scale) template.HTML {
+// drawEvents draws the events once, over all the strips.
+func drawEvents(events []Event, x *scale) g.Node {
+	events = slices.DeleteFunc(slices.Clone(events), func(event Event) bool { return event.From >= x.span.Max })
+	return h.Div(h.Class("events"), shade(events, x), flags(events, x), icon("cursor"), g.Map(events, func(event Event) g.Node {
+		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.Max)), h.Value(event.Label))
+	}))
+}
+
+// shade makes one span of those that touch.
+func shade(events []Event, x *scale) g.Node {
 	var spans, instants [][]spot
 	for _, event := range events {
 		from, until := x.at(event.From), x.at(event.Until)
 		switch last := len(spans) - 1; {
-		case event.From >= x.span.Max:
 		case event.From == event.Until:
 			instants = append(instants, []spot{{from, 0}, {from, resolution}})
 		case last >= 0 && from <= spans[last][2].x:
@@ -23,7 +32,7 @@ func shade(events []Event, x *scale) template.HTML {
 	c := newCanvas(x, nil)
 	c.trace("span", spans...)
 	c.trace("instant", slices.CompactFunc(instants, slices.Equal)...)
-	return c.html()
+	return c.svg()
 }
 
 func box(left, right int) []spot {
@@ -31,12 +40,12 @@ func box(left, right int) []spot {
 }
 
 // flags names the first event of each kind. A name has the room up to the next, and joins it if that is little.
-func flags(events []Event, x *scale) []flag {
+func flags(events []Event, x *scale) g.Group {
 	const leastRoom = 0.2
 	var named []Event
 	seen := map[string]bool{}
 	for _, event := range events {
-		if seen[event.Label] || event.From >= x.span.Max {
+		if seen[event.Label] {
 			continue
 		}
 		seen[event.Label] = true
@@ -46,22 +55,28 @@ func flags(events []Event, x *scale) []flag {
 			named = append(named, event)
 		}
 	}
-	all := make([]flag, len(named))
+	all := make(g.Group, len(named))
 	for i, event := range named {
-		all[i] = flag{Text: event.Label, Offset: x.percent(event.From), Width: x.percent(x.span.Max - event.From)}
-		if i+1 < len(named) {
-			all[i].Width = x.percent(named[i+1].From - event.From)
-		} else if i == 0 && event.From > x.span.Max*2/3 {
-			all[i] = flagAt(event.Label, event.Until, event.From, x)
+		switch {
+		case i+1 < len(named):
+			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(named[i+1].From-event.From))
+		case i == 0 && event.From > (1-2*leastRoom)*x.span.Max:
+			all[i] = flagBeside(event.Label, event.From, event.From, x)
+		default:
+			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(x.span.Max-event.From))
 		}
 	}
 	return all
 }
 
-// flagAt puts a label after a stretch of time, or before it if there is more room there.
-func flagAt(text string, from, until float64, x *scale) flag {
+// flagBeside puts a label after a stretch of time, or before it if there is more room there.
+func flagBeside(text string, from, until float64, x *scale) g.Node {
 	if end := x.span.Max; from > end/2 {
-		return flag{Text: text, Offset: x.percent(end - from), Width: x.percent(from), Flipped: true}
+		return flag(text, "right", x.percent(end-from), x.percent(from))
 	}
-	return flag{Text: text, Offset: x.percent(until), Width: x.percent(x.span.Max - until)}
+	return flag(text, "left", x.percent(until), x.percent(x.span.Max-until))
+}
+
+func flag(text, side, offset, room string) g.Node {
+	return h.Span(h.Class("flag"), h.Style(side+":"+offset+";max-width:"+room), g.Text(text))
 }

@@ -3,10 +3,15 @@ package charts
 import (
 	"cmp"
 	"fmt"
-	"html/template"
+	"io"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/go-analyze/charts/chartdraw"
+	g "maragu.dev/gomponents"
+	c "maragu.dev/gomponents/components"
+	h "maragu.dev/gomponents/html"
 )
 
 // HeatMap colours a figure over the values of two settings. The brighter a cell, the better.
@@ -42,56 +47,67 @@ const (
 	Fail     Verdict = "✗"
 )
 
-type heatView struct {
-	*HeatMap
-	Drawn       [][]heatCellView
-	Worst, Best string
-	Ramp        []string
-	Judged      bool
-}
-
-type heatCellView struct {
-	HeatCell
-	Text, Colour string
-	Bright       bool
-}
-
-// HTML implements [Chart].
-func (h *HeatMap) HTML() (template.HTML, error) {
-	if len(h.Cells) != len(h.Rows) || slices.ContainsFunc(h.Cells, func(row []HeatCell) bool { return len(row) != len(h.Columns) }) {
-		return "", fmt.Errorf("heat map %q needs %d rows of %d cells", h.Title, len(h.Rows), len(h.Columns))
+// Render implements [Chart].
+func (m *HeatMap) Render(w io.Writer) error {
+	if len(m.Cells) != len(m.Rows) || slices.ContainsFunc(m.Cells, func(row []HeatCell) bool { return len(row) != len(m.Columns) }) {
+		return fmt.Errorf("heat map %q needs %d rows of %d cells", m.Title, len(m.Rows), len(m.Columns))
 	}
-	view := heatView{HeatMap: h}
+	legend, merit := m.shades()
+	if slices.ContainsFunc(slices.Concat(m.Cells...), func(cell HeatCell) bool { return cell.Mark != Unjudged }) {
+		legend = append(legend, h.Li(g.Text(string(Pass)+" passes")), h.Li(g.Text(string(Fail)+" fails")))
+	}
+	var rows g.Group
+	for y, name := range m.Rows {
+		row := g.Group{h.Th(h.Scope("row"), g.Text(name))}
+		for x, cell := range m.Cells[y] {
+			cell.Hover = m.YLabel + " " + name + ", " + m.XLabel + " " + m.Columns[x] + "\n" + cell.Hover
+			row = append(row, m.draw(cell, merit))
+		}
+		rows = append(rows, h.Tr(row))
+	}
+	columns := g.Map(m.Columns, func(name string) g.Node { return h.Th(h.Scope("col"), g.Text(name)) })
+	return m.figure("heatmap", legend, h.Div(h.Class("cells"), h.TabIndex("0"), h.Table(
+		h.THead(
+			h.Tr(h.Td(), h.Th(h.Class("axis"), h.ColSpan(strconv.Itoa(len(columns))), g.Text(m.XLabel+" →"))),
+			h.Tr(h.Th(h.Class("axis"), g.Text(m.YLabel+" ↓")), columns)),
+		h.TBody(rows),
+	))).Render(w)
+}
+
+// shades gives the legend of the colours, and a value's merit from 0 for the worst to 1 for the best.
+func (m *HeatMap) shades() (legend g.Group, merit func(float64) float64) {
 	var values []float64
-	for _, cell := range slices.Concat(h.Cells...) {
-		if view.Judged = view.Judged || cell.Mark != Unjudged; known(cell.Value) {
+	for _, cell := range slices.Concat(m.Cells...) {
+		if known(cell.Value) {
 			values = append(values, cell.Value)
 		}
 	}
-	fitted := h.Value.fit(values, 1, 0)
-	var worst, best float64
-	if len(values) > 0 {
-		if worst, best = slices.Min(values), slices.Max(values); !h.HigherIsBetter {
-			worst, best = best, worst
-		}
-		view.Worst, view.Best = h.Value.text(worst), h.Value.text(best)
-		for shade := range 10 {
-			view.Ramp = append(view.Ramp, viridis(float64(shade)/9))
-		}
+	if len(values) == 0 {
+		return nil, nil
 	}
-	for y, row := range h.Cells {
-		view.Drawn = append(view.Drawn, make([]heatCellView, len(row)))
-		for x, cell := range row {
-			cell.Hover = h.YLabel + " " + h.Rows[y] + ", " + h.XLabel + " " + h.Columns[x] + "\n" + cell.Hover
-			drawn := heatCellView{HeatCell: cell, Text: "-"}
-			if known(cell.Value) {
-				merit := 1 - float64(fitted.at(cell.Value)-fitted.at(best))/float64(cmp.Or(fitted.at(worst)-fitted.at(best), 1))
-				drawn.Text, drawn.Colour, drawn.Bright = h.Value.text(cell.Value), viridis(merit), merit > 0.45
-			}
-			view.Drawn[y][x] = drawn
-		}
+	fitted, worst, best := m.Value.fit(values, 1, 0), slices.Min(values), slices.Max(values)
+	if !m.HigherIsBetter {
+		worst, best = best, worst
 	}
-	return render("heatmap", view)
+	const swatches = 10
+	var ramp g.Group
+	for i := range swatches {
+		ramp = append(ramp, h.I(h.Style("background:"+viridis(float64(i)/(swatches-1)))))
+	}
+	legend = g.Group{h.Li(g.Text(m.Value.Label+" "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), g.Text(m.Value.text(best))), fitted.logNote()}
+	return legend, func(value float64) float64 {
+		return 1 - float64(fitted.at(value)-fitted.at(best))/float64(cmp.Or(fitted.at(worst)-fitted.at(best), 1))
+	}
+}
+
+func (m *HeatMap) draw(cell HeatCell, merit func(float64) float64) g.Node {
+	classes, text := c.Classes{"blank": true, "chosen": cell.Chosen, "fails": cell.Mark == Fail}, "-"
+	var colour g.Node
+	if known(cell.Value) {
+		classes["blank"], classes["bright"] = false, merit(cell.Value) > 0.45
+		text, colour = m.Value.text(cell.Value), h.Style("background-color:"+viridis(merit(cell.Value)))
+	}
+	return h.Td(classes, colour, hover(cell.Hover), g.Text(strings.TrimSpace(string(cell.Mark)+" "+text)))
 }
 
 func viridis(share float64) string {

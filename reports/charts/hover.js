@@ -39,7 +39,7 @@
   };
 
   const atStop = (plot, share) => {
-    const stops = plot.dataset.stops.split("|"), index = Math.floor(share * (stops.length - 1));
+    const stops = plot.dataset.stops.split("|"), index = Math.floor(share * (stops.length));
     return [line(stops[index]), ...readings(plot, index)];
   };
 

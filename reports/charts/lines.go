@@ -1,6 +1,12 @@
 package charts
 
-import "html/template"
+import (
+	"io"
+	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+)
 
 // Lines joins each thing's values over a few named stops, such as percentiles.
 type Lines struct {
@@ -19,37 +25,30 @@ type Line struct {
 	Texts []string
 }
 
-type linesView struct {
-	*Lines
-	Across, Up *scale
-	Drawing    template.HTML
-	Dots       []dot
-}
-
-// dot is a marker laid over a drawing, where stretching cannot squash it.
-type dot struct{ Class, Left, Bottom, Label, Hover string }
-
-// HTML implements [Chart].
-func (l *Lines) HTML() (template.HTML, error) {
+// Render implements [Chart].
+func (l *Lines) Render(w io.Writer) error {
 	var all []float64
 	for _, line := range l.Lines {
 		all = append(all, line.Values...)
 	}
-	x := Axis{Format: func(i float64) string { return l.Stops[int(i)] }}.
-		ticked(&scale{span: between(-0.5, float64(len(l.Stops))-0.5)}, multiples(1, 0, float64(len(l.Stops)-1)))
-	view := linesView{Lines: l, Across: x, Up: l.Y.fit(all, 6, 0)}
-	c := newCanvas(x, view.Up)
+	last := float64(len(l.Stops) - 1)
+	stops := Axis{Format: func(i float64) string { return l.Stops[int(i)] }}
+	c := newCanvas(stops.ticked(&scale{span: between(-0.5, last+0.5)}, multiples(1, 0, last)), l.Y.fit(all, 6, 0))
 	c.rule()
+	var legend, overlay g.Group
 	for _, line := range l.Lines {
 		var run []spot
+		class := line.Identity.Class()
 		for i, value := range line.Values {
 			if known(value) {
-				run = append(run, c.spot(float64(i), value))
-				view.Dots = append(view.Dots, dot{Class: line.Identity.Class(), Left: x.percent(float64(i)), Bottom: view.Up.percent(value)})
+				run, overlay = append(run, c.spot(float64(i), value)), append(overlay, c.dot(class, float64(i), value))
 			}
 		}
-		c.trace("line "+line.Identity.Class(), run)
+		c.trace("line "+class, run)
+		legend = append(legend, key("marker "+class, line.Name))
+		overlay = append(overlay, reading(line.Name, "marker "+class, strings.Join(line.Texts, "|")))
 	}
-	view.Drawing = c.html()
-	return render("lines", view)
+	return l.figure("lines", append(legend, c.y.logNote()),
+		plot(l.Title, c, h.Data("stops", strings.Join(l.Stops, "|")), overlay), c.x.across(),
+	).Render(w)
 }

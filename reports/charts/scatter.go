@@ -2,8 +2,11 @@ package charts
 
 import (
 	"cmp"
-	"html/template"
+	"io"
 	"slices"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 )
 
 // Scatter sets two figures against each other, as for a trade-off front.
@@ -35,8 +38,7 @@ type Point struct {
 	Hover string
 }
 
-// Class styles the set's markers.
-func (s PointSet) Class() string {
+func (s PointSet) class() string {
 	class := cmp.Or(s.Identity.Class(), "minor")
 	if s.Hollow {
 		class += " hollow"
@@ -44,15 +46,8 @@ func (s PointSet) Class() string {
 	return class
 }
 
-type scatterView struct {
-	*Scatter
-	Across, Up *scale
-	Drawing    template.HTML
-	Dots       []dot
-}
-
-// HTML implements [Chart].
-func (s *Scatter) HTML() (template.HTML, error) {
+// Render implements [Chart].
+func (s *Scatter) Render(w io.Writer) error {
 	const margin = 0.04
 	var xs, ys []float64
 	for _, set := range s.Sets {
@@ -60,27 +55,36 @@ func (s *Scatter) HTML() (template.HTML, error) {
 			xs, ys = append(xs, point.X), append(ys, point.Y)
 		}
 	}
-	view := scatterView{Scatter: s, Across: s.X.fit(xs, 7, margin), Up: s.Y.fit(ys, 6, margin)}
-	c := newCanvas(view.Across, view.Up)
+	c := newCanvas(s.X.fit(xs, 7, margin), s.Y.fit(ys, 6, margin))
 	c.rule()
+	var legend, dots g.Group
 	for _, set := range s.Sets {
 		var run []spot
 		for _, point := range set.drawn() {
-			at, class := c.spot(point.X, point.Y), set.Class()
-			if run = append(run, at); at.x > resolution*2/3 {
-				class += " flipped"
-			}
-			view.Dots = append(view.Dots, dot{
-				Class: class, Left: view.Across.percent(point.X), Bottom: view.Up.percent(point.Y), Label: point.Label,
-				Hover: cmp.Or(point.Label, set.Name) + "\n" + s.X.Label + " " + s.X.text(point.X) + ", " + s.Y.Label + " " + s.Y.text(point.Y) + "\n" + point.Hover,
-			})
+			run, dots = append(run, c.spot(point.X, point.Y)), append(dots, s.draw(c, set, point))
 		}
 		if set.Joined {
 			c.trace("line "+set.Identity.Class(), run)
 		}
+		legend = append(legend, g.If(len(run) > 0, h.Li(h.Class(set.class()), icon("marker"), g.Text(set.Name))))
 	}
-	view.Drawing = c.html()
-	return render("scatter", view)
+	return s.figure("scatter", legend,
+		h.P(h.Class("axis"), g.Text("↑ "+c.y.label)), plot(s.Title, c, dots),
+		c.x.across(), h.P(h.Class("axis right"), g.Text(c.x.label+" →")),
+	).Render(w)
+}
+
+func (s *Scatter) draw(c *canvas, set PointSet, point Point) g.Node {
+	class := set.class()
+	if point.Label != "" {
+		class += " named"
+	}
+	if c.x.at(point.X) > resolution/2 {
+		class += " flipped"
+	}
+	place := s.X.Label + " " + s.X.text(point.X) + ", " + s.Y.Label + " " + s.Y.text(point.Y)
+	return c.dot(class, point.X, point.Y,
+		hover(cmp.Or(point.Label, set.Name)+"\n"+place+"\n"+point.Hover), g.If(point.Label != "", h.B(g.Text(point.Label))))
 }
 
 func (s PointSet) drawn() []Point {

@@ -1,10 +1,13 @@
 package charts
 
 import (
-	"html/template"
+	"io"
 	"math"
 	"slices"
 	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 )
 
 // Strips is small multiples over time: a strip for each thing, one under another, all on one scale.
@@ -68,54 +71,33 @@ type Event struct {
 	From, Until float64
 }
 
-type stripsView struct {
-	*Strips
-	Time, Scale *scale
-	Keys        []Series
-	Drawn       []stripView
-	Shading     template.HTML
-	Flags       []flag
+// Render implements [Chart].
+func (s *Strips) Render(w io.Writer) error {
+	const intervals = 3
+	x, y, class := clock(max(s.End, 1e-3), s.Clock), s.Y.fit(s.heights(), intervals, 0), "strips"
+	if s.Tall {
+		class += " tall"
+	} else if len(y.ticks) > 2 {
+		y.ticks = []tick{y.ticks[0], y.ticks[len(y.ticks)-1]}
+	}
+	rows := g.Map(s.Rows, func(row Strip) g.Node { return s.draw(row, newCanvas(x, y)) })
+	return s.figure(class, append(s.legend(), y.logNote()),
+		h.Div(h.Class("rows"), number("end", x.span.Max), drawEvents(s.Events, x), rows), x.across(),
+	).Render(w)
 }
 
-type stripView struct {
-	Strip
-	Drawing  template.HTML
-	Readings []reading
-	Overflow *flag
-}
-
-// reading is a series as the script reads it.
-type reading struct{ Name, Class, Values string }
-
-// flag is a label that starts or, if it is Flipped, ends at a point of the time axis.
-type flag struct {
-	Text, Offset, Width string
-	Flipped             bool
-}
-
-// HTML implements [Chart].
-func (s *Strips) HTML() (template.HTML, error) {
-	view := stripsView{Strips: s, Time: clock(max(s.End, 1e-3), s.Clock)}
+// legend names each series that can be seen in any strip.
+func (s *Strips) legend() g.Group {
+	var keys g.Group
+	named := map[string]bool{}
 	for _, row := range s.Rows {
 		for _, series := range row.Series {
-			if series.Look != Unseen && !slices.ContainsFunc(view.Keys, func(key Series) bool { return key.Name == series.Name }) {
-				view.Keys = append(view.Keys, series)
+			if series.Look != Unseen && !named[series.Name] && slices.ContainsFunc(series.Values, func(v float64) bool { return v > 0 }) {
+				named[series.Name], keys = true, append(keys, key("key "+string(series.Look), series.Name))
 			}
 		}
 	}
-	intervals := 3
-	if s.Tall {
-		intervals = 4
-	}
-	view.Scale = s.Y.fit(s.heights(), intervals, 0)
-	if ticks := view.Scale.Ticks; !s.Tall && len(ticks) > 2 {
-		view.Scale.Ticks = []tick{ticks[0], ticks[len(ticks)-1]}
-	}
-	for _, row := range s.Rows {
-		view.Drawn = append(view.Drawn, s.draw(row, view.Time, view.Scale))
-	}
-	view.Shading, view.Flags = shade(s.Events, view.Time), flags(s.Events, view.Time)
-	return render("strips", view)
+	return append(keys, g.If(len(s.Limit) > 0, key("key limit", s.LimitName)))
 }
 
 // heights gives the top of each series, or NaN where there is nothing of it to draw.
@@ -134,9 +116,9 @@ func (s Strip) heights() [][]float64 {
 	return all
 }
 
-func (s *Strips) draw(row Strip, x, y *scale) stripView {
-	view, c := stripView{Strip: row}, newCanvas(x, y)
+func (s *Strips) draw(row Strip, c *canvas) g.Node {
 	c.rule()
+	var overflow g.Node
 	highest := s.Y.Max * (1 + slack)
 	for i, heights := range slices.Backward(row.heights()) {
 		if row.Series[i].Look == Unseen {
@@ -144,29 +126,42 @@ func (s *Strips) draw(row Strip, x, y *scale) stripView {
 		}
 		c.area("area "+string(row.Series[i].Look), row.Step, heights)
 		for step, height := range heights {
-			if s.Y.Max != 0 && height > highest {
-				highest, view.Overflow = height, new(flagAt("▲ "+s.Y.text(height)+", off the scale", float64(step)*row.Step, float64(step+1)*row.Step, x))
+			if from := float64(step) * row.Step; s.Y.Max != 0 && height > highest {
+				highest, overflow = height, flagBeside("▲ "+s.Y.text(height)+", off the scale", from, from+row.Step, c.x)
 			}
 		}
 	}
-	for i, level := range s.Limit {
-		until := s.End
-		if i+1 < len(s.Limit) {
-			until = s.Limit[i+1].From
-		}
-		if level.Value <= y.span.Max {
-			c.trace("limit", []spot{c.spot(level.From, level.Value), c.spot(until, level.Value)})
-		}
-	}
-	for _, series := range row.Series {
+	s.drawLimit(c)
+	readings := g.Map(row.Series, func(series Series) g.Node {
 		axis := s.Y
 		if series.Format != nil {
 			axis.Format = series.Format
 		}
-		view.Readings = append(view.Readings, reading{Name: series.Name, Class: "key " + string(series.Look), Values: listed(series.Values, axis)})
+		return reading(series.Name, "key "+string(series.Look), listed(series.Values, axis))
+	})
+	return h.Div(h.Class("strip "+row.Identity.Class()),
+		h.Div(h.Class("name"),
+			h.B(icon("marker"), g.Text(row.Name)),
+			g.If(row.Note != "", h.Span(g.Text(row.Note))),
+			g.If(row.Alert != "", h.Em(g.Text(row.Alert)))),
+		plot(s.Title+": "+row.Name, c, h.Data("name", row.Name), number("step", row.Step), overflow, readings))
+}
+
+// drawLimit leaves a gap where there is no limit, or it is off the scale.
+func (s *Strips) drawLimit(c *canvas) {
+	runs := [][]spot{nil}
+	for i, level := range s.Limit {
+		until, last := s.End, len(runs)-1
+		if i+1 < len(s.Limit) {
+			until = s.Limit[i+1].From
+		}
+		if level.Value <= c.y.span.Max && level.From < s.End {
+			runs[last] = append(runs[last], c.spot(level.From, level.Value), c.spot(until, level.Value))
+		} else {
+			runs = append(runs, nil)
+		}
 	}
-	view.Drawing = c.html()
-	return view
+	c.trace("limit", runs...)
 }
 
 // listed joins values with bars, and leaves out each that repeats the one before.

@@ -1,0 +1,67 @@
+package charts
+
+import (
+	"strconv"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+)
+
+// Marker shows the identity, as beside a name. The zero Identity has none.
+func (id Identity) Marker() g.Node { return g.If(id > 0, icon("marker "+id.Class())) }
+
+// Tag is a word or two beside a title.
+func Tag(text string) g.Node {
+	return g.If(text != "", g.Group{g.Text(" "), h.Span(h.Class("tag"), g.Text(text)), g.Text(" ")})
+}
+
+func (c Caption) figure(class string, legend g.Group, content ...g.Node) g.Node {
+	return h.Figure(h.Class("chart "+class),
+		h.FigCaption(h.H4(g.Text(c.Title), Tag(c.Tag)), g.If(c.Note != "", h.P(g.Text(c.Note)))),
+		g.If(len(legend) > 0, h.Ul(h.Class("legend"), legend)),
+		g.Group(content))
+}
+
+func icon(class string) g.Node { return h.I(h.Class(class)) }
+
+// key is an entry of a legend.
+func key(class, name string) g.Node { return h.Li(icon(class), g.Text(name)) }
+
+// plot holds a drawing and what is laid over it.
+func plot(label string, c *canvas, overlay ...g.Node) g.Node {
+	ticks := g.Map(c.y.ticks, func(t tick) g.Node {
+		return h.Span(h.Class("y"), h.Style("bottom:"+c.y.percent(t.value)), g.Text(t.text))
+	})
+	return h.Div(h.Class("plot"), h.Role("img"), h.Aria("label", label), c.svg(), ticks, g.Group(overlay))
+}
+
+// across writes the ticks under a plot. A narrow screen drops every other one of many.
+func (s *scale) across() g.Node {
+	class := "x"
+	if len(s.ticks) > 6 {
+		class += " dense"
+	}
+	return h.Div(h.Class(class), g.Map(s.ticks, func(t tick) g.Node {
+		return h.Span(h.Style("left:"+s.percent(t.value)), g.Text(t.text))
+	}))
+}
+
+// logNote is the legend's entry for a logarithmic scale.
+func (s *scale) logNote() g.Node { return g.If(s.log, h.Li(g.Text("log scale"))) }
+
+// dot is a marker laid over a drawing, where stretching cannot squash it.
+func (c *canvas) dot(class string, x, y float64, more ...g.Node) g.Node {
+	return h.Span(h.Class("dot "+class), h.Style("left:"+c.x.percent(x)+";bottom:"+c.y.percent(y)), icon("marker"), g.Group(more))
+}
+
+func hover(text string) g.Node { return g.If(text != "", h.Data("hover", text)) }
+
+// reading hands the script a series, as texts between bars.
+func reading(name, class, texts string) g.Node {
+	return h.DataEl(h.Data("name", name), h.Data("class", class), h.Value(texts))
+}
+
+// number hands the script a number.
+func number(name string, value float64) g.Node {
+	return h.Data(name, strconv.FormatFloat(value, 'g', -1, 64))
+}
