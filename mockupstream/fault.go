@@ -23,8 +23,9 @@ type Fault struct {
 
 	// Probability is the share of attempts that meet the fault.
 	Probability units.Share `json:"probability"`
-	// From and Until bound when it is active.
-	From  units.Duration  `json:"from,omitempty"`
+	// From is when it begins.
+	From units.Duration `json:"from,omitempty"`
+	// Until is when it ends, as a time since the start. Left out, it never does.
 	Until *units.Duration `json:"until,omitempty"`
 	// Every repeats that window.
 	Every *units.Duration `json:"every,omitempty"`

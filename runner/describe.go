@@ -63,12 +63,12 @@ func stageOf(scenario *scenarios.Scenario) reports.Stage {
 		for _, fault := range upstream.Value.Faults {
 			windows := scenario.Windows(&fault)
 			for _, window := range windows[:min(len(windows), maxWindowsDrawn-len(stage.Windows))] {
-				until := metrics.NoData()
-				if window.Until < policies.Forever {
-					until = metrics.Value(window.Until.Seconds())
-				}
-				stage.Windows = append(stage.Windows, reports.Window{Upstream: upstream.Name, Label: fault.Label(), From: window.From.Seconds(), Until: until})
+				stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, fault.Label(), window.From, window.Until))
 			}
+		}
+		incidents := scenario.Incidents(&upstream.Value)
+		for _, incident := range incidents[:min(len(incidents), maxWindowsDrawn-len(stage.Windows))] {
+			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, incident.Label(), incident.From, incident.Until))
 		}
 	}
 	if scenario.Load != nil {
@@ -78,6 +78,14 @@ func stageOf(scenario *scenarios.Scenario) reports.Stage {
 		}
 	}
 	return stage
+}
+
+func drawnWindow(upstream, label string, from, until time.Duration) reports.Window {
+	window := reports.Window{Upstream: upstream, Label: label, From: from.Seconds(), Until: metrics.NoData()}
+	if until < policies.Forever {
+		window.Until = metrics.Value(until.Seconds())
+	}
+	return window
 }
 
 // capacityOf is the rate at which an upstream's workers, all busy, finish attempts, or its rate limit if that is lower.

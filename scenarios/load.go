@@ -22,6 +22,8 @@ type Load struct {
 	Clients int `json:"clients"`
 	// Stages change the rate from then on.
 	Stages []Stage `json:"stages,omitempty"`
+	// Background marks the stages as ordinary traffic, which recovery is not measured from.
+	Background bool `json:"background,omitempty"`
 	// Bursts are calls that all fall due at one instant.
 	Bursts []Burst `json:"bursts,omitempty"`
 	// Think takes the place of a rate: each client sends again this long after its last call ended.
@@ -48,16 +50,20 @@ func (Arrival) Choices() []string { return []string{"poisson", "uniform"} }
 
 // Stage is the rate from a time on.
 type Stage struct {
-	At   units.Duration `json:"at" required:"true"`
-	Rate units.Rate     `json:"rate" required:"true"`
+	// At is when the change begins.
+	At units.Duration `json:"at" required:"true"`
+	// Rate holds until the next stage.
+	Rate units.Rate `json:"rate" required:"true"`
 	// Ramp is how long the change takes. Left out, it is a step.
 	Ramp units.Duration `json:"ramp,omitempty"`
 }
 
 // Burst is calls that all fall due at one instant.
 type Burst struct {
-	At    units.Duration `json:"at" required:"true"`
-	Calls int64          `json:"calls" required:"true"`
+	// At is the instant.
+	At units.Duration `json:"at" required:"true"`
+	// Calls are dealt to the clients in turn, like any others.
+	Calls int64 `json:"calls" required:"true"`
 }
 
 // Validate checks the settings.
@@ -82,6 +88,8 @@ func (l *Load) Validate() error {
 		return conf.Problem("", `makes no calls; give it a rate, as in "rate: 100/s", or bursts, think or calls`)
 	case l.Calls != nil && (*l.Calls < 1 || *l.Calls > MaxCalls):
 		return conf.Between("calls", *l.Calls, 1, MaxCalls)
+	case len(l.Bursts) > 1 && l.LargestBurst() > MaxOpenCalls:
+		return conf.Problem("bursts", "make %d calls at one instant, and the most is %d; lower them", l.LargestBurst(), MaxOpenCalls)
 	}
 	for i := 1; i < len(l.Stages); i++ {
 		if before := l.Stages[i-1]; l.Stages[i].At > before.At && before.At+before.Ramp > l.Stages[i].At {
@@ -121,6 +129,8 @@ func (s *Scenario) checkLoad() error {
 		}
 	}
 	switch expected := s.ExpectedCalls(); {
+	case l.IsClosedLoop() && expected > MaxCalls:
+		return conf.Problem("clients", "may make some %.3g calls a run, and the most is %d; lower it or the duration, or set calls", expected, MaxCalls)
 	case l.IsClosedLoop():
 	case expected == 0:
 		return conf.Problem("rate", "makes no calls; give a rate above 0")

@@ -3,13 +3,17 @@ package scenarios
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/wholefile"
+	"github.com/drover/drover/scenarios/schema"
 )
 
 // Selection is the scenarios that a command names.
@@ -25,7 +29,7 @@ type Skipped struct{ Name, Reason string }
 
 // Open reads scenarios, each named as a file, a folder, a built-in name, or "all" for every built-in one.
 func Open(names []string, options Options) (*Selection, error) {
-	documents, err := readAll(names)
+	documents, err := readAll(names, options)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +86,10 @@ type document struct {
 	found Found
 }
 
-func readAll(names []string) ([]document, error) {
+func readAll(names []string, options Options) ([]document, error) {
 	var documents []document
 	for _, name := range names {
-		found, err := readNamed(name)
+		found, err := readNamed(name, options)
 		if err != nil {
 			return nil, err
 		}
@@ -98,10 +102,12 @@ func readAll(names []string) ([]document, error) {
 	return documents, nil
 }
 
-func readNamed(name string) ([]document, error) {
+func readNamed(name string, options Options) ([]document, error) {
 	info, err := os.Stat(name)
 	_, isBuiltin := BuiltinText(name)
 	switch {
+	case holdsResults(name):
+		return nil, fmt.Errorf(`%s: holds results, not a scenario; "drover report" reads it`, name)
 	case err == nil && !info.IsDir():
 		return readFiles(ByName, name)
 	case strings.EqualFold(name, "all"):
@@ -109,7 +115,7 @@ func readNamed(name string) ([]document, error) {
 	case isBuiltin && !strings.ContainsAny(name, `/\`):
 		return readBuiltins(ByName, name)
 	case err == nil:
-		return readFolder(name)
+		return readFolder(name, options.PoliciesFile)
 	case errors.Is(err, fs.ErrNotExist):
 		nearby, _ := filesIn(filepath.Dir(name))
 		remedy := `"drover list" shows the built-in ones, and "drover init" writes a file`
@@ -146,22 +152,37 @@ func readFiles(found Found, paths ...string) ([]document, error) {
 	return documents, nil
 }
 
-func readFolder(folder string) ([]document, error) {
+func readFolder(folder, policiesFile string) ([]document, error) {
 	paths, err := filesIn(folder)
 	if err != nil {
 		return nil, err
 	}
+	// These may well lie beside the scenarios.
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return filepath.Base(path) == schema.FileName || wholefile.Same(path, policiesFile) || holdsResults(path)
+	})
 	documents, err := readFiles(InFolder, paths...)
-	// Saved results may well lie beside the scenarios that they came from.
-	documents = slices.DeleteFunc(documents, func(d document) bool { return isResults(d.root) })
 	if err == nil && len(documents) == 0 {
 		err = fmt.Errorf(`%s: holds no scenario in a .yaml, .yml or .json file; "drover init" writes one`, folder)
 	}
 	return documents, err
 }
 
-func isResults(root *conf.Node) bool {
-	return root.Child("format") != nil && root.Child("scenarios") != nil
+var resultsStart = regexp.MustCompile(`^\s*\{\s*"format"\s*:`)
+
+// holdsResults goes by the start of the file, since results may be too large to parse as a scenario.
+func holdsResults(path string) bool {
+	// Reading from a pipe would take what the parser needs.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 64))
+	return resultsStart.Match(start)
 }
 
 func filesIn(folder string) ([]string, error) {

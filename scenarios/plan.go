@@ -33,6 +33,10 @@ func (s *Scenario) Plan() metrics.Plan {
 				disturb(window.From, window.Until)
 			}
 		}
+		for _, incident := range s.Incidents(&upstream.Value) {
+			plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, From: incident.From, Until: incident.Until})
+			disturb(incident.From, incident.Until)
+		}
 		for _, stage := range upstream.Value.Capacity.Stages {
 			disturb(stage.At.Std(), stage.At.Std())
 		}
@@ -45,7 +49,9 @@ func (s *Scenario) Plan() metrics.Plan {
 		disturb(burst.At.Std(), burst.At.Std()+1)
 	}
 	for _, stage := range s.Load.Stages {
-		disturb(stage.At.Std(), (stage.At + stage.Ramp).Std())
+		if !s.Load.Background {
+			disturb(stage.At.Std(), (stage.At + stage.Ramp).Std())
+		}
 	}
 	return plan
 }
@@ -53,7 +59,12 @@ func (s *Scenario) Plan() metrics.Plan {
 // Windows lists when a timed fault is active while the load lasts. It is empty for any other fault.
 func (s *Scenario) Windows(fault *mockupstream.Fault) []metrics.Window {
 	var windows []metrics.Window
-	for at := time.Duration(0); fault.Timed() && at < policies.Forever && len(windows) < MaxWindows; {
+	most := MaxWindows + 1
+	// A batch has no duration to bound the repeats, so its faults share the limit.
+	if s.Duration == 0 && fault.Every != nil {
+		most = MaxWindows / max(1, s.repeatingFaults())
+	}
+	for at := time.Duration(0); fault.Timed() && at < policies.Forever && len(windows) < most; {
 		from, until := fault.Window(at)
 		if from >= s.LoadEnd() {
 			break
@@ -61,4 +72,16 @@ func (s *Scenario) Windows(fault *mockupstream.Fault) []metrics.Window {
 		windows, at = append(windows, metrics.Window{From: from, Until: until}), until
 	}
 	return windows
+}
+
+func (s *Scenario) repeatingFaults() (count int) {
+	for i := range s.Upstreams {
+		faults := s.Upstreams[i].Value.Faults
+		for j := range faults {
+			if faults[j].Every != nil {
+				count++
+			}
+		}
+	}
+	return count
 }

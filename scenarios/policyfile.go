@@ -11,8 +11,8 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// policyFile is one set of settings to run against many scenarios.
-type policyFile struct {
+// PolicyFile is one set of settings to run against many scenarios, as --policies takes it.
+type PolicyFile struct {
 	Description string                      `json:"description"`
 	Policies    conf.Named[policies.Policy] `json:"policies" required:"true"`
 	Expect      conf.Named[[]string]        `json:"expect"`
@@ -22,16 +22,16 @@ type policyFile struct {
 	root *conf.Node
 }
 
-func readPolicyFile(path string) (*policyFile, error) {
+func readPolicyFile(path string) (*PolicyFile, error) {
 	root, err := conf.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	file := &policyFile{root: root}
+	file := &PolicyFile{root: root}
 	return file, conf.Bind(root, file)
 }
 
-func (f *policyFile) setExpectations(s *Scenario) error {
+func (f *PolicyFile) setExpectations(s *Scenario) error {
 	var own conf.Named[[]string]
 	if found := f.ExpectIn.Find(s.Name); found != nil {
 		own = *found
@@ -59,7 +59,7 @@ func (f *policyFile) setExpectations(s *Scenario) error {
 
 // checkScenarioNames looks at the names under expect_in that this run does not have. They may be
 // the user's other files, so only a near miss of a built-in name is taken for a mistake.
-func (f *policyFile) checkScenarioNames(all []*Scenario) (warnings []string, err error) {
+func (f *PolicyFile) checkScenarioNames(all []*Scenario) (warnings []string, err error) {
 	for _, name := range f.ExpectIn.Names() {
 		_, isBuiltin := BuiltinText(name)
 		if isBuiltin || slices.ContainsFunc(all, func(s *Scenario) bool { return strings.EqualFold(s.Name, name) }) {

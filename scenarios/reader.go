@@ -39,7 +39,7 @@ type unfitError struct {
 
 type reader struct {
 	Options
-	replacement *policyFile // nil without a PoliciesFile
+	replacement *PolicyFile // nil without a PoliciesFile
 	offered     []string    // the policies of every scenario read
 }
 
@@ -58,11 +58,8 @@ func newReader(options Options) (r *reader, err error) {
 
 // read returns the scenario too if the error is an unfitError.
 func (r *reader) read(d document) (*Scenario, error) {
-	switch {
-	case d.root.Kind == conf.Null:
+	if d.root.Kind == conf.Null {
 		return nil, d.root.Errorf(`is empty; "drover init" writes a scenario to start from`)
-	case isResults(d.root):
-		return nil, d.root.Errorf(`holds results, not a scenario; "drover report" reads it`)
 	}
 	if r.replacement != nil {
 		d.root.Remove("expect")
@@ -73,12 +70,19 @@ func (r *reader) read(d document) (*Scenario, error) {
 	if err := applySettings(d.root, r.Set); err != nil {
 		return nil, err
 	}
+	if r.replacement != nil && d.root.Child("expect") != nil {
+		return nil, d.root.Child("expect").Errorf("is taken from %s; change it there", r.PoliciesFile)
+	}
+	replayed, err := expandReplay(d)
+	if err != nil {
+		return nil, err
+	}
 	s := &Scenario{}
 	if err := conf.Bind(d.root, s); err != nil {
 		return nil, err
 	}
 	base := filepath.Base(d.root.Source)
-	s.root, s.File, s.Found = d.root, d.file, d.found
+	s.root, s.File, s.ReplayFile, s.Found = d.root, d.file, replayed, d.found
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)
 	if r.Serving {

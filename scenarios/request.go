@@ -10,13 +10,18 @@ import (
 	"github.com/drover/drover/mockupstream"
 )
 
-// Request is what a call asks for. Once a scenario is read, only APIKey may be nil.
+// Request is what a call asks for.
+//
+// Once a scenario is read, only APIKey may be nil.
 type Request struct {
+	// Model is gpt-4.1 if left out.
 	Model *string `json:"model,omitempty"`
-	// PromptTokens and OutputTokens may be distributions.
+	// PromptTokens is 200 if left out.
 	PromptTokens *dist.Count `json:"prompt_tokens,omitempty"`
+	// OutputTokens is 50 if left out. A stream has a chunk for each.
 	OutputTokens *dist.Count `json:"output_tokens,omitempty"`
-	Stream       *bool       `json:"stream,omitempty"`
+	// Stream asks for the answer in chunks.
+	Stream *bool `json:"stream,omitempty"`
 	// APIKey is sent to every upstream. Left out, each is sent its own.
 	APIKey *mockupstream.Secret `json:"api_key,omitempty"`
 }
@@ -35,6 +40,9 @@ func (r *Request) Validate() error {
 		return conf.Under(tooMany, "prompt_tokens")
 	case r.OutputTokens != nil && r.OutputTokens.Mean() > MaxTokens:
 		return conf.Under(tooMany, "output_tokens")
+	// In a saved scenario every key is alike, so one that was wrong would pass for right.
+	case r.APIKey != nil && *r.APIKey == mockupstream.Redacted:
+		return conf.Problem("api_key", "was redacted when the scenario was saved; put the keys back")
 	case r.OutputTokens != nil && r.OutputTokens.IsZero():
 		return conf.Problem("output_tokens", "must be 1 or more")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios/replay"
 )
 
 // Limits on one scenario.
@@ -24,7 +25,7 @@ const (
 	MaxCalls      = 1_000_000_000 // in one run
 	MaxOpenCalls  = 120_000       // at once
 	MaxClaims     = 1000
-	MaxWindows    = 100_000 // repeats of one fault
+	MaxWindows    = 100_000 // repeats of all the faults together
 	MaxTokens     = 1_000_000
 )
 
@@ -32,7 +33,8 @@ const (
 // Get one from [Open] or [Parse], and do not change it while it runs.
 type Scenario struct {
 	// Name is the file's name if left out.
-	Name        string `json:"name"`
+	Name string `json:"name"`
+	// Description says what the scenario shows, in lists and reports.
 	Description string `json:"description,omitempty"`
 	// Duration is how long calls keep falling due.
 	Duration units.Duration `json:"duration,omitempty"`
@@ -45,7 +47,11 @@ type Scenario struct {
 	// Engine is this file's default engine.
 	Engine Engine `json:"engine,omitempty"`
 
-	Load      *Load                           `json:"load,omitempty"`
+	// Replay takes a real incident from a CSV file. Reading the scenario replaces it with stages and phases.
+	Replay *replay.Config `json:"replay,omitempty"`
+	// Load is when calls fall due, and what they ask for.
+	Load *Load `json:"load,omitempty"`
+	// Upstreams are the mock APIs, by name. Calls go to the only one, or to primary, unless a fallback says otherwise.
 	Upstreams conf.Named[mockupstream.Config] `json:"upstreams"`
 	// Policies are lists of layers, outermost first.
 	Policies conf.Named[policies.Policy] `json:"policies,omitempty"`
@@ -58,6 +64,8 @@ type Scenario struct {
 	Claims []Claim `json:"-"`
 	// File is where it was read from, or "" for a built-in one.
 	File string `json:"-"`
+	// ReplayFile is the CSV file that it replays, or "".
+	ReplayFile string `json:"-"`
 	// Found is how a command came to it.
 	Found Found `json:"-"`
 
@@ -113,14 +121,18 @@ func (s *Scenario) Validate() error {
 }
 
 func (s *Scenario) checkUpstreams() error {
+	var repeats int64
 	for _, upstream := range s.Upstreams {
 		if upstream.Value.Conflicts && s.Load != nil && s.Load.streams() {
 			err := conf.Problem("conflicts", "a stream has begun before a conflict is known; remove this, or stream: true")
 			return conf.Under(err, "upstreams", upstream.Name)
 		}
 		for i, fault := range upstream.Value.Faults {
-			if fault.Every != nil && s.Duration / *fault.Every > MaxWindows {
-				err := conf.Problem("every", "repeats more than %d times in %s; make it longer, or use a probability", MaxWindows, s.Duration)
+			if fault.Every != nil {
+				repeats += int64(s.Duration / *fault.Every)
+			}
+			if repeats > MaxWindows {
+				err := conf.Problem("every", "makes the faults repeat more than %d times in %s; make it longer, or use a probability", MaxWindows, s.Duration)
 				return conf.Under(err, "upstreams", upstream.Name, "faults", conf.Item(i))
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
 
@@ -19,6 +20,9 @@ func applySettings(root *conf.Node, changes []string) error {
 	for _, change := range changes {
 		path, value, found := strings.Cut(change, "=")
 		if path = strings.TrimSpace(path); !found || path == "" {
+			if conf.LooksSecret(change) {
+				change = mockupstream.Redacted
+			}
 			return fmt.Errorf("%s %q: write PATH=VALUE, as in load.rate=200/s", setFlag, change)
 		}
 		policy, rest := childAt(root.Child("policies"), strings.TrimPrefix(path, "policies."))
@@ -74,6 +78,9 @@ func setScenarioKey(root *conf.Node, path, text string) error {
 			node = node.Child(key)
 		}
 		keys = append(keys, key)
+	}
+	if slices.Contains(keys, "") {
+		return fmt.Errorf("%s %s: a key is empty; put one dot between keys", setFlag, path)
 	}
 	if !isScenarioKey(keys[0]) {
 		known := slices.Concat(keysOf(root.Child("policies")), scenarioKeys)

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -57,7 +55,7 @@ func (o *output) write(stdout io.Writer, results *reports.Results) error {
 // checkDistinct refuses to write a file twice, or over an input. Empty paths are ignored.
 func checkDistinct(inputs, outputs []string) error {
 	for i, path := range outputs {
-		same := func(other string) bool { return path != "" && other != "" && sameFile(path, other) }
+		same := func(other string) bool { return path != "" && other != "" && wholefile.Same(path, other) }
 		if slices.ContainsFunc(inputs, same) {
 			return fmt.Errorf("%s is an input, which would be lost; write to another file", path)
 		}
@@ -66,15 +64,4 @@ func checkDistinct(inputs, outputs []string) error {
 		}
 	}
 	return nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
-	}
-	absoluteA, errA := filepath.Abs(a)
-	absoluteB, errB := filepath.Abs(b)
-	return errA == nil && errB == nil && absoluteA == absoluteB
 }

@@ -51,7 +51,7 @@ func (s *selection) open(cmd *cobra.Command, names []string) (*scenarios.Selecti
 func inputsOf(selected *scenarios.Selection) []string {
 	inputs := []string{selected.Options.PoliciesFile}
 	for _, scenario := range selected.Scenarios {
-		inputs = append(inputs, scenario.File)
+		inputs = append(inputs, scenario.File, scenario.ReplayFile)
 	}
 	return inputs
 }

@@ -127,7 +127,10 @@ func (n *Node) adopt(child *Node) {
 func (n *Node) path() string {
 	var keys []string
 	for ; n != nil; n = n.parent {
-		if n.Key != "" {
+		// With no space after its colon, a key holds its value.
+		if name, _, joined := strings.Cut(n.Key, ":"); joined && LooksSecret(name) {
+			keys = append(keys, name+":…")
+		} else if n.Key != "" {
 			keys = append(keys, n.Key)
 		}
 	}

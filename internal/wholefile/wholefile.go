@@ -171,3 +171,15 @@ func (f *File) explain(err error) error {
 	}
 	return fmt.Errorf("cannot write %s: %w", f.path, err)
 }
+
+// Same reports whether two paths name one regular file, which need not exist yet.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	absoluteA, errA := filepath.Abs(a)
+	absoluteB, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && absoluteA == absoluteB
+}

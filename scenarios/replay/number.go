@@ -1,0 +1,72 @@
+package replay
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Mark is a decimal mark.
+type Mark string
+
+// Choices implements conf.Chooser.
+func (Mark) Choices() []string { return []string{"point", "comma"} }
+
+var (
+	numberAndUnit = regexp.MustCompile(`^\+?([\d.,](?:[\d.,'’ ]*\d)?(?:[eE][+-]?\d+)?) ?(\D*)$`)
+	numberForms   = map[Mark]*regexp.Regexp{
+		"point": regexp.MustCompile(`^([1-9]\d{0,2}(?:[,'’ ]\d{3})+|\d*)(?:\.(\d+))?([eE].+)?$`),
+		"comma": regexp.MustCompile(`^([1-9]\d{0,2}(?:[.'’ ]\d{3})+|\d*)(?:,(\d+))?([eE].+)?$`),
+	}
+	grouping = strings.NewReplacer(",", "", ".", "", "'", "", "’", "", " ", "")
+)
+
+// parse reads the number at the start of text, and returns what follows it.
+func (m Mark) parse(text string) (value float64, suffix string, ok bool) {
+	whole := numberAndUnit.FindStringSubmatch(text)
+	if whole == nil {
+		return 0, "", false
+	}
+	parts := numberForms[m].FindStringSubmatch(whole[1])
+	if parts == nil {
+		return 0, "", false
+	}
+	value, err := strconv.ParseFloat(grouping.Replace(parts[1])+"."+parts[2]+parts[3], 64)
+	return value, whole[2], err == nil
+}
+
+// settleMark finds the decimal mark. One number that only one mark can explain, such as 0.5, settles the whole file.
+func (r *reader) settleMark(records []*record) error {
+	if r.mark = r.Decimal; r.mark != "" {
+		return nil
+	}
+	var doubt error
+	r.mark = "point"
+	for _, record := range records {
+		for _, cell := range slices.Concat([]cell{record.time}, record.figures) {
+			withPoint, _, point := Mark("point").parse(cell.text)
+			withComma, _, comma := Mark("comma").parse(cell.text)
+			switch {
+			case point && !comma:
+				return nil
+			case comma && !point:
+				r.mark = "comma"
+				return nil
+			case withPoint != withComma && doubt == nil:
+				doubt = cell.errorf("could be %v or %v; set replay.decimal to point or comma", withPoint, withComma)
+			}
+		}
+	}
+	return doubt
+}
+
+func (r *reader) number(c cell) (value float64, suffix string, err error) {
+	if value, suffix, ok := r.mark.parse(c.text); ok {
+		return value, suffix, nil
+	}
+	if _, _, negative := r.mark.parse(strings.TrimLeft(c.text, "-−")); negative {
+		return 0, "", c.errorf("is negative; correct it")
+	}
+	return 0, "", c.errorf("is not a number with a decimal %s; correct it, or set replay.decimal", r.mark)
+}

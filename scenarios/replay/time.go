@@ -1,0 +1,179 @@
+package replay
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover/drover/internal/units"
+)
+
+// DateOrder says how to read a date such as 01/02/2024.
+type DateOrder string
+
+// Choices implements conf.Chooser.
+func (DateOrder) Choices() []string { return []string{"day_first", "month_first"} }
+
+// notation is a way to write a time. A file keeps to one, since two have no common start.
+type notation string
+
+const (
+	zonedDate notation = "a timestamp with a zone"
+	localDate notation = "a timestamp with no zone"
+	epoch     notation = "a time since 1970"
+	offset    notation = "an offset or a time of day"
+)
+
+// calendar reads timestamps under one [DateOrder].
+type calendar struct {
+	layouts []string
+	last    int // the layout that fitted last, and most likely fits next
+}
+
+func newCalendar(order DateOrder) *calendar {
+	dates := []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06"}
+	if order == "day_first" {
+		dates = append(dates, "2/1/2006", "2/1/06", "2-1-2006")
+	} else {
+		dates = append(dates, "1/2/2006", "1/2/06", "1-2-2006")
+	}
+	c := &calendar{layouts: slices.Clone(dates)}
+	for _, date := range dates {
+		for _, clock := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"} {
+			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07"} {
+				c.layouts = append(c.layouts, date+" "+clock+zone)
+			}
+		}
+	}
+	return c
+}
+
+var (
+	beforeClock = regexp.MustCompile(`(\d)T(\d)`)
+	plainStamp  = strings.NewReplacer(", ", " ", " @ ", " ", " AM", "AM", " PM", "PM", " UTC", "Z", " GMT", "Z", " Z", "Z", " +", "+", " -", "-")
+)
+
+func (c *calendar) parse(text string) (time.Time, notation, bool) {
+	text = plainStamp.Replace(beforeClock.ReplaceAllString(strings.ToUpper(text), "$1 $2"))
+	for tried := range c.layouts {
+		i := (c.last + tried) % len(c.layouts)
+		if at, err := time.Parse(c.layouts[i], text); err == nil {
+			if c.last = i; strings.Contains(c.layouts[i], "Z") {
+				return at, zonedDate, true
+			}
+			return at, localDate, true
+		}
+	}
+	return time.Time{}, "", false
+}
+
+// settleDates finds the order of day and month. One date that only one order can explain settles the whole file.
+func (r *reader) settleDates(records []*record) (*calendar, error) {
+	if r.Dates != "" {
+		return newCalendar(r.Dates), nil
+	}
+	dayFirst, monthFirst := newCalendar("day_first"), newCalendar("month_first")
+	var doubt error
+	for _, record := range records {
+		byDay, _, day := dayFirst.parse(record.time.text)
+		byMonth, _, month := monthFirst.parse(record.time.text)
+		switch {
+		case !month:
+			return dayFirst, nil
+		case !day:
+			return monthFirst, nil
+		case !byDay.Equal(byMonth) && doubt == nil:
+			doubt = record.time.errorf("could be %s or %s; set replay.dates to day_first or month_first", byDay.Format("2 January"), byMonth.Format("January 2"))
+		}
+	}
+	return dayFirst, doubt
+}
+
+// readTimes sets each record's time since the one that is first in the file.
+func (r *reader) readTimes(records []*record) error {
+	dates, err := r.settleDates(records)
+	if err != nil {
+		return err
+	}
+	var start time.Time
+	var usual notation
+	for i, record := range records {
+		at, written, err := r.readTime(record.time, dates)
+		if i == 0 {
+			start, usual = at, written
+		}
+		// Times since 1970 pass through a float, which is exact to about a microsecond.
+		switch record.at = at.Sub(start).Round(time.Millisecond); {
+		case err != nil:
+			return err
+		case written != usual:
+			return record.time.errorf("is %s, and line %d has %s; write them all one way", written, records[0].time.line, usual)
+		case record.at.Abs() > units.MaxDuration:
+			return record.time.errorf("is over %s from line %d; correct it, or its unit", units.Duration(units.MaxDuration), records[0].time.line)
+		}
+	}
+	return nil
+}
+
+var clockParts = regexp.MustCompile(`(?i)^(\d{1,4}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)? ?([ap]m)?$`)
+
+func (r *reader) readTime(c cell, dates *calendar) (time.Time, notation, error) {
+	number, suffix, isNumber := r.mark.parse(c.text)
+	unit := r.unitFor(c.column)
+	if isNumber && suffix == "" && unit == "" {
+		// From 2001 to 2286, the number of digits tells the unit, and no offset is so large.
+		for _, perSecond := range []float64{1, 1e3, 1e6, 1e9} {
+			if seconds := number / perSecond; seconds >= 1e9 && seconds < 1e10 {
+				return afterZero(seconds), epoch, nil
+			}
+		}
+	}
+	if isNumber {
+		seconds, _, err := r.quantity(c, 0)
+		return afterZero(seconds), offset, err
+	}
+	if parts := clockParts.FindStringSubmatch(c.text); parts != nil {
+		length, err := readClock(c, parts, unit)
+		return afterZero(length.Seconds()), offset, err
+	}
+	if length, err := units.ParseDuration(c.text); err == nil {
+		return afterZero(length.Seconds()), offset, nil
+	}
+	if at, written, ok := dates.parse(c.text); ok {
+		return at, written, nil
+	}
+	return time.Time{}, "", c.errorf("is not a time; write it like 2024-03-15T14:05:00Z or 90s, or remove the row if it holds no data")
+}
+
+func afterZero(seconds float64) time.Time {
+	whole, fraction := math.Modf(seconds)
+	return time.Unix(int64(whole), int64(fraction*1e9))
+}
+
+// readClock reads a time of day, or an offset written like one.
+func readClock(c cell, parts []string, unit string) (time.Duration, error) {
+	first, second, third, fraction, half := parts[1], parts[2], parts[3], strings.Replace(parts[4], ",", ".", 1), strings.ToUpper(parts[5])
+	switch {
+	case third != "":
+	case half == "" && (unit == "s" || fraction != ""):
+		first, second, third = "0", first, second
+	case half != "" || unit == "m":
+		third = "0"
+	default:
+		return 0, c.errorf("could be hours and minutes, or minutes and seconds; set replay.units.time to m or s, the unit of its last part")
+	}
+	length, err := time.ParseDuration(first + "h" + second + "m" + third + fraction + "s")
+	const noon = 12 * time.Hour
+	if err != nil || half != "" && length >= noon+time.Hour {
+		return 0, c.errorf("is not a time of day; write it like 14:05:00")
+	}
+	if half != "" {
+		length %= noon
+	}
+	if half == "PM" {
+		length += noon
+	}
+	return length, nil
+}
