@@ -34,6 +34,8 @@ type Result struct {
 	Summary *metrics.Summary
 	// Problems say why the run is invalid, if it is.
 	Problems []string
+	// Warnings say what a reader of a valid run must know.
+	Warnings []string
 	// Partial is true if the run was interrupted.
 	Partial bool
 	// Steps counts a simulated run's waits and attempts: a measure of its cost that is the same on any machine.

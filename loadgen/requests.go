@@ -15,6 +15,7 @@ type requests struct {
 	key     draw.Key
 	classes []class // by name, so that their order in the file changes nothing
 	total   float64
+	targets *scenarios.Targets
 }
 
 type class struct {
@@ -25,7 +26,7 @@ type class struct {
 }
 
 func newRequests(load *scenarios.Load, key draw.Key) requests {
-	r := requests{key: key}
+	r := requests{key: key, targets: load.Targets}
 	for i, entry := range load.Classes {
 		r.classes = append(r.classes, class{i, entry.Name, float64(entry.Value.Share), entry.Value.Request})
 	}
@@ -54,6 +55,11 @@ func (r *requests) draw(call uint64, request *policies.Request) int {
 			chosen = &r.classes[i]
 			luck -= chosen.share
 		}
+	}
+	if r.targets != nil {
+		*request = r.targets.For(call).Request
+		request.Class = chosen.name
+		return chosen.index
 	}
 	*request = policies.Request{
 		Class: chosen.name, Model: *chosen.Model, Stream: *chosen.Stream,

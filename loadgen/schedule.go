@@ -36,6 +36,7 @@ type Schedule struct {
 	ready       []*loopClient
 	readyFrom   int
 	calling     int
+	looped      uint64 // its calls so far, if they take targets in turn
 }
 
 type loopClient struct {
@@ -124,6 +125,11 @@ func (s *Schedule) takeFromLoop(due time.Duration) (id uint64, client int) {
 	next := s.ready[s.readyFrom]
 	s.readyFrom++
 	s.calling++
+	if s.load.Targets != nil {
+		// By round, a client could keep to one target, and the quicker targets would get more of the calls.
+		s.looped++
+		return s.firstLoopID + s.looped - 1, next.index
+	}
 	next.round++
 	return s.firstLoopID + (next.round-1)*uint64(len(s.clients)) + uint64(next.index), next.index
 }

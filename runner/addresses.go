@@ -1,9 +1,13 @@
 package runner
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/loopback"
@@ -24,6 +28,31 @@ func checkAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
 			}
 		}
 	}
+	return eachGateway(scenario, func(gateway *url.URL) error { return loopback.CheckHost(gateway.Hostname()) })
+}
+
+// checkGateways finds a gateway that cannot be measured, before its policy is blamed for that.
+func checkGateways(scenario *scenarios.Scenario, allowRemote bool) error {
+	const patience = 5 * time.Second
+	return eachGateway(scenario, func(gateway *url.URL) error {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		var problems []string
+		if err := live.Probe(ctx, gateway, allowRemote); err != nil {
+			problems = append(problems, fmt.Sprintf("the gateway %s cannot be reached (%v); start it first, or leave this policy out with --policy", gateway, err))
+		}
+		if !hasFixedPort(scenario) {
+			problems = append(problems, `no upstream has an address for the gateway to point at; add one, as in "listen: 127.0.0.1:9100"`)
+		}
+		if len(problems) > 0 {
+			return errors.New(strings.Join(problems, "; and "))
+		}
+		return nil
+	})
+}
+
+// eachGateway returns the first error of check, placed at the policy that names the gateway.
+func eachGateway(scenario *scenarios.Scenario, check func(*url.URL) error) error {
 	for _, policy := range scenario.Policies {
 		for _, target := range policy.Value.Targets(scenario.DefaultUpstream()) {
 			if live.Gateway(target) == "" {
@@ -31,7 +60,7 @@ func checkAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
 			}
 			gateway, err := url.Parse(target.Via)
 			if err == nil {
-				err = loopback.CheckHost(gateway.Hostname())
+				err = check(gateway)
 			}
 			if err != nil {
 				return scenario.Locate(conf.Under(err, "policies", policy.Name))

@@ -134,8 +134,10 @@ func command(scenario *scenarios.Scenario, engine string, read scenarios.Options
 		}
 	}
 	for _, change := range read.Set {
-		if path, _, _ := strings.Cut(change, "="); conf.LooksSecret(change) {
+		if path, value, _ := strings.Cut(change, "="); conf.LooksSecret(change) {
 			change = path + "=" + mockupstream.Redacted
+		} else if conf.Fold(path) == "load.targets" {
+			change = path + "=" + filepath.Base(value)
 		}
 		words = append(words, "--set", change)
 	}

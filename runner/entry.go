@@ -104,11 +104,15 @@ func (r *run) complete(result loadgen.Result, err error) error {
 // finish pools the runs and judges the expectations.
 func (e *entry) finish() reports.Scenario {
 	isShard := e.options.Shard != nil
+	var warnings []string
 	for policy, runs := range e.done {
 		slices.SortFunc(runs, func(a, b *run) int { return a.index - b.index })
 		for _, r := range runs {
 			for _, problem := range r.result.Problems {
 				e.Problems = append(e.Problems, fmt.Sprintf("%s, seed %d: %s", r.name(), r.seed(), problem))
+			}
+			for _, warning := range r.result.Warnings {
+				warnings = append(warnings, fmt.Sprintf("%s, seed %d: %s", r.name(), r.seed(), warning))
 			}
 		}
 		runs = slices.DeleteFunc(runs, func(r *run) bool { return r.result.Summary == nil })
@@ -129,6 +133,7 @@ func (e *entry) finish() reports.Scenario {
 	}
 	e.done = nil
 	e.Valid = len(e.Problems) == 0
+	e.Problems = append(e.Problems, warnings...)
 	e.Expectations = Judge(&e.Scenario, e.scenario.Claims, isShard)
 	return e.Scenario
 }

@@ -93,7 +93,10 @@ func enginesFor(scenario *scenarios.Scenario, asked scenarios.Engine) (engines [
 // checkRunnable finds, before any traffic, the policies that an engine must refuse.
 func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options) error {
 	if engine == reports.Live {
-		return checkAddresses(scenario, options.AllowRemote)
+		if err := checkAddresses(scenario, options.AllowRemote); err != nil {
+			return err
+		}
+		return checkGateways(scenario, options.AllowRemote)
 	}
 	for _, policy := range scenario.Policies {
 		if err := sim.Check(policy.Value); err != nil {

@@ -32,6 +32,8 @@ type Load struct {
 	Calls *int64 `json:"calls,omitempty"`
 	// Request is what each call asks for.
 	Request Request `json:"request"`
+	// Targets is a vegeta targets file, whose requests the calls take in turn.
+	Targets *Targets `json:"targets,omitempty"`
 	// Classes divide the calls into kinds, each with its own request and metrics.
 	Classes conf.Named[Class] `json:"classes,omitempty"`
 }
@@ -243,5 +245,8 @@ func (l *Load) Requests() []Request {
 }
 
 func (l *Load) streams() bool {
+	if l.Targets != nil {
+		return l.Targets.streams()
+	}
 	return slices.ContainsFunc(l.Requests(), func(request Request) bool { return *request.Stream })
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Runs *int
 	// Extra policies, made in Go, are added after the scenario's own. Its expectations may name them.
 	Extra conf.Named[policies.Policy]
+	// ExtraExpect holds expectations, by policy, that are judged besides the scenario's own.
+	ExtraExpect conf.Named[[]string]
 	// Serving is for serving the upstreams alone to an outside client, which needs no load or
 	// policies. Of the expectations it keeps those about the policy named [OutsideClient].
 	Serving bool
@@ -91,7 +93,10 @@ func (r *reader) read(d document) (*Scenario, error) {
 	if err := r.complete(s); err != nil {
 		return s, err
 	}
-	return s, r.selectPolicies(s)
+	if err := cmp.Or(r.addExtraClaims(s), r.selectPolicies(s)); err != nil {
+		return s, err
+	}
+	return s, cmp.Or(s.checkBesideTargets(), s.checkTargets())
 }
 
 // complete checks what a run needs, and parses the expectations.

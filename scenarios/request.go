@@ -92,6 +92,9 @@ func (s *Scenario) StreamedChunks() (chunks float64) {
 	if s.Load == nil {
 		return 0
 	}
+	if s.Load.Targets != nil {
+		return s.Load.Targets.streamedChunks()
+	}
 	for i, request := range s.Load.Requests() {
 		share := 1.0
 		if len(s.Load.Classes) > 0 {

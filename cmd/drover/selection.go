@@ -52,6 +52,9 @@ func inputsOf(selected *scenarios.Selection) []string {
 	inputs := []string{selected.Options.PoliciesFile}
 	for _, scenario := range selected.Scenarios {
 		inputs = append(inputs, scenario.File, scenario.ReplayFile)
+		if scenario.Load != nil {
+			inputs = append(inputs, scenario.Load.Targets.Files()...)
+		}
 	}
 	return inputs
 }

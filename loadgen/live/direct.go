@@ -15,11 +15,11 @@ import (
 
 func (e *engine) newSender(upstream int, via string) policies.Handler {
 	config := &e.job.Scenario.Upstreams[upstream]
-	form := newForm(config.Value.API, e.job.Keys(upstream))
+	form := newForm(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets)
 	if via != "" {
 		return newRelay(e, config.Name, form, via, e.server.Address(upstream))
 	}
-	sender := &direct{engine: e, name: config.Name, pool: e.pools[upstream]}
+	sender := &direct{engine: e, name: config.Name, pool: e.pools[upstream], form: form}
 	for _, header := range form.headers {
 		var head bytes.Buffer
 		fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", form.path, sender.pool.address)
@@ -35,6 +35,7 @@ type direct struct {
 	engine *engine
 	name   string
 	pool   *pool
+	form   form
 	heads  [][]byte // by class: the part of a request that never changes
 }
 
@@ -102,6 +103,9 @@ func (d *direct) connect(t *thread, by time.Duration) (*connection, error) {
 func (d *direct) exchange(c *connection, call *policies.Call, t *thread, began time.Duration) policies.Result {
 	c.engine, c.whole = d.engine, false
 	c.bind(call.FirstContentBy(began))
+	if d.form.targets != nil {
+		return d.exchangeTarget(c, call, t, began)
+	}
 	c.body = appendBody(c.body[:0], call)
 	c.out = append(c.out[:0], d.heads[t.call.record.Class]...)
 	c.out = strconv.AppendUint(append(c.out, callHeader+": "...), call.ID, 10)
@@ -114,14 +118,19 @@ func (d *direct) exchange(c *connection, call *policies.Call, t *thread, began t
 	if _, err := c.Write(c.out); err != nil {
 		return d.engine.failure(call, err)
 	}
-	response, err := http.ReadResponse(c.reader, nil) //nolint:bodyclose // closing would read on; the connection is kept or closed instead
+	return d.receive(c, call, nil, began)
+}
+
+// receive reads the answer to a target's request, or with nil to the engine's own.
+func (d *direct) receive(c *connection, call *policies.Call, request *http.Request, began time.Duration) policies.Result {
+	response, err := http.ReadResponse(c.reader, request) //nolint:bodyclose // closing would read on; the connection is kept or closed instead
 	if err != nil {
 		return d.engine.failure(call, err)
 	}
 	if fault := response.Header[server.UnreachableHeader]; len(fault) > 0 {
 		return c.unreachable(call, mockupstream.Kind(fault[0]), began)
 	}
-	result := policies.ReadAnswer(call, response, policies.Reading{Began: began, JSON: true, Bound: c.bindFunc, Ended: &c.whole})
+	result := policies.ReadAnswer(call, response, policies.Reading{Began: began, JSON: expectsJSON(request), Bound: c.bindFunc, Ended: &c.whole})
 	c.whole = c.whole && !response.Close
 	return result
 }

@@ -36,6 +36,7 @@ type engine struct {
 	fleet   *policies.Fleet
 	pools   []*pool // by upstream
 	gateway *http.Transport
+	relayed relayed
 
 	// ctx ends when the open calls are given up.
 	ctx    context.Context
@@ -88,7 +89,9 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	if err != nil {
 		return loadgen.Result{}, err
 	}
-	return loadgen.Result{Summary: summary, Partial: cutShort, Problems: slices.Concat(e.problems, e.audit(summary))}, nil
+	result := loadgen.Result{Summary: summary, Partial: cutShort, Problems: slices.Concat(e.problems, e.audit(summary))}
+	e.auditRelays(&result)
+	return result, nil
 }
 
 // warmUp does beforehand what would otherwise delay the first calls.
@@ -141,6 +144,7 @@ func (e *engine) closeDown() {
 	for waited := time.Duration(0); waited < longest && e.onTheWay() > 0; waited += step {
 		time.Sleep(step)
 	}
+	e.awaitGateway()
 	e.server.Close()
 }
 

@@ -40,6 +40,7 @@ type openCall struct {
 
 	// Under the engine's lock.
 	received  int32
+	reached   bool // by an attempt that a gateway or a client sent
 	histories []mockupstream.History
 	first     [1]mockupstream.History // spares the usual run an allocation
 }
@@ -51,6 +52,8 @@ type ledger struct {
 	strays    fifo[*openCall]
 	open      int
 	strangers uint64
+	run       string // tells this run's relayed attempts from those of an earlier one on the same port
+	indirect  int64  // attempts that a gateway or a client sent, and that named their call
 
 	sent, received int64 // attempts written by the engine itself, of calls that have ended and of any
 	lost           int64 // those that failed, were not abandoned, and never arrived
@@ -60,7 +63,7 @@ type ledger struct {
 const strayFor = 30 * time.Second
 
 func newLedger(upstreams int) ledger {
-	return ledger{upstreams: upstreams, byID: map[uint64]*openCall{}}
+	return ledger{upstreams: upstreams, byID: map[uint64]*openCall{}, run: newRunMark()}
 }
 
 func (l *ledger) add(c *openCall) {
@@ -93,8 +96,8 @@ func (l *ledger) sweep(now time.Duration) {
 func (l *ledger) Identify(now time.Duration, attempt *server.Attempt) {
 	id, named := callNamedBy(attempt)
 	c := l.byID[id]
-	if !named || c == nil {
-		// A gateway's own request, such as a health check, is load like any other.
+	if !named || c == nil || l.isFromAnotherRun(attempt) {
+		// It is load like any other, but see auditRelays.
 		l.strangers++
 		attempt.Origin, attempt.History = metrics.Origin{Call: 1<<62 + l.strangers, Due: now}, new(mockupstream.History)
 		return
@@ -107,6 +110,9 @@ func (l *ledger) Identify(now time.Duration, attempt *server.Attempt) {
 	if attempt.Direct {
 		c.received++
 		l.received++
+	} else {
+		l.indirect++
+		c.reached = true
 	}
 }
 

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/drover/drover/policies"
@@ -13,7 +12,7 @@ type thread struct {
 	engine *engine
 	call   *openCall
 	forked bool
-	client http.RoundTripper // set by a [Client] layer above
+	client *ownClient // set by a [Client] layer above
 }
 
 func (t *thread) Park(until time.Duration) {

@@ -35,6 +35,9 @@ func (s *sender) Do(call *policies.Call) policies.Result {
 	x := t.exchange
 	x.Origin, x.Request, x.HeldBack = state.record.Origin, call.Request, call.HeldBack
 	x.Key, x.History, x.Caller = s.keys[state.record.Class], &state.histories[s.index], t
+	if targets := e.job.Scenario.Load.Targets; targets != nil {
+		targets.For(call.ID).Amend(&x.Question)
+	}
 	t.answered, t.overdue = false, false
 	s.upstream.Send(began, x)
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -87,6 +88,14 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 		a.HTTP, a.Owner, a.History, a.source.R = nil, nil, nil, nil
 		attempts.Put(a)
 	}
+}
+
+// Read returns what an upstream reads from a request: its key, what it asks for, and whether the AI APIs find it malformed.
+func Read(header http.Header, body []byte) mockupstream.Question {
+	a := Attempt{Body: body}
+	a.readBody(true)
+	a.Key, a.Request.Model = keyOf(header), strings.Clone(a.Request.Model)
+	return a.Question
 }
 
 // readBody fills in the request, and reports whether a stream is to end with its usage.

@@ -1,0 +1,79 @@
+package live
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+
+	"github.com/drover/drover/policies"
+)
+
+// Client is a layer that sends attempts through a RoundTripper of your own,
+// with whatever retries and breakers it has. It runs in the live engine only.
+type Client struct {
+	// New makes the RoundTripper of one client of the fleet, for one run. It is called from any goroutine.
+	New func() http.RoundTripper `json:"-"`
+	// Classify, if set, names an error of the RoundTripper, such as policies.BreakerOpen for a refusal by
+	// its breaker. An error for which it returns policies.OK is a timeout or a network failure, as without it.
+	Classify func(error) policies.Outcome `json:"-"`
+}
+
+// throughClient is the Via of the attempts under a Client.
+const throughClient = "client"
+
+// Kind implements policies.Layer.
+func (*Client) Kind() string { return "client" }
+
+// Validate checks the settings.
+func (c *Client) Validate() error {
+	if c.New == nil {
+		return errors.New("has no function that makes its RoundTripper; give one")
+	}
+	return nil
+}
+
+// Build implements policies.Layer.
+func (c *Client) Build(site *policies.Site) policies.Handler {
+	next := site.Toward(0, policies.Target{Upstream: site.Target().Upstream, Via: throughClient}).Next()
+	// Policies are also built just to be looked at, and then need no RoundTripper.
+	own := sync.OnceValue(func() *ownClient { return &ownClient{c.New(), c.Classify} })
+	return policies.HandlerFunc(func(call *policies.Call) policies.Result {
+		call.Env().(*thread).client = own()
+		return next.Do(call)
+	})
+}
+
+// ownClient is a [Client] as one client of the fleet has it.
+type ownClient struct {
+	transport http.RoundTripper
+	classify  func(error) policies.Outcome
+}
+
+var errNoResponse = errors.New("the RoundTripper returned neither a response nor an error")
+
+// RoundTrip allows for what an http.Client allows for.
+func (c *ownClient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.transport.RoundTrip(request)
+	switch {
+	case err != nil:
+		return nil, err
+	case response == nil:
+		return nil, errNoResponse
+	case response.Body == nil:
+		response.Body = http.NoBody
+	}
+	return response, nil
+}
+
+// outcomeOf returns policies.OK for an error that has no name of its own.
+func (c *ownClient) outcomeOf(err error) policies.Outcome {
+	if c.classify != nil {
+		if outcome := c.classify(err); outcome != policies.OK && outcome < policies.OutcomeCount {
+			return outcome
+		}
+	}
+	if ours, ok := errors.AsType[*policies.Error](err); ok {
+		return ours.Outcome
+	}
+	return policies.OK
+}

@@ -1,0 +1,104 @@
+package live
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/mockupstream/server"
+	"github.com/drover/drover/policies"
+)
+
+// relayed is what came back from gateways and clients, to hold against what the upstreams saw.
+type relayed struct {
+	abandoned atomic.Bool // a gateway was left with a request that it may still be working on
+
+	// Under the engine's lock.
+	answers int64
+	unseen  int64 // successes of calls that no upstream had an attempt of
+}
+
+// runMark begins the mark of a relayed attempt, and digits follow.
+const runMark = "r"
+
+func newRunMark() string { return runMark + strconv.FormatUint(rand.Uint64(), 10) + "." }
+
+// isFromAnotherRun finds what a gateway goes on retrying from an earlier turn, whose calls had the same ids.
+func (l *ledger) isFromAnotherRun(attempt *server.Attempt) bool {
+	marks := attempt.HTTP.Header[marksHeader]
+	return len(marks) > 0 && strings.HasPrefix(marks[0], runMark) && !strings.HasPrefix(marks[0], l.run)
+}
+
+const noAttempts = "the gateway or client answered %d times, yet the mock saw no attempt from it; " +
+	"point it at the upstream's listen address, with a path that the upstream's API serves, and turn its cache off"
+
+func (l *ledger) sawNoneRelayed() bool { return l.indirect == 0 && l.strangers == 0 }
+
+// noteAnswer stops a run early whose gateway gets its answers elsewhere, perhaps from a provider that charges for them.
+func (e *engine) noteAnswer(call *openCall, outcome policies.Outcome) {
+	const mostUnseen = 20
+	e.mu.Lock()
+	e.relayed.answers++
+	if outcome == policies.OK && !call.reached {
+		e.relayed.unseen++
+	}
+	answers, elsewhere := e.relayed.answers, e.relayed.unseen >= mostUnseen && e.calls.sawNoneRelayed()
+	e.mu.Unlock()
+	if elsewhere {
+		e.invalidate(noAttempts, answers)
+	}
+}
+
+// awaitGateway lets the retries arrive that a gateway makes after its caller has left, which are load like any other.
+func (e *engine) awaitGateway() {
+	const quiet, longest = 500 * time.Millisecond, 10 * time.Second
+	if !e.relayed.abandoned.Load() {
+		return
+	}
+	arrived := func() int64 {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		_, attempts := e.recorder.Progress()
+		return attempts
+	}
+	for waited := time.Duration(0); waited < longest && e.ctx.Err() == nil; waited += quiet {
+		before := arrived()
+		if time.Sleep(quiet); arrived() == before {
+			return
+		}
+	}
+}
+
+// auditRelays keeps a finished run from claiming what the upstreams could not see.
+func (e *engine) auditRelays(result *loadgen.Result) {
+	switch untied := e.calls.strangers; {
+	case untied > 0:
+		result.Summary.ForgetTies()
+		found := fmt.Sprintf("%d attempts could not be tied to a call of this run, as when a gateway drops the header %s or sends requests of its own",
+			untied, callHeader)
+		if slices.ContainsFunc(e.job.Scenario.Upstreams, hasFaultsByCall) {
+			result.Problems = append(result.Problems, found+", so faults with first or per did not do as they say; have it pass the header on")
+		} else {
+			result.Warnings = append(result.Warnings, found+"; they count as attempts, but amplification, repeats and the verdicts are no data.")
+		}
+	case len(result.Problems) > 0:
+	case e.relayed.answers > 0 && e.calls.sawNoneRelayed():
+		result.Problems = append(result.Problems, fmt.Sprintf(noAttempts, e.relayed.answers))
+	case e.relayed.unseen > 0:
+		result.Warnings = append(result.Warnings, fmt.Sprintf(
+			"%d calls succeeded with no attempt at the mock; a cache or another upstream answered them.", e.relayed.unseen))
+	}
+}
+
+func hasFaultsByCall(upstream conf.Entry[mockupstream.Config]) bool {
+	return slices.ContainsFunc(upstream.Value.Faults, func(fault mockupstream.Fault) bool {
+		return fault.First != nil || fault.Per == mockupstream.PerCall || fault.Per == mockupstream.PerClient
+	})
+}

@@ -1,0 +1,29 @@
+package metrics
+
+import "slices"
+
+// needTies are the figures that cannot be made without knowing which call each attempt belongs to.
+var needTies = []string{"amplification", "peak_retry_rps", "early_retries", "herd", "storm", "collapse"}
+
+// ForgetTies turns into no data what would be wrong if some attempts were put down to the wrong call, or to none.
+func (s *Summary) ForgetTies() {
+	forget := func(values Values, narrowedByCall bool) {
+		for name := range values {
+			if slices.Contains(needTies, name) || narrowedByCall && Lookup(name).ofAttempts {
+				values[name] = NoData()
+			}
+		}
+	}
+	forget(s.Metrics, false)
+	for _, values := range s.Upstreams {
+		forget(values, false)
+	}
+	for _, family := range []map[string]Values{s.Classes, s.Spans} {
+		for _, values := range family {
+			forget(values, true)
+		}
+	}
+	for _, name := range needTies {
+		s.NoData[name] = "some attempts could not be tied to calls"
+	}
+}

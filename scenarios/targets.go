@@ -1,0 +1,196 @@
+package scenarios
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/mockupstream/server"
+	"github.com/drover/drover/policies"
+)
+
+// Targets are the user's own requests, from a vegeta targets file. In a scenario they are that file's name.
+type Targets struct {
+	name   string // without its folder
+	node   *conf.Node
+	files  []string
+	list   []Target
+	digest string
+}
+
+// Target is one request of a targets file. Do not change it.
+type Target struct {
+	Method string
+	// URI is the path and the query. The host that the file gave is dropped.
+	URI    string
+	Header http.Header
+	// Request is what the mock reads from the body.
+	Request policies.Request
+	// HasKey is true if the headers hold credentials. If not, the scenario's key is added.
+	HasKey bool
+
+	key    string
+	body   []byte
+	path   string
+	isChat bool // the AI APIs take its body
+	line   int
+}
+
+// Bind reads the file. A scenario names it from its own folder, and a flag from the working one.
+func (t *Targets) Bind(node *conf.Node) error {
+	var name string
+	if err := conf.Bind(node, &name); err != nil {
+		return err
+	}
+	folder := filepath.Dir(node.Source)
+	if fromFlag := node.Line == 0; fromFlag {
+		folder, name = filepath.Dir(name), filepath.Base(name)
+	}
+	*t = Targets{name: filepath.Base(name), node: node}
+	if err := t.read(folder, name); err != nil {
+		return t.errorf("%v", err)
+	}
+	return nil
+}
+
+// errorf leaves out the value as it was written, which may hold a folder.
+func (t *Targets) errorf(format string, args ...any) error {
+	source := t.node.Source
+	if t.node.Line == 0 {
+		source = "--set"
+	}
+	return &conf.Error{Source: source, Line: t.node.Line, Path: "load.targets", Value: t.name, Message: fmt.Sprintf(format, args...)}
+}
+
+// MarshalJSON writes what tells these targets from others, and nothing that is in them.
+func (t *Targets) MarshalJSON() ([]byte, error) {
+	return json.Marshal(fmt.Sprintf("%s (%d targets, digest %s)", t.name, len(t.list), t.digest))
+}
+
+func (t *Targets) sign() {
+	sum := sha256.New()
+	for _, target := range t.list {
+		fmt.Fprintln(sum, target.Method, target.URI, len(target.body))
+		_ = target.Header.Write(sum) // a hash takes everything
+		fmt.Fprintln(sum)
+		sum.Write(target.body)
+	}
+	t.digest = hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// Files lists the targets file and the body files. It is empty for nil.
+func (t *Targets) Files() []string {
+	if t == nil {
+		return nil
+	}
+	return t.files
+}
+
+// For returns the target of a call. Calls take them in turn, by their ids.
+func (t *Targets) For(call uint64) *Target { return &t.list[call%uint64(len(t.list))] }
+
+// Body returns what is sent when the layers ask for a model. A body that names none has none to replace. Do not change it.
+func (t *Target) Body(model string) ([]byte, error) {
+	if t.Request.Model == "" || t.Request.Model == model {
+		return t.body, nil
+	}
+	return sjson.SetBytes(t.body, "model", model)
+}
+
+// Amend makes a simulated attempt what the mock would have read from this target.
+func (t *Target) Amend(question *mockupstream.Question) {
+	if t.Request.Model == "" {
+		question.Request.Model = ""
+	}
+	if t.HasKey {
+		question.Key = t.key
+	}
+}
+
+func (t *Targets) streams() bool {
+	return slices.ContainsFunc(t.list, func(target Target) bool { return target.Request.Stream })
+}
+
+func (t *Targets) streamedChunks() (chunks float64) {
+	for _, target := range t.list {
+		if target.Request.Stream {
+			chunks += float64(target.Request.OutputTokens - 1)
+		}
+	}
+	return chunks / float64(len(t.list))
+}
+
+// checkTargets refuses the targets that an upstream would turn away before they became attempts, or whose
+// answers would mean one thing over HTTP and another in the simulator.
+func (s *Scenario) checkTargets() error {
+	if s.Load.Targets == nil {
+		return nil
+	}
+	reached := map[int]bool{}
+	for _, policy := range s.Policies {
+		for _, target := range policy.Value.Targets(s.DefaultUpstream()) {
+			reached[s.Upstreams.Index(target.Upstream)] = true
+		}
+	}
+	for i, upstream := range s.Upstreams {
+		if !reached[i] {
+			continue
+		}
+		needsBodies := failsInBodies(&upstream.Value)
+		for _, target := range s.Load.Targets.list {
+			if problem := target.unfitFor(upstream.Value.API, needsBodies); problem != "" {
+				return s.Load.Targets.errorf("%s:%d: the upstream %q %s", s.Load.Targets.name, target.line, upstream.Name, problem)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Target) unfitFor(api mockupstream.API, needsBodies bool) string {
+	const remedy = `change the target, or give the upstream "api: plain", which takes any request`
+	switch isAI := api != mockupstream.Plain; {
+	case isAI && (t.Method != http.MethodPost || t.path != server.Path(api)):
+		return fmt.Sprintf("serves only POST %s; %s", server.Path(api), remedy)
+	case isAI && !t.isChat:
+		return "would answer 400, as the body is not a JSON object with a model and messages; " + remedy
+	case t.Method == http.MethodHead && needsBodies:
+		return "has a fault or a quota that shows only in the body of an answer, which HEAD does not get; use GET"
+	}
+	return ""
+}
+
+func failsInBodies(upstream *mockupstream.Config) bool {
+	broken := []mockupstream.Kind{mockupstream.ErrorBody, mockupstream.Malformed, mockupstream.StreamError, mockupstream.Truncate}
+	return upstream.Quota != nil || slices.ContainsFunc(upstream.Faults, func(fault mockupstream.Fault) bool {
+		return slices.Contains(broken, fault.Kind) || mockupstream.SpendsQuota(fault.Status, fault.Code)
+	})
+}
+
+// checkBesideTargets refuses the keys of a request that the targets would silently overrule.
+func (s *Scenario) checkBesideTargets() error {
+	load := s.root.Child("load")
+	// Targets from a flag are meant to overrule the file.
+	if targets := load.Child("targets"); targets == nil || targets.Line == 0 {
+		return nil
+	}
+	requests := []*conf.Node{load.Child("request")}
+	for _, class := range s.Load.Classes {
+		requests = append(requests, load.Child("classes").Child(class.Name).Child("request"))
+	}
+	for _, request := range requests {
+		for _, key := range []string{"model", "prompt_tokens", "output_tokens", "stream"} {
+			if set := request.Child(key); set != nil {
+				return set.Errorf("is read from each of the targets; remove it, or targets")
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,301 @@
+package scenarios
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/drover/drover/mockupstream/server"
+)
+
+// Limits on a targets file.
+const (
+	MaxTargets      = 100_000
+	MaxTargetsFile  = 32 << 20
+	MaxTargetBody   = 4 << 20
+	MaxTargetBodies = 128 << 20 // of all the targets together
+	MaxTargetHead   = 32 << 10  // one target's URL and headers
+	MaxTargetFields = 100       // one target's headers
+)
+
+// targetsReader gives vegeta's targeters one line at a time. Given a whole file they would not say where a
+// mistake is, would read any body file on the machine, and would lose a request line that follows a comment
+// or a header, and a last line of JSON with no newline. Its errors quote nothing, since any line may hold a key.
+type targetsReader struct {
+	*Targets
+	folder *os.Root // nothing outside it is read
+	within string   // where the targets file lies in it
+	bodies int
+
+	line int
+	// The target that further lines of the http format belong to, if there is one.
+	open       *vegeta.Target
+	openedAt   int
+	openFields int
+}
+
+func (t *Targets) read(folder, name string) error {
+	folder, err := filepath.Abs(folder)
+	if err != nil {
+		return withoutPath(err)
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return withoutPath(err)
+	}
+	defer func() { _ = root.Close() }() // it was only read
+	r := &targetsReader{Targets: t, folder: root, within: "."}
+	text, err := r.readFile(name, MaxTargetsFile)
+	if err != nil {
+		return err
+	}
+	r.within = filepath.Dir(r.locate(name))
+	if err := r.parse(text); err != nil {
+		return fmt.Errorf("%s:%d: %w", t.name, r.line, err)
+	}
+	if len(t.list) == 0 {
+		return errors.New(`holds no targets; add a line such as "GET http://localhost/"`)
+	}
+	t.sign()
+	return nil
+}
+
+// locate returns a name as seen from the folder.
+func (r *targetsReader) locate(name string) string {
+	if !filepath.IsAbs(name) {
+		return filepath.Join(r.within, name)
+	}
+	if relative, err := filepath.Rel(r.folder.Name(), name); err == nil {
+		return relative
+	}
+	return name
+}
+
+// readFile keeps a scenario from sending out a file that did not come with it.
+func (r *targetsReader) readFile(name string, limit int) ([]byte, error) {
+	name = r.locate(name)
+	if !filepath.IsLocal(name) {
+		return nil, errors.New("is outside the scenario's folder, and so is not read; move it there")
+	}
+	var info fs.FileInfo
+	walked := ""
+	for part := range strings.SplitSeq(name, string(filepath.Separator)) {
+		walked = filepath.Join(walked, part)
+		var err error
+		if info, err = r.folder.Lstat(walked); err != nil {
+			return nil, fmt.Errorf("cannot be read (%w); a targets file is named from the scenario's folder, and a body from the targets file's", withoutPath(err))
+		}
+		if strings.HasPrefix(part, ".") || info.Mode()&fs.ModeSymlink != 0 {
+			return nil, errors.New("is hidden or behind a link, as secrets often are, and so is not read; use a plain copy")
+		}
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("is not a regular file; name one")
+	}
+	file, err := r.folder.Open(name)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer file.Close()
+	r.files = append(r.files, filepath.Join(r.folder.Name(), name))
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("is over the limit of %d MiB; make it smaller", limit>>20)
+	}
+	return data, withoutPath(err)
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// requestLine is how vegeta tells one from a header.
+var requestLine = regexp.MustCompile(`^[A-Z]+\s`)
+
+func (r *targetsReader) parse(text []byte) error {
+	for raw := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+		r.line++
+		var err error
+		switch line := string(bytes.TrimSpace(raw)); {
+		case line == "":
+			err = r.closeTarget()
+		case line[0] == '#':
+		case line[0] == '{' && r.open == nil:
+			err = r.parseJSON(line)
+		case line[0] == '{':
+			err = errors.New(`a body cannot stand here; put it in a file, and name that as in "@body.json"`)
+		case len(line) > MaxTargetHead:
+			err = errLongHead
+		case requestLine.MatchString(line):
+			err = r.parseRequestLine(line)
+		case r.open == nil:
+			err = errNoRequestLine
+		case line[0] == '@':
+			err = r.parseBody(line[1:])
+		default:
+			err = r.parseHeader(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.closeTarget()
+}
+
+var (
+	errNoRequestLine = errors.New(`expected a method and a URL, as in "POST http://localhost/v1/chat/completions"; ` +
+		"its headers and then its @body follow with no blank line between")
+	errLongHead = fmt.Errorf("its URL and headers are over the limit of %d KiB or %d headers; shorten them", MaxTargetHead>>10, MaxTargetFields)
+)
+
+func (r *targetsReader) parseRequestLine(line string) error {
+	if err := r.closeTarget(); err != nil {
+		return err
+	}
+	r.open, r.openedAt, r.openFields = new(vegeta.Target), r.line, 0
+	if vegeta.NewHTTPTargeter(strings.NewReader(line), nil, nil).Decode(r.open) != nil {
+		return errNoRequestLine
+	}
+	return nil
+}
+
+func (r *targetsReader) parseHeader(line string) error {
+	if r.openFields++; r.openFields > MaxTargetFields {
+		return errLongHead
+	}
+	var alone vegeta.Target
+	if vegeta.NewHTTPTargeter(strings.NewReader("GET /\n"+line), nil, nil).Decode(&alone) != nil || checkHeader(alone.Header) != nil {
+		return errors.New(`expected a header, as in "Name: value", a body, as in "@body.json", or a method in capitals and a URL`)
+	}
+	for name, values := range alone.Header {
+		r.open.Header.Add(name, values[0])
+	}
+	return nil
+}
+
+func (r *targetsReader) parseBody(name string) (err error) {
+	if r.open.Body, err = r.readFile(name, MaxTargetBody); err != nil {
+		return fmt.Errorf("its body file %w", err)
+	}
+	return r.closeTarget()
+}
+
+func (r *targetsReader) closeTarget() error {
+	if r.open == nil {
+		return nil
+	}
+	err := r.add(r.open, r.openedAt)
+	if r.open = nil; err != nil {
+		r.line = r.openedAt
+	}
+	return err
+}
+
+func (r *targetsReader) parseJSON(line string) error {
+	var parsed vegeta.Target
+	known := true
+	gjson.Parse(line).ForEach(func(key, _ gjson.Result) bool {
+		known = slices.Contains([]string{"method", "url", "header", "body"}, key.Str)
+		return known
+	})
+	if !known || vegeta.NewJSONTargeter(strings.NewReader(line+"\n"), nil, nil).Decode(&parsed) != nil {
+		return errors.New(`expected one JSON object on one line, with "method", "url" and at most ` +
+			`a "header" like {"Name": ["value"]} and a "body" in base64`)
+	}
+	return r.add(&parsed, r.line)
+}
+
+func checkHeader(header http.Header) error {
+	for name, values := range header {
+		if !httpguts.ValidHeaderFieldName(name) || slices.ContainsFunc(values, func(value string) bool {
+			return !httpguts.ValidHeaderFieldValue(value) || strings.EqualFold(name, "Host") && !httpguts.ValidHostHeader(strings.TrimSpace(value))
+		}) {
+			return errors.New("has a header that HTTP cannot carry; remove any control characters, and any spaces in its name")
+		}
+	}
+	return nil
+}
+
+// transportHeaders belong to the connection, or would have the answer compressed past judging.
+var transportHeaders = []string{
+	"Accept-Encoding", "Connection", "Content-Length", "Expect", "Keep-Alive", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+}
+
+// headerToSend is a target's header as a server would read it, less what the engine sets itself.
+func headerToSend(written http.Header) (header http.Header, size, fields int) {
+	header = http.Header{}
+	for _, spelt := range slices.Sorted(maps.Keys(written)) {
+		name := http.CanonicalHeaderKey(spelt)
+		if slices.Contains(transportHeaders, name) || strings.HasPrefix(name, "X-Drover-") {
+			continue
+		}
+		for _, value := range written[spelt] {
+			header.Add(name, strings.Trim(value, " \t"))
+			size, fields = size+len(name)+len(value), fields+1
+		}
+	}
+	return header, size, fields
+}
+
+func (r *targetsReader) add(parsed *vegeta.Target, line int) error {
+	if err := checkHeader(parsed.Header); err != nil {
+		return err
+	}
+	header, size, fields := headerToSend(parsed.Header)
+	address, err := url.Parse(parsed.URL)
+	r.bodies += len(parsed.Body)
+	switch {
+	case err != nil || strings.Contains(parsed.URL, " ") || !strings.HasPrefix(address.RequestURI(), "/") || address.Opaque != "":
+		return errors.New("its URL must be like http://localhost/path?query, with no spaces and nothing after it")
+	case address.User != nil:
+		return errors.New("its URL holds a user name or a password; put them in an Authorization header")
+	case !httpguts.ValidHeaderFieldName(parsed.Method) || parsed.Method == http.MethodConnect:
+		return errors.New("its method must be one word, such as GET or POST, and not CONNECT")
+	case parsed.Method == http.MethodHead && len(parsed.Body) > 0:
+		return errors.New("HEAD takes no body; remove it")
+	case len(parsed.URL)+size > MaxTargetHead || fields > MaxTargetFields:
+		return errLongHead
+	case len(parsed.Body) > MaxTargetBody || r.bodies > MaxTargetBodies:
+		return fmt.Errorf("its body is over the limit of %d MiB for one, or %d MiB for all; use smaller or fewer", MaxTargetBody>>20, MaxTargetBodies>>20)
+	case len(r.list) == MaxTargets:
+		return fmt.Errorf("is past the limit of %d targets; use fewer, as calls take them in turn", MaxTargets)
+	}
+	read := server.Read(header, parsed.Body)
+	if read.Request.Model != "" && namesModelTwice(parsed.Body) {
+		return errors.New(`its body has the key "model" twice, so a fallback could not replace it; keep one`)
+	}
+	r.list = append(r.list, Target{
+		Method: parsed.Method, URI: address.RequestURI(), Header: header, Request: read.Request,
+		HasKey: header["Authorization"] != nil || header["X-Api-Key"] != nil, key: read.Key,
+		body: parsed.Body, path: address.Path, isChat: !read.Malformed, line: line,
+	})
+	return nil
+}
+
+func namesModelTwice(body []byte) bool {
+	count := 0
+	gjson.ParseBytes(body).ForEach(func(key, _ gjson.Result) bool {
+		if key.Str == "model" {
+			count++
+		}
+		return true
+	})
+	return count > 1
+}
