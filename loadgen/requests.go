@@ -61,11 +61,9 @@ func (r *requests) draw(call uint64, request *policies.Request) int {
 		request.Class = chosen.name
 		return chosen.index
 	}
-	*request = policies.Request{
-		Class: chosen.name, Model: *chosen.Model, Stream: *chosen.Stream,
-		PromptTokens: r.tokens(chosen.PromptTokens, call, forPrompt),
-		OutputTokens: max(1, r.tokens(chosen.OutputTokens, call, forOutput)),
-	}
+	request.Class, request.Model, request.Stream = chosen.name, *chosen.Model, *chosen.Stream
+	request.PromptTokens = r.tokens(chosen.PromptTokens, call, forPrompt)
+	request.OutputTokens = max(1, r.tokens(chosen.OutputTokens, call, forOutput))
 	return chosen.index
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
@@ -17,12 +18,12 @@ import (
 // Schedule gives out a run's calls in the order in which they fall due. Unless
 // the load is a closed loop, they depend on the seed alone. It is not safe for concurrent use.
 type Schedule struct {
-	load      *scenarios.Load
-	end       time.Duration
-	remaining int64
-	nextID    uint64
-	lastDue   time.Duration
-	requests  requests
+	load             *scenarios.Load
+	end              time.Duration
+	remaining        int64
+	nextID           uint64
+	lastDue, nextDue time.Duration
+	requests         requests
 
 	arrivals    arrivals
 	nextArrival time.Duration
@@ -33,8 +34,7 @@ type Schedule struct {
 	thinkKey    draw.Key
 	clients     []loopClient
 	thinking    agenda.Agenda
-	ready       []*loopClient
-	readyFrom   int
+	ready       fifo.Queue[*loopClient]
 	calling     int
 	looped      uint64 // its calls so far, if they take targets in turn
 }
@@ -47,7 +47,7 @@ type loopClient struct {
 	due      time.Duration
 }
 
-func (c *loopClient) Fire(time.Duration) { c.schedule.ready = append(c.schedule.ready, c) }
+func (c *loopClient) Fire(time.Duration) { c.schedule.ready.Push(c) }
 
 // NewSchedule returns the calls of one run.
 func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
@@ -67,14 +67,17 @@ func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
 		for i := range s.clients {
 			client := &s.clients[i]
 			*client = loopClient{schedule: s, index: i, timer: agenda.Timer{Action: client}}
-			s.ready = append(s.ready, client)
+			s.ready.Push(client)
 		}
 	}
+	s.nextDue = s.findNextDue()
 	return s
 }
 
 // NextDue returns when the next call falls due, or agenda.Never if none is in sight.
-func (s *Schedule) NextDue() time.Duration {
+func (s *Schedule) NextDue() time.Duration { return s.nextDue }
+
+func (s *Schedule) findNextDue() time.Duration {
 	if s.remaining == 0 {
 		return agenda.Never
 	}
@@ -82,8 +85,8 @@ func (s *Schedule) NextDue() time.Duration {
 	if len(s.bursts) > 0 {
 		due = min(due, s.bursts[0].At.Std())
 	}
-	if s.readyFrom < len(s.ready) {
-		return min(due, s.ready[s.readyFrom].due)
+	if s.ready.Len() > 0 {
+		return min(due, s.ready.Peek().due)
 	}
 	return min(due, s.thinking.Next())
 }
@@ -99,7 +102,7 @@ func (s *Schedule) LastDue() time.Duration { return s.lastDue }
 // Take gives out the call that NextDue stands for.
 func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
 	due := s.NextDue()
-	id, client := s.nextID, int(s.nextID%uint64(s.load.Clients))
+	id, client := s.nextID, int(uint32(s.nextID)%uint32(s.load.Clients))
 	switch {
 	case len(s.bursts) > 0 && s.bursts[0].At.Std() == due:
 		if s.bursts[0].Calls--; s.bursts[0].Calls == 0 {
@@ -113,17 +116,15 @@ func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
 		id, client = s.takeFromLoop(due)
 	}
 	s.remaining--
-	s.lastDue = due
-	*origin = metrics.Origin{Call: id, Client: client, Due: due, Class: s.requests.draw(id, request)}
+	s.lastDue, s.nextDue = due, s.findNextDue()
+	origin.Call, origin.Client, origin.Due, origin.Class = id, client, due, s.requests.draw(id, request)
 }
 
 func (s *Schedule) takeFromLoop(due time.Duration) (id uint64, client int) {
-	if s.readyFrom == len(s.ready) {
-		s.ready, s.readyFrom = s.ready[:0], 0
+	if s.ready.Len() == 0 {
 		s.thinking.FireThrough(due)
 	}
-	next := s.ready[s.readyFrom]
-	s.readyFrom++
+	next := s.ready.Pop()
 	s.calling++
 	if s.load.Targets != nil {
 		// By round, a client could keep to one target, and the quicker targets would get more of the calls.
@@ -145,6 +146,7 @@ func (s *Schedule) Ended(call *metrics.Call) bool {
 	// Live calls can be reported a moment out of order, and due times must not go back.
 	if client.due = max(call.Ended+think, s.lastDue); client.due < s.end {
 		s.thinking.Schedule(&client.timer, client.due)
+		s.nextDue = s.findNextDue()
 	}
 	return true
 }

@@ -13,9 +13,11 @@ import (
 // answered before Send returns.
 func (u *Upstream) Send(now time.Duration, x *Exchange) {
 	x.History.attempts++
+	u.model.held++
 	x.upstream, x.key = u, u.attemptKey(x.Call, x.History.attempts)
-	x.record = metrics.Attempt{Origin: x.Origin, Upstream: u.index, Number: x.History.attempts, HeldBack: x.HeldBack}
-	x.Answer = Answer{Status: http.StatusOK}
+	x.record, x.Answer = metrics.Attempt{}, Answer{}
+	x.record.Origin, x.record.Upstream, x.record.Number, x.record.HeldBack = x.Origin, u.index, x.History.attempts, x.HeldBack
+	x.Answer.Status = http.StatusOK
 	x.fault, x.extra = nil, 0
 	x.announced, x.left = false, false
 	x.timer.Action = (*nextStage)(x)
@@ -184,6 +186,7 @@ func (u *Upstream) end(now time.Duration, x *Exchange) {
 	if !x.announced {
 		x.announce()
 	}
+	u.model.held--
 	x.stage = over
 	x.record.Ended, x.record.Outcome = now, x.Answer.Outcome
 	if x.left {

@@ -1,6 +1,7 @@
 package mockupstream
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -23,10 +24,10 @@ type Observer interface {
 type Model struct {
 	Upstreams []*Upstream // in the order of their configs
 
-	agenda   *agenda.Agenda
-	observer Observer
-	hanging  int
-	draining bool
+	agenda        *agenda.Agenda
+	observer      Observer
+	hanging, held int
+	draining      bool
 }
 
 // Upstream is one upstream of a [Model].
@@ -78,6 +79,16 @@ func orUnlimited(limit *int) int {
 
 // Hanging counts the attempts whose callers are waiting for what will never come.
 func (m *Model) Hanging() int { return m.hanging }
+
+// Held counts the attempts that have been sent and have not ended.
+func (m *Model) Held() int { return m.held }
+
+// MaxHeld is the most attempts that a run's upstreams may hold. Whoever drives the model enforces it.
+const MaxHeld = 400_000
+
+// ErrTooManyHeld stops a run whose abandoned work piles up without end.
+var ErrTooManyHeld = fmt.Errorf("the upstreams hold more than %d attempts at once; "+
+	"give capacity a queue limit or drop_abandoned, or shorten the run", MaxHeld)
 
 // Drain ends a run that every caller has left: the work that is still held is done.
 func (m *Model) Drain() {

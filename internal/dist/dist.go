@@ -53,10 +53,15 @@ func Fixed[T ~int64](value T) Of[T] { return Of[T]{value: value} }
 
 // Sample returns the value that key draws.
 func (d *Of[T]) Sample(key draw.Key) T {
+	if d.family == fixed {
+		return d.value
+	}
+	return d.draw(key)
+}
+
+func (d *Of[T]) draw(key draw.Key) T {
 	var x float64
 	switch d.family {
-	case fixed:
-		return d.value
 	case logNormal:
 		x = d.centre * math.Exp(d.width*key.Normal())
 	case exponential:
@@ -85,7 +90,7 @@ func (d Of[T]) Mean() float64 {
 func (d *Of[T]) IsFixed() bool { return d.family == fixed }
 
 // IsZero reports whether every sample is 0.
-func (d Of[T]) IsZero() bool { return d.family == fixed && d.value == 0 }
+func (d *Of[T]) IsZero() bool { return d.family == fixed && d.value == 0 }
 
 // Bind reads a single value or a [Shape].
 func (d *Of[T]) Bind(node *conf.Node) error {

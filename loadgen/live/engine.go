@@ -13,6 +13,7 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
+	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream/server"
@@ -51,7 +52,7 @@ type engine struct {
 	schedule  *loadgen.Schedule
 	recorder  *metrics.Recorder
 	calls     ledger
-	handedOut fifo[*openCall] // due, and not yet taken by a worker
+	handedOut fifo.Queue[*openCall] // due, and not yet taken by a worker
 	problems  []string
 }
 

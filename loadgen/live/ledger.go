@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
@@ -49,7 +50,7 @@ type openCall struct {
 type ledger struct {
 	upstreams int
 	byID      map[uint64]*openCall
-	strays    fifo[*openCall]
+	strays    fifo.Queue[*openCall]
 	open      int
 	strangers uint64
 	run       string // tells this run's relayed attempts from those of an earlier one on the same port
@@ -80,15 +81,15 @@ func (l *ledger) end(c *openCall) {
 	l.sent += int64(c.sent.Load())
 	l.lost += int64(max(0, c.sent.Load()-c.abandoned.Load()-c.received))
 	if c.strayed.Load() || c.received < c.sent.Load() {
-		l.strays.push(c)
+		l.strays.Push(c)
 	} else {
 		delete(l.byID, c.record.Call)
 	}
 }
 
 func (l *ledger) sweep(now time.Duration) {
-	for l.strays.len() > 0 && l.strays.peek().record.Ended+strayFor < now {
-		delete(l.byID, l.strays.pop().record.Call)
+	for l.strays.Len() > 0 && l.strays.Peek().record.Ended+strayFor < now {
+		delete(l.byID, l.strays.Pop().record.Call)
 	}
 }
 

@@ -49,10 +49,12 @@ func (e *engine) supervise(done <-chan struct{}) {
 
 // inspect reports whether the wait after the load is over, and whether every open call hangs with no timeout to end it.
 func (e *engine) inspect() (overdue, hanging bool) {
+	var held int
 	e.server.With(func(now time.Duration, model *mockupstream.Model) {
+		held = model.Held()
 		e.job.Reach(now)
 		e.calls.sweep(now)
-		if e.schedule.NextDue() != agenda.Never || e.handedOut.len() > 0 {
+		if e.schedule.NextDue() != agenda.Never || e.handedOut.Len() > 0 {
 			return
 		}
 		overdue = now >= e.job.GiveUpAt(e.schedule.LastDue(), LongestDrain)
@@ -62,6 +64,9 @@ func (e *engine) inspect() (overdue, hanging bool) {
 		}
 		hanging = now >= e.job.End(0) && e.threads.Load() == e.untimed.Load()+unbounded && unbounded == int64(model.Hanging())
 	})
+	if held > mockupstream.MaxHeld {
+		e.invalidate("%v", mockupstream.ErrTooManyHeld)
+	}
 	return overdue, hanging
 }
 

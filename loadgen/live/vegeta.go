@@ -59,7 +59,7 @@ func (e *engine) handOut() {
 	e.schedule.Take(&c.record.Origin, &c.request)
 	e.recorder.CallDue(&c.record)
 	e.calls.add(c)
-	e.handedOut.push(c)
+	e.handedOut.Push(c)
 	e.threads.Add(1)
 }
 
@@ -69,7 +69,7 @@ type hits engine
 func (h *hits) RoundTrip(*http.Request) (*http.Response, error) {
 	e := (*engine)(h)
 	e.mu.Lock()
-	c := e.handedOut.pop()
+	c := e.handedOut.Pop()
 	e.mu.Unlock()
 
 	c.thread = thread{WallEnv: policies.NewWallEnv(e.ctx, e.start), engine: e, call: c}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/metrics"
@@ -49,10 +50,11 @@ type engine struct {
 	agenda agenda.Agenda
 
 	tasks, idle       []*task
-	ready, spare      []*task // to run at this instant, in order
-	busy              int     // tasks with work
-	untimed           int     // those of them that are parked with no timer
-	attempts, bounded int     // attempts that are waited for, and those of them with a deadline
+	ready             fifo.Queue[*task] // to run at this instant
+	chosen            *task             // the one that a task has found to be next
+	busy              int               // tasks with work
+	untimed           int               // those of them that are parked with no timer
+	attempts, bounded int               // attempts that are waited for, and those of them with a deadline
 
 	steps, stepsAtInstant uint64
 	givenUp, interrupted  bool
@@ -81,8 +83,12 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 		}
 	}()
 
-	e.loop()
-	e.giveUp()
+	for e.chosen = e.choose(); e.chosen != nil; {
+		e.chosen.resume()
+	}
+	if e.busy > 0 {
+		return result, errors.New("a layer went on waiting after its call was cancelled")
+	}
 	end := e.now
 	if !e.interrupted {
 		end = job.End(end)
@@ -93,32 +99,43 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	return result, err
 }
 
-func (e *engine) loop() {
-	for !e.interrupted {
-		due, next := e.schedule.NextDue(), e.agenda.Next()
-		if due == agenda.Never {
-			limit := e.job.GiveUpAt(e.schedule.LastDue(), longestDrain)
-			switch {
-			case e.busy == 0:
-				return
-			case e.busy == e.untimed && e.bounded == 0 && e.attempts == e.model.Hanging():
-				// Every open call hangs with no timeout to end it.
-				e.advance(e.job.End(e.now))
-				return
-			case next > limit:
-				e.advance(limit)
-				return
-			}
+// choose returns the task to run next, moving the clock if need be, or nil when the run is over.
+// Within an instant, timers fire first, then the tasks that they woke run, then new calls start.
+//
+// A task that has to wait calls it itself, and often finds that it is next, which saves two switches.
+func (e *engine) choose() *task {
+	for e.ready.Len() == 0 {
+		due := e.schedule.NextDue()
+		switch {
+		case e.givenUp:
+			return nil
+		case due == e.now && e.agenda.Next() > due:
+			return e.startCall()
+		case due != agenda.Never:
+			e.advance(min(due, e.agenda.Next()))
+		case e.busy == 0:
+			return nil
+		default:
+			e.drain()
 		}
-		e.advance(min(due, next))
-		for e.schedule.NextDue() == e.now && !e.interrupted {
-			e.startCall()
-		}
-		e.runReady()
+	}
+	return e.ready.Pop()
+}
+
+// drain takes one step of the wait for open calls.
+func (e *engine) drain() {
+	limit := e.job.GiveUpAt(e.schedule.LastDue(), longestDrain)
+	if e.busy == e.untimed && e.bounded == 0 && e.attempts == e.model.Hanging() {
+		// Every open call hangs with no timeout to end it.
+		limit = min(limit, e.job.End(e.now))
+	}
+	if e.now >= limit {
+		e.giveUp()
+	} else {
+		e.advance(min(limit, e.agenda.Next()))
 	}
 }
 
-// advance moves the clock, and runs what was waiting for that time.
 func (e *engine) advance(to time.Duration) {
 	if to < e.now {
 		panic(failure{errors.New("time went back, which is a bug in drover")})
@@ -127,31 +144,20 @@ func (e *engine) advance(to time.Duration) {
 		e.now, e.stepsAtInstant = to, e.steps
 	}
 	e.agenda.FireThrough(to)
-	e.runReady()
 }
 
-func (e *engine) runReady() {
-	for len(e.ready) > 0 {
-		batch := e.ready
-		e.ready = e.spare[:0]
-		for _, t := range batch {
-			t.resume()
-		}
-		e.spare = batch
-	}
-}
-
-func (e *engine) startCall() {
+func (e *engine) startCall() *task {
 	t := e.newTask()
 	t.state = &t.own
 	e.schedule.Take(&t.own.record.Origin, &t.own.request)
 	e.recorder.CallDue(&t.own.record)
-	t.resume()
+	return t
 }
 
 // runCall is the body of a call's first task.
 func (e *engine) runCall(t *task) {
 	c := &t.own
+	e.step()
 	c.record.Sent = e.now
 	c.call.Begin(t, c.record.Call, c.request)
 	result := e.fleet.Client(c.record.Client).Do(&c.call)
@@ -167,13 +173,19 @@ func (e *engine) runCall(t *task) {
 // step counts one wait or attempt, to notice an interrupt and a loop in which no time passes.
 func (e *engine) step() {
 	const stepsBetweenChecks = 1 << 12
-	if e.steps++; e.steps%stepsBetweenChecks != 0 {
-		return
+	if e.steps++; e.steps%stepsBetweenChecks == 0 {
+		e.check()
 	}
+}
+
+func (e *engine) check() {
 	e.job.Reach(e.now)
 	if e.ctx.Err() != nil && !e.interrupted {
 		e.interrupted = true
-		e.cancelAll()
+		e.giveUp()
+	}
+	if e.model.Held() > mockupstream.MaxHeld {
+		panic(failure{mockupstream.ErrTooManyHeld})
 	}
 	if most := e.job.MaxSteps; most > 0 && e.steps > most {
 		panic(failure{fmt.Errorf("the run takes more than %d waits and attempts", most)})
@@ -186,14 +198,6 @@ func (e *engine) step() {
 
 // giveUp ends the calls that are still open as unfinished.
 func (e *engine) giveUp() {
-	e.cancelAll()
-	e.runReady()
-	if e.busy > 0 {
-		panic(failure{errors.New("a layer went on waiting after its call was cancelled")})
-	}
-}
-
-func (e *engine) cancelAll() {
 	e.givenUp = true
 	for _, t := range e.tasks {
 		t.Cancel()

@@ -71,7 +71,7 @@ func (t *task) work(yield func(struct{}) bool) {
 		}
 		e.busy--
 		e.idle = append(e.idle, t)
-		if !yield(struct{}{}) {
+		if e.chosen = e.choose(); e.chosen != t && !yield(struct{}{}) {
 			return
 		}
 	}
@@ -81,7 +81,8 @@ func (t *task) resume() { t.next() }
 
 // suspend hands control back until something wakes the task.
 func (t *task) suspend() {
-	if !t.yield(struct{}{}) {
+	e := t.engine
+	if e.chosen = e.choose(); e.chosen != t && !t.yield(struct{}{}) {
 		panic(unwinding{})
 	}
 }
@@ -94,7 +95,7 @@ func (t *task) Park(until time.Duration) {
 	switch {
 	case t.woken:
 	case until <= e.now:
-		e.ready = append(e.ready, t)
+		e.ready.Push(t)
 		t.suspend()
 	case until >= policies.Forever:
 		t.parked = true
@@ -114,14 +115,14 @@ func (t *task) Wake() {
 	t.woken = true
 	if t.parked {
 		t.parked = false
-		t.engine.ready = append(t.engine.ready, t)
+		t.engine.ready.Push(t)
 	}
 }
 
 func (t *task) Spawn(run func(policies.Env)) policies.Env {
 	child := t.engine.newTask()
 	child.spawned, child.state = run, t.state
-	t.engine.ready = append(t.engine.ready, child)
+	t.engine.ready.Push(child)
 	return child
 }
 

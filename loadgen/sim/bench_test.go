@@ -1,0 +1,30 @@
+package sim_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/scenarios"
+)
+
+// BenchmarkRun is for profiling. The conformance module sets the same work beside a peer.
+func BenchmarkRun(b *testing.B) {
+	scenario, err := scenarios.Parse("benchmark", []byte(`
+duration: 300s
+load: {rate: 1000/s, arrival: uniform}
+upstreams: {primary: {latency: {mean: 200ms}, faults: [{status: 503, probability: 30%}]}}
+policies: {retry: [retry: {max_retries: 3, base_delay: 500ms}]}`), scenarios.Options{})
+	require.NoError(b, err)
+	job := loadgen.Job{Scenario: scenario, Policy: scenario.Policies[0].Value, Seed: 1, Plan: scenario.Plan()}
+	job.Plan.Detailed = true
+	var attempts float64
+	for b.Loop() {
+		result, err := sim.Run(b.Context(), job)
+		require.NoError(b, err)
+		attempts += float64(result.Summary.Metrics["attempts"])
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/attempts, "ns/attempt")
+}
