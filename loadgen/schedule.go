@@ -15,8 +15,9 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// Schedule gives out a run's calls in the order in which they fall due. Unless
-// the load is a closed loop, they depend on the seed alone. It is not safe for concurrent use.
+// Schedule gives out a run's calls in the order in which they fall due. The nth
+// call asks for the same under every policy, and unless the load is a closed loop,
+// it is due at the same time too. It is not safe for concurrent use.
 type Schedule struct {
 	load             *scenarios.Load
 	end              time.Duration
@@ -29,21 +30,19 @@ type Schedule struct {
 	nextArrival time.Duration
 	bursts      []scenarios.Burst // what is left of them
 
-	// A closed loop. Its calls are numbered after those of the bursts, by client and round, so that timing changes no one's luck.
-	firstLoopID uint64
-	thinkKey    draw.Key
-	clients     []loopClient
-	thinking    agenda.Agenda
-	ready       fifo.Queue[*loopClient]
-	calling     int
-	looped      uint64 // its calls so far, if they take targets in turn
+	// A closed loop.
+	thinkKey draw.Key
+	clients  []loopClient
+	thinking agenda.Agenda
+	ready    fifo.Queue[*loopClient]
+	calling  int
 }
 
 type loopClient struct {
 	schedule *Schedule
 	timer    agenda.Timer
 	index    int
-	round    uint64
+	call     uint64 // the one that it is making, plus one
 	due      time.Duration
 }
 
@@ -60,9 +59,6 @@ func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
 	s.nextArrival = s.arrivals.next()
 	slices.SortStableFunc(s.bursts, func(a, b scenarios.Burst) int { return cmp.Compare(a.At, b.At) })
 	if load.IsClosedLoop() {
-		for _, burst := range s.bursts {
-			s.firstLoopID += uint64(burst.Calls)
-		}
 		s.clients = make([]loopClient, load.Clients)
 		for i := range s.clients {
 			client := &s.clients[i]
@@ -108,36 +104,30 @@ func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
 		if s.bursts[0].Calls--; s.bursts[0].Calls == 0 {
 			s.bursts = s.bursts[1:]
 		}
-		s.nextID++
 	case s.nextArrival == due:
 		s.nextArrival = s.arrivals.next()
-		s.nextID++
 	default:
-		id, client = s.takeFromLoop(due)
+		client = s.takeFromLoop(due, id)
 	}
+	s.nextID++
 	s.remaining--
 	s.lastDue, s.nextDue = due, s.findNextDue()
 	origin.Call, origin.Client, origin.Due, origin.Class = id, client, due, s.requests.draw(id, request)
 }
 
-func (s *Schedule) takeFromLoop(due time.Duration) (id uint64, client int) {
+func (s *Schedule) takeFromLoop(due time.Duration, id uint64) (client int) {
 	if s.ready.Len() == 0 {
 		s.thinking.FireThrough(due)
 	}
 	next := s.ready.Pop()
 	s.calling++
-	if s.load.Targets != nil {
-		// By round, a client could keep to one target, and the quicker targets would get more of the calls.
-		s.looped++
-		return s.firstLoopID + s.looped - 1, next.index
-	}
-	next.round++
-	return s.firstLoopID + (next.round-1)*uint64(len(s.clients)) + uint64(next.index), next.index
+	next.call = id + 1
+	return next.index
 }
 
 // Ended tells a closed loop that a call has ended, and reports whether NextDue or Exhausted may have changed.
 func (s *Schedule) Ended(call *metrics.Call) bool {
-	if s.clients == nil || call.Call < s.firstLoopID {
+	if s.clients == nil || s.clients[call.Client].call != call.Call+1 {
 		return false
 	}
 	s.calling--

@@ -73,7 +73,11 @@ func serveToxiproxy() {
 func build(b *testing.B, program string) string {
 	b.Helper()
 	path := filepath.Join(b.TempDir(), "program")
-	output, err := exec.CommandContext(b.Context(), "go", "build", "-o", path, program).CombinedOutput()
+	compile := exec.CommandContext(b.Context(), "go", "build", "-o", path, program)
+	if program == droverPackage {
+		compile.Dir = "../.." // its own module, as a user builds it
+	}
+	output, err := compile.CombinedOutput()
 	require.NoError(b, err, "%s", output)
 	return path
 }

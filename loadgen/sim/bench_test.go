@@ -5,20 +5,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/scenarios"
 )
 
 // BenchmarkRun is for profiling. The conformance module sets the same work beside a peer.
 func BenchmarkRun(b *testing.B) {
-	scenario, err := scenarios.Parse("benchmark", []byte(`
+	job := scenariotest.Job(b, `
 duration: 300s
 load: {rate: 1000/s, arrival: uniform}
 upstreams: {primary: {latency: {mean: 200ms}, faults: [{status: 503, probability: 30%}]}}
-policies: {retry: [retry: {max_retries: 3, base_delay: 500ms}]}`), scenarios.Options{})
-	require.NoError(b, err)
-	job := loadgen.Job{Scenario: scenario, Policy: scenario.Policies[0].Value, Seed: 1, Plan: scenario.Plan()}
+policies: {retry: [retry: {max_retries: 3, base_delay: 500ms}]}`)
 	job.Plan.Detailed = true
 	var attempts float64
 	for b.Loop() {
