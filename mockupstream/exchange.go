@@ -50,6 +50,9 @@ type Answer struct {
 	Allowances *policies.Allowances
 	Metered    bool // they come from the rate limit, not from a fault's headers
 
+	// Reached is when it reached the caller.
+	Reached time.Duration
+
 	// Streamed is true if the answer is the Stream.
 	Streamed bool
 	Stream   Stream

@@ -166,6 +166,7 @@ func (x *Exchange) deliver(now time.Duration) {
 	if x.Answer.HasHint {
 		x.History.notBefore = now + x.Answer.Hint
 	}
+	x.Answer.Reached = now
 	x.Caller.Answered()
 }
 

@@ -68,6 +68,29 @@ func (u *Upstream) ActiveFaults(now time.Duration) (active []*Fault) {
 	return active
 }
 
+// Refuses reports whether every attempt that arrives now is refused a
+// connection, and when that may next change, which is policies.Forever if never.
+func (u *Upstream) Refuses(now time.Duration) (refuses bool, until time.Duration) {
+	until = policies.Forever
+	preempted := false // an earlier fault takes its share of the attempts first
+	for _, fault := range u.faults {
+		if !fault.ends() {
+			continue
+		}
+		from, end := fault.Window(now)
+		if now < from {
+			until = min(until, from)
+			continue
+		}
+		until = min(until, end)
+		if fault.Total() {
+			return fault.Kind == Refuse && !preempted, until
+		}
+		preempted = preempted || fault.Kind != Refuse && fault.Probability > 0
+	}
+	return false, until
+}
+
 // meetFaults decides which faults an arriving attempt meets, and returns when it is let in.
 func (u *Upstream) meetFaults(now time.Duration, x *Exchange) (letIn time.Duration) {
 	letIn = now

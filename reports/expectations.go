@@ -16,6 +16,8 @@ func (e Expectation) Measured() string {
 	switch {
 	case e.Status == NotJudged:
 		return cmp.Or(e.Reason, "not judged")
+	case e.Metric == "":
+		return e.Reason
 	case !e.Value.Known():
 		return joinSome(": ", "no data", e.Reason)
 	}

@@ -137,7 +137,7 @@ type Expectation struct {
 	Policy string        `json:"policy"`
 	Text   string        `json:"text"`
 	Status Status        `json:"status"`
-	Metric string        `json:"metric"` // such as "p99(chat)"
+	Metric string        `json:"metric"` // such as "p99(chat)"; empty for the command of "drover mock"
 	Unit   metrics.Unit  `json:"unit"`
 	Value  metrics.Value `json:"value"`
 	// Bound is what the value was compared with, which for a claim about a rival policy is measured too.

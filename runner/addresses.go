@@ -16,8 +16,8 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// checkAddresses keeps a scenario from listening on, or sending to, another host unless the caller allows it.
-func checkAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
+// CheckAddresses keeps a scenario from listening on, or sending to, another host unless the caller allows it.
+func CheckAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
 	if allowRemote {
 		return nil
 	}

@@ -26,13 +26,13 @@ func TestOtherHostsNeedTheFlag(t *testing.T) {
 	} {
 		scenario, err := parse(c[0], c[1], "")
 		require.NoError(t, err)
-		require.ErrorContains(t, checkAddresses(scenario, false), "pass --allow-remote", c)
-		require.NoError(t, checkAddresses(scenario, true), c)
+		require.ErrorContains(t, CheckAddresses(scenario, false), "pass --allow-remote", c)
+		require.NoError(t, CheckAddresses(scenario, true), c)
 	}
 	for _, url := range []string{"http://localhost:1", "http://127.0.0.2", "http://[::1]:1"} {
 		scenario, err := parse("", "via: '"+url+"'", "")
 		require.NoError(t, err)
-		require.NoError(t, checkAddresses(scenario, false), url)
+		require.NoError(t, CheckAddresses(scenario, false), url)
 	}
 	_, err := parse("", "", "allow_remote: true")
 	require.ErrorContains(t, err, "unknown key")

@@ -118,13 +118,18 @@ func capacityOf(scenario *scenarios.Scenario, upstream *mockupstream.Config) []r
 	return levels
 }
 
-// command repeats a run. It holds no folder and no secret, so that results are the same on any machine.
-func command(scenario *scenarios.Scenario, engine string, read scenarios.Options) string {
+// Command repeats a run. It holds no folder and no secret, so that results are the same on any machine.
+func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options) string {
 	words := []string{"drover", "run", scenario.Name}
 	if scenario.File != "" {
 		words[2] = filepath.Base(scenario.File)
 	}
-	words = append(words, "--engine", engine, "--seed", fmt.Sprint(scenario.Seed), "--runs", fmt.Sprint(scenario.Runs))
+	if seed := fmt.Sprint(scenario.Seed); engine == reports.Mock {
+		words[1] = "mock"
+		words = append(words, "--seed", seed)
+	} else {
+		words = append(words, "--engine", engine, "--seed", seed, "--runs", fmt.Sprint(scenario.Runs))
+	}
 	if read.PoliciesFile != "" {
 		words = append(words, "--policies", filepath.Base(read.PoliciesFile))
 	}

@@ -48,7 +48,7 @@ func newEntry(scenario *scenarios.Scenario, engine string, read scenarios.Option
 		return nil, err
 	}
 	described, err := Describe(scenario, engine)
-	described.Command = command(scenario, engine, read)
+	described.Command = Command(scenario, engine, read)
 	e := &entry{Scenario: described, scenario: scenario, options: options, plan: scenario.Plan(), done: make([][]*run, len(scenario.Policies))}
 	for index := range scenario.Runs {
 		e.indexes = append(e.indexes, index)

@@ -93,7 +93,7 @@ func enginesFor(scenario *scenarios.Scenario, asked scenarios.Engine) (engines [
 // checkRunnable finds, before any traffic, the policies that an engine must refuse.
 func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options) error {
 	if engine == reports.Live {
-		if err := checkAddresses(scenario, options.AllowRemote); err != nil {
+		if err := CheckAddresses(scenario, options.AllowRemote); err != nil {
 			return err
 		}
 		return checkGateways(scenario, options.AllowRemote)

@@ -23,6 +23,11 @@ const (
 
 func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
 
+// wholeRun is the failure of a command that Ctrl-C ends without cutting it short.
+type wholeRun struct{ error }
+
+func (w wholeRun) Unwrap() error { return w.error }
+
 // exitFor returns nil for results that passed.
 func exitFor(results *reports.Results) error {
 	switch {

@@ -30,7 +30,7 @@ func execute() exitCode {
 		fmt.Fprintln(os.Stderr, "drover:", err)
 		code = exitBadInput
 	}
-	if ctx.Err() != nil && (err != nil || code != exitPassed) {
+	if _, whole := errors.AsType[wholeRun](err); ctx.Err() != nil && err != nil && !whole {
 		return exitInterrupted
 	}
 	return code
@@ -54,7 +54,7 @@ requirements; 2 bad input; 3 invalid run; 130 interrupted.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
 	})
-	root.AddCommand(newRun(), newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
+	root.AddCommand(newRun(), newMock(), newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
 	return root
 }
 

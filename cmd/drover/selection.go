@@ -21,9 +21,15 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&s.options.Only, "policy", nil, "use only the policy of this `NAME`; repeatable")
 	flags.StringVar(&s.options.PoliciesFile, "policies", "", "take the policies and expectations from this `FILE`")
+	flags.IntVar(&s.runs, "runs", 0, "runs for each policy, each with its own seed (default: the scenario's, or 1)")
+	s.addScenarioFlags(cmd)
+}
+
+// addScenarioFlags adds those that need no policies.
+func (s *selection) addScenarioFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringArrayVar(&s.options.Set, "set", nil, "change a setting, as `PATH=VALUE`: load.rate=200/s, POLICY.retry.max_retries=2; repeatable")
 	flags.Uint64Var(&s.seed, "seed", 0, "the seed of the first run (default: the scenario's, or 1)")
-	flags.IntVar(&s.runs, "runs", 0, "runs for each policy, each with its own seed (default: the scenario's, or 1)")
 	cmd.ValidArgsFunction = completeScenarios
 }
 

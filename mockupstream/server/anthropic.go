@@ -18,6 +18,8 @@ const statusOverloaded = 529
 
 func (anthropic) path() string { return "/v1/messages" }
 
+func (anthropic) requestIDHeader() string { return "Request-Id" }
+
 func (anthropic) appendHead(b []byte, m message) []byte {
 	b = strconv.AppendUint(append(b, `{"id":"msg_`...), m.id, 10)
 	return appendText(b, `","type":"message","role":"assistant","model":`, m.Model)

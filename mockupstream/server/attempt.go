@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -14,9 +13,6 @@ import (
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
-
-// MaxBody is the largest request body that is read.
-const MaxBody = 8 << 20
 
 // The size of a call that does not state its own.
 const (
@@ -40,38 +36,41 @@ type Attempt struct {
 	answered chan struct{}
 	answer   mockupstream.Answer // a copy for the handler, which holds no lock
 	start    time.Time
-	source   io.LimitedReader
+	onFinish func(time.Duration, *Attempt, policies.Outcome) // nil once it has been told
+	source   meteredBody
 	in       bytes.Buffer
 	out      []byte
+	id       [1]string // the value of the request id header
 }
 
 var attempts = sync.Pool{New: func() any { return &Attempt{answered: make(chan struct{}, 1)} }}
 
+// mostKept is the largest buffer that an attempt keeps while it waits, or for the next one.
+const mostKept = 16 << 10
+
 // Answered implements mockupstream.Caller.
 func (a *Attempt) Answered() {
 	a.answer = a.Answer
+	if !a.Answer.Streamed && a.Answer.Symptom != mockupstream.ConnectHang {
+		a.finish(a.Answer.Reached, a.Answer.Outcome)
+	}
 	a.answered <- struct{}{}
+}
+
+// finish runs under the lock.
+func (a *Attempt) finish(now time.Duration, outcome policies.Outcome) {
+	if report := a.onFinish; report != nil {
+		a.onFinish = nil
+		report(now, a, outcome)
+	}
 }
 
 func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 	a := attempts.Get().(*Attempt)
-	a.in.Reset()
-	a.source = io.LimitedReader{R: r.Body, N: MaxBody + 1}
-	if r.ContentLength <= MaxBody {
-		if _, err := a.in.ReadFrom(&a.source); err != nil {
-			return // it was abandoned before it arrived
-		}
-	}
-	if r.ContentLength > MaxBody || a.source.N == 0 {
-		w.Header().Set("Connection", "close")
-		e.refusal(http.StatusRequestEntityTooLarge, tooLargeCode)(w, r)
+	withUsage, arrived := e.receive(w, r, a)
+	if !arrived {
 		return
 	}
-	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
-	a.Question = mockupstream.Question{Key: keyOf(r.Header), Caller: a}
-	withUsage := a.readBody(e.upstream.Config.API != mockupstream.Plain)
-
-	e.send(a)
 	select {
 	case <-a.answered:
 	default:
@@ -83,11 +82,34 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	reply := reply{endpoint: e, w: w, r: r, Attempt: a, withUsage: withUsage}
-	const mostPooled = 64 << 10
-	if reusable := reply.act(); reusable && a.in.Cap() <= mostPooled && cap(a.out) <= mostPooled {
-		a.HTTP, a.Owner, a.History, a.source.R = nil, nil, nil, nil
+	if reusable := reply.act(); reusable && cap(a.out) <= 4*mostKept {
+		a.Owner, a.History = nil, nil
 		attempts.Put(a)
 	}
+}
+
+// receive reads a request and sends it into the model, unless it is refused or abandoned first.
+func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, a *Attempt) (withUsage, arrived bool) {
+	a.in.Reset()
+	a.source = meteredBody{body: r.Body, budget: e.server.config.Bodies}
+	defer a.source.release()
+	err := errTooLarge
+	if r.ContentLength <= MaxBody {
+		_, err = a.in.ReadFrom(&a.source)
+	}
+	if err != nil {
+		e.refuseBody(w, r, err)
+		return false, false
+	}
+	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
+	a.Question = mockupstream.Question{Key: keyOf(r.Header), Caller: a}
+	withUsage = a.readBody(e.upstream.Config.API != mockupstream.Plain)
+	e.send(a)
+	a.HTTP, a.Body = nil, nil
+	if a.in.Cap() > mostKept {
+		a.in = bytes.Buffer{}
+	}
+	return withUsage, true
 }
 
 // Read returns what an upstream reads from a request: its key, what it asks for, and whether the AI APIs find it malformed.
@@ -121,6 +143,10 @@ func (a *Attempt) readBody(strict bool) (withUsage bool) {
 			return true
 		})
 	}
+	if len(a.Body) > mostKept {
+		// The name is part of a copy of the body, which must not stay while the attempt waits.
+		a.Request.Model = strings.Clone(a.Request.Model[:min(len(a.Request.Model), mostKept)])
+	}
 	a.Malformed = strict && (a.Request.Model == "" || !hasMessages)
 	return withUsage
 }
@@ -133,7 +159,7 @@ func (e *endpoint) send(a *Attempt) {
 		s.start = time.Now()
 		s.agenda.FireThrough(0)
 	}
-	a.start = s.start
+	a.start, a.onFinish = s.start, s.config.OnFinish
 	s.config.Calls.Identify(now, a)
 	e.upstream.Send(now, &a.Exchange)
 }
@@ -145,5 +171,13 @@ func (e *endpoint) leave(a *Attempt) {
 			why = a.Owner.WhyLeft()
 		}
 		a.Leave(now, why)
+		a.finish(now, why)
 	})
+}
+
+// finishStream says that a stream has been written to its end.
+func (e *endpoint) finishStream(a *Attempt) {
+	if e.server.config.OnFinish != nil {
+		e.server.With(func(now time.Duration, _ *mockupstream.Model) { a.finish(now, a.answer.Outcome) })
+	}
 }

@@ -16,6 +16,7 @@ import (
 // dialect is one API's wire format. Bodies are appended by hand because they are on the hot path.
 type dialect interface {
 	path() string
+	requestIDHeader() string
 	appendCompletion(b []byte, m message) []byte
 	appendError(b []byte, status int, code string) []byte
 	appendModels(b []byte, models []string) []byte
@@ -70,6 +71,7 @@ func appendText(b []byte, before, text string) []byte {
 const (
 	unknownRouteCode = "unknown_url"
 	tooLargeCode     = "request_too_large"
+	noRoomCode       = "mock_is_full"
 )
 
 var explanations = map[string]string{
@@ -82,6 +84,7 @@ var explanations = map[string]string{
 	mockupstream.WriteConflictCode: "Another request succeeded while this one was being served.",
 	mockupstream.QuotaCode:         "The quota is spent.",
 	unknownRouteCode:               "There is no such route.",
+	noRoomCode:                     "The mock is reading too many large requests at once.",
 }
 
 func explain(status int, code string) string {

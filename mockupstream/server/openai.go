@@ -14,6 +14,8 @@ type openAI struct{}
 
 func (openAI) path() string { return "/v1/chat/completions" }
 
+func (openAI) requestIDHeader() string { return "X-Request-Id" }
+
 func (openAI) appendHead(b []byte, m message, object string) []byte {
 	b = strconv.AppendUint(append(b, `{"id":"chatcmpl-`...), m.id, 10)
 	b = append(append(b, `","object":"`...), object...)

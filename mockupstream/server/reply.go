@@ -76,6 +76,11 @@ func (r *reply) message() message {
 
 func (r *reply) setHeaders() {
 	answer := &r.answer
+	if !r.Direct {
+		r.out = appendNumber(strconv.AppendUint(append(r.out[:0], "req_"...), r.Call, 10), "_", int64(r.Number()))
+		r.id[0] = string(r.out)
+		r.w.Header()[r.endpoint.dialect.requestIDHeader()] = r.id[:]
+	}
 	if answer.Status == http.StatusOK && answer.Allowances == nil {
 		return
 	}

@@ -41,6 +41,10 @@ type Config struct {
 	Lock *sync.Mutex
 	// OnAcceptError, if set, is told when a connection cannot be accepted, as when file descriptors run out.
 	OnAcceptError func(error)
+	// OnFinish, if set, is told once, under the lock, when an attempt is over for its sender, and how it ended.
+	OnFinish func(now time.Duration, attempt *Attempt, outcome policies.Outcome)
+	// Bodies, if set, bounds the bytes of the request bodies that are being read.
+	Bodies *Budget
 }
 
 // Server is the upstreams of one run, each on a port of its own.
@@ -64,26 +68,43 @@ type endpoint struct {
 	index    int
 	upstream *mockupstream.Upstream
 	dialect  dialect
+	handler  http.Handler
 	address  string
-	http     *http.Server
+	http     *http.Server // nil unless Start made it
 }
 
-// Start listens for each upstream: at its listen address, or on a free port of
-// loopback. The caller has checked that those addresses are allowed.
-func Start(config Config) (*Server, error) {
+// New returns a server with no ports, for a caller that serves each [Server.Handler] itself.
+func New(config Config) *Server {
 	s := &Server{config: config, alarmAt: agenda.Never}
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
 	s.alarm = time.AfterFunc(policies.Forever, func() { s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = agenda.Never }) })
 	for i, upstream := range s.model.Upstreams {
-		listener, err := net.Listen("tcp", cmp.Or(upstream.Config.Listen, "127.0.0.1:0"))
+		e := &endpoint{server: s, index: i, upstream: upstream, dialect: dialectOf(upstream.Config.API)}
+		e.handler = e.routes()
+		s.endpoints = append(s.endpoints, e)
+	}
+	return s
+}
+
+// Handler returns the routes of an upstream. Every call of it must have returned before [Server.Close].
+func (s *Server) Handler(upstream int) http.Handler { return s.endpoints[upstream].handler }
+
+// FreePort is where an upstream listens unless it has an address of its own.
+const FreePort = "127.0.0.1:0"
+
+// Start listens for each upstream: at its listen address, or on a free port of
+// loopback. The caller has checked that those addresses are allowed.
+func Start(config Config) (*Server, error) {
+	s := New(config)
+	for _, e := range s.endpoints {
+		listener, err := net.Listen("tcp", cmp.Or(e.upstream.Config.Listen, FreePort))
 		if err != nil {
 			s.Close()
-			return nil, fmt.Errorf("upstream %q: %w", upstream.Name, err)
+			return nil, fmt.Errorf("upstream %q: %w", e.upstream.Name, err)
 		}
-		e := &endpoint{server: s, index: i, upstream: upstream, dialect: dialectOf(upstream.Config.API), address: listener.Addr().String()}
-		e.http = &http.Server{Handler: e.routes(), ConnState: s.countConnection, ErrorLog: log.New(io.Discard, "", 0)}
-		s.endpoints = append(s.endpoints, e)
-		s.serving.Go(func() { _ = e.http.Serve(watchedListener{listener, config.OnAcceptError}) }) // it ends only when it is closed
+		e.address = listener.Addr().String()
+		e.http = &http.Server{Handler: e.handler, ConnState: s.countConnection, ErrorLog: log.New(io.Discard, "", 0)}
+		s.serving.Go(func() { _ = e.http.Serve(Watch(listener, config.OnAcceptError)) }) // it ends only when it is closed
 	}
 	return s, nil
 }
@@ -97,7 +118,11 @@ func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
 	}
 }
 
-// watchedListener reports the errors that net/http would retry in silence.
+// Watch makes a listener report the errors that net/http would retry in silence. report may be nil.
+func Watch(listener net.Listener, report func(error)) net.Listener {
+	return watchedListener{listener, report}
+}
+
 type watchedListener struct {
 	net.Listener
 	report func(error)
@@ -155,7 +180,7 @@ func (s *Server) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
 	for _, e := range s.endpoints {
-		if e.http.Shutdown(ctx) != nil {
+		if e.http != nil && e.http.Shutdown(ctx) != nil {
 			_ = e.http.Close() // its only error is the listener's, which is closed already
 		}
 	}

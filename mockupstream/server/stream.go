@@ -21,7 +21,9 @@ func (r *reply) stream() {
 	r.w.WriteHeader(http.StatusOK)
 	s := streamer{reply: r, timer: time.NewTimer(time.Hour)}
 	defer s.timer.Stop()
-	if !s.run() {
+	if s.run() {
+		r.endpoint.finishStream(r.Attempt)
+	} else {
 		r.endpoint.leave(r.Attempt)
 	}
 }

@@ -1,0 +1,101 @@
+package mock
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+)
+
+// Command is a program that uses the mock.
+type Command struct {
+	// Args holds the program and its arguments. Only the program's name reaches the results.
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// timeToExit is how long a command has between being interrupted and being killed.
+const timeToExit = 5 * time.Second
+
+// Run runs a command with [Mock.Environ], and then stops as [Mock.Stop] does. The results
+// fail if the command does, and are partial if ctx ends first.
+func (m *Mock) Run(ctx context.Context, command Command) (*reports.Results, error) {
+	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
+	cmd.Env = m.Environ(os.Environ())
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, timeToExit
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		m.close()
+		return nil, fmt.Errorf("the command cannot be started: %w", err)
+	}
+	return m.stop(&ending{program: filepath.Base(command.Args[0]), state: cmd.ProcessState, interrupted: ctx.Err() != nil})
+}
+
+// ending is how a command ended.
+type ending struct {
+	program     string
+	state       *os.ProcessState
+	interrupted bool
+}
+
+func (e *ending) expectation() reports.Expectation {
+	expectation := reports.Expectation{
+		Policy: scenarios.OutsideClient, Text: "the command " + e.program + " succeeds", Status: reports.Failed,
+		Value: metrics.NoData(), Bound: metrics.NoData(), Reason: e.state.String(),
+	}
+	switch {
+	case e.interrupted:
+		expectation.Status, expectation.Reason = reports.NotJudged, "it was interrupted"
+	case e.state.Success():
+		expectation.Status = reports.Passed
+	}
+	return expectation
+}
+
+// standInKey is for SDKs that will not start without a key.
+const standInKey = "drover-mock-key"
+
+// Environ returns an environment, as os.Environ gives it, changed to send the official SDKs to the
+// mock. Their keys are replaced, so a real one is neither needed nor sent.
+func (m *Mock) Environ(environ []string) []string {
+	openAI, openAIKey := m.provider(mockupstream.OpenAI)
+	anthropic, anthropicKey := m.provider(mockupstream.Anthropic)
+	unproxied := []string{"127.0.0.1", "localhost"}
+	environ = slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.EqualFold(name, "NO_PROXY") && value != "" {
+			unproxied = append(unproxied, value)
+		}
+		return name == "ANTHROPIC_AUTH_TOKEN" || name == "OPENAI_ADMIN_KEY"
+	})
+	noProxy := strings.Join(slices.Compact(unproxied), ",")
+	if slices.Contains(unproxied, "*") {
+		noProxy = "*" // it means every host only when it stands alone
+	}
+	// Of two variables with one name, os/exec keeps the later.
+	return append(environ,
+		"DROVER_URL="+m.URL(), "NO_PROXY="+noProxy, "no_proxy="+noProxy,
+		"OPENAI_BASE_URL="+openAI+"/v1", "OPENAI_API_BASE="+openAI+"/v1", "OPENAI_API_KEY="+openAIKey,
+		"ANTHROPIC_BASE_URL="+anthropic, "ANTHROPIC_API_KEY="+anthropicKey,
+	)
+}
+
+// provider returns the URL and the key of the first upstream with an API. If there is
+// none it is the default upstream's, so that an SDK never falls back on the real API.
+func (m *Mock) provider(api mockupstream.API) (url, key string) {
+	upstreams := m.Upstreams()
+	chosen := upstreams[max(0, slices.IndexFunc(upstreams, func(u Upstream) bool { return u.API == api }))]
+	return chosen.URL, cmp.Or(string(m.scenario.Upstreams.Find(chosen.Name).APIKey), standInKey)
+}
