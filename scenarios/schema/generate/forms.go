@@ -46,6 +46,8 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		}
 	case *mockupstream.Headers:
 		return "headers", func() *Schema { return orEmpty(&Schema{AdditionalProperties: anyOf(text, &Schema{Type: "number"})}) }
+	case *scenarios.Targets:
+		return "targets", func() *Schema { return text }
 	case *scenarios.Range:
 		return "range", func() *Schema {
 			return &Schema{Examples: []any{"10ms..5s", []string{"none", "full"}}, Not: &Schema{Type: "object"}}
