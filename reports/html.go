@@ -93,12 +93,13 @@ func subjectsOf(results *Results, page *HTMLPage) []*subject {
 }
 
 func (p *HTMLPage) summary(results *Results, subjects []*subject) {
-	overview := results.Overview()
+	anchors := map[string]string{}
+	for _, s := range slices.Backward(subjects) {
+		anchors[s.engines[0].Name] = s.anchor
+	}
 	p.Heading(counted(len(subjects), "scenario"), "")
+	p.linkedTable(results.Overview(), "", func(row []Cell) string { return anchors[row[0].Text] })
 	p.List("What went wrong", results.troubles())
-	p.linkedTable(overview, "", func(row []Cell) string {
-		return subjects[slices.IndexFunc(subjects, func(s *subject) bool { return s.engines[0].Name == row[0].Text })].anchor
-	})
 }
 
 // tag names the engine beside its numbers, and what is wrong with them.
@@ -130,35 +131,86 @@ func (s *subject) write(oneOfSeveral bool) {
 	}
 }
 
+func (s *subject) setting() string {
+	return joinSome(" · ", mapped(s.engines, (*Scenario).Setting)...)
+}
+
 func (s *subject) verdict() {
-	s.Heading(s.engines[0].Name, joinSome(" · ", mapped(s.engines, (*Scenario).Setting)...))
+	s.Heading(s.engines[0].Name, s.setting())
 	s.Paragraph(s.engines[0].Description)
 	for _, run := range s.engines {
-		tag := ""
-		if len(s.engines) > 1 {
-			tag = engineNames[run.Engine]
-		}
 		for _, warning := range run.Warnings() {
-			s.Warning(joinSome(": ", tag, warning))
+			s.Warning(joinSome(": ", s.which(run), warning))
 		}
-		s.Answer(tag, run.Answer())
 	}
-	for _, run := range s.engines {
-		comparison := run.Comparison()
-		comparison.Title = "Comparison"
-		s.Table(comparison, run.tag())
-		s.List("", run.notes())
-		s.expectations(run)
-	}
+	s.eachEngine(func(run *Scenario) { s.Answer(s.which(run), run.Answer()) })
+	s.comparison()
+	s.eachEngine(s.findings)
+	s.eachEngine(s.expectations)
 	if s.agreement == nil {
 		return
 	}
 	if s.agreement.Agree() {
 		s.List("Live against simulated", []string{s.agreement.Statement()})
-		s.Folded("Each difference", func() { s.Table(s.agreement.Grid(), "") })
 	} else {
-		s.Table(s.agreement.Grid(), "")
 		s.Warning(s.agreement.Statement())
+	}
+	s.Folded("Each difference between the engines", func() { s.Table(s.agreement.Grid(), "") })
+}
+
+// which names the engine where there are two, and the heading alone would not say.
+func (s *subject) which(run *Scenario) string {
+	if len(s.engines) == 1 {
+		return ""
+	}
+	return engineNames[run.Engine]
+}
+
+// eachEngine sets the engines' blocks side by side.
+func (s *subject) eachEngine(add func(*Scenario)) {
+	if len(s.engines) == 1 {
+		add(s.engines[0])
+		return
+	}
+	s.Beside(func() {
+		for _, run := range s.engines {
+			s.within(h.Div, nil, func() { add(run) })
+		}
+	})
+}
+
+// comparison puts a policy's figures from both engines in neighbouring rows, if the two tables are alike.
+func (s *subject) comparison() {
+	grids := mapped(s.engines, func(run *Scenario) Grid {
+		grid := run.Comparison()
+		grid.Title = "Comparison"
+		return grid
+	})
+	if len(grids) == 1 || !slices.Equal(grids[0].Columns, grids[1].Columns) || len(grids[0].Rows) != len(grids[1].Rows) {
+		for i, grid := range grids {
+			s.Table(grid, s.engines[i].tag())
+		}
+		return
+	}
+	both := Grid{
+		Title: grids[0].Title, Labels: 2, Columns: slices.Insert(grids[0].Columns, 1, wordColumns("engine")...),
+		Legend: slices.MaxFunc(grids, func(a, b Grid) int { return len(a.Legend) - len(b.Legend) }).Legend,
+	}
+	for row := range grids[0].Rows {
+		for i, grid := range grids {
+			both.Rows = append(both.Rows, slices.Insert(grid.Rows[row], 1, Cell{Text: s.engines[i].tag()}))
+		}
+	}
+	s.Table(both, "")
+}
+
+// findings folds a list that would push the charts far down.
+func (s *subject) findings(run *Scenario) {
+	const mostShown = 5
+	if notes := run.notes(); len(notes) > mostShown {
+		s.Folded(joinSome(": ", s.which(run), counted(len(notes), "finding")), func() { s.List("", notes) })
+	} else {
+		s.List(s.which(run), notes)
 	}
 }
 
@@ -176,7 +228,7 @@ func (s *subject) expectations(run *Scenario) {
 
 // recipe is all that it takes to get the same numbers again.
 func (s *subject) recipe() {
-	s.Subheading("What was run", joinSome(" · ", append(mapped(s.engines, (*Scenario).Setting), "drover "+s.Version)...))
+	s.Subheading("What was run", s.setting()+" · drover "+s.Version)
 	s.Code("The command that repeats it", joinSome("\n", mapped(s.engines, func(run *Scenario) string { return run.Command })...))
 	if resolved := s.engines[0].Resolved; len(resolved) > 0 && string(resolved) != "null" {
 		text, err := conf.YAML(resolved)

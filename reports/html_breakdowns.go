@@ -14,7 +14,11 @@ import (
 
 // breakdowns draws the figures of the whole run: percentiles, outcomes, classes, upstreams and cost.
 func (s *subject) breakdowns() {
-	s.Subheading("The whole run", "Over several runs, percentiles come from all their calls together, and the rest are means.")
+	if runs := s.engines[0].Runs; runs > 1 {
+		s.Subheading("All "+counted(runs, "run"), "Percentiles come from all their calls together, and the rest are means.")
+	} else {
+		s.Subheading("The whole run", "")
+	}
 	s.Beside(func() {
 		s.percentiles("Latency of successes, by percentile", "ok_")
 		s.percentiles("Latency of all calls, by percentile", "")
@@ -24,7 +28,7 @@ func (s *subject) breakdowns() {
 	s.bars("Success rate by class", 1, s.classBars)
 	s.tables((*Scenario).ClassGrid)
 	s.bars("Each upstream's share of the calls", 1, s.shareBars)
-	s.bars("Cost", 0, s.costBars)
+	s.bars("Cost", s.highestCost(), s.costBars)
 	s.tables((*Scenario).UpstreamGrid)
 }
 
@@ -56,13 +60,11 @@ func (s *subject) percentiles(title, prefix string) {
 }
 
 func (s *subject) bars(title string, full float64, groups func(*Scenario) []charts.BarGroup) {
-	var each []*charts.Bars
-	for _, run := range s.engines {
+	s.eachEngine(func(run *Scenario) {
 		if drawn := groups(run); len(drawn) > 0 {
-			each = append(each, &charts.Bars{Caption: charts.Caption{Title: title, Tag: run.tag()}, Full: full, Groups: drawn})
+			s.Chart(&charts.Bars{Caption: charts.Caption{Title: title, Tag: run.tag()}, Full: full, Groups: drawn})
 		}
-	}
-	addCharts(s.HTMLPage, each)
+	})
 }
 
 // group has a bar for each policy. A figure may come with more to say on hover.
@@ -124,6 +126,18 @@ func (s *subject) shareBars(run *Scenario) []charts.BarGroup {
 			return shareOfCalls(p.Upstreams[u.Name].Get("succeeded"), p.Metrics.Get("calls"))
 		})
 	})
+}
+
+// highestCost puts both engines' bills on one scale.
+func (s *subject) highestCost() (highest float64) {
+	for _, run := range s.engines {
+		for _, p := range run.policies() {
+			if cost := p.Metrics.Get("cost"); cost.Known() {
+				highest = max(highest, float64(cost))
+			}
+		}
+	}
+	return highest
 }
 
 func (s *subject) costBars(run *Scenario) []charts.BarGroup {

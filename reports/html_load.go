@@ -22,7 +22,7 @@ func (t timeCharts) load() {
 			continue
 		}
 		chart := charts.Strips{
-			Caption: charts.Caption{Title: "Attempts a second at " + harmless(upstream.Name), Note: "Every policy is on the same scale."},
+			Caption: charts.Caption{Title: "Attempts a second at " + harmless(upstream.Name), Note: t.loadNote(upstream)},
 			Tall:    true,
 		}
 		var capacities []float64
@@ -34,20 +34,46 @@ func (t timeCharts) load() {
 		}
 		if len(capacities) > 0 {
 			chart.LimitName, top = describeCapacity(slices.Min(capacities), slices.Max(capacities), top)
-			chart.Note += " The upstream cannot keep up with load that stays above the dashed line."
 		}
 		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top}
 		t.strips(chart, upstream.Name, func(p *Policy, row *charts.Strip) {
-			if len(t.engines[0].Upstreams) > 1 && !anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS) {
+			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get("succeeded"), p.Metrics.Get("calls")); {
+			case len(t.engines[0].Upstreams) == 1:
+				row.Note, row.Alert = shareNote(p.Metrics.Get("success_rate"), "succeeded"), joinSome(", ", p.Verdicts()...)
+			case anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS):
+				row.Note = shareNote(share, "served here")
+			default:
 				return
 			}
 			row.Series = loadSeries(p.Timeline, upstream.Name)
-			if p.Metrics.Get("success_rate").Known() {
-				row.Note = p.Text("success_rate") + " succeeded"
-			}
-			row.Alert = joinSome(", ", p.Verdicts()...)
 		})
 	}
+}
+
+func shareNote(share metrics.Value, what string) string {
+	if !share.Known() {
+		return ""
+	}
+	return metrics.Share.Format(share) + " " + what
+}
+
+func (t timeCharts) loadNote(upstream Upstream) string {
+	var notes []string
+	if run := t.engines[0]; len(run.Policies) > 1 && len(run.Upstreams) > 1 {
+		notes = append(notes, "Every policy that sent it any is on the same scale.")
+	} else if len(run.Policies) > 1 {
+		notes = append(notes, "Every policy is on the same scale.")
+	}
+	if len(upstream.Capacity) > 0 {
+		notes = append(notes, "The upstream cannot keep up with load that stays above the dashed line.")
+	}
+	if runs := t.engines[0].Runs; runs > 1 {
+		notes = append(notes, "The figures under the names are of all "+counted(runs, "run")+".")
+	}
+	if t.last > t.end {
+		notes = append(notes, "Some attempts, at most 1% of any policy's, came after the axis ends, until "+timeText(t.last)+".")
+	}
+	return joinSome(" ", notes...)
 }
 
 // describeCapacity raises the top of the scale to show the capacity, unless that would flatten the load.

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"slices"
+	"strconv"
 
 	g "maragu.dev/gomponents"
 	c "maragu.dev/gomponents/components"
@@ -57,7 +58,7 @@ func (p *HTMLPage) linkedTable(grid Grid, tag string, link func(row []Cell) stri
 		rows = append(rows, h.Tr(cells))
 	}
 	p.addTitled(grid.Title, tag,
-		h.Div(h.Class("table"), h.TabIndex("0"), h.Table(h.THead(h.Tr(heads)), h.TBody(rows))),
+		h.Div(h.Class("table"), h.Style("--columns:"+strconv.Itoa(len(heads))), h.TabIndex("0"), h.Table(h.THead(h.Tr(heads)), h.TBody(rows))),
 		g.If(grid.Legend != "", h.P(h.Class("small"), textNode(grid.Legend))))
 }
 

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -14,7 +15,8 @@ type timeCharts struct {
 	*subject
 	// drawn has the policies with a timeline, of every engine.
 	drawn []*Policy
-	end   float64
+	// The axis stops at end. A few stragglers, which would squeeze all else to the left, may go on until last.
+	end, last float64
 }
 
 func newTimeCharts(s *subject) timeCharts {
@@ -22,9 +24,34 @@ func newTimeCharts(s *subject) timeCharts {
 	for _, run := range s.engines {
 		t.drawn = append(t.drawn, filtered(run.policies(), hasTimeline)...)
 	}
-	axis := newTimeAxis(t.drawn, s.engines[0].Duration, math.MaxInt32)
-	t.end = axis.bar * float64(axis.count)
+	whole := newTimeAxis(t.drawn, s.engines[0].Duration, math.MaxInt32)
+	t.last = whole.bar * float64(whole.count)
+	t.end = min(s.engines[0].Duration, t.last)
+	for _, p := range t.drawn {
+		t.end = max(t.end, busyUntil(p.Timeline))
+	}
+	if t.end > 0.8*t.last {
+		t.end = t.last
+	}
 	return t
+}
+
+// busyUntil is when all but the last 1% of the attempts had arrived, and every call had fallen due.
+func busyUntil(timeline *metrics.Timeline) float64 {
+	attempts, total := make([]float64, len(timeline.Calls)), 0.0
+	for _, name := range sortedKeys(timeline.Upstreams) {
+		for step, tries := range timeline.Upstreams[name].FirstTries {
+			count := float64(tries + timeline.Upstreams[name].Repeats[step])
+			attempts[step], total = attempts[step]+count, total+count
+		}
+	}
+	later := 0.0
+	for step, count := range slices.Backward(attempts) {
+		if later += count; later > total/100 || timeline.Calls[step] > 0 {
+			return float64(step+1) * timeline.Step
+		}
+	}
+	return 0
 }
 
 func hasTimeline(p *Policy) bool { return p.Timeline != nil && len(p.Timeline.Calls) > 0 }
@@ -34,7 +61,7 @@ func hasTimeline(p *Policy) bool { return p.Timeline != nil && len(p.Timeline.Ca
 func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*Policy, *charts.Strip)) {
 	// The margin keeps a last wave clear of the edge.
 	chart.End, chart.Clock = 1.01*t.end, t.clock
-	var each []*charts.Strips
+	each := map[*Scenario]*charts.Strips{}
 	for _, run := range t.engines {
 		own := chart
 		if own.Tag, own.Events = run.tag(), run.events(upstream); run.Runs > 1 {
@@ -46,12 +73,14 @@ func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*Poli
 				own.Rows = append(own.Rows, row)
 			}
 		}
-		if len(own.Rows) > 0 && t.end > 0 {
-			each = append(each, &own)
-		}
+		each[run] = &own
 	}
-	charts.ShareScale(each)
-	addCharts(t.HTMLPage, each)
+	charts.ShareScale(slices.Collect(maps.Values(each)))
+	t.eachEngine(func(run *Scenario) {
+		if len(each[run].Rows) > 0 && t.end > 0 {
+			t.Chart(each[run])
+		}
+	})
 }
 
 // clock keeps "60s" out of an axis of minutes.
@@ -60,20 +89,6 @@ func (t timeCharts) clock(seconds float64) string {
 		return "1m"
 	}
 	return timeText(seconds)
-}
-
-// addCharts sets the engines' charts side by side.
-func addCharts[Chart charts.Chart](page *HTMLPage, each []Chart) {
-	add := func() {
-		for _, chart := range each {
-			page.Chart(chart)
-		}
-	}
-	if len(each) > 1 {
-		page.Beside(add)
-	} else {
-		add()
-	}
 }
 
 func (s *Scenario) events(upstream string) []charts.Event {
@@ -191,7 +206,7 @@ func (t timeCharts) queue(upstream string) {
 }
 
 func (t timeCharts) breakers() {
-	chart := charts.Strips{Caption: charts.Caption{Title: "Breaker states", Note: "The most breakers of the fleet in each state. The rest were closed."}, Y: countAxis}
+	chart := charts.Strips{Caption: charts.Caption{Title: "Breaker states", Note: "The most breakers of the fleet in each state. The rest were closed. A strip ends with its policy's last call."}, Y: countAxis}
 	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
 		if p.Timeline.BreakersOpen == nil {
 			return

@@ -96,7 +96,7 @@ func renderIfLoaded(t *testing.T, text string) {
 	if err != nil {
 		return
 	}
-	for _, format := range textFormats {
+	for _, format := range append(textFormats, reports.HTML) {
 		require.NoError(t, reports.Write(io.Discard, results, format))
 	}
 	require.NoError(t, diffOf(results, results).Write(io.Discard, reports.JSON))

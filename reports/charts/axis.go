@@ -15,7 +15,7 @@ type Axis struct {
 	Format func(float64) string
 	// Include lists values to make room for beside the data, such as 0.
 	Include []float64
-	// Max, if it is not 0, is where the axis ends.
+	// Max, if it is not 0, is the most that the axis has to reach.
 	Max float64
 	// Log allows a logarithmic scale, which is used, and pointed out, if the values span a factor of 30.
 	Log bool
@@ -25,6 +25,8 @@ type Axis struct {
 
 const (
 	logSpan = 30
+	// stretch is how much an axis may grow in order to end on a tick.
+	stretch = 1.2
 	// resolution is the width and height of a drawing: enough for the widest screen, in three digits.
 	resolution = 999
 )
@@ -40,7 +42,8 @@ func (a Axis) text(value float64) string {
 	return a.Format(value)
 }
 
-func known(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+// known is false for NaN, and for what is too large to do sums with.
+func known(value float64) bool { return math.Abs(value) < 1e100 }
 
 // scale is an axis fitted to its data.
 type scale struct {
@@ -70,19 +73,25 @@ func (a Axis) fit(values []float64, intervals int, margin float64) *scale {
 		high = a.Max
 	}
 	if a.Log && high >= logSpan*leastPositive {
-		return a.fitLog(leastPositive, high, intervals)
+		s := a.fitLog(leastPositive, high, intervals)
+		// A logarithmic scale has no 0, so that lies on its floor.
+		if slices.ContainsFunc(values, func(value float64) bool { return value <= 0 }) {
+			s.ticks[0].text = "≤" + s.ticks[0].text
+		}
+		return s
 	}
 	switch {
-	case low > high:
+	case low > high || max(-low, high) < slack:
 		low, high = 0, 1
-	case high == 0 && low == 0:
-		high = 1
 	case high-low < 1e-6*math.Abs(high):
 		low, high = min(0, low), max(0, high)
 	}
 	step := roundStep((high - low) / float64(intervals))
 	if a.Whole {
 		step = max(1, math.Floor(step))
+	}
+	if next := chartdraw.RoundUp(high*(1-slack), step); next-low <= stretch*(high-low) {
+		high = max(high, next)
 	}
 	// A lone tick gives no sense of scale.
 	if math.Floor(high/step+slack)-math.Ceil(low/step-slack) < 1 {
@@ -95,6 +104,7 @@ func (a Axis) fit(values []float64, intervals int, margin float64) *scale {
 
 func (a Axis) fitLog(low, high float64, intervals int) *scale {
 	first, last := math.Floor(math.Log10(low)-slack), math.Log10(high)
+	last = max(last, math.Floor(math.Log10(stretch*high)))
 	var values []float64
 	for power := first; power <= last+slack; power += math.Ceil(math.Floor(last-first+slack) / float64(intervals)) {
 		values = append(values, math.Pow(10, power))

@@ -29,10 +29,11 @@ func shade(events []Event, x *scale) g.Node {
 			spans = append(spans, box(from, until))
 		}
 	}
-	c := newCanvas(x, nil)
-	c.trace("span", spans...)
-	c.trace("instant", slices.CompactFunc(instants, slices.Equal)...)
-	return c.svg()
+	// A tint can lie over the strips, but a line would hide the very spike that it marks.
+	behind, over := newCanvas(x, nil), newCanvas(x, nil)
+	behind.trace("instant", slices.CompactFunc(instants, slices.Equal)...)
+	over.trace("span", spans...)
+	return g.Group{behind.svg(), over.svg()}
 }
 
 func box(left, right int) []spot {

@@ -73,28 +73,44 @@ type Event struct {
 
 // Render implements [Chart].
 func (s *Strips) Render(w io.Writer) error {
-	const intervals = 3
-	x, y, class := clock(max(s.End, 1e-3), s.Clock), s.Y.fit(s.heights(), intervals, 0), "strips"
+	x, y, class := clock(max(s.End, 1e-3), s.Clock), s.Y.fit(s.heights(), 5, 0), "strips"
 	if s.Tall {
 		class += " tall"
-	} else if len(y.ticks) > 2 {
-		y.ticks = []tick{y.ticks[0], y.ticks[len(y.ticks)-1]}
 	}
+	y.ticks = s.thinned(y.ticks)
 	rows := g.Map(s.Rows, func(row Strip) g.Node { return s.draw(row, newCanvas(x, y)) })
 	return s.figure(class, append(s.legend(), y.logNote()),
 		h.Div(h.Class("rows"), number("end", x.span.Max), drawEvents(s.Events, x), rows), x.across(),
 	).Render(w)
 }
 
+// thinned keeps the ticks that a strip has room for.
+func (s *Strips) thinned(ticks []tick) []tick {
+	switch last := len(ticks) - 1; {
+	case !s.Tall || last%2 == 1 && last > 3:
+		return []tick{ticks[0], ticks[last]}
+	case last > 3:
+		return []tick{ticks[0], ticks[last/2], ticks[last]}
+	}
+	return ticks
+}
+
 // legend names each series that can be seen in any strip.
 func (s *Strips) legend() g.Group {
-	var keys g.Group
-	named := map[string]bool{}
+	var all []Series
+	seen := map[string]bool{}
 	for _, row := range s.Rows {
+		all = append(all, row.Series...)
 		for _, series := range row.Series {
-			if series.Look != Unseen && !named[series.Name] && slices.ContainsFunc(series.Values, func(v float64) bool { return v > 0 }) {
-				named[series.Name], keys = true, append(keys, key("key "+string(series.Look), series.Name))
+			if series.Look != Unseen && slices.ContainsFunc(series.Values, func(value float64) bool { return value > 0 }) {
+				seen[series.Name] = true
 			}
+		}
+	}
+	var keys g.Group
+	for _, series := range all {
+		if seen[series.Name] {
+			seen[series.Name], keys = false, append(keys, key("key "+string(series.Look), series.Name))
 		}
 	}
 	return append(keys, g.If(len(s.Limit) > 0, key("key limit", s.LimitName)))
@@ -119,14 +135,14 @@ func (s Strip) heights() [][]float64 {
 func (s *Strips) draw(row Strip, c *canvas) g.Node {
 	c.rule()
 	var overflow g.Node
-	highest := s.Y.Max * (1 + slack)
+	highest := c.y.span.Max * (1 + slack)
 	for i, heights := range slices.Backward(row.heights()) {
 		if row.Series[i].Look == Unseen {
 			continue
 		}
 		c.area("area "+string(row.Series[i].Look), row.Step, heights)
 		for step, height := range heights {
-			if from := float64(step) * row.Step; s.Y.Max != 0 && height > highest {
+			if from := float64(step) * row.Step; !c.y.log && known(height) && height > highest {
 				highest, overflow = height, flagBeside("▲ "+s.Y.text(height)+", off the scale", from, from+row.Step, c.x)
 			}
 		}
