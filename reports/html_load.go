@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/drover/drover/metrics"
@@ -69,6 +70,9 @@ func (t timeCharts) loadNote(upstream Upstream) string {
 	}
 	if runs := t.engines[0].Runs; runs > 1 {
 		notes = append(notes, "The figures under the names are of all "+counted(runs, "run")+".")
+	}
+	if len(filtered(t.engines[0].Windows, func(w Window) bool { return !w.IsBurst() })) >= MaxFaultWindows {
+		notes = append(notes, fmt.Sprintf("No more than %d fault windows are marked.", MaxFaultWindows))
 	}
 	if t.last > t.end {
 		notes = append(notes, "Some attempts, at most 1% of any policy's, came after the axis ends, until "+timeText(t.last)+".")

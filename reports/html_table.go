@@ -50,7 +50,7 @@ func (p *HTMLPage) linkedTable(grid Grid, tag string, link func(row []Cell) stri
 				content = h.A(h.Href("#"+link(row)), content)
 			}
 			if x < grid.Labels {
-				cells = append(cells, classIf(x == 0 && repeats, "continues"), h.Th(h.Scope("row"), c.Classes{"words": true, "repeats": repeats}, content))
+				cells = append(cells, classIf(x == 0 && repeats, "continues"), h.Th(h.Scope("row"), c.Classes{"words": true, "repeats": repeats}, h.Div(content)))
 			} else {
 				cells = append(cells, h.Td(classIf(grid.Columns[x].Words, "words"), content))
 			}

@@ -71,12 +71,15 @@ type Scenario struct {
 	Resolved json.RawMessage `json:"resolved"`
 }
 
+// MaxFaultWindows bounds the size of the results.
+const MaxFaultWindows = 1000
+
 // Stage is what the policies faced, for drawing.
 type Stage struct {
 	Duration  float64    `json:"duration"` // of the load; 0 for a batch that has none
 	Upstreams []Upstream `json:"upstreams"`
 	Classes   []string   `json:"classes,omitempty"`
-	// Windows are the timed faults, up to a thousand, and the bursts.
+	// Windows are the timed faults, up to [MaxFaultWindows], and the bursts.
 	Windows []Window `json:"windows,omitempty"`
 }
 

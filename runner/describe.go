@@ -22,9 +22,6 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// maxWindowsDrawn bounds the size of the results.
-const maxWindowsDrawn = 1000
-
 // Describe returns all of a scenario's results that is known before it runs.
 func Describe(scenario *scenarios.Scenario, engine string) (reports.Scenario, error) {
 	resolved, err := json.Marshal(scenario)
@@ -62,12 +59,12 @@ func stageOf(scenario *scenarios.Scenario) reports.Stage {
 		stage.Upstreams = append(stage.Upstreams, reports.Upstream{Name: upstream.Name, Capacity: capacityOf(scenario, &upstream.Value)})
 		for _, fault := range upstream.Value.Faults {
 			windows := scenario.Windows(&fault)
-			for _, window := range windows[:min(len(windows), maxWindowsDrawn-len(stage.Windows))] {
+			for _, window := range windows[:min(len(windows), reports.MaxFaultWindows-len(stage.Windows))] {
 				stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, fault.Label(), window.From, window.Until))
 			}
 		}
 		incidents := scenario.Incidents(&upstream.Value)
-		for _, incident := range incidents[:min(len(incidents), maxWindowsDrawn-len(stage.Windows))] {
+		for _, incident := range incidents[:min(len(incidents), reports.MaxFaultWindows-len(stage.Windows))] {
 			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, incident.Label(), incident.From, incident.Until))
 		}
 	}

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"fmt"
 	"slices"
 
 	g "maragu.dev/gomponents"
@@ -10,7 +11,12 @@ import (
 // drawEvents draws the events once, over all the strips.
 func drawEvents(events []Event, x *scale) g.Node {
 	events = slices.DeleteFunc(slices.Clone(events), func(event Event) bool { return event.From >= x.span.Max })
-	return h.Div(h.Class("events"), shade(events, x), flags(events, x), icon("cursor"), g.Map(events, func(event Event) g.Node {
+	const mostShaded = 40
+	class := "events"
+	if len(events) > mostShaded {
+		class += " many"
+	}
+	return h.Div(h.Class(class), shade(events, x), flags(events, x), icon("cursor"), g.Map(events, func(event Event) g.Node {
 		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.Max)), h.Value(event.Label))
 	}))
 }
@@ -44,12 +50,17 @@ func box(left, right int) []spot {
 func flags(events []Event, x *scale) g.Group {
 	const leastRoom = 0.2
 	var named []Event
-	seen := map[string]bool{}
+	times := map[string]int{}
 	for _, event := range events {
-		if seen[event.Label] {
+		times[event.Label]++
+	}
+	for _, event := range events {
+		n := times[event.Label]
+		if delete(times, event.Label); n == 0 {
 			continue
+		} else if n > 1 {
+			event.Label += fmt.Sprintf(" (%d times)", n)
 		}
-		seen[event.Label] = true
 		if last := len(named) - 1; last >= 0 && event.From-named[last].From < leastRoom*x.span.Max {
 			named[last].Label += "; " + event.Label
 		} else {

@@ -94,7 +94,7 @@ func (m *HeatMap) shades() (legend g.Group, merit func(float64) float64) {
 	for i := range swatches {
 		ramp = append(ramp, h.I(h.Style("background:"+viridis(float64(i)/(swatches-1)))))
 	}
-	legend = g.Group{h.Li(g.Text(m.Value.Label+" "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), g.Text(m.Value.text(best))), fitted.logNote()}
+	legend = g.Group{h.Li(g.Text(m.Value.Label+": worst "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), g.Text("best "+m.Value.text(best))), fitted.logNote()}
 	return legend, func(value float64) float64 {
 		return 1 - float64(fitted.at(value)-fitted.at(best))/float64(cmp.Or(fitted.at(worst)-fitted.at(best), 1))
 	}
