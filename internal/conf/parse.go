@@ -95,8 +95,13 @@ func syntaxError(source string, data []byte, err error) error {
 	remedy := "check the indentation, quotes and brackets here and just above"
 	if lines := strings.Split(string(data), "\n"); problem.Line >= 1 && problem.Line <= len(lines) {
 		line := lines[problem.Line-1]
-		if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			remedy = "indent with spaces, not tabs"
+		case strings.HasPrefix(line, "```"):
+			remedy = "remove the Markdown fence around the text"
+		case bytes.Contains(data, []byte(":\u00a0")) || bytes.Contains(data, []byte("\n\u00a0")):
+			remedy = "the file has no-break spaces, as text copied from a web page does; make them plain spaces"
 		}
 	}
 	if cause.Stage == yaml.ReaderStage {

@@ -68,5 +68,8 @@ func (r *reader) number(c cell) (value float64, suffix string, err error) {
 	if _, _, negative := r.mark.parse(strings.TrimLeft(c.text, "-−")); negative {
 		return 0, "", c.errorf("is negative; correct it")
 	}
+	if !numberAndUnit.MatchString(c.text) {
+		return 0, "", c.errorf("is not a number; correct it, or empty it and set replay.gaps: hold")
+	}
 	return 0, "", c.errorf("is not a number with a decimal %s; correct it, or set replay.decimal", r.mark)
 }

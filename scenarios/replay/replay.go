@@ -215,9 +215,9 @@ func (r *reader) readFigures(record *record, covered time.Duration, row *Row) er
 	for _, cell := range record.figures {
 		if cell.isEmpty() {
 			if row.From == 0 {
-				return cell.errorf("is empty, with no row before it to go by; fill it in, or remove the row")
+				return cell.errorf("holds no figure, with no row before it to go by; fill it in, or remove the row")
 			} else if r.Gaps != "hold" {
-				return cell.errorf("is empty; fill it in, or set replay.gaps: hold")
+				return cell.errorf("holds no figure; fill it in, or set replay.gaps: hold")
 			}
 			continue
 		}

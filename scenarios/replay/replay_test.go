@@ -120,6 +120,8 @@ func TestDoubtIsAnErrorThatNamesTheCellAndTheRemedy(t *testing.T) {
 		{everything, start + "1s;0;1/s;1s", ":3: column 3", "more than all the calls"},
 		{everything, start + "1s;-1/s;0;1s", ":3: column 2", "is negative"},
 		{everything, start + "1s;1e99/s;0;1s", ":3: column 2", "too large"},
+		{everything, start + "1s;#DIV/0!;0;1s", ":3: column 2", "is not a number; correct it"},
+		{everything, start + ";req/s;%;ms", ":3: column 1", "units go in the header"},
 		{everything, start + "1s;10/s;N/A;1s", ":3: column 3", "replay.gaps: hold"},
 		{everything, start + "1s;10/s;0", ":3: column 4", "replay.gaps: hold"},
 		{everything, start + "1s;10/s;0;1s\n3s;10/s;0;1s", `:4: column 1 (t) = "3s"`, "replay.gaps: hold"},

@@ -120,6 +120,9 @@ func (r *reader) readTimes(records []*record) error {
 var clockParts = regexp.MustCompile(`(?i)^(\d{1,4}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)? ?([ap]m)?$`)
 
 func (r *reader) readTime(c cell, dates *calendar) (time.Time, notation, error) {
+	if c.isEmpty() {
+		return time.Time{}, "", c.errorf("holds no time; fill it in, or remove the row (units go in the header, or in replay.units)")
+	}
 	number, suffix, isNumber := r.mark.parse(c.text)
 	unit := r.unitFor(c.column)
 	if isNumber && suffix == "" && unit == "" {

@@ -1,0 +1,47 @@
+package scenarios_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
+)
+
+const s = time.Second
+
+func TestWhatCountsAsADisturbance(t *testing.T) {
+	const faults, phases, stages = "upstreams.primary.faults=", "upstreams.primary.phases=", "load.stages={at: 5s, rate: 1/s, ramp: 2s}"
+	for _, c := range []struct {
+		set  []string
+		want *metrics.Window
+	}{
+		{nil, nil},
+		{[]string{faults + "{status: 503}"}, nil},
+		{[]string{faults + "{status: 503, from: 2s, until: 3s, every: 10s}"}, &metrics.Window{From: 2 * s, Until: 23 * s}},
+		{[]string{faults + "{status: 503, from: 2s}"}, &metrics.Window{From: 2 * s, Until: policies.Forever}},
+		{[]string{stages, "load.bursts={at: 1s, calls: 9}"}, &metrics.Window{From: s, Until: 7 * s}},
+		{[]string{stages, "load.background=true"}, nil},
+		{[]string{phases + "[{at: 0, errors: 2%}, {at: 1s, errors: 7%, latency: 100ms}]"}, nil},
+		{[]string{phases + "[{at: 1s, errors: 6%}, {at: 2s}, {at: 4s, latency: 101ms}, {at: 5s}, {at: 30s, errors: 1}]"}, &metrics.Window{From: s, Until: 5 * s}},
+	} {
+		assert.Equal(t, c.want, mustParse(t, sound, c.set...).Plan().Disturbed, "%q", c.set)
+	}
+}
+
+func TestTheRateOverTime(t *testing.T) {
+	scenario := mustParse(t, sound, "load.stages=[{at: 10s, rate: 0/s}, {at: 20s, rate: 40/s, ramp: 20s}]", "load.bursts={at: 0, calls: 7}")
+	assert.Equal(t, []scenarios.Segment{
+		{Until: 10 * s, Start: 10, End: 10}, {From: 10 * s, Until: 20 * s}, {From: 20 * s, Until: 30 * s, End: 20},
+	}, scenario.Segments())
+	assert.Equal(t, []float64{207, 20}, []float64{scenario.ExpectedCalls(), scenario.PeakRate()})
+}
+
+func TestTheRepeatsOfABatchsFaultsAreBounded(t *testing.T) {
+	faults := repeated("{status: 50%d, until: 1ms, every: 2ms}", 10)
+	plan := mustParse(t, sound, "duration=0", "load={calls: 10}", "upstreams.primary.faults=["+faults+"]").Plan()
+	assert.Len(t, plan.Outages, scenarios.MaxWindows)
+}
