@@ -43,7 +43,7 @@ func TestAFolderGivesItsScenariosAlone(t *testing.T) {
 	for name, want := range map[string]string{
 		"results.json": `"drover report" reads it`,
 		"empty":        "holds no scenario",
-		"b.ym":       `did you mean "b.yml"?`,
+		"b.ym":         `did you mean "b.yml"?`,
 		"flaping":      `did you mean "flapping"?`,
 		"zzzzzzzzzz":   `"drover list" shows`,
 	} {

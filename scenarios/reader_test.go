@@ -288,8 +288,8 @@ func FuzzAnyFileIsRefusedOrUsable(f *testing.F) {
 		f.Add(string(text))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		// A replay would open whatever path the fuzzer made up.
-		if root, err := conf.Parse("", []byte(text)); err == nil && root.Child("replay") != nil {
+		// These would open whatever path the fuzzer made up.
+		if root, err := conf.Parse("", []byte(text)); err == nil && (root.Child("replay") != nil || root.Child("load").Child("targets") != nil) {
 			return
 		}
 		if scenario, err := parse(text); err == nil {

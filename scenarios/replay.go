@@ -24,12 +24,13 @@ func expandReplay(d document) (path string, err error) {
 	if err := conf.Bind(block, &config); err != nil {
 		return "", err
 	}
-	if path = filepath.FromSlash(config.File); !filepath.IsAbs(path) {
+	// A flag names a file from the working folder.
+	if path = filepath.FromSlash(config.File); !filepath.IsAbs(path) && block.Child("file").Line > 0 {
 		path = filepath.Join(filepath.Dir(d.file), path)
 	}
 	rows, err := replay.ReadFile(path, &config)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return "", block.Child("file").Errorf("%v; name a CSV file, relative to the scenario's folder", err)
+		return "", block.Child("file").Errorf("%v; name a CSV file, from the scenario's folder or, in a flag, the working one", err)
 	} else if err != nil {
 		return "", err
 	}

@@ -68,8 +68,8 @@ func FuzzAnySettingIsRefusedOrUsable(f *testing.F) {
 		f.Add(set, "seed=2")
 	}
 	f.Fuzz(func(t *testing.T, first, second string) {
-		if strings.Contains(conf.Fold(first+second), "replay") {
-			return // it would open whatever path the fuzzer made up
+		if both := conf.Fold(first + second); strings.Contains(both, "replay") || strings.Contains(both, "targets") {
+			return // they would open whatever path the fuzzer made up
 		}
 		if scenario, err := parse(sound, first, second); err == nil {
 			requireUsable(t, scenario)
