@@ -1,0 +1,68 @@
+package engines
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
+	"github.com/drover/drover/scenarios"
+)
+
+const cases = "../../scenarios/testdata/cases"
+
+// runBoth returns a scenario's live and simulated results.
+func runBoth(t *testing.T, scenario *scenarios.Scenario) (live, sim reports.Scenario) {
+	t.Helper()
+	selection := &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}
+	results, err := runner.Run(t.Context(), selection, runner.Options{Engine: scenarios.Both})
+	require.NoError(t, err)
+	return results.Scenarios[0], results.Scenarios[1]
+}
+
+// disagreements holds the live engine to counts, verdicts and broad bounds, since a latency needs a quiet machine.
+func disagreements(live, sim reports.Scenario) (found []string) {
+	found = live.Problems
+	for _, e := range live.Expectations {
+		if e.Status == reports.Failed && e.Unit != metrics.Seconds {
+			found = append(found, fmt.Sprintf("%s: %s, but it is %v", e.Policy, e.Text, e.Value))
+		}
+	}
+	for i, policy := range live.Policies {
+		if exact := sim.Policies[i]; live.Name == "independent-errors" && !assert.ObjectsAreEqual(
+			[]metrics.Values{exact.Outcomes, exact.Answers}, []metrics.Values{policy.Outcomes, policy.Answers}) {
+			found = append(found, fmt.Sprintf("%s: %v and %v live, but %v and %v simulated", policy.Name, policy.Outcomes, policy.Answers, exact.Outcomes, exact.Answers))
+		}
+		if got, want := policy.Metrics["p90"], sim.Policies[i].Metrics["p90"]; got < want/2 || got > 2*want+0.5 {
+			found = append(found, fmt.Sprintf("%s: p90 is %v live and %v simulated", policy.Name, got, want))
+		}
+	}
+	return found
+}
+
+func TestAcceptanceCasesPassLive(t *testing.T) {
+	selection, err := scenarios.Open([]string{cases}, scenarios.Options{})
+	require.NoError(t, err)
+	for _, scenario := range selection.Scenarios {
+		if scenario.Engine == scenarios.Sim {
+			continue
+		}
+		t.Run(scenario.Name, func(t *testing.T) {
+			t.Parallel()
+			// A pause of the machine can move an attempt across the edge of a fault. A bug does so every time.
+			var found []string
+			for range 3 {
+				if found = disagreements(runBoth(t, scenario)); len(found) == 0 {
+					return
+				}
+				t.Log(strings.Join(found, "\n"))
+			}
+			assert.Empty(t, found)
+		})
+	}
+}

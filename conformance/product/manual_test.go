@@ -1,0 +1,101 @@
+package product
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const repository = "../.."
+
+// run returns what a command that must succeed printed.
+func run(t *testing.T, folder string, environment []string, command ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Env = folder, append(os.Environ(), environment...)
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s\n%s", command, output)
+	return string(output)
+}
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	names, err := filepath.Glob(repository + "/docs/*.md")
+	require.NoError(t, err)
+	return append(names, repository+"/README.md", repository+"/CHANGELOG.md")
+}
+
+// example is a block of commands, and the output shown straight after it if there is any.
+var example = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?")
+
+// repeatable tells the commands whose output does not depend on the wall clock.
+var repeatable = regexp.MustCompile(`--engine sim|drover (tune|check|diff|list)`)
+
+// TestCommandsInTheManual runs every sh block, each page in a folder of its own. Blocks
+// marked bash are those that never end, need another program, or run these tests.
+func TestCommandsInTheManual(t *testing.T) {
+	bin := t.TempDir()
+	run(t, repository, nil, "go", "build", "-o", bin, "./cmd/drover")
+	for _, page := range pages(t) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			folder := t.TempDir()
+			for _, part := range []string{"docs/examples", "scenarios/testdata/cases"} {
+				require.NoError(t, os.CopyFS(filepath.Join(folder, part), os.DirFS(filepath.Join(repository, part))))
+			}
+			for _, block := range example.FindAllStringSubmatch(string(text), -1) {
+				commands := strings.ReplaceAll(block[1], "go run ./cmd/drover", "drover")
+				output := runBlock(t, folder, bin, commands)
+				if repeatable.MatchString(commands) && !strings.Contains(commands, "--confirm") {
+					assertShows(t, output, block[2])
+				}
+			}
+		})
+	}
+}
+
+// runBlock tries again after an invalid run, which says that the machine was busy.
+func runBlock(t *testing.T, folder, bin, commands string) string {
+	t.Helper()
+	const invalidRun = 3
+	for tries := 1; ; tries++ {
+		shell := exec.CommandContext(t.Context(), "sh", "-ec", commands)
+		shell.Dir, shell.Env = folder, append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+		output, err := shell.CombinedOutput()
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != invalidRun || tries == 3 {
+			require.NoError(t, err, "%s\n%s", commands, output)
+			return string(output)
+		}
+	}
+}
+
+// assertShows allows a page to leave lines out, and to mark that with an ellipsis.
+func assertShows(t *testing.T, output, shown string) {
+	t.Helper()
+	for line := range strings.Lines(shown) {
+		if line = strings.TrimSpace(line); line != "…" && !assert.True(t, strings.Contains(output, line), "%q is not in:\n%s", line, output) {
+			return
+		}
+	}
+}
+
+var link = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+
+func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, target := range link.FindAllStringSubmatch(string(text), -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), target[1]))
+			assert.NoError(t, err, page)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package runner_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/internal/scenariotest"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
+	"github.com/drover/drover/scenarios"
+)
+
+var inSimulator = runner.Options{Engine: scenarios.Sim}
+
+const mixed = `
+duration: 20s
+runs: 5
+load:
+  rate: 40/s
+  clients: 5
+  classes: {chat: {share: 70%, request: {stream: true}}, batch: {share: 30%}}
+upstreams:
+  primary:
+    latency: {p50: 80ms, p99: 900ms}
+    price: 8
+    capacity: {workers: 10, queue: 10}
+    faults: [{status: 503, from: 5s, until: 9s}, {kind: reset, probability: 4%}]
+  backup: {latency: {mean: 200ms}, price: 2.5}
+policies:
+  bare: []
+  guarded: [fallback: {to: [primary, backup]}, retry: {max_retries: 2}, breaker: {open_for: 2s}, hedge: {after: 400ms}, timeout: 700ms]
+expect:
+  guarded: [p99(chat) < 100 * bare.p99(chat), success_rate(5s..9s) > 90%, attempts(backup) == 0]`
+
+func simulateAll(t *testing.T, options runner.Options, all ...*scenarios.Scenario) *reports.Results {
+	t.Helper()
+	results, err := runner.Run(t.Context(), &scenarios.Selection{Scenarios: all}, options)
+	require.NoError(t, err)
+	return results
+}
+
+func jsonOf(t *testing.T, results *reports.Results) string {
+	t.Helper()
+	var text bytes.Buffer
+	require.NoError(t, reports.Write(&text, results, reports.JSON))
+	return text.String()
+}
+
+func TestAcceptanceCasesPassInTheSimulator(t *testing.T) {
+	selection, err := scenarios.Open([]string{"../scenarios/testdata/cases"}, scenarios.Options{})
+	require.NoError(t, err)
+	require.Len(t, selection.Scenarios, 16)
+	for _, scenario := range simulateAll(t, inSimulator, selection.Scenarios...).Scenarios {
+		require.NotEmpty(t, scenario.Expectations)
+		for _, e := range scenario.Expectations {
+			assert.Equal(t, reports.Passed, e.Status, "%s, %s: %s, but it is %v", scenario.Name, e.Policy, e.Text, e.Value)
+		}
+	}
+}
+
+func TestOnlyTheSeedChangesASimulatedFigure(t *testing.T) {
+	first := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed))
+	for _, cores := range []int{1, 7} {
+		before := runtime.GOMAXPROCS(cores)
+		again := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed))
+		runtime.GOMAXPROCS(before)
+		assert.Equal(t, jsonOf(t, first), jsonOf(t, again), "on %d cores", cores)
+	}
+
+	scenario := scenariotest.Parse(t, mixed)
+	slices.Reverse(scenario.Policies)
+	slices.Reverse(scenario.Upstreams)
+	slices.Reverse(scenario.Load.Classes)
+	reordered := simulateAll(t, inSimulator, scenario)
+	slices.Reverse(reordered.Scenarios[0].Policies)
+	figures := func(results *reports.Results) string {
+		return jsonOf(t, &reports.Results{Scenarios: []reports.Scenario{{Policies: results.Scenarios[0].Policies}}})
+	}
+	assert.Equal(t, figures(first), figures(reordered))
+	assert.Equal(t, first.Scenarios[0].Fingerprint, reordered.Scenarios[0].Fingerprint)
+	assert.NotEqual(t, figures(first), figures(simulateAll(t, inSimulator, scenariotest.Parse(t, mixed, "seed=2"))))
+}
+
+func TestALaterRunIsReplayedByItsSeed(t *testing.T) {
+	run := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed)).Scenarios[0].Policies[1].Runs[3]
+	replayed := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed, "runs=1", fmt.Sprint("seed=", run.Seed)))
+	assert.Equal(t, fmt.Sprint(run.Metrics), fmt.Sprint(replayed.Scenarios[0].Policies[1].Metrics))
+}
+
+func TestEveryPolicyMeetsTheSameScheduleAndFaults(t *testing.T) {
+	scenario := scenariotest.Parse(t, `
+duration: 10s
+load: {rate: 100/s}
+upstreams: {primary: {latency: {mean: 50ms}, faults: [{status: 503, probability: 20%}, {kind: reset, probability: 10%}]}}
+policies: {none: [], once: [retry: {max_retries: 1}]}`)
+	policies := simulateAll(t, inSimulator, scenario).Scenarios[0].Policies
+	none, once := policies[0], policies[1]
+	assert.Equal(t, none.Timeline.Calls[:100], once.Timeline.Calls[:100])
+	assert.Equal(t, none.Metrics["calls"]+none.Metrics["failed"], once.Metrics["attempts"])
+}
+
+func TestIntervalsCoverTheTruthNineteenTimesInTwenty(t *testing.T) {
+	covered := 0
+	for seed := range 200 {
+		scenario := scenariotest.Parse(t, "runs: 5\nload: {calls: 100}\nupstreams: {primary: {faults: [{status: 503, probability: 30%}]}}\npolicies: {p: []}",
+			fmt.Sprint("seed=", seed))
+		if interval := simulateAll(t, inSimulator, scenario).Scenarios[0].Policies[0].Intervals["success_rate"]; interval.Low <= 0.7 && 0.7 <= interval.High {
+			covered++
+		}
+	}
+	assert.InDelta(t, 190, covered, 9)
+}
+
+func TestExpectationsCarryTheirMeasuredValues(t *testing.T) {
+	results := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed))
+	failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
+	assert.False(t, results.Passed)
+	require.Len(t, failed, 1)
+	assert.Equal(t, results.Scenarios[0].Policies[1].Upstreams["backup"]["attempts"], failed[0].Value)
+	assert.Greater(t, failed[0].Value, metrics.Value(100))
+}
+
+func TestAnInterruptedJobJudgesNothing(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	selection := &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenariotest.Parse(t, mixed)}}
+	results, err := runner.Run(ctx, selection, runner.Options{Engine: scenarios.Both})
+	require.NoError(t, err)
+	assert.True(t, results.Partial)
+	assert.False(t, results.Passed)
+	for _, scenario := range results.Scenarios {
+		assert.Len(t, scenario.ExpectationsThat(reports.NotJudged), 3)
+	}
+}
+
+// shardsOf goes through files, as real shards do.
+func shardsOf(t *testing.T, count int, all ...*scenarios.Scenario) (files []runner.Saved) {
+	t.Helper()
+	for index := range count {
+		results := simulateAll(t, runner.Options{Engine: scenarios.Sim, Shard: &runner.Shard{Index: index, Count: count}}, all...)
+		require.True(t, results.Passed, "a shard judges nothing")
+		path := filepath.Join(t.TempDir(), fmt.Sprintf("%d.json", index))
+		require.NoError(t, os.WriteFile(path, []byte(jsonOf(t, results)), 0o600))
+		loaded, err := reports.Load(path)
+		require.NoError(t, err)
+		files = append(files, runner.Saved{File: filepath.Base(path), Results: loaded})
+	}
+	return files
+}
+
+func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
+	all := []*scenarios.Scenario{scenariotest.Parse(t, mixed), scenariotest.Parse(t, mixed, "name=other", "runs=1")}
+	whole := jsonOf(t, simulateAll(t, inSimulator, all...))
+	for _, count := range []int{1, 2, 4, 8} {
+		files := shardsOf(t, count, all...)
+		slices.Reverse(files)
+		merged, err := runner.Merge(files)
+		require.NoError(t, err)
+		assert.Equal(t, whole, jsonOf(t, merged), "%d shards", count)
+	}
+}
+
+func TestShardsThatDoNotBelongTogetherAreRefused(t *testing.T) {
+	scenario := scenariotest.Parse(t, mixed)
+	three, two, reseeded := shardsOf(t, 3, scenario), shardsOf(t, 2, scenario), shardsOf(t, 2, scenariotest.Parse(t, mixed, "seed=9"))
+	whole := runner.Saved{File: "whole.json", Results: simulateAll(t, inSimulator, scenario)}
+	for want, files := range map[string][]runner.Saved{
+		"shard 1/3 is missing": {three[0], three[2]},
+		"are both shard 0/2":   {two[0], two[0], two[1]},
+		"use the same N":       {two[0], three[1]},
+		"different jobs":       {two[0], reseeded[1]},
+		"is not a shard":       {whole, two[0], two[1]},
+		"both hold scenario":   {whole, whole},
+	} {
+		_, err := runner.Merge(files)
+		assert.ErrorContains(t, err, want)
+	}
+}
