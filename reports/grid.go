@@ -61,11 +61,7 @@ func (p *Policy) cell(metric string) Cell {
 		}
 	}
 	if interval, has := p.Intervals[metric]; has {
-		// One end may have been cut off at 0 or 100%.
-		value := p.Metrics.Get(metric)
-		if half := max(value-interval.Low, interval.High-value); half > 1e-9 {
-			cell.Note = marginText(half, metrics.Lookup(metric).Unit)
-		}
+		cell.Note = cmp.Or(IntervalText(p.Metrics.Get(metric), interval, metrics.Lookup(metric).Unit), cell.Note)
 	}
 	return cell
 }

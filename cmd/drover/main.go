@@ -54,7 +54,7 @@ requirements; 2 bad input; 3 invalid run; 130 interrupted.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
 	})
-	root.AddCommand(newRun(), newMock(), newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
+	root.AddCommand(newRun(), newTune(), newMock(), newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
 	return root
 }
 

@@ -41,15 +41,19 @@ func (o *output) check() error {
 	return nil
 }
 
-// write gives every destination its chance, so that one failure loses no other copy.
 func (o *output) write(stdout io.Writer, results *reports.Results) error {
+	return o.render(stdout, func(w io.Writer, format reports.Format) error { return reports.Write(w, results, format) })
+}
+
+// render gives every destination its chance, so that one failure loses no other copy.
+func (o *output) render(stdout io.Writer, write func(io.Writer, reports.Format) error) error {
 	var failures []error
 	for _, path := range o.files {
 		format, _ := reports.FormatOf(path) // checked before
-		failures = append(failures, wholefile.Write(path, func(w io.Writer) error { return reports.Write(w, results, format) }))
+		failures = append(failures, wholefile.Write(path, func(w io.Writer) error { return write(w, format) }))
 	}
 	format, _ := reports.ParseFormat(o.format)
-	return errors.Join(append(failures, reports.Write(stdout, results, format))...)
+	return errors.Join(append(failures, write(stdout, format))...)
 }
 
 // checkDistinct refuses to write a file twice, or over an input. Empty paths are ignored.

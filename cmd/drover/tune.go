@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+	"github.com/drover/drover/tuning"
+)
+
+type tuneCommand struct {
+	selection   selection
+	output      output
+	block       scenarios.Tune
+	options     tuning.Options
+	vary        []string
+	time, write string
+}
+
+func newTune() *cobra.Command {
+	t := &tuneCommand{}
+	cmd := &cobra.Command{
+		Use:   "tune SCENARIO...",
+		Short: "Search for the settings that meet your requirements",
+		Long: `Search, in the simulator, for the settings of a policy that meet the requirements in every
+scenario at the least cost, and prove them on fresh seeds. A flag replaces the same key of a
+scenario's tune block. It exits 1 if no setting meets the requirements.`,
+		Example: `  drover tune thundering-herd --policy exponential
+  drover tune scenario.yaml --vary retry.base_delay=10ms..5s --vary retry.jitter=equal,full \
+    --require "success_rate >= 99%" --minimize amplification --write scenario.yaml`,
+		RunE: t.run,
+	}
+	t.selection.addFlags(cmd)
+	t.output.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&t.vary, "vary", nil, "vary a setting, as `PATH=RANGE`: retry.base_delay=10ms..5s, retry.jitter=none,full; repeatable")
+	flags.StringVar(&t.block.Minimize, "minimize", "", "the `METRIC` to make as small as possible (default p99)")
+	flags.StringVar(&t.block.Maximize, "maximize", "", "the `METRIC` to make as large as possible")
+	flags.StringArrayVar(&t.block.Require, "require", nil, "a `CLAIM` that must hold; repeatable (default: success_rate >= 99%, herd == 0)")
+	flags.IntVar(&t.options.Trials, "trials", 0, "the most candidates to try (default: 80 for each setting, or fewer if runs are slow)")
+	flags.StringVar(&t.time, "time", "", "search for this `DURATION`; the proof follows it")
+	flags.BoolVar(&t.options.Grid, "grid", false, "try every combination of the values, in place of a search")
+	flags.BoolVar(&t.options.Confirm, "confirm", false, "run the baseline and the winner live at the end")
+	flags.StringVar(&t.write, "write", "", "save the scenario to this `FILE`, with the winner added as NAME-tuned")
+	flags.Lookup("policy").Usage = "tune the policy of this `NAME`"
+	flags.Lookup("runs").Usage = "seeds behind the winner's figures (default: 20 to 100), and each cell of a grid (10)"
+	flags.Lookup("format").Usage = "what goes to stdout: table, json, markdown or csv"
+	flags.Lookup("out").Usage = "write a `FILE`: .json, .html, .md or .csv; repeatable"
+	return cmd
+}
+
+func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
+	if err := cmp.Or(t.readBlock(), t.readBudget(cmd), t.checkOutput()); err != nil {
+		return err
+	}
+	selected, err := t.selection.open(cmd, names)
+	if err != nil {
+		return err
+	}
+	problem, err := tuning.NewProblem(selected, t.block)
+	if err != nil {
+		return err
+	}
+	// --write may replace the scenario that it saves, but no other input.
+	others := slices.DeleteFunc(inputsOf(selected), func(input string) bool { return input == problem.Home().File })
+	if err := cmp.Or(checkDistinct(inputsOf(selected), t.output.files), checkDistinct(others, append(t.output.files, t.write))); err != nil {
+		return err
+	}
+	if t.write != "" {
+		if err := problem.CheckSave(t.write); err != nil {
+			return fmt.Errorf("--write: %w", err)
+		}
+	}
+	t.options.Progress = newProgress(os.Stderr)
+	result, err := problem.Run(cmd.Context(), t.options)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(t.output.render(cmd.OutOrStdout(), result.Write), t.save(cmd, problem, result)); err != nil {
+		return err
+	}
+	warnIfInvalid(cmd, &result.Results)
+	return exitFor(&result.Results)
+}
+
+func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *tuning.Result) error {
+	switch {
+	case t.write == "":
+	case !result.Passed:
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner\n", t.write)
+	default:
+		if err := problem.Save(t.write, result.Winner); err != nil {
+			return fmt.Errorf("--write: %w", err)
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s, with the policy %s\n", t.write, result.Winner.Name)
+	}
+	return nil
+}
+
+func (t *tuneCommand) readBlock() error {
+	// The other policies stay, since a requirement may compare with them.
+	if only := t.selection.options.Only; len(only) > 1 {
+		return errors.New("--policy: one policy is tuned at a time; name only one")
+	} else if len(only) == 1 {
+		t.block.Policy, t.selection.options.Only = only[0], nil
+	}
+	for _, text := range t.vary {
+		path, values, found := strings.Cut(text, "=")
+		if path = strings.TrimSpace(path); !found || path == "" {
+			return fmt.Errorf("--vary %q: write PATH=RANGE, as in retry.base_delay=10ms..5s", text)
+		}
+		varied, err := scenarios.ParseRange("--vary "+path, values)
+		if err != nil {
+			return err
+		}
+		t.block.Vary = append(t.block.Vary, conf.Entry[scenarios.Range]{Name: path, Value: varied})
+	}
+	return nil
+}
+
+func (t *tuneCommand) readBudget(cmd *cobra.Command) error {
+	changed := cmd.Flags().Changed
+	if t.options.Grid && (changed("trials") || changed("time")) {
+		return errors.New("--grid tries every combination; remove --trials and --time, or --grid")
+	}
+	if changed("time") {
+		length, err := units.ParseDuration(t.time)
+		if t.options.Time = length.Std(); err != nil || length == 0 {
+			return fmt.Errorf("--time %q: write a duration above 0, such as 30s", t.time)
+		}
+	}
+	if t.options.Runs = t.selection.runs; changed("runs") {
+		if err := conf.Between("--runs", t.options.Runs, 1, tuning.MaxRuns); err != nil {
+			return err
+		}
+	}
+	if changed("trials") {
+		return conf.Between("--trials", t.options.Trials, 1, tuning.MaxTrials)
+	}
+	return nil
+}
+
+func (t *tuneCommand) checkOutput() error {
+	format, _ := reports.ParseFormat(t.output.format) // the check below covers a failure
+	if format == reports.JUnit || slices.ContainsFunc(t.output.files, func(path string) bool {
+		format, _ := reports.FormatOf(path)
+		return format == reports.JUnit
+	}) {
+		return tuning.ErrNoJUnit
+	}
+	return t.output.check()
+}

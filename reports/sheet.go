@@ -1,0 +1,77 @@
+package reports
+
+import (
+	"io"
+	"strings"
+
+	"github.com/drover/drover/metrics"
+)
+
+// Sheet is a report that another package fills from top to bottom: an [HTMLPage], or one from [NewTextSheet].
+// Every argument is plain text, and an empty block adds nothing.
+type Sheet interface {
+	Heading(title, subtitle string)
+	Answer(tag, text string)
+	Warning(text string)
+	Paragraph(text string)
+	List(title string, items []string)
+	Table(grid Grid, tag string)
+	// Code keeps its lines as they are.
+	Code(title, text string)
+	Write(w io.Writer) error
+}
+
+// NewTextSheet returns a sheet in [Markdown], or for the terminal if the format is any other.
+func NewTextSheet(format Format) Sheet {
+	if format == Markdown {
+		m := &markdown{}
+		return textSheet{m, m.writeTo, func(lines []string) { m.code("yaml", strings.Join(lines, "\n")) }}
+	}
+	t := &terminal{}
+	return textSheet{t, t.writeTo, func(lines []string) {
+		for _, line := range lines {
+			t.line("  " + line)
+		}
+	}}
+}
+
+type textSheet struct {
+	page
+	write func(io.Writer) error
+	code  func(lines []string)
+}
+
+func (s textSheet) Heading(title, subtitle string)    { s.heading(title, subtitle) }
+func (s textSheet) Answer(_, text string)             { s.lead(text) }
+func (s textSheet) Warning(text string)               { s.lead(text) }
+func (s textSheet) Paragraph(text string)             { s.paragraph(text) }
+func (s textSheet) List(title string, items []string) { s.list(title, items) }
+func (s textSheet) Write(w io.Writer) error           { return s.write(w) }
+
+func (s textSheet) Table(grid Grid, tag string) {
+	grid.Title = joinSome(" · ", grid.Title, tag)
+	s.grid(grid)
+}
+
+func (s textSheet) Code(title, text string) {
+	s.paragraph(title)
+	s.code(mapped(strings.Split(strings.TrimRight(text, "\n"), "\n"), harmless))
+}
+
+// IntervalText writes the interval around a value as a margin, such as ±2ms. It is "" for none at all.
+func IntervalText(value metrics.Value, interval metrics.Interval, unit metrics.Unit) string {
+	// One end may have been cut off at 0 or 100%.
+	if half := max(value-interval.Low, interval.High-value); half > 1e-9 {
+		return marginText(half, unit)
+	}
+	return ""
+}
+
+// CSVNumber writes a figure in a CSV file, in the same units as in JSON.
+func CSVNumber(value metrics.Value) string { return csvNumber(value) }
+
+// CSVText writes a name in a CSV file, so that a spreadsheet does not run it as a formula.
+func CSVText(text string) string { return inert(text) }
+
+// Counted writes "1 run" or "2 runs".
+func Counted(n int, noun string) string { return counted(n, noun) }

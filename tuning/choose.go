@@ -1,0 +1,175 @@
+package tuning
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	longestShortlist = 300
+	mostFinalists    = 8
+	// warier is the margin, in standard deviations, that each failure on the fresh seeds adds.
+	warier = 0.25
+	// tidyCost is the share of the objective that rounder and safer values may cost.
+	tidyCost = 0.015
+	// tidyReach is how many rungs away such a value may be.
+	tidyReach = 3
+)
+
+// conclude picks the winner, or else the closest candidate, and measures it against the baseline on the fresh seeds.
+func (t *tuner) conclude(ctx context.Context, result *Result) error {
+	const chosenAt, comparedAt = 0.4, 0.5
+	best := t.choose(ctx)
+	t.advance(chosenAt)
+	if best == nil && ctx.Err() == nil && len(t.search.order) > 0 {
+		last := t.search.order[len(t.search.order)-1]
+		if last.broken != nil {
+			return fmt.Errorf("none of the %d candidates could be run; the last: %s", len(t.search.order), last.whyBroken())
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	if err := t.compare(ctx, best, result); err != nil {
+		return err
+	}
+	t.advance(comparedAt)
+	if !t.options.Brief {
+		t.explain(ctx, best.point, result, func(done float64) { t.advance(comparedAt + done*(1-comparedAt)) })
+	}
+	return nil
+}
+
+// shortlist is the best candidates that could be run, without those left out.
+func (t *tuner) shortlist(leftOut map[*trial]bool) []*trial {
+	pool := filtered(t.search.order, func(next *trial) bool { return next.broken == nil && !leftOut[next] })
+	t.sort(pool, t.leader)
+	return pool[:min(len(pool), longestShortlist)]
+}
+
+// choose returns the best candidate that passes on the fresh seeds too. If none does in every run,
+// it settles for one that does on average, and failing that returns the closest.
+func (t *tuner) choose(ctx context.Context) *trial {
+	failed := map[*trial]bool{}
+	var best *trial
+	for range mostFinalists {
+		best = t.race(ctx, t.shortlist(failed), nil, t.effort.final)
+		if ctx.Err() != nil {
+			return t.bestSoFar(failed)
+		}
+		if best == nil || t.standing(best).tier > holds {
+			break
+		}
+		for _, finalist := range slices.Compact([]*trial{t.tidy(ctx, best), best}) {
+			if !failed[finalist] && (t.prove(ctx, finalist) || ctx.Err() != nil) {
+				return finalist
+			}
+			failed[finalist] = true
+		}
+		if t.rejected++; t.standard.everyRun() {
+			t.standard.deviations += warier
+		}
+	}
+	if t.standard.everyRun() {
+		t.standard.deviations = 0
+		return t.choose(ctx)
+	}
+	return cmp.Or(best, t.bestSoFar(nil))
+}
+
+func (t *tuner) bestSoFar(failed map[*trial]bool) *trial {
+	if t.leader != nil && !failed[t.leader] && t.leader.broken == nil {
+		return t.leader
+	}
+	if pool := t.shortlist(failed); len(pool) > 0 {
+		return pool[0]
+	}
+	return nil
+}
+
+// prove reports whether a finalist passes on the fresh seeds.
+func (t *tuner) prove(ctx context.Context, finalist *trial) bool {
+	again := t.fresh.trial(finalist.point)
+	again.keep = true
+	passes := t.passes(ctx, t.fresh, again, t.effort.proof)
+	if !passes && ctx.Err() == nil {
+		again.laps, again.judged.laps = nil, 0 // frees the summaries
+	}
+	return passes
+}
+
+// passes reports whether a trial meets the requirements over so many seeds, with any margin or none.
+func (t *tuner) passes(ctx context.Context, c *course, of *trial, laps int) bool {
+	return c.runWhile(ctx, of, laps, func(of *trial) bool {
+		if c.standing(of, t.standard).tier <= thin {
+			return true
+		}
+		// A mean can still recover, but a run that missed stays missed.
+		return len(of.laps) < laps && (!t.standard.everyRun() || !slices.ContainsFunc(of.laps, c.missed))
+	})
+}
+
+// tidy trades a little of the objective, one setting at a time, for a value whose neighbours pass too,
+// and then for the baseline's own value or a round one.
+func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
+	if t.options.Grid {
+		return best
+	}
+	allowed, tidied := tidyCost*math.Abs(t.standing(best).amount), best
+	nearlyAsGood := func(next *trial) bool {
+		doubt := 0.0
+		if len(next.laps) < t.effort.final {
+			doubt = t.noise(best) / math.Sqrt(float64(len(next.laps)))
+		}
+		return t.standing(next).tier == holds && t.search.gap(next, best) <= allowed+doubt
+	}
+	for axis, l := range t.search.ladders {
+		from := tidied.point
+		var fragile *trial
+		tidied = nil
+		for _, index := range l.near(from[axis]) {
+			next := t.search.trial(from.With(axis, index))
+			switch {
+			case !t.search.runWhile(ctx, next, t.effort.search, nearlyAsGood):
+			case t.neighboursPass(ctx, next, axis):
+				if t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood) {
+					tidied = next
+				}
+			case fragile == nil && t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood):
+				fragile = next
+			}
+			if tidied != nil {
+				break
+			}
+		}
+		tidied = cmp.Or(tidied, fragile, t.search.trial(from))
+	}
+	return tidied
+}
+
+// near lists an index, the baseline's and those within reach: the plainest first, and then the nearest.
+func (l *ladder) near(index int) (indexes []int) {
+	distance := func(other int) int { return max(other-index, index-other) }
+	for other := range l.values {
+		if other == index || other == l.home || l.numbers != nil && distance(other) <= tidyReach {
+			indexes = append(indexes, other)
+		}
+	}
+	slices.SortStableFunc(indexes, func(a, b int) int {
+		return cmp.Or(cmp.Compare(l.oddness(a), l.oddness(b)), cmp.Compare(distance(a), distance(b)))
+	})
+	return indexes
+}
+
+func (t *tuner) neighboursPass(ctx context.Context, of *trial, axis int) bool {
+	for _, index := range []int{of.point[axis] - 1, of.point[axis] + 1} {
+		if t.space[axis].Ordered && index >= 0 && index < t.space[axis].Size &&
+			!t.passes(ctx, t.search, t.search.trial(of.point.With(axis, index)), t.effort.search) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,163 @@
+package tuning
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/drover/drover/tuning/lattice"
+)
+
+// abreast is how many contenders get more seeds at once. It is not the number of cores, on which no result may depend.
+const abreast = 2
+
+// race returns the best of the pool and the leader, which may be nil. Every candidate gets one seed, and then the
+// best that could still beat the leader get twice as many, until they have all the laps or fall behind.
+func (t *tuner) race(ctx context.Context, pool []*trial, leader *trial, laps int) *trial {
+	t.search.runTo(ctx, 1, pool...)
+	for {
+		for _, next := range pool {
+			if len(next.laps) >= laps && (leader == nil || t.score(next, leader) < t.score(leader, leader)) {
+				leader = next
+			}
+		}
+		pool = filtered(pool, func(next *trial) bool { return len(next.laps) < laps && t.mayBeat(next, leader) })
+		if len(pool) == 0 || ctx.Err() != nil || t.search.failure != nil {
+			return leader
+		}
+		t.sort(pool, leader)
+		t.search.extend(ctx, pool[:min(abreast, len(pool))], func(next *trial) int { return min(laps, 2*len(next.laps)) })
+	}
+}
+
+func (t *tuner) standing(of *trial) standing { return t.search.standing(of, t.standard) }
+
+// score sorts candidates. It sets one against the leader on the same seeds, since the first few may be kind or harsh to all.
+func (t *tuner) score(of, leader *trial) float64 {
+	own := t.standing(of)
+	if leader != nil && own.tier == holds && t.standing(leader).tier == holds {
+		own.amount = t.standing(leader).amount + t.search.gap(of, leader)
+	}
+	return own.score()
+}
+
+func (t *tuner) sort(pool []*trial, leader *trial) {
+	scores := make(map[*trial]float64, len(pool))
+	for _, next := range pool {
+		scores[next] = t.score(next, leader)
+	}
+	slices.SortStableFunc(pool, func(a, b *trial) int { return cmp.Compare(scores[a], scores[b]) })
+}
+
+// mayBeat gives a candidate that holds the benefit of a standard error. One that ties exactly behaves as the leader does.
+func (t *tuner) mayBeat(next, leader *trial) bool {
+	switch own := t.standing(next); {
+	case own.tier == unusable || leader == nil:
+		return own.tier != unusable
+	case own.tier != holds || t.standing(leader).tier != holds:
+		return own.score() < t.standing(leader).score()
+	}
+	gap := t.search.gap(next, leader)
+	return gap != 0 && gap < t.noise(leader)/math.Sqrt(float64(len(next.laps)))
+}
+
+// noise is the standard deviation of the objective from seed to seed.
+func (t *tuner) noise(of *trial) float64 {
+	if len(of.laps) < 2 {
+		return 0
+	}
+	return stat.StdDev(t.search.objectives(of, len(of.laps)), nil)
+}
+
+// budget is when a search ends: at the first of its limits.
+type budget struct {
+	trials int
+	// steps, if set, ends a search of a heavy scenario early, but not before leastTrials.
+	steps uint64
+	start time.Time
+	time  time.Duration // 0 for no limit
+}
+
+const (
+	leastTrials = 60
+	// Broken candidates are free, up to this many for each trial.
+	brokenForEachTrial = 5
+	// A search that has found nothing to hold in every run by this share of its budget settles for what holds on average.
+	settleAt = 0.6
+)
+
+// oracle lets a strategy spend the budget.
+type oracle struct {
+	*tuner
+	ctx context.Context
+}
+
+// Score implements lattice.Oracle.
+func (o oracle) Score(points []lattice.Point) []float64 {
+	var fresh []*trial
+	for _, point := range points {
+		if o.search.trials[keyOf(point)] == nil && o.counted()+len(fresh) < o.budget.trials && o.ctx.Err() == nil {
+			fresh = append(fresh, o.search.trial(point))
+		}
+	}
+	o.leader = o.race(o.ctx, fresh, o.leader, o.effort.search)
+	o.broken += len(filtered(fresh, func(t *trial) bool { return t.broken != nil }))
+	o.advance(o.spent())
+	return mapped(points, func(point lattice.Point) float64 {
+		if t := o.search.trials[keyOf(point)]; t != nil {
+			return o.score(t, o.leader)
+		}
+		return standing{tier: unusable}.score()
+	})
+}
+
+// Best implements lattice.Oracle.
+func (o oracle) Best() lattice.Point {
+	if o.leader == nil {
+		return o.start()
+	}
+	return o.leader.point
+}
+
+// Spent implements lattice.Oracle.
+func (o oracle) Spent() float64 {
+	if o.ctx.Err() != nil || o.search.failure != nil || o.shouldSettle() {
+		return 1
+	}
+	return o.spent()
+}
+
+func (t *tuner) shouldSettle() bool {
+	return t.standard.everyRun() && t.spent() >= settleAt && (t.leader == nil || t.standing(t.leader).tier != holds)
+}
+
+// counted is the trials that have been charged to the budget.
+func (t *tuner) counted() int {
+	return len(t.search.order) - min(t.broken, brokenForEachTrial*t.budget.trials)
+}
+
+func (t *tuner) spent() float64 {
+	b := t.budget
+	spent := max(float64(t.counted())/float64(b.trials), float64(len(t.search.order))/t.space.Size())
+	if b.steps > 0 {
+		spent = max(spent, min(float64(t.search.steps)/float64(b.steps), float64(t.counted())/leastTrials))
+	}
+	if b.time > 0 {
+		spent = max(spent, float64(time.Since(b.start))/float64(b.time))
+	}
+	return spent
+}
+
+// start is the baseline, or the middle of any range that leaves it out.
+func (t *tuner) start() lattice.Point {
+	return mapped(t.search.ladders, func(l ladder) int {
+		if l.home < 0 {
+			return len(l.values) / 2
+		}
+		return l.home
+	})
+}

@@ -1,0 +1,193 @@
+package tuning
+
+import (
+	"slices"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/version"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+	"github.com/drover/drover/tuning/lattice"
+)
+
+// Result is what a search found. As JSON it is also a results document, whose
+// scenarios are the runs of the baseline and the winner on the fresh seeds, and live.
+type Result struct {
+	reports.Results
+	Policy    string         `json:"policy"`
+	Objective Objective      `json:"objective"`
+	Vary      scenarios.Vary `json:"vary"`
+	// Baseline has the present value of each varied setting, or "" if it has none.
+	Baseline Settings `json:"baseline"`
+	// Winner is nil if no candidate met the requirements on the fresh seeds. Closest is then the nearest miss.
+	Winner  *Choice `json:"winner"`
+	Closest *Choice `json:"closest,omitempty"`
+
+	Comparisons []Comparison  `json:"comparisons"`
+	Sensitivity []Sensitivity `json:"sensitivity,omitempty"`
+	// Front is candidates that no other beats on success rate, p99 and amplification at once.
+	Front   []Candidate `json:"front,omitempty"`
+	HeatMap *HeatMap    `json:"heat_map,omitempty"`
+	// Grid is every cell of a grid, in order.
+	Grid  []Candidate `json:"grid,omitempty"`
+	Notes []string    `json:"notes,omitempty"`
+
+	// Trials counts the candidates that were charged to the budget. Candidates
+	// adds those that could not be run, and the neighbours of the finalists.
+	Trials     int `json:"trials"`
+	Candidates int `json:"candidates"`
+	// Simulated counts the candidates' runs.
+	Simulated int `json:"simulated_runs"`
+
+	tried []tradeOff // of the search's candidates, on its own seeds
+}
+
+// Settings is values by their paths.
+type Settings = conf.Named[string]
+
+// Objective is the metric that was improved. Over several scenarios it is their mean.
+type Objective struct {
+	Metric   string       `json:"metric"`
+	Unit     metrics.Unit `json:"unit"`
+	Maximize bool         `json:"maximize"`
+	// Baseline and Tuned are its values on the fresh seeds.
+	Baseline metrics.Value `json:"baseline"`
+	Tuned    metrics.Value `json:"tuned"`
+}
+
+// Choice is the policy that a search ended with.
+type Choice struct {
+	Name     string          `json:"name"`
+	Settings Settings        `json:"settings"`
+	Layers   policies.Policy `json:"layers"`
+	// YAML is an entry for a scenario's policies, without the keys that keep their defaults.
+	YAML string `json:"yaml"`
+}
+
+// Comparison is the baseline against the choice, in one scenario and one engine.
+type Comparison struct {
+	Scenario     string   `json:"scenario"`
+	Engine       string   `json:"engine"`
+	Seed         uint64   `json:"seed"`
+	Runs         int      `json:"runs"`
+	Figures      []Figure `json:"figures"`
+	Requirements []Check  `json:"requirements"`
+}
+
+// Figure is one metric of a [Comparison].
+type Figure struct {
+	Metric   string       `json:"metric"`
+	Unit     metrics.Unit `json:"unit"`
+	Baseline Estimate     `json:"baseline"`
+	Tuned    Estimate     `json:"tuned"`
+}
+
+// Estimate is a figure pooled over runs.
+type Estimate struct {
+	Value    metrics.Value     `json:"value"`
+	Interval *metrics.Interval `json:"interval,omitempty"`
+	// LowerBound is true if calls that never finished could make it larger.
+	LowerBound bool `json:"lower_bound,omitempty"`
+}
+
+// Check is how the choice met one requirement.
+type Check struct {
+	Text   string `json:"text"`
+	Metric string `json:"metric"`
+	// Passed is about the pooled runs, and MissedRuns counts those that failed by themselves.
+	Passed         bool          `json:"passed"`
+	Value          metrics.Value `json:"value"`
+	Bound          metrics.Value `json:"bound"`
+	MissedRuns     int           `json:"missed_runs"`
+	BaselinePassed bool          `json:"baseline_passed"`
+	// Implied is true of the floor under the success rate, which stands in if nothing else is asked of it.
+	Implied bool `json:"implied,omitempty"`
+}
+
+// Sensitivity is what one setting does while the others keep the winner's values.
+type Sensitivity struct {
+	Path string `json:"path"`
+	// Matters is "much", "some" or "little".
+	Matters string `json:"matters"`
+	// Passing is the two ends of the range that passes if Ordered, and otherwise each value that does.
+	Passing []string `json:"passing"`
+	Ordered bool     `json:"ordered"`
+	// Least and Most bound the change in the objective over those values.
+	Least metrics.Value `json:"least_change"`
+	Most  metrics.Value `json:"most_change"`
+	// Failing has the nearest values that fail, each with the requirement that it misses by the most.
+	Failing Settings `json:"failing"`
+	Runs    int      `json:"runs"`
+
+	weight float64
+}
+
+// Candidate is a setting with its figures, pooled over its runs and averaged over the scenarios.
+type Candidate struct {
+	Settings Settings       `json:"settings"`
+	Runs     int            `json:"runs"`
+	Metrics  metrics.Values `json:"metrics"`
+	// Misses is the requirement that its pooled runs miss, or "".
+	Misses string `json:"misses,omitempty"`
+	// MissedRuns counts the seeds with which it missed any.
+	MissedRuns int `json:"missed_runs"`
+	// Unfinished is true if some calls never finished, which makes the percentiles lower bounds.
+	Unfinished bool `json:"unfinished,omitempty"`
+	Chosen     bool `json:"chosen,omitempty"`
+}
+
+// HeatMap is the objective over two settings, while the others keep the choice's values.
+type HeatMap struct {
+	// Row and Column are the settings' paths. Row is "" if only one setting varies.
+	Row    string        `json:"row"`
+	Column string        `json:"column"`
+	Cells  [][]Candidate `json:"cells"`
+}
+
+func (t *tuner) newResult() *Result {
+	objective := t.arenas[0].objective
+	result := &Result{
+		Results: reports.Results{Format: reports.FormatVersion, Version: version.String(), Scenarios: []reports.Scenario{}},
+		Policy:  t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []Comparison{},
+		Objective: Objective{
+			Metric: objective.String(), Unit: objective.Metric.Unit, Maximize: t.sign() < 0,
+			Baseline: metrics.NoData(), Tuned: metrics.NoData(),
+		},
+		Baseline: mapped(t.search.ladders, func(l ladder) conf.Entry[string] { return conf.Entry[string]{Name: l.path, Value: l.present} }),
+	}
+	for _, skipped := range t.selection.Skipped {
+		result.Skipped = append(result.Skipped, reports.Skipped(skipped))
+	}
+	return result
+}
+
+func (c *course) settingsAt(point lattice.Point) Settings {
+	settings := make(Settings, len(point))
+	for i, index := range point {
+		settings[i] = conf.Entry[string]{Name: c.ladders[i].path, Value: c.ladders[i].values[index]}
+	}
+	return settings
+}
+
+// miss is a requirement that the choice failed, and where.
+type miss struct {
+	*Comparison
+	Check
+}
+
+func (r *Result) missed() (all []miss) {
+	for i := range r.Comparisons {
+		for _, check := range r.Comparisons[i].Requirements {
+			if !check.Passed {
+				all = append(all, miss{&r.Comparisons[i], check})
+			}
+		}
+	}
+	return all
+}
+
+func (r *Result) invalid() bool {
+	return slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return !s.Valid })
+}

@@ -1,0 +1,146 @@
+package tuning
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/wholefile"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
+)
+
+func samePolicy(a, b policies.Policy) bool { return sameJSON(a, b) }
+
+func sameJSON[Value any](a, b Value) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}
+
+// layersJSON writes the layers without the keys that keep their defaults and were not varied.
+func (c *Choice) layersJSON() (json.RawMessage, error) {
+	varied := strings.Split(conf.Fold(strings.Join(c.Settings.Names(), ".")), ".")
+	layers := make([]conf.Named[conf.Named[json.RawMessage]], len(c.Layers))
+	for i, layer := range c.Layers {
+		keys, err := keysOf(layer)
+		defaults, defaultsErr := keysOf(policies.NewLayer(layer.Kind()))
+		if err = cmp.Or(err, defaultsErr); err != nil {
+			return nil, err
+		}
+		keys = slices.DeleteFunc(keys, func(key conf.Entry[json.RawMessage]) bool {
+			usual := defaults.Find(key.Name)
+			return usual != nil && bytes.Equal(*usual, key.Value) && !slices.Contains(varied, key.Name)
+		})
+		layers[i] = conf.Named[conf.Named[json.RawMessage]]{{Name: layer.Kind(), Value: keys}}
+	}
+	return json.Marshal(layers)
+}
+
+func keysOf(layer policies.Layer) (keys conf.Named[json.RawMessage], err error) {
+	data, err := json.Marshal(layer)
+	gjson.ParseBytes(data).ForEach(func(key, value gjson.Result) bool {
+		keys = append(keys, conf.Entry[json.RawMessage]{Name: key.Str, Value: json.RawMessage(value.Raw)})
+		return true
+	})
+	return keys, err
+}
+
+// entry is the choice as an entry of a scenario's policies.
+func (c *Choice) entry() (conf.Named[json.RawMessage], error) {
+	layers, err := c.layersJSON()
+	return conf.Named[json.RawMessage]{{Name: c.Name, Value: layers}}, err
+}
+
+// Home is the scenario that [Problem.Save] writes: the first that has the policy.
+func (p *Problem) Home() *scenarios.Scenario { return p.home }
+
+// CheckSave finds, before any search, what would stop [Problem.Save].
+func (p *Problem) CheckSave(path string) error {
+	if _, err := p.withChoice(path, &Choice{Name: p.tunedName(), Layers: p.baseline.Expand()}); err != nil {
+		return err
+	}
+	return wholefile.Check(path)
+}
+
+// Save writes the scenario's own text with the choice added to its policies, or put in place of one of the same name.
+func (p *Problem) Save(path string, choice *Choice) error {
+	text, err := p.withChoice(path, choice)
+	if err != nil {
+		return err
+	}
+	return wholefile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(text)
+		return err
+	})
+}
+
+// withChoice reads the file anew, so that edits made during a search are kept.
+func (p *Problem) withChoice(path string, choice *Choice) ([]byte, error) {
+	source := cmp.Or(p.home.File, p.home.Name)
+	before, _ := scenarios.BuiltinText(source)
+	if p.home.File != "" {
+		if info, err := os.Stat(source); err == nil && !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s cannot be read a second time; tune a regular file", source)
+		}
+		var err error
+		if before, err = os.ReadFile(source); err != nil {
+			return nil, err
+		}
+	}
+	if strings.EqualFold(filepath.Ext(path), ".json") && !splice.IsJSON(before) {
+		return nil, fmt.Errorf("%s is YAML, and is saved as it is written; end the name of %s in .yaml", source, path)
+	}
+	layers, err := choice.layersJSON()
+	if err != nil {
+		return nil, err
+	}
+	after, err := splice.Put(before, []string{"policies", choice.Name}, layers)
+	if err == nil {
+		err = verify(source, before, after, choice)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be added to %s, so paste it in by hand: %w", choice.Name, source, err)
+	}
+	return after, nil
+}
+
+// verify reads the new text back. It must hold the choice, and all else as before.
+func verify(source string, before, after []byte, choice *Choice) error {
+	older, err := conf.Parse(source, before)
+	newer, newerErr := conf.Parse(source, after)
+	if err = cmp.Or(err, newerErr); err != nil {
+		return err
+	}
+	var saved policies.Policy
+	if node := newer.Child("policies").Child(choice.Name); node == nil || conf.Bind(node, &saved) != nil || !samePolicy(saved, choice.Layers) {
+		return errors.New("it would not read back the same")
+	}
+	for _, root := range []*conf.Node{older, newer} {
+		if all := root.Child("policies"); all != nil {
+			if all.Remove(choice.Name); len(all.Children) == 0 {
+				root.Remove("policies")
+			}
+		}
+	}
+	if !sameJSON(older, newer) {
+		return errors.New("that would change something else in the file")
+	}
+	// A file that needs --policies or --set to be whole cannot be checked further.
+	if _, err := scenarios.Parse(source, before, scenarios.Options{}); err == nil {
+		_, err = scenarios.Parse(source, after, scenarios.Options{})
+		return err
+	}
+	return nil
+}
