@@ -36,12 +36,14 @@ func (l *Lines) Render(w io.Writer) error {
 	c := newCanvas(stops.ticked(&scale{span: between(-0.5, last+0.5)}, multiples(1, 0, last)), l.Y.fit(all, 6, 0))
 	c.rule()
 	var legend, overlay g.Group
-	for _, line := range l.Lines {
+	for n, line := range l.Lines {
 		var run []spot
-		class := line.Identity.Class()
+		// Each line stands a little to the side of the others, so that equal ones do not hide each other.
+		count := float64(len(l.Lines))
+		class, aside := line.Identity.Class(), (float64(n)-(count-1)/2)*min(0.08, 0.4/count)
 		for i, value := range line.Values {
-			if known(value) {
-				run, overlay = append(run, c.spot(float64(i), value)), append(overlay, c.dot(class, float64(i), value))
+			if x := float64(i) + aside; known(value) {
+				run, overlay = append(run, c.spot(x, value)), append(overlay, c.dot(class, x, value))
 			}
 		}
 		c.trace("line "+class, run)
