@@ -8,12 +8,8 @@ import (
 	"github.com/drover/drover/reports/charts"
 )
 
-const (
-	// finestStep is the length, in seconds, over which a timeline takes its peaks.
-	finestStep = 0.1
-	// outOfScale is how many times higher than the rest something must be to be left off a scale.
-	outOfScale = 3
-)
+// finestStep is the length, in seconds, over which a timeline takes its peaks.
+const finestStep = 0.1
 
 // load draws the attempts at each upstream against its capacity.
 func (t timeCharts) load() {
@@ -82,6 +78,7 @@ func (t timeCharts) loadNote(upstream Upstream) string {
 
 // describeCapacity raises the top of the scale to show the capacity, unless that would flatten the load.
 func describeCapacity(least, most, top float64) (name string, raised float64) {
+	const outOfScale = 3
 	text := func(rate float64) string { return metrics.PerSecond.Format(twoDigits(metrics.Value(rate))) }
 	if name = "capacity, about " + text(least); text(most) != text(least) {
 		name += " to " + text(most)
@@ -113,7 +110,7 @@ func loadSeries(timeline *metrics.Timeline, upstream string) []charts.Series {
 // loadScale is the highest rate to make room for. One policy's brief spike may be so far above the
 // others' that it would flatten their waves: it then runs off the scale, with a label.
 func (t timeCharts) loadScale(upstream string) float64 {
-	const briefSteps = 3
+	const briefSteps, outOfScale = 3, 2
 	var top float64
 	var peaks []float64
 	for _, p := range t.drawn {
