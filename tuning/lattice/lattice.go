@@ -30,7 +30,7 @@ type Point []int
 type Oracle interface {
 	// Score returns a number for each point. Only their order means anything, and lower is better.
 	Score(points []Point) []float64
-	// Best is the best point so far. There is one once Score has been called.
+	// Best is the best point so far. Before any, it is where to start.
 	Best() Point
 	// Spent is the share of the budget that is gone. A strategy returns once it reaches 1.
 	Spent() float64
@@ -38,6 +38,17 @@ type Oracle interface {
 
 // Strategy spends an oracle's budget. It takes all its luck from random.
 type Strategy func(space Space, oracle Oracle, random *rand.Rand)
+
+// Random is the [Strategy] to beat: it draws each point by itself.
+func Random(space Space, oracle Oracle, random *rand.Rand) {
+	for oracle.Spent() < 1 {
+		var points []Point
+		for range 4 + len(space) {
+			points = append(points, space.Sample(1, random)...)
+		}
+		oracle.Score(points)
+	}
+}
 
 // Size counts the points, as a float since there may be too many for an int.
 func (s Space) Size() float64 {

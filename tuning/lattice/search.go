@@ -1,54 +1,93 @@
 package lattice
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize"
 )
 
-var (
-	SamplesForEachAxis = 6
-	FirstSpread        = 0.2
-	StallBase          = 3
-	ClimbFrom          = 0.8
-	Pop                = 0
-	Stride             = 4
-	Diagonal           = true
+const (
+	samplesForEachAxis = 6
+	firstSpread        = 0.25 // of each axis, as a standard deviation
+	patience           = 3    // generations with no new best, beside one for each axis
+	longStride         = 4
+	longAxis           = 30
 )
 
-// Search is the [Strategy] that drover uses. A Latin hypercube finds a promising region, CMA-ES
-// follows the edge of what is feasible there, and a climb over neighbouring points finishes.
-// It then starts again, in turn near the best point and from the best of a new sample.
+// Search is the [Strategy] that drover uses. With half the budget, a Latin hypercube finds a promising region and
+// CMA-ES closes in on it. The rest goes to the neighbours of the best points, which gets
+// along the narrow edges where one setting must give way for another to gain.
 func Search(space Space, oracle Oracle, random *rand.Rand) {
-	for round := 0; oracle.Spent() < 1; round++ {
+	f := &frontier{Oracle: oracle, seen: map[string]bool{}}
+	half := (1 + oracle.Spent()) / 2
+	for round := 0; oracle.Spent() < half; round++ {
 		start := oracle.Best()
-		if round%2 == 0 {
-			sample := space.Sample(SamplesForEachAxis*len(space), random)
-			scores := oracle.Score(sample)
-			start = sample[slices.Index(scores, slices.Min(scores))]
+		// Now and then it starts afresh, in case the best so far lies in the wrong valley.
+		if round%3 == 0 {
+			sample := space.Sample(samplesForEachAxis*len(space), random)
+			scores := f.Score(sample)
+			if start = oracle.Best(); round > 0 {
+				start = sample[slices.Index(scores, slices.Min(scores))]
+			}
 		}
-		if round == 0 {
-			start = oracle.Best()
-		}
-		until := 1.0
-		if oracle.Spent() < ClimbFrom {
-			until = ClimbFrom
-		}
-		Evolve(space, oracle, random, start, until)
-		Climb(space, oracle)
+		evolve(space, f, random, start, half)
+	}
+	f.Score([]Point{oracle.Best()})
+	for len(f.waiting) > 0 && oracle.Spent() < 1 {
+		next := f.waiting[0]
+		f.waiting = f.waiting[1:]
+		f.Score(space.around(next.Point))
 	}
 }
 
-// Evolve runs CMA-ES from start, until it stalls or the given share of the budget is spent.
-func Evolve(space Space, oracle Oracle, random *rand.Rand, start Point, until float64) {
+// frontier is an oracle that keeps the points whose neighbours have not been tried, the best first.
+type frontier struct {
+	Oracle
+	seen    map[string]bool
+	waiting []scored
+}
+
+type scored struct {
+	Point
+	score float64
+}
+
+func (f *frontier) Score(points []Point) []float64 {
+	scores := f.Oracle.Score(points)
+	for i, point := range points {
+		if key := fmt.Sprint(point); !f.seen[key] {
+			after := sort.Search(len(f.waiting), func(j int) bool { return f.waiting[j].score > scores[i] })
+			f.seen[key], f.waiting = true, slices.Insert(f.waiting, after, scored{point, scores[i]})
+		}
+	}
+	return scores
+}
+
+// around lists the points that differ on one axis: by a step, by a stride if it is long, or at all if it has no order.
+func (s Space) around(point Point) (points []Point) {
+	for i, axis := range s {
+		for index := range axis.Size {
+			distance := max(index-point[i], point[i]-index)
+			if distance == 1 || distance == longStride && axis.Size >= longAxis || distance > 0 && !axis.Ordered {
+				points = append(points, point.With(i, index))
+			}
+		}
+	}
+	return points
+}
+
+// evolve runs CMA-ES from start, until it stalls or the given share of the budget is spent.
+func evolve(space Space, oracle Oracle, random *rand.Rand, start Point, until float64) {
 	covariance := mat.NewSymDense(len(space), nil)
 	for i, axis := range space {
-		spread := max(FirstSpread, 0.5/float64(axis.Size))
+		spread := max(firstSpread, 0.5/float64(axis.Size))
 		covariance.SetSym(i, i, spread*spread)
 	}
-	method := &optimize.CmaEsChol{InitCholesky: &mat.Cholesky{}, Population: 6 + len(space) + Pop, Src: random}
+	method := &optimize.CmaEsChol{InitCholesky: &mat.Cholesky{}, Population: 4 + len(space), Src: random}
 	method.InitCholesky.Factorize(covariance)
 
 	// The method is driven by hand, since optimize.Minimize asks for one score at a time and a race needs a whole generation.
@@ -73,7 +112,7 @@ func Evolve(space Space, oracle Oracle, random *rand.Rand, start Point, until fl
 			stalled = 0
 		}
 		next := <-asked
-		if next.Op != optimize.MajorIteration || stalled >= StallBase+len(space) || oracle.Spent() >= until {
+		if next.Op != optimize.MajorIteration || stalled >= patience+len(space) || oracle.Spent() >= until {
 			break
 		}
 		told <- next
@@ -82,46 +121,4 @@ func Evolve(space Space, oracle Oracle, random *rand.Rand, start Point, until fl
 	close(told)
 	for range asked { //nolint:revive // the method ends by closing it
 	}
-}
-
-// Climb moves the best point while a near one is better: along one axis by shrinking strides, and then
-// along two at once, since the best settings lie on an edge where one must give way for another to gain.
-func Climb(space Space, oracle Oracle) {
-	improves := func(points []Point) bool {
-		best := oracle.Best()
-		if oracle.Spent() < 1 && len(points) > 0 {
-			oracle.Score(points)
-		}
-		return !slices.Equal(best, oracle.Best())
-	}
-	for moved := true; moved; {
-		moved = false
-		for stride := Stride; stride >= 1; stride /= 2 {
-			for axis := range space {
-				for improves(space.around(oracle.Best(), axis, stride)) {
-					moved = true
-				}
-			}
-		}
-		for a := 0; Diagonal && a < len(space) && !moved; a++ {
-			for b := a + 1; b < len(space) && !moved; b++ {
-				var corners []Point
-				for _, side := range space.around(oracle.Best(), a, 1) {
-					corners = append(corners, space.around(side, b, 1)...)
-				}
-				moved = improves(corners)
-			}
-		}
-	}
-}
-
-// around lists the points a stride away on an ordered axis, or those with any other value on an unordered one.
-func (s Space) around(point Point, axis, stride int) (points []Point) {
-	for index := range s[axis].Size {
-		distance := max(index-point[axis], point[axis]-index)
-		if distance == stride && s[axis].Ordered && (stride == 1 || 6*stride <= s[axis].Size) || distance > 0 && !s[axis].Ordered {
-			points = append(points, point.With(axis, index))
-		}
-	}
-	return points
 }

@@ -1,0 +1,135 @@
+package tuning
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/scenarios"
+	"github.com/drover/drover/tuning/lattice"
+)
+
+const (
+	benchSeeds = 10
+	// No search uses the referee's seeds.
+	refereeSeed = 5_000_000
+	refereeLaps = 64
+)
+
+func openProblem(t testing.TB, seed uint64, flags scenarios.Tune, names ...string) *Problem {
+	t.Helper()
+	selection, err := scenarios.Open(names, scenarios.Options{Seed: &seed})
+	require.NoError(t, err)
+	problem, err := NewProblem(selection, flags)
+	require.NoError(t, err)
+	return problem
+}
+
+// referee judges every search of one problem on the same seeds.
+type referee struct{ *tuner }
+
+func newReferee(b *testing.B, file string) referee {
+	t, err := openProblem(b, refereeSeed, scenarios.Tune{}, file).newTuner(b.Context(), Options{})
+	require.NoError(b, err)
+	return referee{t}
+}
+
+// objective is that of a search's winner, or infinite if there is none or its runs together miss a requirement.
+func (r referee) objective(b *testing.B, result *Result) float64 {
+	if result.Winner == nil {
+		return math.Inf(1)
+	}
+	point := make(lattice.Point, len(r.space))
+	for i, setting := range result.Winner.Settings {
+		point[i] = slices.Index(r.search.ladders[i].values, setting.Value)
+	}
+	winner := r.search.trial(point)
+	if r.search.runTo(b.Context(), refereeLaps, winner); r.search.standing(winner, standard{}).tier > thin {
+		return math.Inf(1)
+	}
+	return r.search.cost(winner, refereeLaps)
+}
+
+// optimum tries every combination. It drops one only when it misses a requirement, or
+// is over three standard errors behind the best.
+func (r referee) optimum(b *testing.B) float64 {
+	all := mapped(slices.Collect(r.space.All()), r.search.trial)
+	r.search.runTo(b.Context(), 1, all...)
+	r.sort(all, nil)
+	var best *trial
+	for _, next := range all {
+		inTheRunning := func(next *trial) bool {
+			if len(next.laps) < refereeLaps {
+				return !slices.ContainsFunc(next.laps, r.missed) &&
+					(best == nil || r.search.gap(next, best) <= 3*r.noise(best)/math.Sqrt(float64(len(next.laps))))
+			}
+			return r.standing(next).tier == holds && (best == nil || r.search.gap(next, best) < 0)
+		}
+		if r.search.runWhile(b.Context(), next, refereeLaps, inTheRunning) {
+			best = next
+		}
+	}
+	require.NotNil(b, best)
+	return r.search.cost(best, refereeLaps)
+}
+
+// BenchmarkAgainstExhaustive gives a search a tenth of the combinations, and compares its winner with the best of all.
+func BenchmarkAgainstExhaustive(b *testing.B) {
+	const forNeighbours = 12 // candidates that are tried around the finalists, after the search
+	for _, name := range []string{"herd", "outage", "rate-limit"} {
+		b.Run(name, func(b *testing.B) {
+			file := "testdata/" + name + ".yaml"
+			for b.Loop() {
+				r := newReferee(b, file)
+				optimum, tenth := r.optimum(b), int(r.space.Size()/10)
+				var gaps []float64
+				var within, candidates, runs int
+				for seed := range uint64(benchSeeds) {
+					result, err := openProblem(b, seed+1, scenarios.Tune{}, file).Run(b.Context(), Options{Trials: tenth - forNeighbours, Brief: true})
+					require.NoError(b, err)
+					gap := r.objective(b, result)/optimum - 1
+					if gap <= 0.05 && result.Candidates <= tenth {
+						within++
+					}
+					gaps, candidates, runs = append(gaps, math.Round(1000*gap)/10), max(candidates, result.Candidates), max(runs, result.Simulated)
+				}
+				b.Logf("optimum %.4g of %.0f combinations; percent over it, by seed: %v", optimum, r.space.Size(), gaps)
+				b.ReportMetric(float64(within), "of-10-within-5%")
+				b.ReportMetric(float64(candidates), "most-candidates")
+				b.ReportMetric(float64(runs), "most-runs")
+				assert.GreaterOrEqual(b, within, 9)
+			}
+		})
+	}
+}
+
+// BenchmarkAgainstRandom gives random search the same trials, the same racing and the same proof.
+func BenchmarkAgainstRandom(b *testing.B) {
+	const file, trials = "testdata/six-settings.yaml", 300
+	for b.Loop() {
+		r := newReferee(b, file)
+		var ours, theirs []float64
+		wins := 0
+		for seed := range uint64(benchSeeds) {
+			found := func(strategy lattice.Strategy) float64 {
+				result, err := openProblem(b, seed+1, scenarios.Tune{}, file).Run(b.Context(), Options{Trials: trials, Brief: true, Strategy: strategy})
+				require.NoError(b, err)
+				return r.objective(b, result)
+			}
+			ours, theirs = append(ours, found(nil)), append(theirs, found(lattice.Random))
+			if cmp.Less(ours[seed], theirs[seed]) {
+				wins++
+			}
+		}
+		b.Logf("p99 by seed: search %.3g, random %.3g", ours, theirs)
+		median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[benchSeeds/2] }
+		b.ReportMetric(float64(wins), "wins-of-10")
+		b.ReportMetric(median(ours), "search-p99-s")
+		b.ReportMetric(median(theirs), "random-p99-s")
+		assert.Less(b, median(ours), median(theirs))
+	}
+}
