@@ -218,7 +218,7 @@ func TestHTMLGivesAPolicyOneLookThatNoRivalHas(t *testing.T) {
 	}
 	page := pageOf(t, resultsOf(field("one", "a", "b"), field("two", "c", "d"), field("three", strings.Split("dcbaefghijkl", "")...)))
 	looks, owners := map[string]string{}, map[string]string{}
-	for _, cell := range page.all("th:has(.marker)") {
+	for _, cell := range page.all("th > div:has(.marker)") {
 		name, look := cell.LastChild.Data, cell.attributes(".marker", "class")[0]
 		if _, seen := looks[name]; !seen {
 			looks[name], owners[look] = look, name
