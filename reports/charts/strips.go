@@ -108,9 +108,13 @@ func (s *Strips) legend() g.Group {
 		}
 	}
 	var keys g.Group
+	class := "key mixed "
+	if len(s.Rows) == 1 {
+		class = "key " + s.Rows[0].Identity.Class() + " "
+	}
 	for _, series := range all {
 		if seen[series.Name] {
-			seen[series.Name], keys = false, append(keys, key("key "+string(series.Look), series.Name))
+			seen[series.Name], keys = false, append(keys, key(class+string(series.Look), series.Name))
 		}
 	}
 	return append(keys, g.If(len(s.Limit) > 0, key("key limit", s.LimitName)))
