@@ -136,7 +136,7 @@ func TestEverythingThatAppliesIsShown(t *testing.T) {
 }
 
 func TestAValueThatJustMissedShowsEnoughDigits(t *testing.T) {
-	e := reports.Expectation{Status: reports.Failed, Unit: metrics.Share, Value: 0.98997, Bound: 0.99}
+	e := reports.Expectation{Status: reports.Failed, Metric: "success_rate", Unit: metrics.Share, Value: 0.98997, Bound: 0.99}
 	assert.Equal(t, "measured 98.997%", e.Measured())
 }
 
