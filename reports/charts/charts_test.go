@@ -51,22 +51,21 @@ func TestTicksAreRound(t *testing.T) {
 }
 
 func TestAScaleHoldsItsValuesInOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.Float64(), 0, 6).Draw(t, "values")
-		axis := Axis{Log: rapid.Bool().Draw(t, "log"), Whole: rapid.Bool().Draw(t, "whole")}
-		s := axis.fit(values, rapid.IntRange(1, 7).Draw(t, "intervals"), 0)
-		require.GreaterOrEqual(t, len(s.ticks), 2)
-		require.LessOrEqual(t, len(s.ticks), 10)
+	for seed := range 2000 {
+		values := rapid.SliceOfN(rapid.Float64(), 0, 6).Example(seed)
+		s := Axis{Log: seed%2 == 0, Whole: seed%3 == 0}.fit(values, 1+seed%7, 0)
+		require.GreaterOrEqual(t, len(s.ticks), 2, values)
+		require.LessOrEqual(t, len(s.ticks), 10, values)
 
 		last := 0
 		for _, value := range slices.Sorted(slices.Values(values)) {
 			if known(value) {
-				require.GreaterOrEqual(t, s.at(value), last)
+				require.GreaterOrEqual(t, s.at(value), last, values)
 				last = s.at(value)
 			}
 		}
-		require.LessOrEqual(t, last, resolution)
-	})
+		require.LessOrEqual(t, last, resolution, values)
+	}
 }
 
 func TestStripsStackAndLeaveGaps(t *testing.T) {
