@@ -46,10 +46,10 @@ type Attempt struct {
 	Early    bool // it came before the Retry-After that its call was given had run out
 
 	// The rest is set when it ends.
-	Ended   time.Duration
 	Outcome policies.Outcome // its answer, or why its caller left first
 	Wasted  bool             // it was served to the end after its caller had left
-	Cost    float64          // dollars
+	Ended   time.Duration
+	Cost    float64 // dollars
 }
 
 // Window is a span of time at one upstream. Until may be policies.Forever.

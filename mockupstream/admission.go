@@ -81,16 +81,19 @@ func (u *Upstream) withinRateLimit(now time.Duration, x *Exchange, tokens int64)
 }
 
 // noteAllowances reads the meters as an attempt is let in, as real servers do.
+// Until it is answered, the resets are times of the run.
 func (u *Upstream) noteAllowances(now time.Duration, x *Exchange) {
 	if u.Config.RateLimit == nil || x.Answer.Allowances != nil {
 		return
 	}
-	x.admitted, x.Answer.Allowances, x.Answer.Metered = now, new(policies.Allowances), true
+	x.Answer.Allowances, x.Answer.Metered = new(policies.Allowances), true
 	if u.requests != nil {
 		x.Answer.Allowances.Requests = u.requests.Allowance(now)
+		x.Answer.Allowances.Requests.Reset += now
 	}
 	if u.tokens != nil {
 		x.Answer.Allowances.Tokens = u.tokens.Allowance(now)
+		x.Answer.Allowances.Tokens.Reset += now
 	}
 }
 
@@ -104,7 +107,7 @@ func (u *Upstream) stateAllowances(now time.Duration, x *Exchange) {
 		precision = time.Millisecond
 	}
 	for _, allowance := range []*ratelimit.Allowance{&x.Answer.Allowances.Requests, &x.Answer.Allowances.Tokens} {
-		allowance.Reset = roundUp(max(0, allowance.Reset-(now-x.admitted)), precision)
+		allowance.Reset = roundUp(max(0, allowance.Reset-now), precision)
 	}
 }
 

@@ -38,6 +38,11 @@ type Question struct {
 type Answer struct {
 	// Outcome is what a client that reads the whole answer makes of it.
 	Outcome policies.Outcome
+	HasHint bool
+	// Metered is true if the Allowances come from the rate limit, not from a fault's headers.
+	Metered bool
+	// Streamed is true if the answer is the Stream.
+	Streamed bool
 	// Status is 200 unless the answer is an error status.
 	Status int
 	// Symptom is "" for a whole answer, and otherwise the way in which it is broken or missing.
@@ -45,17 +50,13 @@ type Answer struct {
 	Code    string
 	Fault   *Fault // the fault that gave a status, for its headers
 
-	HasHint    bool
 	Hint       time.Duration
 	Allowances *policies.Allowances
-	Metered    bool // they come from the rate limit, not from a fault's headers
 
 	// Reached is when it reached the caller.
 	Reached time.Duration
 
-	// Streamed is true if the answer is the Stream.
-	Streamed bool
-	Stream   Stream
+	Stream Stream
 }
 
 // Stream is when the content of a streamed answer reaches its caller.
@@ -102,22 +103,20 @@ type Exchange struct {
 	Question
 	Answer Answer
 
-	upstream  *Upstream
-	record    metrics.Attempt
-	key       draw.Key
-	stage     stage
-	stageEnds time.Duration
-	timer     agenda.Timer // for the stage
-	opening   agenda.Timer // for the start of a stream, on its way back
+	upstream *Upstream
+	record   metrics.Attempt
+	key      draw.Key
+	timer    agenda.Timer // for the stage
+	opening  agenda.Timer // for the start of a stream, on its way back
 
 	fault     *Fault // the one that ends it
+	stage     stage
 	announced bool
 	left      bool
 	leftFor   policies.Outcome
 
 	extra          time.Duration // service time from latency faults
 	successesAtGo  uint64
-	admitted       time.Duration
 	earlier, later *Exchange // in the queue
 }
 
@@ -130,7 +129,7 @@ func (x *Exchange) Over() bool { return x.stage == over && !x.opening.Scheduled(
 // AnsweredBy returns a time by which the caller is sure to be answered, or policies.Forever.
 func (x *Exchange) AnsweredBy() time.Duration {
 	if x.stage == serving && x.fault == nil && x.upstream.Config.Network.IsZero() {
-		return x.stageEnds
+		return x.upstream.model.agenda.When(&x.timer)
 	}
 	return policies.Forever
 }

@@ -57,7 +57,7 @@ func (x *Exchange) Leave(now time.Duration, why policies.Outcome) {
 }
 
 func (x *Exchange) wait(in stage, until time.Duration) {
-	x.stage, x.stageEnds = in, until
+	x.stage = in
 	x.upstream.model.agenda.Schedule(&x.timer, until)
 }
 

@@ -31,13 +31,11 @@ func runLive(ctx context.Context, e *entry) error {
 		return nil
 	}
 	groups := groupRuns(runs, needs, sockets)
-	manner := "side by side"
+	title := e.Name + ": " + runCount(len(runs)) + " live"
 	if len(groups) > 1 {
-		manner = fmt.Sprintf("in %d turns", len(groups))
-	}
-	title := fmt.Sprintf("%s: %d live runs %s", e.Name, len(runs), manner)
-	if len(runs) == 1 {
-		title = e.Name + ": 1 live run"
+		title += fmt.Sprintf(", in %d turns", len(groups))
+	} else if len(runs) > 1 {
+		title += ", side by side"
 	}
 	defer follow(e.options.Progress, title, runs, func(r *run) time.Duration { return needs[r.policy].length })()
 

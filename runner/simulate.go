@@ -12,7 +12,6 @@ import (
 
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 // simulate spreads the runs of all the entries over the cores.
@@ -22,15 +21,11 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 		runs = append(runs, e.runs()...)
 	}
 	length := func(r *run) time.Duration { return cmp.Or(r.entry.scenario.Duration.Std(), time.Minute) }
-	defer follow(progress, fmt.Sprintf("simulating %d runs", len(runs)), runs, length)()
+	defer follow(progress, "simulating "+runCount(len(runs)), runs, length)()
 
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	workers := runtime.GOMAXPROCS(0)
-	for _, e := range entries {
-		workers = min(workers, WorkersFor(e.scenario))
-	}
-	for range workers {
+	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
 			for i := taken.Add(1) - 1; i < int64(len(runs)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
 				r := runs[i]
@@ -45,8 +40,9 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 	return group.Wait()
 }
 
-// WorkersFor is a worker for each core, but no more than can hold their bursts in the memory of one largest run.
-func WorkersFor(scenario *scenarios.Scenario) int {
-	const openCallsAtOnce = 150_000
-	return max(1, min(runtime.GOMAXPROCS(0), openCallsAtOnce/max(1, scenario.Load.LargestBurst())))
+func runCount(n int) string {
+	if n == 1 {
+		return "1 run"
+	}
+	return fmt.Sprintf("%d runs", n)
 }

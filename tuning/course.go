@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -99,7 +100,7 @@ func (c *course) simulate(ctx context.Context, policy policies.Policy, lap, scen
 // inParallel calls do for each number under n on all cores, and skips the rest once ctx ends.
 func (c *course) inParallel(ctx context.Context, n int, do func(i int)) {
 	var group errgroup.Group
-	group.SetLimit(slices.Min(mapped(c.arenas, func(a *arena) int { return runner.WorkersFor(a.Scenario) })))
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < n && ctx.Err() == nil; i++ {
 		group.Go(func() error { do(i); return nil })
 	}

@@ -2,15 +2,30 @@ package main
 
 import (
 	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
 )
 
-// ballast is never touched, so it takes no real memory. It counts as live heap,
-// which gives a small heap room between collections without letting a large one grow faster.
-var ballast []byte
+// A small heap gets this much room between collections, so that a live run seldom
+// pauses for one. A large one gets half its size, which bounds the peak.
+const (
+	leastRoom    = 24 << 20
+	leastPercent = 50
+	leastHeap    = 4 << 20 // the runtime's own floor, which it scales by the percentage
+)
 
 // tuneGarbageCollector is the command's to do, never the library's. GOGC overrides it.
 func tuneGarbageCollector() {
 	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, 32<<20)
+		adjustAfterEachCollection(struct{}{})
 	}
+}
+
+func adjustAfterEachCollection(struct{}) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(samples)
+	live := max(leastHeap, samples[0].Value.Uint64()+samples[1].Value.Uint64())
+	debug.SetGCPercent(int(max(leastPercent, 100*leastRoom/live)))
+	runtime.AddCleanup(new(*int), adjustAfterEachCollection, struct{}{})
 }

@@ -4,6 +4,7 @@ package agenda
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -82,12 +83,21 @@ func (a *Agenda) insert(timer *Timer, at time.Duration, rank uint64) {
 	a.rise(a.size-1, entry{uint64(at), rank | a.scheduled<<slotBits | uint64(slot)})
 }
 
+// grow doubles the room. Appending one by one would leave several times as much garbage.
 func (a *Agenda) grow() {
-	a.free = append(a.free, uint32(len(a.timers)))
-	a.timers, a.places = append(a.timers, nil), append(a.places, 0)
-	for len(a.heap) < len(a.timers)+arity {
-		a.heap = append(a.heap, padding)
+	slots := len(a.timers)
+	more := max(slots, arity)
+	a.timers, a.places = slices.Concat(a.timers, make([]*Timer, more)), slices.Concat(a.places, make([]int32, more))
+	a.heap = slices.Concat(a.heap[:slots], slices.Repeat([]entry{padding}, more+arity))
+	a.free = make([]uint32, more, slots+more)
+	for i := range a.free {
+		a.free[i] = uint32(slots + more - 1 - i)
 	}
+}
+
+// When returns the time of a timer that is scheduled.
+func (a *Agenda) When(timer *Timer) time.Duration {
+	return time.Duration(a.heap[a.places[timer.slot-1]].at)
 }
 
 // Cancel unsets a timer, if it is scheduled.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
@@ -27,6 +28,11 @@ const (
 	stepsInAnInstant = 1_000_000
 	stepsForEachTask = 2500
 )
+
+// Runs with this many tasks, some 5 KB each, take turns, so that more cores do not mean more gigabytes.
+const tasksOfLargeRun = 25_000
+
+var largeRun sync.Mutex
 
 // Check reports a policy that cannot be simulated.
 func Check(policy policies.Policy) error {
@@ -71,6 +77,8 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: metrics.NewRecorder(job.Plan)}
 	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.agenda, e.recorder)
 	e.fleet = job.NewFleet(e.newSender, e.recorder.Observe)
+	atOnce := job.Scenario.Load.LargestBurst()
+	e.tasks, e.idle = make([]*task, 0, atOnce), make([]*task, 0, atOnce)
 	defer e.stopTasks()
 	defer func() {
 		result.Steps = e.steps
@@ -149,7 +157,7 @@ func (e *engine) advance(to time.Duration) {
 func (e *engine) startCall() *task {
 	t := e.newTask()
 	t.state = &t.own
-	e.schedule.Take(&t.own.record.Origin, &t.own.request)
+	e.schedule.Take(&t.own.record.Origin, &t.own.call.Request)
 	e.recorder.CallDue(&t.own.record)
 	return t
 }
@@ -159,7 +167,7 @@ func (e *engine) runCall(t *task) {
 	c := &t.own
 	e.step()
 	c.record.Sent = e.now
-	c.call.Begin(t, c.record.Call, c.request)
+	c.call.Begin(t, c.record.Call, c.call.Request)
 	result := e.fleet.Client(c.record.Client).Do(&c.call)
 	e.job.Complete(&c.record, &c.call, result, e.givenUp)
 	e.recorder.CallEnded(&c.record)
@@ -209,7 +217,9 @@ func (e *engine) newTask() *task {
 		panic(failure{loadgen.ErrTooManyOpenCalls})
 	}
 	if len(e.idle) == 0 {
-		e.tasks = append(e.tasks, newTask(e))
+		if e.tasks = append(e.tasks, newTask(e)); len(e.tasks) == tasksOfLargeRun {
+			largeRun.Lock()
+		}
 		e.idle = append(e.idle, e.tasks[len(e.tasks)-1])
 	}
 	t := e.idle[len(e.idle)-1]
@@ -221,5 +231,8 @@ func (e *engine) newTask() *task {
 func (e *engine) stopTasks() {
 	for _, t := range e.tasks {
 		t.stop()
+	}
+	if len(e.tasks) >= tasksOfLargeRun {
+		largeRun.Unlock()
 	}
 }

@@ -14,7 +14,6 @@ import (
 type callState struct {
 	call      policies.Call
 	record    metrics.Call
-	request   policies.Request
 	histories []mockupstream.History // by upstream
 	strayed   bool                   // an abandoned attempt may still refer to the histories
 }
@@ -34,15 +33,15 @@ type task struct {
 	yield  func(struct{}) bool
 
 	parked, woken, cancelled bool
+	answered, overdue        bool // of its attempt
 	timer                    agenda.Timer
 
 	spawned func(policies.Env) // nil if the task is a call's first
 	state   *callState
 	own     callState
 
-	exchange          *mockupstream.Exchange
-	answered, overdue bool
-	deadline          agenda.Timer
+	exchange *mockupstream.Exchange
+	deadline agenda.Timer
 }
 
 // unwinding ends the coroutine of a run that has failed.
