@@ -16,6 +16,9 @@ const (
 	herdLeast  = 10
 	herdFactor = 3
 	herdChance = 1e-9
+	// Where steady repeats start or stop, the quiet side halves the mean around them, and chance does the rest.
+	// So a wave must also stand out from the busier side alone.
+	herdChanceOnOneSide = 1e-4
 )
 
 // arrivals is a running total of attempts.
@@ -75,9 +78,11 @@ func (p *pressure) isWave(width int64) bool {
 	nearby := p.total.bunchable - start.bunchable
 	around := float64(nearby-inside) / (2 * herdSide)
 	others := float64(p.total.all-start.all-nearby) / (2*herdSide + 1)
-	count := float64(inside)
+	later := p.total.bunchable - p.ago(herdSide*width).bunchable
+	count, busierSide := float64(inside), float64(max(later, nearby-inside-later))/herdSide
 	// The regularised gamma function is the Poisson chance of count or more.
-	return count >= herdFactor*around && count > others && mathext.GammaIncReg(count, around) < herdChance
+	return count >= herdFactor*around && count > others &&
+		mathext.GammaIncReg(count, around) < herdChance && mathext.GammaIncReg(count, busierSide) < herdChanceOnOneSide
 }
 
 func perSecond(inPeak int64) Value { return Value(inPeak * int64(time.Second/(ticksInPeak*tick))) }

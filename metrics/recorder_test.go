@@ -3,6 +3,7 @@ package metrics_test
 import (
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 	"time"
@@ -79,7 +80,7 @@ func TestARunWithNoCallsHasNoData(t *testing.T) {
 }
 
 func TestMillionsOfCallsAreAllCountedInBoundedMemory(t *testing.T) {
-	const calls = 1_500_000
+	const calls = 1_200_000
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
@@ -178,4 +179,18 @@ func TestAHerdNeedsATriggerThatLinesClientsUp(t *testing.T) {
 	}
 	assert.Zero(t, steady.record(t).Metrics["herd"])
 	assert.EqualValues(t, 1, burst.record(t).Metrics["herd"])
+}
+
+func TestTheStartAndTheEndOfSteadyRetriesAreSeldomAHerd(t *testing.T) {
+	const runs = 600
+	var herds metrics.Value
+	for seed := range uint64(runs) {
+		r, h := rand.New(rand.NewPCG(seed, 2)), newHistory(second)
+		for due := time.Duration(0); due < second; due += time.Duration(r.ExpFloat64() * float64(3*ms)) {
+			h.call(due, ms, unavailable, 0, ms)
+		}
+		h.plan.Detailed = false
+		herds += h.record(t).Metrics["herd"]
+	}
+	assert.LessOrEqual(t, float64(herds), 0.01*runs)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // diffRisk is the chance that a diff of two equal jobs shows any change at all, better or worse.
-const diffRisk = 0.01
+const diffRisk = 0.004
 
 // Tolerances are the changes that are too small to matter, even where they are beyond noise.
 type Tolerances struct {

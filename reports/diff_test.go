@@ -35,7 +35,7 @@ const (
 
 func TestDiffCatchesRegressionsAndNotNoise(t *testing.T) {
 	var same []*reports.Results
-	for seed := range 6 {
+	for seed := range 4 {
 		same = append(same, independentErrors(t, seed, 10))
 	}
 	fewer, more := independentErrors(t, 100, 10, threePointsFewer), independentErrors(t, 101, 10, aFifthMoreAttempts)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -70,10 +69,6 @@ func Write(w io.Writer, results *Results, format Format) error {
 	return fmt.Errorf("unknown format %q", format)
 }
 
-// shortParts finds, in indented JSON, the lists of numbers, the intervals and the breakers' changes.
-// A string holds no line break, so no match can begin inside one.
-var shortParts = regexp.MustCompile(`\[\n[-+.,\s\denul]+\]|\{\n(?: +"(?:low|high|at|state)": [-+."\w]+,?\n){2} +\}`)
-
 // WriteJSON writes a document with a line for each key, and each list of numbers on one line.
 func WriteJSON[Document any](w io.Writer, document *Document) error {
 	var indented bytes.Buffer
@@ -83,9 +78,32 @@ func WriteJSON[Document any](w io.Writer, document *Document) error {
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	_, err := w.Write(shortParts.ReplaceAllFunc(indented.Bytes(), func(part []byte) []byte {
-		last := len(part) - 1
-		return slices.Concat(part[:1], bytes.Join(bytes.Fields(part[1:last]), []byte(" ")), part[last:])
-	}))
+	_, err := w.Write(joinShortParts(indented.Bytes()))
 	return err
+}
+
+// joinShortParts puts each list of numbers, and each object of up to two plain keys, on one line.
+// A string holds no line break, so joining lines cannot change what the JSON says.
+func joinShortParts(indented []byte) []byte {
+	joined := make([]byte, 0, len(indented)/2)
+	for {
+		inside := bytes.IndexAny(indented, "[{") + 1
+		if inside == 0 {
+			return append(joined, indented...)
+		}
+		joined, indented = append(joined, indented[:inside]...), indented[inside:]
+		end := bytes.IndexAny(indented, "[]{}")
+		if end <= 0 || indented[0] != '\n' {
+			continue
+		}
+		part := indented[:end]
+		if indented[end] == ']' && !bytes.Contains(part, []byte(`"`)) || indented[end] == '}' && bytes.Count(part, []byte("\n")) <= 3 {
+			for line := range bytes.Lines(part) {
+				if joined = append(joined, bytes.TrimLeft(bytes.TrimSuffix(line, []byte("\n")), " ")...); bytes.HasSuffix(line, []byte(",\n")) {
+					joined = append(joined, ' ')
+				}
+			}
+			indented = indented[end:]
+		}
+	}
 }

@@ -83,7 +83,7 @@ func (s *Scenario) Comparison() Grid {
 		}
 	}
 	grid.Legend = joinSome("   ",
-		textIf(marks[Best], "* best"), textIf(marks[Tied], "= tie for best, within noise"),
+		textIf(marks[Best], "* best, beyond noise"), textIf(marks[Tied], "= tie for best, within noise"),
 		textIf(s.anyPolicy(func(p *Policy) bool { return len(p.Intervals) > 0 }), "± 95% interval, where runs differed"),
 		textIf(fewerRanked, "(only the most successful are ranked on latency and load)"))
 	return grid

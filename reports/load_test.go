@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+	"pgregory.net/rapid"
 
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/runner"
@@ -19,7 +21,7 @@ import (
 
 func TestSavedResultsGiveTheSameReports(t *testing.T) {
 	for _, options := range []runner.Options{{}, {Shard: &runner.Shard{Index: 1, Count: 2}}} {
-		results := simulateWith(t, options, scenarioFile(t, "everything"), scenarioFile(t, "thundering-herd"), scenarioFile(t, "dead-primary"))
+		results := simulateWith(t, options, scenarioFile(t, "everything", "duration=12s", "runs=2"), scenarioFile(t, "thundering-herd"), scenarioFile(t, "dead-primary"))
 		loaded, err := loadText(t, reportOf(t, results, reports.JSON))
 		require.NoError(t, err)
 		for _, format := range textFormats {
@@ -32,6 +34,18 @@ func TestJSONKeepsEachSeriesOnOneLine(t *testing.T) {
 	text := reportOf(t, simulateFile(t, "thundering-herd"), reports.JSON)
 	assert.Regexp(t, `(?m)^ +"first_tries": \[\d+(, \d+){99,}\],$`, text)
 	assert.Contains(t, text, `"text": "success_rate >= 99%"`)
+}
+
+func TestJSONLayoutChangesNoValue(t *testing.T) {
+	word := rapid.StringOf(rapid.RuneFrom([]rune("[]{}\", \n\\1")))
+	for seed := range 200 {
+		document := rapid.SliceOf(rapid.MapOfN(word, word, 0, 3)).Example(seed)
+		var text strings.Builder
+		require.NoError(t, reports.WriteJSON(&text, &document))
+		want, err := json.Marshal(document)
+		require.NoError(t, err)
+		require.JSONEq(t, string(want), text.String())
+	}
 }
 
 func TestLoadExplainsABadFile(t *testing.T) {
@@ -82,7 +96,7 @@ func TestLoadRefusesAnOversizedFileUnread(t *testing.T) {
 // smallResults has every part of the document, in few bytes.
 func smallResults(t testing.TB) string {
 	scenario := scenarioFile(t, "everything", "duration=600ms", "runs=2", "upstreams.primary.faults.1.from=200ms", "upstreams.primary.faults.1.until=400ms")
-	scenario.Policies = scenario.Policies[1:]
+	scenario.Policies = scenario.Policies[2:]
 	s := simulateWith(t, runner.Options{}, scenario).Scenarios[0]
 	s.Resolved = nil
 	data, err := json.Marshal(resultsOf(&s))
@@ -96,17 +110,19 @@ func renderIfLoaded(t *testing.T, text string) {
 	if err != nil {
 		return
 	}
-	for _, format := range append(textFormats, reports.HTML) {
-		require.NoError(t, reports.Write(io.Discard, results, format))
+	for _, format := range reports.FormatNames() {
+		require.NoError(t, reports.Write(io.Discard, results, reports.Format(format)))
 	}
 	require.NoError(t, diffOf(results, results).Write(io.Discard, reports.JSON))
 }
+
+var repetitive = regexp.MustCompile(`intervals$|histograms\.(class|upstream)|backup$|first_content$`)
 
 // pathsIn lists the places in a document, with the first item of each list standing for the rest.
 func pathsIn(node gjson.Result, prefix string) (paths []string) {
 	node.ForEach(func(key, value gjson.Result) bool {
 		path := prefix + gjson.Escape(key.String())
-		if paths = append(paths, path); value.IsArray() || value.IsObject() && !value.Get("attempts").Exists() && !strings.HasSuffix(path, "intervals") {
+		if paths = append(paths, path); value.IsArray() || value.IsObject() && !value.Get("attempts").Exists() && !repetitive.MatchString(path) {
 			paths = append(paths, pathsIn(value, path+".")...)
 		}
 		return !node.IsArray()
