@@ -138,8 +138,21 @@ func (x *Exchange) AnsweredBy() time.Duration {
 func (a *Answer) Result() policies.Result {
 	return policies.Result{
 		Outcome: a.Outcome, Unsent: a.Symptom == Refuse || a.Symptom == ConnectHang,
-		HasHint: a.HasHint, Hint: a.Hint, Allowances: a.Allowances,
+		Body: a.bodyFault(), HasHint: a.HasHint, Hint: a.Hint, Allowances: a.Allowances,
 	}
+}
+
+func (a *Answer) bodyFault() policies.BodyFault {
+	switch a.Symptom {
+	case Truncate:
+		if !a.Streamed {
+			return policies.LengthFault
+		}
+		return policies.ContentFault
+	case ErrorBody, Malformed, StreamError:
+		return policies.ContentFault
+	}
+	return 0
 }
 
 // queue is first in, first out, and lets an exchange leave from the middle.

@@ -54,10 +54,16 @@ const (
 func ReadAnswer(call *Call, response *http.Response, reading Reading) Result {
 	var result Result
 	var ended bool
-	if succeeded(response) && isEventStream(response.Header, "Content-Type") && !isEncoded(response) {
+	streamed := succeeded(response) && isEventStream(response.Header, "Content-Type") && !isEncoded(response)
+	if streamed {
 		result, ended = readStream(call, response.Body, &reading)
 	} else {
 		result, ended = readWhole(call, response, &reading)
+	}
+	if succeeded(response) && (result.Outcome == Network || result.Outcome == http.StatusInternalServerError) {
+		if result.Body = ContentFault; !streamed && !ended {
+			result.Body = LengthFault
+		}
 	}
 	if reading.Ended != nil {
 		*reading.Ended = ended

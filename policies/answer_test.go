@@ -102,7 +102,11 @@ func TestReadAnswerJudgesWholeBodies(t *testing.T) {
 		var ended bool
 		result := policies.ReadAnswer(wallCall(t.Context(), false), responseOf(c.status, iotest.OneByteReader(strings.NewReader(c.body))),
 			policies.Reading{JSON: c.json, Sink: &sink, Ended: &ended})
-		assert.Equal(t, policies.Result{Outcome: c.want}, result, c)
+		want := policies.Result{Outcome: c.want}
+		if c.status == http.StatusOK && c.want != policies.OK {
+			want.Body = policies.ContentFault
+		}
+		assert.Equal(t, want, result, c)
 		assert.Equal(t, c.body, sink.String())
 		assert.True(t, ended)
 	}
@@ -128,6 +132,7 @@ func TestReadAnswerOfBodiesThatDoNotEndWell(t *testing.T) {
 		result := policies.ReadAnswer(wallCall(t.Context(), false), c.response, policies.Reading{JSON: true, Sink: io.Discard, Ended: &ended})
 		assert.Equal(t, c.want, result.Outcome, name)
 		assert.Equal(t, c.ended, ended, name)
+		assert.Equal(t, name == "cut", result.Body == policies.LengthFault, name)
 	}
 }
 
@@ -168,7 +173,11 @@ func TestReadAnswerJudgesStreams(t *testing.T) {
 		var sink bytes.Buffer
 		result := policies.ReadAnswer(wallCall(t.Context(), true), streamOf(iotest.OneByteReader(strings.NewReader(c.text))),
 			policies.Reading{JSON: c.json, Sink: &sink})
-		assert.Equal(t, policies.Result{Outcome: c.want, Committed: c.committed}, result, c.text)
+		want := policies.Result{Outcome: c.want, Committed: c.committed}
+		if c.want != policies.OK {
+			want.Body = policies.ContentFault
+		}
+		assert.Equal(t, want, result, c.text)
 		if c.committed {
 			assert.Equal(t, c.text, sink.String())
 		} else {

@@ -15,10 +15,12 @@ const (
 	Any4xx      Match = OutcomeCount + iota // a spent quota is not among them
 	Any5xx                                  // 500 to 599
 	AnyFailure                              // refusals by inner layers too
+	BadBody                                 // a 2xx with an error object or broken JSON, or a stream that fails
+	CutBody                                 // an unstreamed 2xx whose body ends early
 	Unconnected                             // the request was never sent, for want of a connection
 )
 
-var groupNames = []string{"4xx", "5xx", "any", "connect"}
+var groupNames = []string{"4xx", "5xx", "any", "bad_body", "cut_body", "connect"}
 
 func (m Match) String() string {
 	if m >= Any4xx && m <= Unconnected {
@@ -70,6 +72,8 @@ func (ms Matches) Has(result Result) bool {
 			m == Any4xx && outcome/100 == 4,
 			m == Any5xx && outcome/100 == 5,
 			m == AnyFailure && outcome != Degraded,
+			m == BadBody && result.Body == ContentFault,
+			m == CutBody && result.Body == LengthFault,
 			m == Unconnected && result.Unsent:
 			return true
 		}

@@ -58,13 +58,14 @@
         max_delay: 8s
         jitter: 75%..100%
         retry_on: [408, 409, 429, quota, 5xx, timeout, network]
+        retry_except: [bad_body, cut_body]
         retry_after: exact
         max_retry_after: 2m
     - timeout: {first_token: 10m}
 - name: openai-python
   description: OpenAI's Python SDK. As openai-go, with 5 s to connect; a hint of 0 is no hint.
   layers:
-    - retry: {<<: *sdk, min_retry_after: 1ns}
+    - retry: {<<: *sdk, retry_except: [bad_body], min_retry_after: 1ns}
     - timeout: {connect: 5s, first_token: 10m, idle: 10m}
 - name: openai-node
   description: OpenAI's Node SDK. As openai-go, but it obeys a hint of any length.
@@ -74,7 +75,7 @@
 - name: anthropic-go
   description: Anthropic's Go SDK. 2 retries, 10 min an attempt; obeys a hint of any length.
   layers:
-    - retry: {<<: *sdk, max_retry_after: 720h}
+    - retry: {<<: *sdk, retry_except: [bad_body], max_retry_after: 720h}
     - timeout: 10m
 - name: urllib3
   description: A urllib3 pool sending a POST. Retries only failures to connect, 3 times, at once.
@@ -89,7 +90,7 @@
         max_delay: 30s
         jitter: none
         retry_on: [429, quota, 5xx, timeout, network]
-        retry_except: [501]
+        retry_except: [501, bad_body, cut_body]
         retry_after: exact
         retry_after_on: [429, quota, 503]
         max_retry_after: 720h

@@ -14,6 +14,7 @@ type Result struct {
 	Outcome    Outcome
 	Committed  bool          // streamed content was delivered, so no other attempt may follow
 	Unsent     bool          // there was no connection, so the upstream cannot have acted on it
+	Body       BodyFault     // why an answer with a good status failed
 	HasHint    bool          // the server said when to come back
 	Hint       time.Duration // and this is how long from now
 	Upstream   string        // where the last attempt went; "" if a layer refused the call
@@ -21,6 +22,15 @@ type Result struct {
 
 	attempt *attempt // holds the response, under a [Transport]
 }
+
+// BodyFault is how the body of a 2xx can fail. Most libraries retry neither kind.
+type BodyFault uint8
+
+// The ways in which a body fails. The zero value is none.
+const (
+	ContentFault BodyFault = iota + 1 // an error object, broken JSON, or a stream that fails
+	LengthFault                       // an unstreamed body that ends early
+)
 
 // Handler carries out a call, and returns when its answer has ended. It is safe
 // for concurrent use.

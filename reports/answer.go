@@ -57,6 +57,9 @@ func describe(p *Policy) string {
 			facts = append(facts, fmt.Sprintf(fact[1], p.Text(fact[0])))
 		}
 	}
+	if len(facts) == 0 && p.Metrics.Get("attempts") > 0 {
+		return fmt.Sprintf("%s sent %s attempts, which could not be tied into calls.", named(p), p.Text("attempts"))
+	}
 	if len(facts) == 0 {
 		return fmt.Sprintf("%s made no call that could be measured.", named(p))
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -43,8 +42,6 @@ type Attempt struct {
 	id       [1]string // the value of the request id header
 }
 
-var attempts = sync.Pool{New: func() any { return &Attempt{answered: make(chan struct{}, 1)} }}
-
 // mostKept is the largest buffer that an attempt keeps while it waits, or for the next one.
 const mostKept = 16 << 10
 
@@ -66,7 +63,7 @@ func (a *Attempt) finish(now time.Duration, outcome policies.Outcome) {
 }
 
 func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
-	a := attempts.Get().(*Attempt)
+	a := e.server.attempts.Get().(*Attempt)
 	withUsage, arrived := e.receive(w, r, a)
 	if !arrived {
 		return
@@ -84,7 +81,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 	reply := reply{endpoint: e, w: w, r: r, Attempt: a, withUsage: withUsage}
 	if reusable := reply.act(); reusable && cap(a.out) <= 4*mostKept {
 		a.Owner, a.History = nil, nil
-		attempts.Put(a)
+		e.server.attempts.Put(a)
 	}
 }
 

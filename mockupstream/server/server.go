@@ -51,6 +51,7 @@ type Config struct {
 type Server struct {
 	config    Config
 	endpoints []*endpoint
+	attempts  sync.Pool
 	serving   sync.WaitGroup // the accept loops and the connections
 
 	// Under the lock.
@@ -76,6 +77,7 @@ type endpoint struct {
 // New returns a server with no ports, for a caller that serves each [Server.Handler] itself.
 func New(config Config) *Server {
 	s := &Server{config: config, alarmAt: agenda.Never}
+	s.attempts.New = func() any { return &Attempt{answered: make(chan struct{}, 1)} }
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
 	s.alarm = time.AfterFunc(policies.Forever, func() { s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = agenda.Never }) })
 	for i, upstream := range s.model.Upstreams {

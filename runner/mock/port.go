@@ -44,6 +44,7 @@ type port struct {
 
 	mu       sync.Mutex
 	listener net.Listener // nil while it is shut
+	release  func()       // ends the port's reservation; nil until it is first shut
 	timer    *time.Timer  // for the next time that it may open or shut
 }
 
@@ -122,6 +123,9 @@ func (p *port) adjust() {
 	case shut && p.listener != nil:
 		p.listener.Close()
 		p.listener = nil
+		if p.release == nil {
+			p.release = reserve(p.address)
+		}
 		p.http.SetKeepAlivesEnabled(false) // this closes the idle connections too
 	case !shut && p.listener == nil:
 		listener, err := net.ListenTCP("tcp", p.address)
@@ -140,6 +144,9 @@ func (p *port) adjust() {
 func (p *port) close() {
 	p.mu.Lock()
 	p.timer.Stop()
+	if p.release != nil {
+		p.release()
+	}
 	if p.listener != nil {
 		p.listener.Close()
 	}

@@ -1,0 +1,54 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+)
+
+var badManners = []struct{ metric, deed string }{
+	{"early_retries", "came before the Retry-After that it was given had run out"},
+	{"futile_retries", "followed an answer that no retry can mend, such as a 401 or a spent quota"},
+	{"instant_retries", "came straight after the failure, with no backoff"},
+}
+
+// tiedMetrics are those whose lack needs explaining, each standing for the others that go with it.
+var tiedMetrics = []string{"calls", "amplification", "herd", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
+
+// MannersNotes says how an outside client retried, and what could not be told about it.
+func (s *Scenario) MannersNotes() []string {
+	if s.Engine != Mock {
+		return nil
+	}
+	var notes []string
+	for _, p := range s.policies() {
+		notes = slices.Concat(notes, p.manners(), p.untied())
+	}
+	return notes
+}
+
+func (p *Policy) manners() (notes []string) {
+	blameless := p.Metrics.Get("peak_retry_rps") > 0
+	for _, manner := range badManners {
+		count := p.Metrics.Get(manner.metric)
+		if blameless = blameless && count == 0; count > 0 {
+			notes = append(notes, fmt.Sprintf("%s of the retries of %s %s (%s).", p.Text(manner.metric), named(p), manner.deed, manner.metric))
+		}
+	}
+	if blameless {
+		notes = append(notes, named(p)+" retried politely: never before a Retry-After had run out, at once, or after a hopeless answer.")
+	}
+	return notes
+}
+
+func (p *Policy) untied() []string {
+	var reasons []string
+	for _, name := range tiedMetrics {
+		if why := p.NoData[name]; why != "" && !slices.Contains(reasons, why) {
+			reasons = append(reasons, why)
+		}
+	}
+	return mapped(reasons, func(why string) string {
+		lacking := filtered(tiedMetrics, func(name string) bool { return p.NoData[name] == why })
+		return "There is no data for " + inWords(lacking) + ": " + why + "."
+	})
+}
