@@ -121,7 +121,7 @@ func TestBadInputNamesFileLineValueAndRemedy(t *testing.T) {
 		{"max_retries: 3", "max_retries: -1", 14, "-1", "write 0 for one attempt"},
 		{"- retry:", "- rety:", 14, "", `did you mean "retry"?`},
 		{"expect:\n  mine", "expect:\n  mien", 17, "", `did you mean "mine"?`},
-		{"success_rate", "sucess_rate", 18, "sucess_rate >= 99%", `did you mean "success_rate"?`},
+		{"success_rate", "success_rat", 18, "success_rat >= 99%", `did you mean "success_rate"?`},
 		{"99%", "non.success_rate", 18, "success_rate >= non.success_rate", `did you mean "none"?`},
 		{"success_rate", "success_rate(primry)", 18, "success_rate(primry) >= 99%", `did you mean "primary"?`},
 		{"\n    - success_rate >= 99%", "", 17, "", "expects nothing"},
