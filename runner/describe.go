@@ -138,7 +138,7 @@ func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options
 	for _, change := range read.Set {
 		if path, value, _ := strings.Cut(change, "="); conf.LooksSecret(change) {
 			change = path + "=" + mockupstream.Redacted
-		} else if conf.Fold(path) == "load.targets" {
+		} else if key := conf.Fold(path); key == "load.targets" || key == "replay.file" {
 			change = path + "=" + filepath.Base(value)
 		}
 		words = append(words, "--set", change)

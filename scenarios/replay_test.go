@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -63,6 +64,13 @@ func TestAReplayGivesBackWhatWasRecorded(t *testing.T) {
 		assert.Equal(t, want, result.Policies[0].Metrics.Get(name), name)
 	}
 	assert.Equal(t, []reports.Window{{Upstream: "primary", Label: "errors and slowness", From: 20, Until: 40}}, result.Windows)
+}
+
+func TestTheCommandThatRepeatsAReplayHoldsNoFolder(t *testing.T) {
+	set := []string{"replay.file=deep/data/incident.csv"}
+	scenario, err := replayed(t, recorded, set...)
+	require.NoError(t, err)
+	assert.Equal(t, "drover run s.yaml --engine sim --seed 1 --runs 1 --set replay.file=incident.csv", runner.Command(scenario, reports.Sim, scenarios.Options{Set: set}))
 }
 
 func TestRecoveryIsNoDataUnlessTheRecordHoldsAWholeIncident(t *testing.T) {
