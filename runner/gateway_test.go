@@ -170,6 +170,12 @@ func TestUntiedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 		assert.False(t, s.Policy("p").Metrics[name].Known(), name)
 	}
 	assert.Len(t, s.ExpectationsThat(reports.Failed), 2)
+	for _, format := range []reports.Format{reports.Table, reports.Markdown, reports.HTML, reports.JSON} {
+		var report strings.Builder
+		require.NoError(t, reports.Write(&report, &reports.Results{Scenarios: []reports.Scenario{*s}}, format))
+		assert.Contains(t, report.String(), "20 attempts could not be tied", format)
+		assert.NotContains(t, report.String(), "NaN", format)
+	}
 
 	s = g.run(t, strings.Replace(tenCallsVia, "$LISTEN", "$LISTEN, faults: {status: 503, first: 1}", 1))
 	assert.False(t, s.Valid)

@@ -73,7 +73,7 @@ func TestPoliciesFileReplacesTheScenariosOwn(t *testing.T) {
 func TestWhatCannotBeJudgedEndsTheTest(t *testing.T) {
 	canned := always(func(*http.Request) (*http.Response, error) { return &http.Response{StatusCode: http.StatusOK}, nil })
 	for want, options := range map[string][]Option{
-		`the expectation "sucess_rate > 0"`: {Expect("once", "sucess_rate > 0")},
+		`the expectation "no_such_rate > 0"`: {Expect("once", "no_such_rate > 0")},
 		`did you mean "once"`:               {Expect("onec", "calls > 0")},
 		"has the name of a policy":          {Policy("once")},
 		"has no function":                   {Client("mine", nil)},
