@@ -72,9 +72,10 @@ func (n *nginxExample) write(t *testing.T, name, text string) string {
 func TestNginxFailsOverAsAFallbackDoes(t *testing.T) {
 	scenario := startNginx(t).write(t, "gateway.yaml", gatewayExample(t, "gateway.yaml"))
 	s := drovertest.Run(t, scenario, drovertest.Expect("nginx",
-		"attempts(primary) == 200", "attempts(backup) == in-the-client.attempts(backup)", "succeeded == in-the-client.succeeded")).Scenarios[0]
+		"attempts(primary) == 200", "attempts(backup) == in-the-client.attempts(backup)",
+		"succeeded(primary) == in-the-client.succeeded(primary)", "succeeded(backup) == in-the-client.succeeded(backup)")).Scenarios[0]
 	assert.Empty(t, s.Problems)
-	assert.Equal(t, "6 passed", s.Score())
+	assert.Equal(t, "7 passed", s.Score())
 }
 
 // Each case has two turns, so nginx's idle connections to the first turn's mock are dead in the second.

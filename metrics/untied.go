@@ -15,8 +15,18 @@ func (s *Summary) ForgetTies() {
 		}
 	}
 	forget(s.Metrics, false)
-	for _, values := range s.Upstreams {
+	for upstream, values := range s.Upstreams {
 		forget(values, false)
+		if len(s.Upstreams) == 1 {
+			break
+		}
+		// Nor is it known which of several upstreams served a call.
+		delete(s.Histograms, Scope{Upstream: upstream}.String())
+		for name := range values {
+			if !Lookup(name).ofAttempts {
+				values[name] = NoData()
+			}
+		}
 	}
 	for _, family := range []map[string]Values{s.Classes, s.Spans} {
 		for _, values := range family {

@@ -177,8 +177,18 @@ func TestUntiedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 		assert.NotContains(t, report.String(), "NaN", format)
 	}
 
+	behind := g.run(t, strings.Replace(tenCallsVia, "primary:", "primary: {}, other:", 1)).Policy("p").Upstreams["other"]
+	assert.Equal(t, metrics.Value(20), behind["attempts"])
+	assert.False(t, behind["succeeded"].Known())
+
 	s = g.run(t, strings.Replace(tenCallsVia, "$LISTEN", "$LISTEN, faults: {status: 503, first: 1}", 1))
 	assert.False(t, s.Valid)
+}
+
+func TestCallsCountUnderTheUpstreamThatTheGatewayChose(t *testing.T) {
+	s := newGatewayRig(t, nil).run(t, strings.Replace(tenCallsVia, "primary:", "primary: {}, other:", 1))
+	assert.Equal(t, metrics.Value(10), s.Policy("p").Upstreams["other"]["succeeded"])
+	assert.Zero(t, s.Policy("p").Upstreams["primary"]["succeeded"])
 }
 
 func TestAttemptsOfAnEarlierRunAreNotTiedToThisOne(t *testing.T) {

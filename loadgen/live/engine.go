@@ -60,8 +60,9 @@ type engine struct {
 func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result, error) {
 	e := &engine{
 		job: &job, options: options, calls: newLedger(len(job.Plan.Upstreams)), gateway: newGatewayTransport(options.AllowRemote),
-		schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: metrics.NewRecorder(job.Plan),
+		schedule: loadgen.NewSchedule(job.Scenario, job.Seed),
 	}
+	e.recorder = metrics.NewRecorder(e.watchServing(job.Plan))
 	e.ctx, e.giveUp = context.WithCancel(ctx)
 	defer e.giveUp()
 	var err error

@@ -41,7 +41,7 @@ type openCall struct {
 
 	// Under the engine's lock.
 	received  int32
-	reached   bool // by an attempt that a gateway or a client sent
+	seen      sighting
 	histories []mockupstream.History
 	first     [1]mockupstream.History // spares the usual run an allocation
 }
@@ -113,7 +113,7 @@ func (l *ledger) Identify(now time.Duration, attempt *server.Attempt) {
 		l.received++
 	} else {
 		l.indirect++
-		c.reached = true
+		c.seen.arrivedAt(attempt.Upstream)
 	}
 }
 

@@ -63,7 +63,9 @@ func (r *relay) Do(call *policies.Call) policies.Result {
 	if r.gateway && (result.Outcome == policies.TimedOut || result.Outcome == policies.Cancelled) {
 		r.engine.relayed.abandoned.Store(true)
 	}
-	result.Upstream = r.name
+	if result.Upstream = r.name; r.gateway && len(r.engine.job.Plan.Upstreams) > 1 {
+		result.Upstream = r.engine.upstreamBehind(t.call)
+	}
 	return result
 }
 

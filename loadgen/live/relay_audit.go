@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -41,12 +42,40 @@ const noAttempts = "the gateway or client answered %d times, yet the mock saw no
 
 func (l *ledger) sawNoneRelayed() bool { return l.indirect == 0 && l.strangers == 0 }
 
+// sighting is what the upstreams saw of the attempts that a gateway or a client made for one call.
+type sighting struct {
+	reached, served bool
+	upstream        int // the one that served it, or else the last that it reached
+}
+
+func (s *sighting) arrivedAt(upstream int) {
+	if s.reached = true; !s.served {
+		s.upstream = upstream
+	}
+}
+
+// watchServing adds to a plan what finds the upstream that a gateway chose, if it has a choice.
+func (e *engine) watchServing(plan metrics.Plan) metrics.Plan {
+	hasGateway := slices.ContainsFunc(e.job.Policy.Targets(""), func(target policies.Target) bool { return Gateway(target) != "" })
+	if others := plan.OnAttempt; hasGateway && len(plan.Upstreams) > 1 {
+		plan.OnAttempt = func(attempt *metrics.Attempt) {
+			if c := e.calls.byID[attempt.Call]; c != nil && attempt.Outcome == policies.OK && !c.seen.served {
+				c.seen.served, c.seen.upstream = true, attempt.Upstream
+			}
+			if others != nil {
+				others(attempt)
+			}
+		}
+	}
+	return plan
+}
+
 // noteAnswer stops a run early whose gateway gets its answers elsewhere, perhaps from a provider that charges for them.
 func (e *engine) noteAnswer(call *openCall, outcome policies.Outcome) {
 	const mostUnseen = 20
 	e.mu.Lock()
 	e.relayed.answers++
-	if outcome == policies.OK && !call.reached {
+	if outcome == policies.OK && !call.seen.reached {
 		e.relayed.unseen++
 	}
 	answers, elsewhere := e.relayed.answers, e.relayed.unseen >= mostUnseen && e.calls.sawNoneRelayed()
@@ -54,6 +83,16 @@ func (e *engine) noteAnswer(call *openCall, outcome policies.Outcome) {
 	if elsewhere {
 		e.invalidate(noAttempts, answers)
 	}
+}
+
+// upstreamBehind names the upstream that a gateway took a call to, or is "" if it took it to none.
+func (e *engine) upstreamBehind(call *openCall) (name string) {
+	e.server.With(func(time.Duration, *mockupstream.Model) {
+		if call.seen.reached {
+			name = e.job.Plan.Upstreams[call.seen.upstream]
+		}
+	})
+	return name
 }
 
 // awaitGateway lets the retries arrive that a gateway makes after its caller has left, which are load like any other.
