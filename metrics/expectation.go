@@ -140,13 +140,24 @@ func (e Expectation) Refs() []Ref {
 // Judgement is an expectation's result.
 type Judgement struct {
 	Passed bool
+	// Unproven means that Value meets the bound, but that unfinished calls could take it beyond.
+	Unproven bool
 	Value  Value
 	Bound  Value // what it was compared with; for Between, the nearer end
 }
 
-// Judge tests the expectation. rival may be nil if it has no Rival. No data fails.
+// Judge tests the expectation. rival may be nil if it has no Rival. No data fails,
+// and so does a claim that holds only because unfinished calls were timed short.
 func (e Expectation) Judge(own, rival *Summary) Judgement {
-	value, bound, operator := own.Get(e.Ref), Value(e.Bound), e.Operator
+	judgement := e.compare(own.Get(e.Ref), rival)
+	if judgement.Passed && !e.compare(own.atWorst(e.Ref), rival).Passed {
+		judgement.Passed, judgement.Unproven = false, true
+	}
+	return judgement
+}
+
+func (e Expectation) compare(value Value, rival *Summary) Judgement {
+	bound, operator := Value(e.Bound), e.Operator
 	if e.Rival != "" {
 		bound *= rival.Get(e.RivalRef)
 	}

@@ -1,6 +1,11 @@
 package metrics
 
-import "strings"
+import (
+	"math"
+	"strings"
+
+	"github.com/drover/drover/policies"
+)
 
 // Summary is the figures of one run, or of several after [Pool].
 type Summary struct {
@@ -32,6 +37,20 @@ func (s *Summary) Get(ref Ref) Value {
 		values = (*family)[name]
 	}
 	return values.Get(ref.key())
+}
+
+// atWorst is [Summary.Get], but for a percentile of all calls it supposes that the unfinished ones never end.
+func (s *Summary) atWorst(ref Ref) Value {
+	unfinished := s.Get(Ref{Metric: Lookup("outcome"), Outcome: policies.Unfinished.String(), Scope: ref.Scope})
+	if !ref.Metric.IsPercentile() || strings.Contains(ref.Metric.Name, "_") || !(unfinished > 0) {
+		return s.Get(ref)
+	}
+	rank := ref.Metric.rank + float64(unfinished/s.Get(Ref{Metric: Lookup("calls"), Scope: ref.Scope}))
+	if rank > 1 {
+		return Value(math.Inf(1))
+	}
+	latencies := s.Histograms[ref.Scope.String()]
+	return latencies.All().Percentile(rank)
 }
 
 // Latencies returns those of the whole run.

@@ -29,11 +29,11 @@ func (e Expectation) Measured() string {
 	measured := "measured " + format(e.Value)
 	switch {
 	case e.Rival == "":
-		return measured
+		return joinSome("; ", measured, e.Reason)
 	case !e.Bound.Known():
 		return joinSome(": ", measured+", but "+e.Rival+" has no data", e.Reason)
 	}
-	return measured + " against a bound of " + format(e.Bound)
+	return joinSome("; ", measured+" against a bound of "+format(e.Bound), e.Reason)
 }
 
 // Replay says how to repeat, alone, the run that missed an expectation by the most.

@@ -146,6 +146,6 @@ type Expectation struct {
 	// Bound is what the value was compared with, which for a claim about a rival policy is measured too.
 	Bound metrics.Value `json:"bound"`
 	Rival string        `json:"rival,omitempty"`
-	// Reason says why it was skipped, or why there is no data.
+	// Reason says why it was skipped, why there is no data, or why a value within the bound failed.
 	Reason string `json:"reason,omitempty"`
 }

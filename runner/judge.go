@@ -37,7 +37,9 @@ func Judge(scenario *reports.Scenario, claims []scenarios.Claim, isShard bool) [
 			if judgement.Passed {
 				e.Status = reports.Passed
 			}
-			if !e.Value.Known() {
+			if judgement.Unproven {
+				e.Reason = "that is only a lower bound, since calls were left unfinished"
+			} else if !e.Value.Known() {
 				e.Reason = own.NoData[e.Metric]
 			}
 		}

@@ -186,3 +186,16 @@ func TestShardsThatDoNotBelongTogetherAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestALowerBoundPassesNoLimitOnLatency(t *testing.T) {
+	results := simulateAll(t, inSimulator, scenariotest.Parse(t, `
+duration: 10s
+load: {rate: 100/s}
+upstreams: {primary: {latency: 10ms, faults: [{kind: timeout, probability: 5%}]}}
+policies: {p: []}
+expect: {p: [p50 < 20ms, ok_p99 < 20ms, p99 > 1s, p99 < 1h]}`))
+	failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
+	require.Len(t, failed, 1)
+	assert.Equal(t, "p99 < 1h", failed[0].Text)
+	assert.Contains(t, jsonOf(t, results), "only a lower bound")
+}
