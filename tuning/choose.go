@@ -54,7 +54,8 @@ func (t *tuner) shortlist(leftOut map[*trial]bool) []*trial {
 // it settles for one that does on average, and failing that returns the closest.
 func (t *tuner) choose(ctx context.Context) *trial {
 	failed := map[*trial]bool{}
-	var best *trial
+	var best, perched *trial
+	var perch string
 	for range mostFinalists {
 		best = t.race(ctx, t.shortlist(failed), nil, t.effort.final)
 		if ctx.Err() != nil {
@@ -63,8 +64,19 @@ func (t *tuner) choose(ctx context.Context) *trial {
 		if best == nil || t.standing(best).tier > holds {
 			break
 		}
+		if axis := t.knifeEdge(ctx, best); axis >= 0 {
+			for _, other := range t.search.order {
+				failed[other] = failed[other] || other.point[axis] == best.point[axis]
+			}
+			setting := t.search.settingsAt(best.point)[axis]
+			perched, perch = cmp.Or(perched, best), cmp.Or(perch, setting.Name+" "+setting.Value)
+			continue
+		}
 		for _, finalist := range slices.Compact([]*trial{t.tidy(ctx, best), best}) {
 			if !failed[finalist] && (t.prove(ctx, finalist) || ctx.Err() != nil) {
+				if perched != nil {
+					t.caveat = perch + " scored better, but was passed over: it fits the scenario so closely that the values on both sides of it fail."
+				}
 				return finalist
 			}
 			failed[finalist] = true
@@ -73,11 +85,29 @@ func (t *tuner) choose(ctx context.Context) *trial {
 			t.standard.deviations += warier
 		}
 	}
+	if perched != nil && t.prove(ctx, perched) {
+		t.caveat = "Warning: the values on both sides of " + perch + " fail, so it may fit this scenario alone."
+		return perched
+	}
 	if t.standard.everyRun() {
 		t.standard.deviations = 0
 		return t.choose(ctx)
 	}
-	return cmp.Or(best, t.bestSoFar(nil))
+	return cmp.Or(perched, best, t.bestSoFar(nil))
+}
+
+// knifeEdge returns a finely divided axis on which both of a trial's neighbours fail, or -1.
+// An open period that divides an outage exactly is such a winner, and no real outage is so punctual.
+func (t *tuner) knifeEdge(ctx context.Context, of *trial) int {
+	const widestGap = 1.5
+	for axis, l := range t.search.ladders {
+		index := of.point[axis]
+		if !l.listed && !t.options.Grid && index > 0 && index < len(l.values)-1 && l.numbers[index+1] < widestGap*l.numbers[index-1] &&
+			t.failingNeighbours(ctx, of, axis) == 2 {
+			return axis
+		}
+	}
+	return -1
 }
 
 func (t *tuner) bestSoFar(failed map[*trial]bool) *trial {
@@ -134,11 +164,11 @@ func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
 			next := t.search.trial(from.With(axis, index))
 			switch {
 			case !t.search.runWhile(ctx, next, t.effort.search, nearlyAsGood):
-			case t.neighboursPass(ctx, next, axis):
+			case t.failingNeighbours(ctx, next, axis) == 0:
 				if t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood) {
 					tidied = next
 				}
-			case fragile == nil && t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood):
+			case fragile == nil && t.failingNeighbours(ctx, next, axis) == 1 && t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood):
 				fragile = next
 			}
 			if tidied != nil {
@@ -164,12 +194,12 @@ func (l *ladder) near(index int) (indexes []int) {
 	return indexes
 }
 
-func (t *tuner) neighboursPass(ctx context.Context, of *trial, axis int) bool {
+func (t *tuner) failingNeighbours(ctx context.Context, of *trial, axis int) (count int) {
 	for _, index := range []int{of.point[axis] - 1, of.point[axis] + 1} {
 		if t.space[axis].Ordered && index >= 0 && index < t.space[axis].Size &&
 			!t.passes(ctx, t.search, t.search.trial(of.point.With(axis, index)), t.effort.search) {
-			return false
+			count++
 		}
 	}
-	return true
+	return count
 }

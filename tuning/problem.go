@@ -135,7 +135,7 @@ func (p *Problem) choosePolicy(sources []source) error {
 		case i < 0:
 		case p.home == nil:
 			p.home, p.name, p.baseline = scenario, scenario.Policies[i].Name, scenario.Policies[i].Value
-		case !samePolicy(p.baseline, scenario.Policies[i].Value):
+		case !sameJSON(p.baseline, scenario.Policies[i].Value):
 			p.notef("%s has another policy named %s; that of %s was used throughout.", scenario.Name, p.name, p.home.Name)
 		}
 	}

@@ -39,6 +39,9 @@ func (t *tuner) remarks(best *trial, result *Result) (notes []string) {
 	if len(atAnEnd) > 0 {
 		add("At an end of the range tried, which --vary can widen: %s.", strings.Join(atAnEnd, ", "))
 	}
+	if t.caveat != "" {
+		add("%s", t.caveat)
+	}
 	if t.rejected > 0 {
 		add("%s that had led in the search failed on the fresh seeds.", reports.Counted(t.rejected, "candidate"))
 	}

@@ -21,8 +21,6 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-func samePolicy(a, b policies.Policy) bool { return sameJSON(a, b) }
-
 func sameJSON[Value any](a, b Value) bool {
 	x, errX := json.Marshal(a)
 	y, errY := json.Marshal(b)
@@ -124,7 +122,7 @@ func verify(source string, before, after []byte, choice *Choice) error {
 		return err
 	}
 	var saved policies.Policy
-	if node := newer.Child("policies").Child(choice.Name); node == nil || conf.Bind(node, &saved) != nil || !samePolicy(saved, choice.Layers) {
+	if node := newer.Child("policies").Child(choice.Name); node == nil || conf.Bind(node, &saved) != nil || !sameJSON(saved, choice.Layers) {
 		return errors.New("it would not read back the same")
 	}
 	for _, root := range []*conf.Node{older, newer} {

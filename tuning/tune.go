@@ -59,7 +59,7 @@ const (
 func effortFor(stepsInALap uint64) effort {
 	laps := int(usualSteps / stepsInALap)
 	share := func(part, least, most int) int { return min(max(laps/part, least), most) }
-	return effort{search: share(200, 4, 16), final: share(60, 8, 64), proof: share(20, 20, 100), probe: share(300, 2, 16), cell: share(1000, 1, 4)}
+	return effort{search: share(200, 4, 16), final: share(60, 8, 64), proof: share(20, 20, 100), probe: share(150, 4, 16), cell: share(1000, 1, 4)}
 }
 
 // tuner is one search while it runs.
@@ -72,8 +72,9 @@ type tuner struct {
 	budget        budget
 	standard      standard
 	leader        *trial
-	broken        int // the search's candidates that are
-	rejected      int // finalists that failed on the fresh seeds
+	broken        int    // the search's candidates that are
+	rejected      int    // finalists that failed on the fresh seeds
+	caveat        string // about a finalist whose neighbours fail
 }
 
 // Run searches. If ctx ends first it returns the best so far, marked partial. An error means that there is no result.
