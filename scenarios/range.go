@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -127,12 +128,15 @@ func (s *Span) parse(text string) (float64, error) {
 		length, err := units.ParseDuration(text)
 		return length.Seconds(), err
 	case Percent:
+		const parts = 1e9 // rounding keeps 7% from becoming 7.000000000000001
 		share, err := units.ParseShare(text)
-		return 100 * float64(share), err
+		return math.Round(100*parts*float64(share)) / parts, err
 	case CountPerPeriod:
 		rate, err := units.ParseRate(text)
-		s.per = cmp.Or(s.per, rate.Per)
-		return rate.Count * (s.per.Seconds() / rate.Per.Seconds()), err
+		if s.per = cmp.Or(s.per, rate.Per); rate.Per == s.per {
+			return rate.Count, err
+		}
+		return rate.Count * s.per.Seconds() / rate.Per.Seconds(), err
 	}
 	return units.ParseNumber(text)
 }

@@ -20,15 +20,6 @@ const (
 	refereeLaps = 64
 )
 
-func openProblem(t testing.TB, seed uint64, flags scenarios.Tune, names ...string) *Problem {
-	t.Helper()
-	selection, err := scenarios.Open(names, scenarios.Options{Seed: &seed})
-	require.NoError(t, err)
-	problem, err := NewProblem(selection, flags)
-	require.NoError(t, err)
-	return problem
-}
-
 // referee judges every search of one problem on the same seeds.
 type referee struct{ *tuner }
 
@@ -64,7 +55,7 @@ func (r referee) optimum(b *testing.B) float64 {
 	for _, next := range all {
 		inTheRunning := func(next *trial) bool {
 			if len(next.laps) < refereeLaps {
-				return !slices.ContainsFunc(next.laps, r.missed) &&
+				return r.standing(next).tier <= thin &&
 					(best == nil || r.search.gap(next, best) <= 3*r.noise(best)/math.Sqrt(float64(len(next.laps))))
 			}
 			return r.standing(next).tier == holds && (best == nil || r.search.gap(next, best) < 0)

@@ -137,8 +137,8 @@ func (t *tuner) passes(ctx context.Context, c *course, of *trial, laps int) bool
 		if c.standing(of, t.standard).tier <= thin {
 			return true
 		}
-		// A mean can still recover, but a run that missed stays missed.
-		return len(of.laps) < laps && (!t.standard.everyRun() || !slices.ContainsFunc(of.laps, c.missed))
+		// A mean can still recover, but runs that missed stay missed.
+		return len(of.laps) < laps && (!t.standard.everyRun() || len(filtered(of.laps, c.missed)) <= rareMisses(laps))
 	})
 }
 
@@ -180,13 +180,16 @@ func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
 	return tidied
 }
 
-// near lists an index, the baseline's and those within reach: the plainest first, and then the nearest.
+// near lists an index, the baseline's and those within reach: the plainest first, and then the nearest to the baseline's.
 func (l *ladder) near(index int) (indexes []int) {
 	distance := func(other int) int { return max(other-index, index-other) }
 	for other := range l.values {
 		if other == index || other == l.home || l.numbers != nil && distance(other) <= tidyReach {
 			indexes = append(indexes, other)
 		}
+	}
+	if l.home >= 0 {
+		index = l.home
 	}
 	slices.SortStableFunc(indexes, func(a, b int) int {
 		return cmp.Or(cmp.Compare(l.oddness(a), l.oddness(b)), cmp.Compare(distance(a), distance(b)))

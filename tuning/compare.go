@@ -68,6 +68,7 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *Result) error 
 	if baseline.broken != nil {
 		result.Notes, baseline.laps = append(result.Notes, "The baseline could not be run: "+baseline.whyBroken()+"."), nil
 	}
+	choice.MissedRuns = len(filtered(tuned.laps, t.missed))
 	var before, after []series
 	for i, a := range t.arenas {
 		before, after = append(before, baseline.series(i)), append(after, tuned.series(i))

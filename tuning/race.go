@@ -98,14 +98,14 @@ type oracle struct {
 
 // Score implements lattice.Oracle.
 func (o oracle) Score(points []lattice.Point) []float64 {
-	var fresh []*trial
-	for _, point := range points {
-		if o.search.trials[keyOf(point)] == nil && o.counted()+len(fresh) < o.budget.trials && o.ctx.Err() == nil {
-			fresh = append(fresh, o.search.trial(point))
+	// Broken candidates give their places back, so the points may take several turns.
+	for rest := points; len(rest) > 0 && o.counted() < o.budget.trials && o.ctx.Err() == nil; {
+		had := len(o.search.order)
+		for ; len(rest) > 0 && o.counted() < o.budget.trials; rest = rest[1:] {
+			o.search.trial(rest[0])
 		}
+		o.enter(o.ctx, o.search.order[had:])
 	}
-	o.leader = o.race(o.ctx, fresh, o.leader, o.effort.search)
-	o.broken += len(filtered(fresh, func(t *trial) bool { return t.broken != nil }))
 	o.advance(o.spent())
 	return mapped(points, func(point lattice.Point) float64 {
 		if t := o.search.trials[keyOf(point)]; t != nil {
@@ -113,6 +113,12 @@ func (o oracle) Score(points []lattice.Point) []float64 {
 		}
 		return standing{tier: unusable}.score()
 	})
+}
+
+// enter races new candidates against the leader.
+func (t *tuner) enter(ctx context.Context, fresh []*trial) {
+	t.leader = t.race(ctx, fresh, t.leader, t.effort.search)
+	t.broken += len(filtered(fresh, func(next *trial) bool { return next.broken != nil }))
 }
 
 // Best implements lattice.Oracle.

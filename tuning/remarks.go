@@ -66,13 +66,14 @@ func (r *Result) Conclusion() string {
 	case len(missed) > 0:
 		return "FAILED: the winner passed in the simulator, but live it " + missed[0].String()
 	}
-	how := "in each of"
-	if r.onAverageOnly() {
-		how = "on average over"
+	seeds := reports.Counted(r.Comparisons[0].Runs, "fresh seed")
+	how := "in each of " + seeds
+	if r.Winner.MissedRuns > 0 {
+		how = fmt.Sprintf("on average over %s, but not in %d of them", seeds, r.Winner.MissedRuns)
 	}
-	conclusion := fmt.Sprintf("FOUND: %s meets the requirements %s %s", r.Winner.Name, how, reports.Counted(r.Comparisons[0].Runs, "fresh seed"))
+	conclusion := fmt.Sprintf("FOUND: %s meets the requirements %s", r.Winner.Name, how)
 	if r.Comparisons[len(r.Comparisons)-1].Engine == reports.Live {
-		conclusion += ", and live"
+		conclusion += "; it passed live too"
 	}
 	return conclusion
 }
@@ -84,19 +85,9 @@ func (r *Result) choice() *Choice {
 	return r.Closest
 }
 
-func (r *Result) anyCheck(test func(Check) bool) bool {
-	return slices.ContainsFunc(r.Comparisons, func(c Comparison) bool {
-		return c.Engine == reports.Sim && slices.ContainsFunc(c.Requirements, test)
-	})
-}
-
-func (r *Result) onAverageOnly() bool {
-	return r.anyCheck(func(check Check) bool { return check.MissedRuns > 0 })
-}
-
 func (m miss) String() string {
 	unit := m.Figures[slices.IndexFunc(m.Figures, func(f Figure) bool { return f.Metric == m.Metric })].Unit
-	measured := reports.Expectation{Status: reports.Failed, Unit: unit, Value: m.Value, Bound: m.Bound}.Measured()
+	measured := reports.Expectation{Status: reports.Failed, Metric: m.Metric, Unit: unit, Value: m.Value, Bound: m.Bound}.Measured()
 	return fmt.Sprintf("misses %s in %s (%s)", m.Text, m.Scenario, measured)
 }
 

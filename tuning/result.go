@@ -64,6 +64,8 @@ type Choice struct {
 	Layers   policies.Policy `json:"layers"`
 	// YAML is an entry for a scenario's policies, without the keys that keep their defaults.
 	YAML string `json:"yaml"`
+	// MissedRuns counts the fresh seeds with which it missed any requirement.
+	MissedRuns int `json:"missed_runs"`
 }
 
 // Comparison is the baseline against the choice, in one scenario and one engine.

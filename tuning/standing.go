@@ -80,17 +80,18 @@ func (r requirement) judge(own *metrics.Summary, rivals conf.Named[*metrics.Summ
 // standard is how surely a requirement must hold.
 type standard struct {
 	// deviations is how many standard deviations of one run must lie between the mean and the bound,
-	// with no run on the wrong side. If it is 0, the requirement need only hold on average.
+	// with hardly a run on the wrong side. If it is 0, the requirement need only hold on average.
 	deviations float64
-	// from is the fewest runs whose spread is judged.
-	from int
+	// sureAt is the runs from which the whole margin is asked for.
+	sureAt int
 }
 
 const (
-	usualDeviations = 3
-	standardErrors  = 2 // the margin of a requirement that need only hold on average
-	noDataMiss      = 10
-	warningCost     = 0.03 // of the objective, so that a setting that cannot work loses a tie
+	usualDeviations  = 3
+	fewestForASpread = 12
+	standardErrors   = 2 // the margin of a requirement that need only hold on average
+	noDataMiss       = 10
+	warningCost      = 0.03 // of the objective, so that a setting that cannot work loses a tie
 )
 
 func (s standard) everyRun() bool { return s.deviations > 0 }
@@ -145,22 +146,31 @@ func (c *course) standing(t *trial, by standard) standing {
 	return result
 }
 
+// rareMisses is how many of so many runs may miss a requirement that keeps its margin all the same.
+// With none, the more seeds a sound candidate was given, the likelier it would be to fail.
+func rareMisses(runs int) int { return 1 + runs/100 }
+
 // shortfall gives how far a trial misses one requirement, and how much margin it lacks if it does not.
 func (a *arena) shortfall(t *trial, scenario, index int, by standard) (miss, lack float64) {
-	n := float64(len(t.laps))
+	n, missedRuns := float64(len(t.laps)), 0
 	slacks := mapped(t.laps, func(lap []sample) float64 { return lap[scenario].marks[index].slack })
-	for i, slack := range slacks {
-		if math.IsNaN(slack) {
+	for i := range slacks {
+		if math.IsNaN(slacks[i]) {
 			slacks[i] = -noDataMiss
 		}
-		miss += max(0, -slacks[i]) / n
+		if slacks[i] < 0 {
+			miss, missedRuns = miss-slacks[i]/n, missedRuns+1
+		}
 	}
 	mean, deviation := stat.MeanStdDev(slacks, nil)
-	margin := by.deviations * deviation
+	// The spread of a few runs is uncertain, so it gets some benefit of the doubt.
+	margin := by.deviations * deviation * min(1, math.Pow(n/float64(by.sureAt), 1.0/8))
 	if !by.everyRun() || a.requirements[index].implied {
 		miss, margin = max(0, -mean), standardErrors*deviation/math.Sqrt(n)
+	} else if missedRuns <= rareMisses(len(t.laps)) && margin < mean {
+		miss = 0
 	}
-	if len(t.laps) >= max(by.from, 2) && margin > mean+1e-9 {
+	if len(t.laps) >= max(2, min(fewestForASpread, by.sureAt)) && margin > mean+1e-9 {
 		lack = margin - mean
 	}
 	return miss, lack

@@ -127,7 +127,7 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	}
 	t.effort = effortFor(stepsInALap)
 	t.effort.proof = cmp.Or(options.Runs, t.effort.proof)
-	t.standard = standard{deviations: usualDeviations, from: min(12, t.effort.final)}
+	t.standard = standard{deviations: usualDeviations, sureAt: t.effort.final}
 
 	t.budget = budget{trials: cmp.Or(options.Trials, MaxTrials), time: options.Time, start: time.Now()}
 	if options.Trials == 0 && options.Time == 0 && !options.Grid {
@@ -163,9 +163,7 @@ func (t *tuner) explore(ctx context.Context) {
 	}
 	seed := draw.Seed(t.arenas[0].Seed).Named("tune")
 	random, asked := rand.New(rand.NewPCG(uint64(seed), uint64(seed.With(1)))), oracle{t, ctx}
-	t.search.trial(t.start())
-	t.leader = t.race(ctx, t.search.order, nil, t.effort.search)
-	t.broken = len(filtered(t.search.order, func(first *trial) bool { return first.broken != nil }))
+	t.enter(ctx, []*trial{t.search.trial(t.start())})
 	strategy(t.space, asked, random)
 	if t.shouldSettle() && ctx.Err() == nil {
 		t.standard.deviations = 0

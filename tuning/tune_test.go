@@ -1,0 +1,285 @@
+package tuning
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
+	"github.com/drover/drover/scenarios"
+)
+
+// blip has 20 calls and no luck. Those due from 1s to 2s fail until 2s.
+const blip = `duration: 4s
+load: {rate: 5/s, arrival: uniform}
+upstreams: {primary: {latency: 10ms, faults: [{status: 503, from: 1s, until: 2s}]}}
+`
+
+// coin has 100 calls, whose attempts each fail one time in five.
+const coin = `duration: 2s
+load: {rate: 50/s, arrival: uniform}
+upstreams: {primary: {latency: {mean: 20ms}, faults: [{status: 503, probability: 20%}]}}
+`
+
+const steady = "policies: {p: [retry: {max_retries: 1, base_delay: 300ms, multiplier: 1, jitter: none}]}\n"
+
+func filesOf(t *testing.T, texts ...string) (paths []string) {
+	for i, text := range texts {
+		paths = append(paths, filepath.Join(t.TempDir(), fmt.Sprintf("s%d.yaml", i+1)))
+		require.NoError(t, os.WriteFile(paths[i], []byte(text), 0o600))
+	}
+	return paths
+}
+
+func openProblem(t testing.TB, seed uint64, flags scenarios.Tune, names ...string) *Problem {
+	t.Helper()
+	selection, err := scenarios.Open(names, scenarios.Options{Seed: &seed})
+	require.NoError(t, err)
+	problem, err := NewProblem(selection, flags)
+	require.NoError(t, err)
+	return problem
+}
+
+func problemOf(t *testing.T, texts ...string) *Problem {
+	t.Helper()
+	return openProblem(t, 1, scenarios.Tune{}, filesOf(t, texts...)...)
+}
+
+func tune(t *testing.T, options Options, texts ...string) *Result {
+	t.Helper()
+	result, err := problemOf(t, texts...).Run(t.Context(), options)
+	require.NoError(t, err)
+	return result
+}
+
+func rendered(t *testing.T, result *Result, format reports.Format) string {
+	var text bytes.Buffer
+	require.NoError(t, result.Write(&text, format))
+	return text.String()
+}
+
+// replay runs a policy as "drover run --engine sim" would.
+func replay(t *testing.T, file string, policy policies.Policy, seed uint64, runs int) *reports.Policy {
+	selection, err := scenarios.Open([]string{file}, scenarios.Options{
+		Seed: &seed, Runs: &runs, Only: []string{"replayed"}, Extra: conf.Named[policies.Policy]{{Name: "replayed", Value: policy}},
+	})
+	require.NoError(t, err)
+	results, err := runner.Run(t.Context(), selection, runner.Options{Engine: scenarios.Sim})
+	require.NoError(t, err)
+	return &results.Scenarios[0].Policies[0]
+}
+
+func TestTheHerdIsCuredOnFiftyUnseenSeeds(t *testing.T) {
+	result, err := openProblem(t, 1, scenarios.Tune{Policy: "exponential"}, "thundering-herd").Run(t.Context(), Options{Trials: 40, Runs: 30, Brief: true})
+	require.NoError(t, err)
+	require.True(t, result.Passed)
+	unseen := replay(t, "thundering-herd", result.Winner.Layers, 777, 50)
+	assert.GreaterOrEqual(t, unseen.Metrics["success_rate"], metrics.Value(0.99))
+	assert.Zero(t, unseen.Metrics["herd"])
+	assert.Less(t, result.Objective.Tuned, result.Objective.Baseline/3)
+}
+
+func TestFindsTheKnownOptimumAndTheRangeThatPasses(t *testing.T) {
+	// The call due at 1s needs 4 retries of 300ms to outlast the fault. A fifth costs nothing, and its neighbours pass too.
+	result := tune(t, Options{Runs: 4}, blip+steady+"tune: {vary: {retry.max_retries: 0..8}, require: success_rate == 100%}")
+	assert.Equal(t, "p-tuned:\n  - retry: {max_retries: 5, base_delay: 300ms, multiplier: 1, jitter: none}\n", result.Winner.YAML)
+	assert.Equal(t, []string{"4", "8"}, result.Sensitivity[0].Passing)
+	assert.Equal(t, Settings{{Name: "3", Value: "success_rate == 100%"}}, result.Sensitivity[0].Failing[:1])
+}
+
+func TestFiguresComeFromFreshSeedsAndReplay(t *testing.T) {
+	files := filesOf(t, coin+steady+"tune: {vary: {retry.max_retries: 0..8}, require: success_rate >= 95%, minimize: amplification}")
+	result, err := openProblem(t, 1, scenarios.Tune{}, files...).Run(t.Context(), Options{Brief: true})
+	require.NoError(t, err)
+	// One retry passes on average, at 96%, but misses in one run of five.
+	assert.GreaterOrEqual(t, result.Winner.Settings[0].Value, "2")
+	comparison := result.Comparisons[0]
+	assert.Zero(t, comparison.Requirements[0].MissedRuns)
+	assert.EqualValues(t, 1+freshOffset, comparison.Seed)
+	again := replay(t, files[0], result.Winner.Layers, comparison.Seed, comparison.Runs)
+	for _, figure := range comparison.Figures {
+		assert.Equal(t, again.Metrics[figure.Metric], figure.Tuned.Value, figure.Metric)
+		assert.Equal(t, again.Intervals[figure.Metric], *figure.Tuned.Interval, figure.Metric)
+	}
+}
+
+func TestAFinalistThatFailsOnFreshSeedsIsNotTheWinner(t *testing.T) {
+	tuner, err := problemOf(t, coin+steady+"tune: {vary: {retry.max_retries: [3, 9]}, require: success_rate == 100%, minimize: attempts}").
+		newTuner(t.Context(), Options{})
+	require.NoError(t, err)
+	// Three retries lose a call in one run of seven, which a search of one seed does not see.
+	tuner.effort.search, tuner.effort.final = 1, 1
+	require.Equal(t, holds, tuner.standing(tuner.race(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 1)).tier)
+	tuner.explore(t.Context())
+	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])
+	assert.Equal(t, 1, tuner.rejected)
+}
+
+func TestSettlesForTheAverageAndSaysSo(t *testing.T) {
+	result := tune(t, Options{Brief: true}, coin+steady+"tune: {vary: {retry.max_retries: 0..1}, require: success_rate >= 94%}")
+	assert.True(t, result.Passed)
+	assert.Positive(t, result.Comparisons[0].Requirements[0].MissedRuns)
+	assert.Contains(t, result.Conclusion(), "on average")
+}
+
+func TestPoorCandidatesGetFewSeeds(t *testing.T) {
+	tuner, err := problemOf(t, coin+steady).newTuner(t.Context(), Options{Trials: 60})
+	require.NoError(t, err)
+	tuner.explore(t.Context())
+	assert.Len(t, tuner.search.order, 60)
+	assert.Len(t, tuner.leader.laps, tuner.effort.search)
+	assert.Less(t, tuner.search.runs, 60*tuner.effort.search/3)
+}
+
+func TestTheResultDoesNotDependOnTheCores(t *testing.T) {
+	with := func(cores int) string {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		return rendered(t, tune(t, Options{Trials: 30, Runs: 8}, coin+steady+"tune: {vary: {retry.max_retries: 0..8, retry.base_delay: 1ms..1s}}"), reports.JSON)
+	}
+	assert.Equal(t, with(1), with(7))
+}
+
+func TestRequirementsHoldInEveryScenario(t *testing.T) {
+	longer := strings.Replace(blip, "until: 2s", "until: 2.7s", 1) + "policies: {other: []}\n"
+	result := tune(t, Options{Runs: 2, Brief: true}, longer, blip+steady+"tune: {policy: p, vary: {retry.max_retries: 0..8}, require: success_rate == 100%, minimize: attempts}")
+	assert.Len(t, result.Comparisons, 2)
+	assert.Equal(t, "7", result.Winner.Settings[0].Value, "the 6 that the longer fault needs, and one to spare")
+}
+
+func TestNothingFeasibleGivesTheClosest(t *testing.T) {
+	result := tune(t, Options{Runs: 2}, blip+steady+"tune: {vary: {retry.max_retries: 0..2}}")
+	assert.False(t, result.Passed)
+	assert.Nil(t, result.Winner)
+	assert.Equal(t, "2", result.Closest.Settings[0].Value)
+	assert.Equal(t, "The closest candidate misses success_rate >= 99% in s1 (measured 90%).", result.answer())
+}
+
+func TestNoDataFailsItsRequirement(t *testing.T) {
+	result := tune(t, Options{Runs: 2, Brief: true}, blip+steady+"tune: {vary: {retry.max_retries: 0..2}, require: [success_rate > 1%, ttft_p50 < 1s]}")
+	assert.Contains(t, result.answer(), "misses ttft_p50 < 1s in s1 (no data)")
+}
+
+func TestFailingEveryCallAtOnceDoesNotWin(t *testing.T) {
+	result := tune(t, Options{Runs: 2, Brief: true}, blip+"policies: {p: [timeout: 1s]}\ntune: {vary: {timeout.total: [1ms, 50ms]}, require: herd == 0}")
+	assert.Equal(t, "50ms", result.Winner.Settings[0].Value)
+}
+
+func TestLeavingCallsUnfinishedDoesNotWin(t *testing.T) {
+	// With a delay of an hour the run gives up at 4s, which makes p99 look like 3s.
+	result := tune(t, Options{Runs: 2, Brief: true}, strings.Replace(blip, "latency: 10ms", "latency: 0", 1)+steady+
+		"drain: 0s\ntune: {vary: {retry.base_delay: [1h, 2h]}, require: [success_rate > 50%, p99 < 10s]}")
+	assert.Nil(t, result.Winner)
+	assert.Contains(t, rendered(t, result, reports.Table), "≥3s")
+}
+
+func TestAValueThatOnlyFitsTheOutageIsPassedOver(t *testing.T) {
+	// One retry after 1s just outlasts the fault, and by 1.05s the last call meets the next.
+	faults := strings.Replace(blip, "}]}}", "}, {status: 503, from: 2.85s, until: 2.95s}, {status: 503, from: 2.88s, until: 2.99s}, {status: 503, from: 3.02s, until: 3.19s}]}}", 1)
+	result := tune(t, Options{Runs: 2, Brief: true}, faults+steady+"tune: {vary: {retry.base_delay: 500ms..5s}, require: success_rate == 100%}")
+	assert.Contains(t, strings.Join(result.Notes, "\n"), "retry.base_delay 1s scored better, but was passed over")
+	assert.Greater(t, result.Objective.Tuned, metrics.Value(1.2))
+}
+
+func TestBrokenCandidatesAreFree(t *testing.T) {
+	result := tune(t, Options{Trials: 3, Runs: 2, Brief: true}, blip+"policies: {p: [retry: {max_retries: unlimited, jitter: none}]}\n"+
+		"tune: {vary: {retry.base_delay: [0s, 1ns, 300ms], retry.multiplier: 0..1, retry.max_delay: [1ns, 1s]}}")
+	assert.True(t, result.Passed)
+	assert.Equal(t, 1, result.Trials, "a multiplier of 0 is invalid, and a delay of 1ns or less runs away")
+	assert.Contains(t, strings.Join(result.Notes, "\n"), "11 candidates could not be run")
+}
+
+func TestARequirementMayCompareWithAnotherPolicy(t *testing.T) {
+	result := tune(t, Options{Runs: 2, Brief: true}, blip+strings.Replace(steady, "{p:", "{bare: [], p:", 1)+
+		"tune: {policy: p, vary: {retry.max_retries: 0..8}, maximize: success_rate, require: attempts <= 1.5 * bare.attempts}")
+	assert.Equal(t, "2", result.Winner.Settings[0].Value)
+}
+
+func TestAGridCellIsWhatARunGives(t *testing.T) {
+	files := filesOf(t, coin+steady+"tune: {vary: {retry.max_retries: [0, 5], retry.jitter: [none, full, equal]}}")
+	problem := openProblem(t, 1, scenarios.Tune{}, files...)
+	result, err := problem.Run(t.Context(), Options{Grid: true, Runs: 3})
+	require.NoError(t, err)
+	require.Len(t, result.Grid, 6)
+	for _, cell := range result.Grid {
+		policy, err := problem.baseline.With("", mapped(cell.Settings, func(s conf.Entry[string]) policies.Setting { return scenarios.SettingOf(s.Name, s.Value) })...)
+		require.NoError(t, err)
+		run := replay(t, files[0], policy, 1, 3)
+		for name, value := range cell.Metrics {
+			assert.Equal(t, run.Metrics[name], value, name)
+		}
+	}
+	assert.Len(t, result.HeatMap.Cells, 2)
+	assert.Equal(t, 7, strings.Count(rendered(t, result, reports.CSV), "\n"))
+}
+
+// interrupter ends a context once the search has come so far.
+type interrupter struct {
+	runner.Progress
+	at     float64
+	cancel func()
+}
+
+func (interrupter) Begin(string) {}
+func (interrupter) End()         {}
+func (i interrupter) Advance(done float64) {
+	if done >= i.at {
+		i.cancel()
+	}
+}
+
+func TestAnInterruptGivesTheBestSoFar(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	result, err := problemOf(t, blip+steady).Run(ctx, Options{Trials: 1000, Runs: 2, Progress: interrupter{at: 0.05, cancel: cancel}})
+	require.NoError(t, err)
+	assert.True(t, result.Partial)
+	assert.False(t, result.Passed)
+	assert.Less(t, result.Trials, 100)
+	assert.NotNil(t, result.choice())
+
+	result, err = problemOf(t, blip+steady).Run(ctx, Options{})
+	require.NoError(t, err)
+	assert.Contains(t, rendered(t, result, reports.Table), "INTERRUPTED")
+}
+
+func TestASearchOutOfTimeStillEnds(t *testing.T) {
+	result := tune(t, Options{Time: time.Nanosecond, Runs: 2, Brief: true}, blip+steady)
+	assert.False(t, result.Partial)
+	assert.Len(t, result.Comparisons, 1)
+}
+
+func TestReportsFitAndKeepTextAsText(t *testing.T) {
+	name := "<b>" + strings.Repeat("long-", 15)
+	result := tune(t, Options{Trials: 30, Runs: 2}, blip+"policies: {'"+name+"': [timeout: 9s, retry: {}, breaker: {}, limiter: {rate: 50/s}]}")
+	for line := range strings.Lines(rendered(t, result, reports.Table)) {
+		assert.LessOrEqual(t, utf8.RuneCountInString(line), 101, line)
+	}
+	page := rendered(t, result, reports.HTML)
+	assert.NotContains(t, page, "<b>long")
+	assert.Contains(t, page, "Success against tail latency")
+	assert.Contains(t, page, "p99 by ")
+}
+
+func TestUnbeatenKeepsOnlyTheFront(t *testing.T) {
+	front := unbeaten([]tradeOff{{0, 3, 1}, {0, 2, 2}, {0, 3, 2}, {1, 1, 1}, {1, 1, 1}, {2, 1, 1}}, func(f tradeOff) tradeOff { return f })
+	assert.Equal(t, []tradeOff{{0, 2, 2}, {0, 3, 1}, {1, 1, 1}}, front)
+}
+
+func TestLastPassingFindsEveryEdge(t *testing.T) {
+	for edge := range 41 {
+		assert.Equal(t, edge, lastPassing(40, func(step int) bool { return step <= edge }))
+	}
+}
