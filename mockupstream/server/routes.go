@@ -23,6 +23,7 @@ func (e *endpoint) routes() http.Handler {
 	router.MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool {
 		return r.URL.Path == e.dialect.path() && r.Method == http.MethodPost
 	}).HandlerFunc(e.serveAttempt)
+	router.Handle(e.dialect.path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
 	router.HandleFunc("/v1/models", e.serveModels).Methods(http.MethodGet)
 	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)

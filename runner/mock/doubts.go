@@ -35,6 +35,7 @@ const (
 	whyFallback   = "after a failure, a request to another upstream may be a fallback or a new call" + remedy
 	whyRefused    = "a port was shut for a refuse fault, and the attempts that it refused could not be seen"
 	whyForgotten  = "too many calls had failed or were in flight at once to remember them all"
+	whyNoAttempts = "no attempt reached the mock"
 	whyClientOnly = "only the client can know it"
 )
 

@@ -56,6 +56,7 @@ type ledger struct {
 	ties
 
 	open, served chain // each in the order in which they expire
+	room         int   // for both together
 	spare        []*call
 	calls        int64
 	manners      manners
@@ -63,7 +64,7 @@ type ledger struct {
 }
 
 func newLedger(recorder *metrics.Recorder, upstreams int, stopping *atomic.Bool) *ledger {
-	return &ledger{recorder: recorder, upstreams: upstreams, stopping: stopping, ties: newTies()}
+	return &ledger{recorder: recorder, upstreams: upstreams, stopping: stopping, ties: newTies(), room: mostRemembered}
 }
 
 func (l *ledger) identify(now time.Duration, attempt *server.Attempt) {
@@ -147,7 +148,7 @@ func (l *ledger) finish(now time.Duration, attempt *server.Attempt, outcome poli
 
 // sweep closes the calls that have expired, and makes room for one more.
 func (l *ledger) sweep(now time.Duration) {
-	full := func() bool { return l.open.length+l.served.length >= mostRemembered }
+	full := func() bool { return l.open.length+l.served.length >= l.room }
 	for l.served.length > 0 && (l.served.front().expires < now || full()) {
 		l.close(now, l.served.front())
 	}

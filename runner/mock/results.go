@@ -49,19 +49,13 @@ func (s *session) summary() (*metrics.Summary, error) {
 	}
 	summary.Metrics["futile_retries"], summary.Metrics["instant_retries"] = metrics.Value(l.manners.futile), metrics.Value(l.manners.instant)
 	doubts := l.verdict()
-	doubts.erase(summary, s.mock.scenario.Wanted())
 	if !s.started {
 		// A client that went elsewhere must not pass for one that caused no trouble.
-		for _, ref := range s.mock.scenario.Wanted() {
-			if name := ref.Metric.Name; name != "attempts" && name != "calls" && ref.Scope == (metrics.Scope{}) {
-				summary.Metrics[ref.String()], summary.NoData[ref.String()] = metrics.NoData(), whyNoAttempts
-			}
-		}
+		doubts.raise(everyTie, whyNoAttempts)
 	}
+	doubts.erase(summary, s.mock.scenario.Wanted())
 	return summary, nil
 }
-
-const whyNoAttempts = "no attempt reached the mock"
 
 // describe draws the faults over the time that the client was there, whatever the scenario's duration.
 func (s *session) describe() (reports.Scenario, error) {

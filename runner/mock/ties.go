@@ -57,8 +57,7 @@ func newTies() ties {
 func (t *ties) find(now time.Duration, c clues, upstream int) *call {
 	if known := t.named[c.name]; known != nil {
 		t.keepsIDs = t.keepsIDs || !c.trusted
-		// One id may be that of a whole job, not of a call.
-		if !c.trusted && (c.retries == 0 && known.record.Upstream == upstream || known.record.Outcome == policies.OK || known.inFlight > 0) {
+		if !c.trusted && !known.mayRetryWith(c, upstream) {
 			t.doubts.raise(everyTie, whySharedID)
 		}
 		return known
@@ -83,6 +82,12 @@ func (t *ties) find(now time.Duration, c clues, upstream int) *call {
 		return nil
 	}
 	return t.findByBody(c)
+}
+
+// mayRetryWith tests a request id, which may be that of a whole job and not of a call.
+func (c *call) mayRetryWith(next clues, upstream int) bool {
+	sameAgain := next.body == c.clues.body && next.retries != 0
+	return c.inFlight == 0 && c.record.Outcome != policies.OK && (sameAgain || upstream != c.record.Upstream)
 }
 
 // findCounted is for an attempt that an SDK says is a retry. Whichever call it is given to,
