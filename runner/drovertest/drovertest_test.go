@@ -74,11 +74,11 @@ func TestWhatCannotBeJudgedEndsTheTest(t *testing.T) {
 	canned := always(func(*http.Request) (*http.Response, error) { return &http.Response{StatusCode: http.StatusOK}, nil })
 	for want, options := range map[string][]Option{
 		`the expectation "no_such_rate > 0"`: {Expect("once", "no_such_rate > 0")},
-		`did you mean "once"`:               {Expect("onec", "calls > 0")},
-		"has the name of a policy":          {Policy("once")},
-		"has no function":                   {Client("mine", nil)},
-		"cannot be simulated":               {Client("mine", canned), Engine(scenarios.Sim)},
-		"the mock saw no attempt":           {Client("mine", canned), Only("mine")},
+		`did you mean "once"`:                {Expect("onec", "calls > 0")},
+		"has the name of a policy":           {Policy("once")},
+		"has no function":                    {Client("mine", nil)},
+		"cannot be simulated":                {Client("mine", canned), Engine(scenarios.Sim)},
+		"the mock saw no attempt":            {Client("mine", canned), Only("mine")},
 	} {
 		r := &recordingT{T: t}
 		RunYAML(r, down, options...)
