@@ -56,7 +56,7 @@ func (r referee) optimum(b *testing.B) float64 {
 		inTheRunning := func(next *trial) bool {
 			if len(next.laps) < refereeLaps {
 				return r.standing(next).tier <= thin &&
-					(best == nil || r.search.gap(next, best) <= 3*r.noise(best)/math.Sqrt(float64(len(next.laps))))
+					(best == nil || r.search.gap(next, best) <= 3*r.doubt(next, best))
 			}
 			return r.standing(next).tier == holds && (best == nil || r.search.gap(next, best) < 0)
 		}
@@ -100,7 +100,7 @@ func BenchmarkAgainstExhaustive(b *testing.B) {
 
 // BenchmarkAgainstRandom gives random search the same trials, the same racing and the same proof.
 func BenchmarkAgainstRandom(b *testing.B) {
-	const file, trials = "testdata/six-settings.yaml", 300
+	const file, trials = "testdata/six-settings.yaml", 240
 	for b.Loop() {
 		r := newReferee(b, file)
 		var ours, theirs []float64

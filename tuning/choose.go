@@ -57,7 +57,7 @@ func (t *tuner) choose(ctx context.Context) *trial {
 	var best, perched *trial
 	var perch string
 	for range mostFinalists {
-		best = t.race(ctx, t.shortlist(failed), nil, t.effort.final)
+		best = t.race(ctx, t.shortlist(failed), nil, t.effort.full)
 		if ctx.Err() != nil {
 			return t.bestSoFar(failed)
 		}
@@ -131,10 +131,12 @@ func (t *tuner) prove(ctx context.Context, finalist *trial) bool {
 	return passes
 }
 
-// passes reports whether a trial meets the requirements over so many seeds, with any margin or none.
+// passes reports whether a trial meets the requirements over so many seeds.
 func (t *tuner) passes(ctx context.Context, c *course, of *trial, laps int) bool {
+	// The search asked for the whole margin. Here some of it only has to show that a miss was a rare one.
+	by := standard{deviations: min(t.standard.deviations, usualDeviations-1), sureAt: 1}
 	return c.runWhile(ctx, of, laps, func(of *trial) bool {
-		if c.standing(of, t.standard).tier <= thin {
+		if c.standing(of, by).tier <= thin {
 			return true
 		}
 		// A mean can still recover, but runs that missed stay missed.
@@ -151,8 +153,8 @@ func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
 	allowed, tidied := tidyCost*math.Abs(t.standing(best).amount), best
 	nearlyAsGood := func(next *trial) bool {
 		doubt := 0.0
-		if len(next.laps) < t.effort.final {
-			doubt = t.noise(best) / math.Sqrt(float64(len(next.laps)))
+		if len(next.laps) < t.effort.full {
+			doubt = t.doubt(next, best)
 		}
 		return t.standing(next).tier == holds && t.search.gap(next, best) <= allowed+doubt
 	}
@@ -163,12 +165,12 @@ func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
 		for _, index := range l.near(from[axis]) {
 			next := t.search.trial(from.With(axis, index))
 			switch {
-			case !t.search.runWhile(ctx, next, t.effort.search, nearlyAsGood):
+			case !t.search.runWhile(ctx, next, t.effort.probe, nearlyAsGood):
 			case t.failingNeighbours(ctx, next, axis) == 0:
-				if t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood) {
+				if t.search.runWhile(ctx, next, t.effort.full, nearlyAsGood) {
 					tidied = next
 				}
-			case fragile == nil && t.failingNeighbours(ctx, next, axis) == 1 && t.search.runWhile(ctx, next, t.effort.final, nearlyAsGood):
+			case fragile == nil && t.failingNeighbours(ctx, next, axis) == 1 && t.search.runWhile(ctx, next, t.effort.full, nearlyAsGood):
 				fragile = next
 			}
 			if tidied != nil {
@@ -200,7 +202,7 @@ func (l *ladder) near(index int) (indexes []int) {
 func (t *tuner) failingNeighbours(ctx context.Context, of *trial, axis int) (count int) {
 	for _, index := range []int{of.point[axis] - 1, of.point[axis] + 1} {
 		if t.space[axis].Ordered && index >= 0 && index < t.space[axis].Size &&
-			!t.passes(ctx, t.search, t.search.trial(of.point.With(axis, index)), t.effort.search) {
+			!t.passes(ctx, t.search, t.search.trial(of.point.With(axis, index)), t.effort.probe) {
 			count++
 		}
 	}

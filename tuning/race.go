@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/drover/drover/tuning/lattice"
@@ -14,6 +15,9 @@ import (
 
 // abreast is how many contenders get more seeds at once. It is not the number of cores, on which no result may depend.
 const abreast = 2
+
+// worthHaving is the least gain, as a share of the objective, for which a candidate gets more seeds.
+const worthHaving = 0.003
 
 // race returns the best of the pool and the leader, which may be nil. Every candidate gets one seed, and then the
 // best that could still beat the leader get twice as many, until they have all the laps or fall behind.
@@ -62,15 +66,22 @@ func (t *tuner) mayBeat(next, leader *trial) bool {
 		return own.score() < t.standing(leader).score()
 	}
 	gap := t.search.gap(next, leader)
-	return gap != 0 && gap < t.noise(leader)/math.Sqrt(float64(len(next.laps)))
+	return gap != 0 && gap-t.doubt(next, leader) < -worthHaving*math.Abs(t.standing(leader).amount)
 }
 
-// noise is the standard deviation of the objective from seed to seed.
-func (t *tuner) noise(of *trial) float64 {
-	if len(of.laps) < 2 {
+// doubt is the standard error of the gap between two trials. Until there are enough
+// seeds to pair, it goes by how much the leader varies, which is more.
+func (t *tuner) doubt(next, leader *trial) float64 {
+	const fewestPairs = 4
+	laps := min(len(next.laps), len(leader.laps))
+	values := t.search.objectives(leader, len(leader.laps))
+	if laps >= fewestPairs {
+		values = floats.SubTo(values[:laps], values[:laps], t.search.objectives(next, laps))
+	}
+	if len(values) < 2 {
 		return 0
 	}
-	return stat.StdDev(t.search.objectives(of, len(of.laps)), nil)
+	return stat.StdErr(stat.StdDev(values, nil), float64(laps))
 }
 
 // budget is when a search ends: at the first of its limits.
@@ -117,7 +128,7 @@ func (o oracle) Score(points []lattice.Point) []float64 {
 
 // enter races new candidates against the leader.
 func (t *tuner) enter(ctx context.Context, fresh []*trial) {
-	t.leader = t.race(ctx, fresh, t.leader, t.effort.search)
+	t.leader = t.race(ctx, fresh, t.leader, t.effort.full)
 	t.broken += len(filtered(fresh, func(next *trial) bool { return next.broken != nil }))
 }
 

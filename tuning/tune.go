@@ -40,7 +40,12 @@ type Options struct {
 }
 
 // effort is how many seeds each step takes.
-type effort struct{ search, final, proof, probe, cell int }
+type effort struct {
+	full  int // a candidate that takes the lead
+	probe int // a neighbour, or a value whose passing is reported
+	proof int
+	cell  int // a cell of a search's heat map
+}
 
 const (
 	// usualSteps is the work that a search is sized for by default.
@@ -59,7 +64,7 @@ const (
 func effortFor(stepsInALap uint64) effort {
 	laps := int(usualSteps / stepsInALap)
 	share := func(part, least, most int) int { return min(max(laps/part, least), most) }
-	return effort{search: share(200, 4, 16), final: share(60, 8, 64), proof: share(20, 20, 100), probe: share(150, 4, 16), cell: share(1000, 1, 4)}
+	return effort{full: share(100, 8, 48), probe: share(150, 4, 16), proof: share(20, 20, 100), cell: share(1000, 1, 4)}
 }
 
 // tuner is one search while it runs.
@@ -127,7 +132,7 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	}
 	t.effort = effortFor(stepsInALap)
 	t.effort.proof = cmp.Or(options.Runs, t.effort.proof)
-	t.standard = standard{deviations: usualDeviations, sureAt: t.effort.final}
+	t.standard = standard{deviations: usualDeviations, sureAt: t.effort.full}
 
 	t.budget = budget{trials: cmp.Or(options.Trials, MaxTrials), time: options.Time, start: time.Now()}
 	if options.Trials == 0 && options.Time == 0 && !options.Grid {
@@ -167,7 +172,7 @@ func (t *tuner) explore(ctx context.Context) {
 	strategy(t.space, asked, random)
 	if t.shouldSettle() && ctx.Err() == nil {
 		t.standard.deviations = 0
-		t.leader = t.race(ctx, t.shortlist(nil), nil, t.effort.search)
+		t.leader = t.race(ctx, t.shortlist(nil), nil, t.effort.full)
 		strategy(t.space, asked, random)
 	}
 }

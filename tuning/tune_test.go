@@ -122,7 +122,7 @@ func TestAFinalistThatFailsOnFreshSeedsIsNotTheWinner(t *testing.T) {
 		newTuner(t.Context(), Options{})
 	require.NoError(t, err)
 	// Three retries lose a call in one run of seven, which a search of one seed does not see.
-	tuner.effort.search, tuner.effort.final = 1, 1
+	tuner.effort.full = 1
 	require.Equal(t, holds, tuner.standing(tuner.race(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 1)).tier)
 	tuner.explore(t.Context())
 	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])
@@ -141,8 +141,8 @@ func TestPoorCandidatesGetFewSeeds(t *testing.T) {
 	require.NoError(t, err)
 	tuner.explore(t.Context())
 	assert.Len(t, tuner.search.order, 60)
-	assert.Len(t, tuner.leader.laps, tuner.effort.search)
-	assert.Less(t, tuner.search.runs, 60*tuner.effort.search/3)
+	assert.Len(t, tuner.leader.laps, tuner.effort.full)
+	assert.Less(t, tuner.search.runs, 60*tuner.effort.full/4)
 }
 
 func TestTheResultDoesNotDependOnTheCores(t *testing.T) {
