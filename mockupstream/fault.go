@@ -145,6 +145,9 @@ func (f *Fault) Timed() bool { return f.From > 0 || f.Until != nil }
 // Total reports whether the fault ends every attempt while it is active.
 func (f *Fault) Total() bool { return f.Probability == 1 && f.First == nil && f.ends() }
 
+// CutsOff reports whether no attempt gets a connection while the fault is active.
+func (f *Fault) CutsOff() bool { return f.Total() && (f.Kind == Refuse || f.Kind == ConnectHang) }
+
 func (f *Fault) ends() bool { return f.Kind != Latency && f.Kind != Freeze }
 
 // Window returns the first of the fault's windows that ends after the given

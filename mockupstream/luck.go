@@ -68,13 +68,13 @@ func (u *Upstream) ActiveFaults(now time.Duration) (active []*Fault) {
 	return active
 }
 
-// Refuses reports whether every attempt that arrives now is refused a
-// connection, and when that may next change, which is policies.Forever if never.
-func (u *Upstream) Refuses(now time.Duration) (refuses bool, until time.Duration) {
+// Unreachable returns Refuse or ConnectHang if every attempt that arrives now meets that fault, and
+// otherwise "". It also returns when that may next change, which is policies.Forever if never.
+func (u *Upstream) Unreachable(now time.Duration) (how Kind, until time.Duration) {
 	until = policies.Forever
 	preempted := false // an earlier fault takes its share of the attempts first
 	for _, fault := range u.faults {
-		if !fault.ends() {
+		if !fault.ends() || fault.Probability == 0 {
 			continue
 		}
 		from, end := fault.Window(now)
@@ -83,12 +83,12 @@ func (u *Upstream) Refuses(now time.Duration) (refuses bool, until time.Duration
 			continue
 		}
 		until = min(until, end)
-		if fault.Total() {
-			return fault.Kind == Refuse && !preempted, until
+		if !preempted && fault.CutsOff() {
+			return fault.Kind, until
 		}
-		preempted = preempted || fault.Kind != Refuse && fault.Probability > 0
+		preempted = true
 	}
-	return false, until
+	return "", until
 }
 
 // meetFaults decides which faults an arriving attempt meets, and returns when it is let in.

@@ -50,7 +50,7 @@ func (*virtualMock) Addr() net.Addr { return &net.TCPAddr{} }
 
 func (v *virtualMock) dial(context.Context, string, string) (conn net.Conn, err error) {
 	v.server.With(func(now time.Duration, model *mockupstream.Model) {
-		if refused, _ := model.Upstreams[0].Refuses(now); refused {
+		if how, _ := model.Upstreams[0].Unreachable(now); how == mockupstream.Refuse {
 			v.attempts = append(v.attempts, metrics.Attempt{Origin: metrics.Origin{Call: v.number}, Arrived: now, Ended: now})
 			err = &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
 		}

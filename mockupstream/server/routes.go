@@ -15,20 +15,24 @@ import (
 func Path(api mockupstream.API) string { return dialectOf(api).path() }
 
 func (e *endpoint) routes() http.Handler {
-	router := mux.NewRouter().SkipClean(true)
 	if e.upstream.Config.API == mockupstream.Plain {
-		router.NotFoundHandler = http.HandlerFunc(e.serveAttempt)
-		return router
+		return http.HandlerFunc(e.serveAttempt)
 	}
-	router.MatcherFunc(func(r *http.Request, _ *mux.RouteMatch) bool {
-		return r.URL.Path == e.dialect.path() && r.Method == http.MethodPost
-	}).HandlerFunc(e.serveAttempt)
+	router := mux.NewRouter().SkipClean(true)
 	router.Handle(e.dialect.path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
 	router.HandleFunc("/v1/models", e.serveModels).Methods(http.MethodGet)
 	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)
 	router.MethodNotAllowedHandler = e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
-	return router
+	// Attempts go round the router, which would copy each request twice.
+	path := e.dialect.path()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == path && r.Method == http.MethodPost {
+			e.serveAttempt(w, r)
+		} else {
+			router.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (e *endpoint) refusal(status int, code string) http.HandlerFunc {

@@ -108,7 +108,7 @@ func readFaults(text []byte, ownPort bool) (faults []mockupstream.Fault, err err
 		return nil, root.Errorf("lists %d faults; the most is %d", len(faults), mockupstream.MaxFaults)
 	}
 	for i, fault := range faults {
-		if ownPort && fault.Kind == mockupstream.Refuse && fault.Total() && fault.Until == nil {
+		if ownPort && fault.CutsOff() && fault.Until == nil {
 			problem := conf.Problem("kind", "would shut this port, and the control API with it, for good; add an until")
 			return nil, root.Locate(conf.Under(problem, conf.Item(i)))
 		}

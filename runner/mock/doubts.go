@@ -33,7 +33,7 @@ const (
 	whyMixed      = "several calls with the same body were waiting when a retry came, so it is not known whose it was" + remedy
 	whyOrphan     = "a retry came whose earlier attempt the upstream had not seen fail" + remedy
 	whyFallback   = "after a failure, a request to another upstream may be a fallback or a new call" + remedy
-	whyRefused    = "a port was shut for a refuse fault, and the attempts that it refused could not be seen"
+	whyShut       = "a port was shut for a refuse or connect_hang fault, so the attempts of that time could not be seen"
 	whyForgotten  = "too many calls had failed or were in flight at once to remember them all"
 	whyNoAttempts = "no attempt reached the mock"
 	whyClientOnly = "only the client can know it"

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 )
@@ -30,11 +31,13 @@ const (
 	maxHeaderBytes = 32 << 10
 	// farewell is how long the answers that are on their way get when the mock stops.
 	farewell = 200 * time.Millisecond
-	// reopenEvery is how often a port is tried again after another socket has taken it.
-	reopenEvery = 50 * time.Millisecond
+	// A port that another socket holds is tried again, and spoils the run only after
+	// several tries, since a process that is being started holds them all for a moment.
+	reopenEvery  = 50 * time.Millisecond
+	mostFailures = 5
 )
 
-// port is where one upstream listens. It is shut while a fault refuses every connection.
+// port is where one upstream listens. It is shut while a fault lets no connection be made.
 type port struct {
 	mock     *Mock
 	upstream int
@@ -43,9 +46,10 @@ type port struct {
 	control  http.Handler
 
 	mu       sync.Mutex
-	listener net.Listener // nil while it is shut
-	release  func()       // ends the port's reservation; nil until it is first shut
-	timer    *time.Timer  // for the next time that it may open or shut
+	shutFor  mockupstream.Kind // "" while it is open
+	holder   io.Closer         // the listener while it is open, and then whatever keeps others from taking the port
+	failures int               // to open or shut it, in a row
+	timer    *time.Timer       // for the next time that it may open or shut
 }
 
 func (m *Mock) openPort(upstream int, address string) (*port, error) {
@@ -53,7 +57,7 @@ func (m *Mock) openPort(upstream int, address string) (*port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &port{mock: m, upstream: upstream, address: listener.Addr().(*net.TCPAddr), listener: listener, control: m.controlRoutes(upstream)}
+	p := &port{mock: m, upstream: upstream, address: listener.Addr().(*net.TCPAddr), holder: listener, control: m.controlRoutes(upstream)}
 	p.timer = time.AfterFunc(policies.Forever, p.adjust)
 	p.http = &http.Server{
 		Handler: p, ConnState: m.countConnection, ErrorLog: log.New(io.Discard, "", 0), MaxHeaderBytes: maxHeaderBytes,
@@ -62,13 +66,14 @@ func (m *Mock) openPort(upstream int, address string) (*port, error) {
 	return p, nil
 }
 
-// url names loopback for a port that is open on every interface.
-func (p *port) url() string {
-	address := *p.address
+func (p *port) url() string { return "http://" + reachable(*p.address) }
+
+// reachable names loopback for a port that is open on every interface.
+func reachable(address net.TCPAddr) string {
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + address.String()
+	return address.String()
 }
 
 func (p *port) serve() {
@@ -78,8 +83,13 @@ func (p *port) serve() {
 	p.adjust()
 }
 
+// accept serves the port if it is open.
 func (p *port) accept() {
-	listener := server.Watch(p.listener, func(err error) { p.mock.turnedAway("a connection could not be accepted: " + err.Error()) })
+	listener, open := p.holder.(net.Listener)
+	if !open {
+		return
+	}
+	listener = server.Watch(listener, func(err error) { p.mock.turnedAway("a connection could not be accepted: " + err.Error()) })
 	p.mock.serving.Go(func() { _ = p.http.Serve(listener) }) // it ends only when the listener is closed
 }
 
@@ -118,38 +128,47 @@ func (p *port) adjust() {
 	if p.mock.stopping.Load() {
 		return
 	}
-	shut, lasts := p.mock.session.Load().refuses(p.upstream)
-	switch {
-	case shut && p.listener != nil:
-		p.listener.Close()
-		p.listener = nil
-		if p.release == nil {
-			p.release = reserve(p.address)
-		}
-		p.http.SetKeepAlivesEnabled(false) // this closes the idle connections too
-	case !shut && p.listener == nil:
-		listener, err := net.ListenTCP("tcp", p.address)
-		if err != nil {
-			p.mock.turnedAway("a port could not be opened again after a refuse fault: " + err.Error())
+	how, lasts := p.mock.session.Load().barrier(p.upstream)
+	if how != p.shutFor {
+		if err := p.become(how); err != nil {
 			lasts = reopenEvery
-			break
+			if p.failures++; p.failures >= mostFailures {
+				p.mock.turnedAway("a port could not be shut or reopened for a fault: " + err.Error())
+			}
 		}
-		p.listener = listener
-		p.http.SetKeepAlivesEnabled(true)
-		p.accept()
 	}
 	p.timer.Reset(lasts)
+}
+
+// become shuts the port for a fault, or opens it for "".
+func (p *port) become(how mockupstream.Kind) (err error) {
+	p.release()
+	p.shutFor = mockupstream.Refuse        // as a port is with no socket
+	p.http.SetKeepAlivesEnabled(how == "") // turning them off closes the idle connections too
+	if how == "" {
+		p.holder, err = net.Listen("tcp", p.address.String())
+	} else {
+		p.holder, err = hold(p.address, how == mockupstream.ConnectHang)
+	}
+	if err != nil {
+		return err
+	}
+	p.shutFor, p.failures = how, 0
+	p.accept()
+	return nil
+}
+
+func (p *port) release() {
+	if p.holder != nil {
+		p.holder.Close()
+		p.holder = nil
+	}
 }
 
 func (p *port) close() {
 	p.mu.Lock()
 	p.timer.Stop()
-	if p.release != nil {
-		p.release()
-	}
-	if p.listener != nil {
-		p.listener.Close()
-	}
+	p.release()
 	p.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()

@@ -91,7 +91,7 @@ func TestARefuseFaultShutsThePortAndReopensIt(t *testing.T) {
 	eventually(t, func() bool { status, _ := l.attempt(); return status == http.StatusOK })
 	results := l.results()
 	assert.True(t, results.Passed)
-	assertNoData(t, results, whyRefused, tied...)
+	assertNoData(t, results, whyShut, tied...)
 }
 
 func TestARefuseWindowWaitsForTheFirstAttempt(t *testing.T) {

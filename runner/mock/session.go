@@ -89,19 +89,21 @@ func (s *session) QueueChanged(upstream int, now time.Duration, depth int) {
 	s.gauges[upstream].queued = int64(depth)
 }
 
-// refuses reports whether an upstream's port is to be shut, and for how long that answer holds.
-func (s *session) refuses(upstream int) (shut bool, lasts time.Duration) {
+// barrier returns the fault for which an upstream's port is to be shut, or "", and for how long that answer holds.
+func (s *session) barrier(upstream int) (how mockupstream.Kind, lasts time.Duration) {
 	s.server.With(func(now time.Duration, model *mockupstream.Model) {
 		var until time.Duration
-		shut, until = model.Upstreams[upstream].Refuses(now)
-		lasts = until - now
-		if !s.started {
-			// A window that waits for the first attempt must let that one in.
-			shut, lasts = shut && until == policies.Forever, policies.Forever
+		how, until = model.Upstreams[upstream].Unreachable(now)
+		if lasts = until - now; !s.started {
+			lasts = policies.Forever
 		}
-		if shut {
-			s.ledger.doubts.raise(everyTie, whyRefused)
+		// A window that waits for the first attempt must let that one in.
+		if !s.started && until < policies.Forever || how == mockupstream.ConnectHang && !canHangConnections {
+			how = ""
+		}
+		if how != "" {
+			s.ledger.doubts.raise(everyTie, whyShut)
 		}
 	})
-	return shut, lasts
+	return how, lasts
 }
