@@ -142,8 +142,8 @@ type Judgement struct {
 	Passed bool
 	// Unproven means that Value meets the bound, but that unfinished calls could take it beyond.
 	Unproven bool
-	Value  Value
-	Bound  Value // what it was compared with; for Between, the nearer end
+	Value    Value
+	Bound    Value // what it was compared with; for Between, the nearer end
 }
 
 // Judge tests the expectation. rival may be nil if it has no Rival. No data fails,

@@ -61,10 +61,9 @@ func (r *Recorder) newTally(scope Scope) *tally {
 	}
 }
 
-// CallDue notes a call, of which only the Origin need be set, and sets its Seq.
+// CallDue notes a call, of which only the Origin need be set.
 // The same record, or a copy made afterwards, goes to CallEnded.
 func (r *Recorder) CallDue(call *Call) {
-	call.Seq = uint64(r.whole.calls + r.whole.open)
 	r.whole.callDue(call)
 	for _, t := range r.narrowed {
 		if t.covers(&call.Origin) {

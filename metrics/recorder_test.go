@@ -150,15 +150,6 @@ func TestFiguresNarrowToAnUpstreamAClassOrASpan(t *testing.T) {
 	}
 }
 
-func TestCallsAreNumberedInTheOrderDue(t *testing.T) {
-	h := newHistory(second)
-	h.call(2*ms, ms, policies.OK)
-	h.call(0, 9*ms, policies.OK)
-	h.call(5*ms, 0, policies.OK)
-	h.record(t)
-	assert.Equal(t, []uint64{1, 0, 2}, []uint64{h.calls[0].Seq, h.calls[1].Seq, h.calls[2].Seq})
-}
-
 func TestFinishRefusesCountsThatDoNotAddUp(t *testing.T) {
 	for _, open := range []func(*metrics.Recorder){
 		func(r *metrics.Recorder) { r.CallDue(&metrics.Call{}) },

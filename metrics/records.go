@@ -17,7 +17,7 @@ const MaxUpstreams = 16
 
 // Origin says which call a record belongs to. Times count from the start of the run.
 type Origin struct {
-	Call   uint64
+	Call   uint64 // from 0, in the order due
 	Client int
 	Class  int           // an index into Plan.Classes; 0 if there are none
 	Due    time.Duration // when the schedule wanted the call sent
@@ -26,7 +26,6 @@ type Origin struct {
 // Call is one thing that a user wanted done.
 type Call struct {
 	Origin
-	Seq          uint64        // its place among the run's calls in the order due, from 0; [Recorder.CallDue] sets it
 	Sent         time.Duration // when the harness handed it to the policy
 	FirstContent time.Duration // None unless a stream delivered some
 	Ended        time.Duration

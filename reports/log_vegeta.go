@@ -22,10 +22,10 @@ func createVegetaLog(path string) (*CallLog, error) {
 	}
 	log, encoder := &CallLog{file: file}, vegeta.NewEncoder(file)
 	log.start = func(label RunLabel) func(*metrics.Call) {
-		// "vegeta plot" needs each attack's Seq to count from 0 in order of time, which a call's does.
+		// "vegeta plot" needs each attack's Seq to count from 0 in order of time, as the calls' own numbers do.
 		result := &vegeta.Result{Attack: fmt.Sprintf("%s/%s/%s/%d", label.Scenario, label.Engine, label.Policy, label.Index)}
 		return func(call *metrics.Call) {
-			result.Seq, result.Timestamp, result.Latency = call.Seq, vegetaEpoch.Add(call.Due), call.Ended-call.Due
+			result.Seq, result.Timestamp, result.Latency = call.Call, vegetaEpoch.Add(call.Due), call.Ended-call.Due
 			result.Code, result.Error = vegetaStatus(call.Outcome)
 			log.locked(func() error { return encoder.Encode(result) })
 		}

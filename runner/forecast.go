@@ -26,7 +26,7 @@ const (
 	forecastTime   = 250 * time.Millisecond
 	chunksInAnswer = 3 // streamed chunks that cost as much as one request
 	mostWarm       = 2000
-	socketsForRun  = 2 // each upstream's listener and a spare
+	socketsForRun  = 4 // a listener or two, and two timers
 )
 
 // sockets counts both ends of every connection, since the upstream is in this process.

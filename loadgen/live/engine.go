@@ -13,6 +13,7 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
+	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/metrics"
@@ -40,10 +41,11 @@ type engine struct {
 	relayed relayed
 
 	// ctx ends when the open calls are given up.
-	ctx    context.Context
-	giveUp context.CancelFunc
-	start  time.Time
-	pacing *policies.WallEnv
+	ctx     context.Context
+	giveUp  context.CancelFunc
+	start   time.Time
+	pacing  *policies.WallEnv // the pacer's, for waiting only
+	nextDue alarm.Alarm       // wakes it
 
 	// What the threads are doing, to tell when all that are left hang.
 	threads, untimed atomic.Int64
@@ -65,18 +67,12 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	e.recorder = metrics.NewRecorder(e.watchServing(job.Plan))
 	e.ctx, e.giveUp = context.WithCancel(ctx)
 	defer e.giveUp()
-	var err error
-	e.server, err = server.Start(server.Config{
-		Upstreams: job.Scenario.Upstreams, Seed: job.Seed, Calls: &e.calls, Observer: e.recorder, Lock: &e.mu,
-		OnAcceptError: func(err error) { e.runOut(err) },
-	})
+	e.pacing = policies.NewWallEnv(e.ctx, time.Time{})
+	err := e.open()
 	if policies.IsExhaustion(err) {
 		return loadgen.Result{Problems: []string{ranOut(err)}, Partial: true}, nil
 	} else if err != nil {
 		return loadgen.Result{}, err
-	}
-	for upstream := range job.Scenario.Upstreams {
-		e.pools = append(e.pools, newPool(e.server.Address(upstream)))
 	}
 	e.fleet = job.NewFleet(e.newSender, e.observe)
 	e.warmUp()
@@ -94,6 +90,24 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	result := loadgen.Result{Summary: summary, Partial: cutShort, Problems: slices.Concat(e.problems, e.audit(summary))}
 	e.auditRelays(&result)
 	return result, nil
+}
+
+// open takes what a run needs from the system. closeDown gives it back.
+func (e *engine) open() (err error) {
+	if e.nextDue, err = alarm.Fine(func() { e.pacing.Wake() }); err != nil {
+		return err
+	}
+	e.server, err = server.Start(server.Config{
+		Upstreams: e.job.Scenario.Upstreams, Seed: e.job.Seed, Calls: &e.calls, Observer: e.recorder, Lock: &e.mu, OnAcceptError: e.runOut,
+	})
+	if err != nil {
+		e.nextDue.Close()
+		return err
+	}
+	for upstream := range e.job.Scenario.Upstreams {
+		e.pools = append(e.pools, newPool(e.server.Address(upstream)))
+	}
+	return nil
 }
 
 // warmUp does beforehand what would otherwise delay the first calls.
@@ -117,9 +131,6 @@ func (e *engine) attack() <-chan struct{} {
 		vegeta.Client(&http.Client{Transport: (*hits)(e)}),
 		vegeta.Workers(uint64(max(1, e.options.Warm))),
 	)
-	e.start = time.Now()
-	e.server.Begin(e.start)
-	e.pacing = policies.NewWallEnv(e.ctx, e.start)
 	results := attacker.Attack(target, (*pacer)(e), 0, "")
 	done := make(chan struct{})
 	go func() {
@@ -140,6 +151,7 @@ func (e *engine) observe(event policies.Event) {
 }
 
 func (e *engine) closeDown() {
+	e.nextDue.Close()
 	e.closeConnections()
 	// An attempt that was abandoned on its way may still be about to arrive.
 	const longest, step = 200 * time.Millisecond, 5 * time.Millisecond

@@ -21,10 +21,15 @@ func target(t *vegeta.Target) error {
 // vegeta's sleep cannot be woken by an interrupt or by a closed loop.
 type pacer engine
 
-func (p *pacer) Pace(time.Duration, uint64) (wait time.Duration, stop bool) {
+func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop bool) {
 	e := (*engine)(p)
+	if hits == 0 {
+		// The clock starts only now that vegeta has made its workers.
+		e.start = time.Now()
+		e.server.Begin(e.start)
+	}
 	for !e.pacing.Cancelled() {
-		now := e.pacing.Now()
+		now := time.Since(e.start)
 		e.mu.Lock()
 		due, exhausted, open := e.schedule.NextDue(), e.schedule.Exhausted(), e.calls.open
 		if due <= now {
@@ -34,11 +39,11 @@ func (p *pacer) Pace(time.Duration, uint64) (wait time.Duration, stop bool) {
 		switch {
 		case exhausted:
 			return 0, true
-		case due == agenda.Never:
-			e.pacing.Park(policies.Forever)
-			continue
 		case due > now:
-			e.pacing.Park(due)
+			if due != agenda.Never {
+				e.nextDue.Reset(due - time.Since(e.start))
+			}
+			e.pacing.Park(policies.Forever)
 			continue
 		case now-due > hopelesslyLate:
 			e.invalidate("the harness could not keep up: it fell %s behind the schedule; %s", hopelesslyLate, keepUpRemedy)

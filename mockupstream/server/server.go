@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
@@ -58,7 +59,7 @@ type Server struct {
 	agenda  agenda.Agenda
 	model   *mockupstream.Model
 	start   time.Time
-	alarm   *time.Timer
+	alarm   alarm.Alarm
 	alarmAt time.Duration
 	closed  bool
 }
@@ -79,13 +80,17 @@ func New(config Config) *Server {
 	s := &Server{config: config, alarmAt: agenda.Never}
 	s.attempts.New = func() any { return &Attempt{answered: make(chan struct{}, 1)} }
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
-	s.alarm = time.AfterFunc(policies.Forever, func() { s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = agenda.Never }) })
+	s.alarm = alarm.Coarse(s.ring)
 	for i, upstream := range s.model.Upstreams {
 		e := &endpoint{server: s, index: i, upstream: upstream, dialect: dialectOf(upstream.Config.API)}
 		e.handler = e.routes()
 		s.endpoints = append(s.endpoints, e)
 	}
 	return s
+}
+
+func (s *Server) ring() {
+	s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = agenda.Never })
 }
 
 // Handler returns the routes of an upstream. Every call of it must have returned before [Server.Close].
@@ -98,6 +103,13 @@ const FreePort = "127.0.0.1:0"
 // loopback. The caller has checked that those addresses are allowed.
 func Start(config Config) (*Server, error) {
 	s := New(config)
+	fine, err := alarm.Fine(s.ring)
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.alarm.Close()
+	s.alarm = fine
 	for _, e := range s.endpoints {
 		listener, err := net.Listen("tcp", cmp.Or(e.upstream.Config.Listen, FreePort))
 		if err != nil {
@@ -189,7 +201,7 @@ func (s *Server) Close() {
 	s.serving.Wait()
 	s.With(func(_ time.Duration, model *mockupstream.Model) {
 		s.closed = true
-		s.alarm.Stop()
 		model.Drain()
 	})
+	s.alarm.Close()
 }
