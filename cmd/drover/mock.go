@@ -103,6 +103,7 @@ func (m *mockCommand) serve(cmd *cobra.Command, scenario *scenarios.Scenario, co
 		fmt.Fprintln(out, upstream.URL, upstream.Name)
 	}
 	if len(command) > 0 {
+		defer fmt.Fprintln(out) // the command's last line may have no end
 		return served.Run(cmd.Context(), mock.Command{Args: command, Stdin: cmd.InOrStdin(), Stdout: out, Stderr: cmd.ErrOrStderr()})
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "Serving until Ctrl-C. Faults are timed from the first request.")

@@ -72,13 +72,13 @@ func TestControlRefusesBadInputAndChangesNothing(t *testing.T) {
 		{"", "", "not a list of faults"},
 		{"", "{status: 503}", "not a list of faults"},
 		{"", "[{status: 503}, {kind: timout}]", `"timeout"`},
-		{"", "- status: 503\n  untill: 5s", "body:2"},
+		{"", "- status: 503\n  finish: 5s", "body:2"},
 		{"", "[{status: 503, until: 5}]", "5s"},
 		{"", "[{kind: refuse}]", "add an until"},
 		{"", "[" + strings.Repeat("{status: 503},", 201) + "]", "the most is 200"},
 		{"", strings.Repeat(" ", maxControlBody+1), "64 KB"},
 		{"?upstream=primry", "[{status: 503}]", `"primary"`},
-		{"?upsteam=primary", "[{status: 503}]", "unknown parameter"},
+		{"?name=primary", "[{status: 503}]", "unknown parameter"},
 	} {
 		status, answer := l.do(http.MethodPut, "/drover/faults"+c.query, c.body)
 		assert.Equal(t, http.StatusBadRequest, status, c.want)

@@ -22,7 +22,10 @@ const (
 
 var everyTie = []fact{callCount, repeats, pairing, earliness, futility, instancy}
 
-const remedy = "; send a header X-Drover-Call that is the same in all of a call's attempts"
+const (
+	naming = "send a header X-Drover-Call that is the same in all of a call's attempts"
+	remedy = "; " + naming
+)
 
 // Why a figure is no data.
 const (
@@ -32,7 +35,7 @@ const (
 	whySharedID   = "one request id was used by what may be several calls" + remedy
 	whyMixed      = "several calls with the same body were waiting when a retry came, so it is not known whose it was" + remedy
 	whyOrphan     = "a retry came whose earlier attempt the upstream had not seen fail" + remedy
-	whyFallback   = "after a failure, a request to another upstream may be a fallback or a new call" + remedy
+	whyFallback   = "requests failed, and those to another upstream may be fallbacks or new calls" + remedy
 	whyShut       = "a port was shut for a refuse or connect_hang fault, so the attempts of that time could not be seen"
 	whyForgotten  = "too many calls had failed or were in flight at once to remember them all"
 	whyNoAttempts = "no attempt reached the mock"

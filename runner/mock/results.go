@@ -68,7 +68,10 @@ func (s *session) describe() (reports.Scenario, error) {
 	served.Duration = units.Duration(s.ledger.last.Truncate(time.Millisecond) + time.Millisecond)
 	asServed, err := runner.Describe(&served, reports.Mock)
 	described.Stage, described.Runs, described.Command = asServed.Stage, 1, runner.Command(m.scenario, reports.Mock, m.options.Read)
-	described.Windows = nil
+	if described.Windows = nil; !s.started {
+		described.Duration = 0
+		return described, err
+	}
 	for _, window := range asServed.Windows {
 		if at, changed := s.changed[window.Upstream]; changed {
 			if window.From >= at.Seconds() {
@@ -88,9 +91,13 @@ func (s *session) caveats() (caveats []string) {
 	if !s.started {
 		caveats = append(caveats, "NO ATTEMPTS: no request reached an upstream's API. Is the client's base URL the mock's?")
 	}
+	if doubts := s.ledger.verdict(); s.ledger.tiedByBody && doubts[repeats] == "" {
+		caveats = append(caveats, "A request that had failed and came again is counted as a retry, since nothing else ties this client's attempts. "+
+			"If new calls can repeat a request, "+naming+".")
+	}
 	if restarts := s.ledger.restarts; restarts > 0 {
 		caveats = append(caveats, fmt.Sprintf("%d of the calls had the body of one that had failed, and are counted as new since the SDK said so. "+
-			"If they are retries that the program makes around the SDK%s.", restarts, ","+remedy[1:]))
+			"If they are retries that the program makes around the SDK, %s.", restarts, naming))
 	}
 	for _, upstream := range slices.Sorted(maps.Keys(s.changed)) {
 		caveats = append(caveats, fmt.Sprintf("The faults of %s were replaced through the control API, first at %s.",

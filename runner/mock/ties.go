@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/drover/drover/policies"
@@ -40,8 +41,10 @@ type habits struct {
 	firstBody                              uint64
 	changedID, keepsIDs                    bool
 
-	failedAt uint32 // a bit for each upstream at which a call with no trusted name has failed
-	fellBack bool   // a call then began at another
+	// Of the calls with no trusted name: a bit for each upstream that one began at,
+	// whether one has failed, and whether a request id has gone on to another upstream.
+	beganAt               uint32
+	anyFailed, carriesIDs bool
 	// restarts counts the calls that an SDK called new, although one with their body had failed.
 	restarts int64
 }
@@ -57,6 +60,7 @@ func newTies() ties {
 func (t *ties) find(now time.Duration, c clues, upstream int) *call {
 	if known := t.named[c.name]; known != nil {
 		t.keepsIDs = t.keepsIDs || !c.trusted
+		t.carriesIDs = t.carriesIDs || !c.trusted && upstream != known.record.Upstream
 		if !c.trusted && !known.mayRetryWith(c, upstream) {
 			t.doubts.raise(everyTie, whySharedID)
 		}
@@ -68,9 +72,7 @@ func (t *ties) find(now time.Duration, c clues, upstream int) *call {
 	if c.retries > 0 {
 		return t.findCounted(now, c)
 	}
-	if t.failedAt&^(1<<upstream) != 0 {
-		t.fellBack = true
-	}
+	t.beganAt |= 1 << upstream
 	switch {
 	case c.retries == 0:
 		if t.failedBodies[c.body] > 0 {
@@ -149,7 +151,7 @@ func (t *ties) fail(c *call, last rebuff) {
 	if c.clues.trusted {
 		return
 	}
-	t.failedAt |= 1 << c.record.Upstream
+	t.anyFailed = true
 	t.failedBodies[c.clues.body]++
 	key := look{c.clues.body, c.clues.retries}
 	alike := t.failed[key]
@@ -201,7 +203,7 @@ func (t *ties) verdict() doubts {
 	if t.changedID && !t.keepsIDs {
 		d.raise(everyTie, whyNewIDs)
 	}
-	if t.fellBack && !t.keepsIDs {
+	if bits.OnesCount32(t.beganAt) > 1 && t.anyFailed && !t.carriesIDs {
 		d.raise([]fact{callCount, pairing}, whyFallback)
 	}
 	return d

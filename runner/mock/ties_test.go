@@ -46,7 +46,9 @@ func TestEachClueTiesAttemptsIntoCalls(t *testing.T) {
 				"early_retries": 0, "futile_retries": 0, "instant_retries": 0,
 			})
 			assertNoData(t, results, whyClientOnly, "peak_open_calls", "breaker_opens", "recovery")
-			assert.Contains(t, tableWords(t, results), `"client" retried politely`)
+			words := tableWords(t, results)
+			assert.Contains(t, words, `"client" retried politely`)
+			assert.Equal(t, name == "the body", strings.Contains(words, "nothing else ties this client's attempts"))
 		})
 	}
 }
@@ -132,6 +134,20 @@ func TestAFallbackIsTiedOnlyByName(t *testing.T) {
 	assertFigures(t, results, figures{"calls": 1, "success_rate": 1, "amplification": 2, "futile_retries": 0, "instant_retries": 0})
 	assert.EqualValues(t, 1, client(results).Upstreams["backup"]["succeeded"])
 	assertNoData(t, observe(t, upstreams, fallBack(counted(0)...)), whyFallback, "calls", "success_rate", "amplification", "p50")
+	assertFigures(t, observe(t, upstreams, fallBack("X-Request-Id", "7")), figures{"calls": 1, "success_rate": 1})
+
+	// The fallback may arrive before the upstream learns that its sender has left.
+	results = observe(t, "upstreams: {primary: {faults: [{kind: timeout}]}, backup: {}}", func(v virtual) {
+		together(2, func(n string) {
+			v := v
+			if n == "1" {
+				time.Sleep(v.patience - time.Millisecond)
+				v.upstream = 1
+			}
+			v.send("a")
+		})
+	})
+	assertNoData(t, results, whyFallback, "calls")
 }
 
 func TestAHedgedCallEndsWithItsFirstSuccess(t *testing.T) {
