@@ -62,6 +62,8 @@ func (o *tableOracle) Score(points []lattice.Point) (scores []float64) {
 	return scores
 }
 
+func (o *tableOracle) Promise(point lattice.Point) float64 { return o.scores[fmt.Sprint(point)] }
+
 func (o *tableOracle) Best() lattice.Point { return o.best }
 
 func (o *tableOracle) Spent() float64 {

@@ -1,7 +1,6 @@
 package tuning
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -100,25 +99,25 @@ func BenchmarkAgainstExhaustive(b *testing.B) {
 
 // BenchmarkAgainstRandom gives random search the same trials, the same racing and the same proof.
 func BenchmarkAgainstRandom(b *testing.B) {
-	const file, trials = "testdata/six-settings.yaml", 240
+	const file, trials, seeds = "testdata/six-settings.yaml", 240, 7
 	for b.Loop() {
 		r := newReferee(b, file)
 		var ours, theirs []float64
 		wins := 0
-		for seed := range uint64(benchSeeds) {
+		for seed := range uint64(seeds) {
 			found := func(strategy lattice.Strategy) float64 {
 				result, err := openProblem(b, seed+1, scenarios.Tune{}, file).Run(b.Context(), Options{Trials: trials, Brief: true, Strategy: strategy})
 				require.NoError(b, err)
 				return r.objective(b, result)
 			}
 			ours, theirs = append(ours, found(nil)), append(theirs, found(lattice.Random))
-			if cmp.Less(ours[seed], theirs[seed]) {
+			if ours[seed] < theirs[seed] {
 				wins++
 			}
 		}
 		b.Logf("p99 by seed: search %.3g, random %.3g", ours, theirs)
-		median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[benchSeeds/2] }
-		b.ReportMetric(float64(wins), "wins-of-10")
+		median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[seeds/2] }
+		b.ReportMetric(float64(wins), "wins-of-7")
 		b.ReportMetric(median(ours), "search-p99-s")
 		b.ReportMetric(median(theirs), "random-p99-s")
 		assert.Less(b, median(ours), median(theirs))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/drover/drover/tuning/lattice"
 )
 
 const (
@@ -86,7 +88,6 @@ func (t *tuner) choose(ctx context.Context) *trial {
 		}
 	}
 	if perched != nil && t.prove(ctx, perched) {
-		t.caveat = "Warning: the values on both sides of " + perch + " fail, so it may fit this scenario alone."
 		return perched
 	}
 	if t.standard.everyRun() {
@@ -99,11 +100,8 @@ func (t *tuner) choose(ctx context.Context) *trial {
 // knifeEdge returns a finely divided axis on which both of a trial's neighbours fail, or -1.
 // An open period that divides an outage exactly is such a winner, and no real outage is so punctual.
 func (t *tuner) knifeEdge(ctx context.Context, of *trial) int {
-	const widestGap = 1.5
 	for axis, l := range t.search.ladders {
-		index := of.point[axis]
-		if !l.listed && !t.options.Grid && index > 0 && index < len(l.values)-1 && l.numbers[index+1] < widestGap*l.numbers[index-1] &&
-			t.failingNeighbours(ctx, of, axis) == 2 {
+		if !t.options.Grid && l.isFineAt(of.point[axis]) && t.failingNeighbours(ctx, of, axis) == 2 {
 			return axis
 		}
 	}
@@ -133,10 +131,8 @@ func (t *tuner) prove(ctx context.Context, finalist *trial) bool {
 
 // passes reports whether a trial meets the requirements over so many seeds.
 func (t *tuner) passes(ctx context.Context, c *course, of *trial, laps int) bool {
-	// The search asked for the whole margin. Here some of it only has to show that a miss was a rare one.
-	by := standard{deviations: min(t.standard.deviations, usualDeviations-1), sureAt: 1}
 	return c.runWhile(ctx, of, laps, func(of *trial) bool {
-		if c.standing(of, by).tier <= thin {
+		if c.standing(of, t.standard).tier <= thin {
 			return true
 		}
 		// A mean can still recover, but runs that missed stay missed.
@@ -150,19 +146,19 @@ func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
 	if t.options.Grid {
 		return best
 	}
-	allowed, tidied := tidyCost*math.Abs(t.standing(best).amount), best
+	allowed, tidied, warnings := tidyCost*math.Abs(t.standing(best).amount), best, best.warnings
 	nearlyAsGood := func(next *trial) bool {
 		doubt := 0.0
 		if len(next.laps) < t.effort.full {
 			doubt = t.doubt(next, best)
 		}
-		return t.standing(next).tier == holds && t.search.gap(next, best) <= allowed+doubt
+		return next.warnings <= warnings && t.standing(next).tier == holds && t.search.gap(next, best) <= allowed+doubt
 	}
 	for axis, l := range t.search.ladders {
 		from := tidied.point
 		var fragile *trial
 		tidied = nil
-		for _, index := range l.near(from[axis]) {
+		for _, index := range append(t.cures(from, axis), l.near(from[axis])...) {
 			next := t.search.trial(from.With(axis, index))
 			switch {
 			case !t.search.runWhile(ctx, next, t.effort.probe, nearlyAsGood):
@@ -178,8 +174,26 @@ func (t *tuner) tidy(ctx context.Context, best *trial) *trial {
 			}
 		}
 		tidied = cmp.Or(tidied, fragile, t.search.trial(from))
+		warnings = tidied.warnings
 	}
 	return tidied
+}
+
+// cures lists the nearest values on an axis that rid a point of a warning, as of a base_delay over its max_delay.
+func (t *tuner) cures(point lattice.Point, axis int) (indexes []int) {
+	warnings := t.search.trial(point).warnings
+	for distance := 1; warnings > 0 && distance < t.space[axis].Size && len(indexes) < tidyReach; distance++ {
+		for _, index := range []int{point[axis] - distance, point[axis] + distance} {
+			if index >= 0 && index < t.space[axis].Size {
+				if next := t.search.newTrial(point.With(axis, index)); next.broken == nil && next.warnings < warnings {
+					indexes = append(indexes, index)
+				}
+			}
+		}
+	}
+	l := &t.search.ladders[axis]
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(l.oddness(a), l.oddness(b)) })
+	return indexes
 }
 
 // near lists an index, the baseline's and those within reach: the plainest first, and then the nearest to the baseline's.

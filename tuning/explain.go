@@ -37,6 +37,11 @@ func (t *tuner) explain(ctx context.Context, best lattice.Point, result *Result,
 			return
 		}
 		result.Sensitivity = all
+		for axis, s := range all {
+			if t.fresh.ladders[axis].isFineAt(best[axis]) && s.Passing[0] == s.Passing[1] {
+				result.Notes = append(result.Notes, "Warning: the values on both sides of "+s.Path+" "+s.Passing[0]+" fail, so it may fit this scenario alone.")
+			}
+		}
 		// A few choices make a poor axis, however much they matter.
 		slices.SortStableFunc(axes, func(a, b int) int {
 			return cmp.Or(cmp.Compare(min(t.space[b].Size, heatMapSide), min(t.space[a].Size, heatMapSide)), cmp.Compare(all[b].weight, all[a].weight))
@@ -68,13 +73,21 @@ func (t *tuner) sensitivity(ctx context.Context, best lattice.Point, axis int) S
 	meanObjective := func(of *trial) float64 { return stat.Mean(t.fresh.objectives(of, min(laps, len(of.laps))), nil) }
 	own := meanObjective(t.fresh.trial(best))
 	probe := func(index int) *trial { return t.fresh.trial(best.With(axis, index)) }
-	passes := func(index int) bool {
-		if index != best[axis] && !t.passes(ctx, t.fresh, probe(index), laps) {
-			return false
+	passes := func(index, laps int) bool { return index == best[axis] || t.passes(ctx, t.fresh, probe(index), laps) }
+	// An edge is where a rare miss is likely, so the last value before one gets more seeds.
+	edge := func(direction, most int) int {
+		steps := lastPassing(most, func(step int) bool { return passes(best[axis]+direction*step, laps) })
+		for steps < most && !passes(best[axis]+direction*steps, max(laps, min(t.effort.full, t.effort.proof))) {
+			steps--
 		}
-		change := metrics.Value(meanObjective(probe(index)) - own)
-		s.Least, s.Most = min(s.Least, change), max(s.Most, change)
-		return true
+		return best[axis] + direction*steps
+	}
+	// note takes in the objective of a value that passes, if that value was tried.
+	note := func(index int) {
+		if of := t.fresh.trials[keyOf(best.With(axis, index))]; of != nil && len(of.laps) >= laps {
+			change := metrics.Value(meanObjective(of) - own)
+			s.Least, s.Most = min(s.Least, change), max(s.Most, change)
+		}
 	}
 	fails := func(index int) {
 		if index >= 0 && index < len(l.values) {
@@ -83,14 +96,17 @@ func (t *tuner) sensitivity(ctx context.Context, best lattice.Point, axis int) S
 	}
 	var passing int
 	if s.Ordered {
-		low := best[axis] - lastPassing(best[axis], func(step int) bool { return passes(best[axis] - step) })
-		high := best[axis] + lastPassing(len(l.values)-1-best[axis], func(step int) bool { return passes(best[axis] + step) })
+		low, high := edge(-1, best[axis]), edge(1, len(l.values)-1-best[axis])
+		for index := low; index <= high; index++ {
+			note(index)
+		}
 		s.Passing, passing = []string{l.values[low], l.values[high]}, high-low+1
 		fails(low - 1)
 		fails(high + 1)
 	} else {
 		for index, value := range l.values {
-			if passes(index) {
+			if passes(index, laps) {
+				note(index)
 				s.Passing, passing = append(s.Passing, value), passing+1
 			} else {
 				fails(index)

@@ -165,6 +165,12 @@ func (l *ladder) oddness(index int) int {
 	return 2 * len(digits)
 }
 
+// isFineAt reports whether a value of a range has close neighbours on both sides.
+func (l *ladder) isFineAt(index int) bool {
+	const widestGap = 1.5
+	return !l.listed && index > 0 && index < len(l.values)-1 && l.numbers[index+1] < widestGap*l.numbers[index-1]
+}
+
 func spaceOf(ladders []ladder) lattice.Space {
 	return mapped(ladders, func(l ladder) lattice.Axis { return lattice.Axis{Size: len(l.values), Ordered: l.numbers != nil} })
 }

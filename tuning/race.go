@@ -126,6 +126,28 @@ func (o oracle) Score(points []lattice.Point) []float64 {
 	})
 }
 
+// Promise implements lattice.Oracle. It charges a miss to the cost, where a score puts it behind every candidate that holds.
+func (o oracle) Promise(point lattice.Point) float64 {
+	const missCost = 5
+	t := o.search.trials[keyOf(point)]
+	if t == nil || o.standing(t).tier == unusable {
+		return math.Inf(1)
+	}
+	own, cost := o.standing(t), o.search.cost(t, len(t.laps))
+	switch {
+	case own.tier == holds:
+		return cost
+	case math.IsNaN(cost):
+		return math.Inf(1)
+	}
+	// The leader gives the scale, since a candidate that fails at once may cost nothing.
+	scale := cost
+	if o.leader != nil && o.standing(o.leader).tier == holds {
+		scale = o.standing(o.leader).amount
+	}
+	return cost + missCost*own.amount*max(math.Abs(cost), cmp.Or(math.Abs(scale), 1))
+}
+
 // enter races new candidates against the leader.
 func (t *tuner) enter(ctx context.Context, fresh []*trial) {
 	t.leader = t.race(ctx, fresh, t.leader, t.effort.full)

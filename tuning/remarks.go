@@ -116,9 +116,9 @@ func (r *Result) answer() string {
 	}
 	switch noBetter := o.Maximize && o.Tuned <= o.Baseline || !o.Maximize && o.Tuned >= o.Baseline; {
 	case len(failed) > 0:
-		return text + ", which does not meet " + strings.Join(failed, " or ") + "."
+		return text + ". The baseline misses " + strings.Join(failed, " and ") + "."
 	case noBetter:
-		return text + ", which on average meets the requirements too. Unless it needs more margin, keep it."
+		return text + ". The baseline meets the requirements on average too; unless it needs more margin, keep it."
 	}
 	return text + "."
 }

@@ -145,7 +145,7 @@ func (r *Result) sensitivityTable() reports.Grid {
 				failing = append(failing, entry.Value)
 			}
 		}
-		grid.Legend = "A value passes if it does over " + reports.Counted(s.Runs, "fresh seed") + ", even with little margin."
+		grid.Legend = "A value passes if it does over " + reports.Counted(s.Runs, "fresh seed") + " or more."
 	}
 	if len(failing) > 0 {
 		grid.Legend += " What fails first beyond them: " + strings.Join(failing, "; ") + "."

@@ -88,6 +88,7 @@ type standard struct {
 
 const (
 	usualDeviations  = 3
+	rareDeviations   = 2 // between the mean and the bound, for a miss to count as rare
 	fewestForASpread = 12
 	standardErrors   = 2 // the margin of a requirement that need only hold on average
 	noDataMiss       = 10
@@ -164,11 +165,14 @@ func (a *arena) shortfall(t *trial, scenario, index int, by standard) (miss, lac
 	}
 	mean, deviation := stat.MeanStdDev(slacks, nil)
 	// The spread of a few runs is uncertain, so it gets some benefit of the doubt.
-	margin := by.deviations * deviation * min(1, math.Pow(n/float64(by.sureAt), 1.0/8))
-	if !by.everyRun() || a.requirements[index].implied {
+	deviations := by.deviations * min(1, math.Pow(n/float64(by.sureAt), 1.0/8))
+	margin := deviations * deviation
+	switch {
+	case !by.everyRun() || a.requirements[index].implied:
 		miss, margin = max(0, -mean), standardErrors*deviation/math.Sqrt(n)
-	} else if missedRuns <= rareMisses(len(t.laps)) && margin < mean {
-		miss = 0
+	case missedRuns > 0 && missedRuns <= rareMisses(len(t.laps)) && rareDeviations*deviation < mean:
+		// Every candidate meets the same seeds, so one freak among them would otherwise narrow the whole search.
+		miss, margin = 0, deviations*stat.StdDev(filtered(slacks, func(slack float64) bool { return slack >= 0 }), nil)
 	}
 	if len(t.laps) >= max(2, min(fewestForASpread, by.sureAt)) && margin > mean+1e-9 {
 		lack = margin - mean

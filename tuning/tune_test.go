@@ -122,7 +122,7 @@ func TestAFinalistThatFailsOnFreshSeedsIsNotTheWinner(t *testing.T) {
 		newTuner(t.Context(), Options{})
 	require.NoError(t, err)
 	// Three retries lose a call in one run of seven, which a search of one seed does not see.
-	tuner.effort.full = 1
+	tuner.effort.full, tuner.effort.probe = 1, 1
 	require.Equal(t, holds, tuner.standing(tuner.race(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 1)).tier)
 	tuner.explore(t.Context())
 	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])

@@ -17,6 +17,7 @@ tune:
   vary:
     breaker.failure_threshold: 1..20
     breaker.open_for: 500ms..1m
+    breaker.open_jitter: 50% # so that the fleet does not probe in step
     breaker.success_threshold: 1..5
   minimize: answers(503)             # spare the upstream while it is down
   require:

@@ -30,6 +30,8 @@ type Point []int
 type Oracle interface {
 	// Score returns a number for each point. Only their order means anything, and lower is better.
 	Score(points []Point) []float64
+	// Promise is a second score for a point that has had one, which is kinder to a near miss.
+	Promise(point Point) float64
 	// Best is the best point so far. Before any, it is where to start.
 	Best() Point
 	// Spent is the share of the budget that is gone. A strategy returns once it reaches 1.

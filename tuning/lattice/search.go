@@ -37,18 +37,25 @@ func Search(space Space, oracle Oracle, random *rand.Rand) {
 		evolve(space, f, random, start, half)
 	}
 	f.Score([]Point{oracle.Best()})
-	for len(f.waiting) > 0 && oracle.Spent() < 1 {
-		next := f.waiting[0]
-		f.waiting = f.waiting[1:]
-		f.Score(space.around(next.Point))
+	// Going by the score alone would stay in the first pocket of what is feasible.
+	expanded := map[string]bool{}
+	for turn := 0; len(f.waiting[0])+len(f.waiting[1]) > 0 && oracle.Spent() < 1; turn = 1 - turn {
+		for queue := &f.waiting[turn]; len(*queue) > 0; {
+			next := (*queue)[0].Point
+			if *queue = (*queue)[1:]; !expanded[fmt.Sprint(next)] {
+				expanded[fmt.Sprint(next)] = true
+				f.Score(space.around(next))
+				break
+			}
+		}
 	}
 }
 
-// frontier is an oracle that keeps the points whose neighbours have not been tried, the best first.
+// frontier is an oracle that queues each point for its neighbours to be tried: by score, and by promise.
 type frontier struct {
 	Oracle
 	seen    map[string]bool
-	waiting []scored
+	waiting [2][]scored
 }
 
 type scored struct {
@@ -60,8 +67,12 @@ func (f *frontier) Score(points []Point) []float64 {
 	scores := f.Oracle.Score(points)
 	for i, point := range points {
 		if key := fmt.Sprint(point); !f.seen[key] {
-			after := sort.Search(len(f.waiting), func(j int) bool { return f.waiting[j].score > scores[i] })
-			f.seen[key], f.waiting = true, slices.Insert(f.waiting, after, scored{point, scores[i]})
+			f.seen[key] = true
+			for turn, score := range []float64{scores[i], f.Promise(point)} {
+				queue := f.waiting[turn]
+				after := sort.Search(len(queue), func(j int) bool { return queue[j].score > score })
+				f.waiting[turn] = slices.Insert(queue, after, scored{point, score})
+			}
 		}
 	}
 	return scores
