@@ -13,6 +13,7 @@ import (
 // How long a call is remembered after its last attempt, and how many are at once.
 const (
 	patience       = 15 * time.Minute
+	longestAttempt = 24 * time.Hour
 	afterSuccess   = 10 * time.Second // a hedge or a needless retry may still come under its name
 	mostRemembered = 100_000
 )
@@ -78,7 +79,7 @@ func (l *ledger) identify(now time.Duration, attempt *server.Attempt) {
 	l.arrive(c, clues)
 	c.attempts++
 	c.inFlight++
-	c.expires = now + patience
+	c.expires = now + longestAttempt
 	l.open.moveToBack(c, &c.remembered)
 
 	visit := &c.visits[attempt.Upstream]
@@ -152,7 +153,7 @@ func (l *ledger) sweep(now time.Duration) {
 	for l.served.length > 0 && (l.served.front().expires < now || full()) {
 		l.close(now, l.served.front())
 	}
-	// A call that was told to wait for long goes to the back, so that it keeps no other from expiring.
+	// A call that is in flight, or was told to wait for long, goes to the back, so that it keeps no other from expiring.
 	if c := l.open.front(); c != nil && c.expires > now+patience {
 		l.open.moveToBack(c, &c.remembered)
 	}
