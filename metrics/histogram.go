@@ -134,12 +134,15 @@ func (h Histogram) Merge(other Histogram) Histogram {
 // Latencies are the times from when calls were due.
 type Latencies struct {
 	OK           Histogram `json:"ok,omitzero"`            // to the end of those that succeeded
-	Other        Histogram `json:"other,omitzero"`         // to the end of the rest
+	Other        Histogram `json:"other,omitzero"`         // to the end of the rest that ended
+	Unfinished   Histogram `json:"unfinished,omitzero"`    // to when the run stopped waiting
 	FirstContent Histogram `json:"first_content,omitzero"` // to the first content of streams
 }
 
 // All returns the latencies of every call.
-func (l *Latencies) All() Histogram { return l.OK.Merge(l.Other) }
+func (l *Latencies) All() Histogram { return l.ended().Merge(l.Unfinished) }
+
+func (l *Latencies) ended() Histogram { return l.OK.Merge(l.Other) }
 
 // fill sets every percentile in values.
 func (l *Latencies) fill(values Values) {

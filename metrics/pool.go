@@ -26,7 +26,7 @@ func Pool(runs []*Summary) *Summary {
 			sofar := pooled.Histograms[scope]
 			pooled.Histograms[scope] = Latencies{
 				OK: sofar.OK.Merge(more.OK), Other: sofar.Other.Merge(more.Other),
-				FirstContent: sofar.FirstContent.Merge(more.FirstContent),
+				Unfinished: sofar.Unfinished.Merge(more.Unfinished), FirstContent: sofar.FirstContent.Merge(more.FirstContent),
 			}
 		}
 	}

@@ -81,3 +81,32 @@ func TestIntervals(t *testing.T) {
 	_, has = metrics.Lookup("max").Interval(2, []metrics.Value{1, 2})
 	assert.False(t, has, "a maximum")
 }
+
+func TestUnfinishedCallsRankLastForAnExpectation(t *testing.T) {
+	for _, test := range []struct {
+		unfinished int
+		waited     time.Duration
+		claim      string
+		passed     bool
+	}{
+		{10, time.Minute, "p99 < 1s", true},
+		{10, ms, "p99 < 1s", true},
+		{11, ms, "p99 < 1s", false},
+		{1, ms, "max < 1h", false},
+		{400, time.Minute, "p50 < 1s", true},
+	} {
+		h := newHistory(second)
+		for i := range 1000 {
+			if i < test.unfinished {
+				h.call(0, test.waited, policies.Unfinished)
+			} else {
+				h.call(0, 100*ms, policies.OK)
+			}
+		}
+		claim, err := metrics.ParseExpectation(test.claim, names)
+		require.NoError(t, err)
+		judgement := claim.Judge(metrics.Pool([]*metrics.Summary{h.record(t), h.record(t)}), nil)
+		assert.Equal(t, test.passed, judgement.Passed, "%+v", test)
+		assert.Equal(t, !test.passed, judgement.Unproven, "%+v", test)
+	}
+}

@@ -3,8 +3,6 @@ package metrics
 import (
 	"math"
 	"strings"
-
-	"github.com/drover/drover/policies"
 )
 
 // Summary is the figures of one run, or of several after [Pool].
@@ -41,16 +39,14 @@ func (s *Summary) Get(ref Ref) Value {
 
 // atWorst is [Summary.Get], but for a percentile of all calls it supposes that the unfinished ones never end.
 func (s *Summary) atWorst(ref Ref) Value {
-	unfinished := s.Get(Ref{Metric: Lookup("outcome"), Outcome: policies.Unfinished.String(), Scope: ref.Scope})
-	if !ref.Metric.IsPercentile() || strings.Contains(ref.Metric.Name, "_") || !(unfinished > 0) {
+	latencies := s.Histograms[ref.Scope.String()]
+	if !ref.Metric.IsPercentile() || strings.Contains(ref.Metric.Name, "_") || latencies.Unfinished.IsZero() {
 		return s.Get(ref)
 	}
-	rank := ref.Metric.rank + float64(unfinished/s.Get(Ref{Metric: Lookup("calls"), Scope: ref.Scope}))
-	if rank > 1 {
-		return Value(math.Inf(1))
+	if worst := latencies.ended().nth(nearestRank(ref.Metric.rank, latencies.All().Total())); worst.Known() {
+		return worst
 	}
-	latencies := s.Histograms[ref.Scope.String()]
-	return latencies.All().Percentile(rank)
+	return Value(math.Inf(1))
 }
 
 // Latencies returns those of the whole run.

@@ -14,6 +14,7 @@ type tally struct {
 	calls, open, peakOpen   int64
 	outcomes                [policies.OutcomeCount]int64
 	ok, other, firstContent stopwatch
+	unfinished              stopwatch
 	lastEnd                 time.Duration
 
 	answers                [policies.OutcomeCount]int64
@@ -56,9 +57,12 @@ func (t *tally) callEnded(call *Call) {
 	t.outcomes[call.Outcome]++
 	t.lastEnd = max(t.lastEnd, call.Ended)
 	latency, succeeded := call.Ended-call.Due, call.Outcome == policies.OK
-	if succeeded {
+	switch call.Outcome {
+	case policies.OK:
 		t.ok.add(latency, fine)
-	} else {
+	case policies.Unfinished:
+		t.unfinished.add(latency, fine)
+	default:
 		t.other.add(latency, fine)
 	}
 	if call.FirstContent != None {
@@ -128,7 +132,9 @@ func (t *tally) finish(plan *Plan, allCalls int64, why map[string]string) (Value
 			values["answers("+outcome.String()+")"] = Value(count)
 		}
 	}
-	latencies := Latencies{OK: t.ok.histogram(), Other: t.other.histogram(), FirstContent: t.firstContent.histogram()}
+	latencies := Latencies{
+		OK: t.ok.histogram(), Other: t.other.histogram(), Unfinished: t.unfinished.histogram(), FirstContent: t.firstContent.histogram(),
+	}
 	latencies.fill(values)
 	return values, latencies
 }

@@ -81,7 +81,8 @@ func checkSummary(s *metrics.Summary) error {
 		}
 	}
 	for _, latencies := range s.Histograms {
-		problems = append(problems, checkHistogram(latencies.OK), checkHistogram(latencies.Other), checkHistogram(latencies.FirstContent))
+		problems = append(problems, checkHistogram(latencies.OK), checkHistogram(latencies.Other),
+			checkHistogram(latencies.Unfinished), checkHistogram(latencies.FirstContent))
 	}
 	return first(problems)
 }
