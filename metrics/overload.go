@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -17,6 +19,7 @@ const (
 
 // second is one second of a run.
 type second struct {
+	index int64 // from the start of the run
 	// Of the calls that fell due in it.
 	due, open, succeeded int32
 	attemptsAt           [MaxUpstreams]int32
@@ -26,8 +29,8 @@ type second struct {
 
 // overload finds storms and collapses. It keeps a second only until the calls due in it have ended.
 type overload struct {
-	pending []second
-	first   int64 // the second that pending starts with
+	pending []second // in order, and only those in which something happened
+	first   int64    // the first second that is not closed
 	recent  [collapseSeconds]second
 	lastDue time.Duration
 	calls   int64
@@ -38,12 +41,17 @@ type overload struct {
 }
 
 func (o *overload) at(t time.Duration) *second {
-	i := int64(t/time.Second) - o.first
-	if i < 0 {
+	index := int64(t / time.Second)
+	if index < o.first {
 		return &o.tooLate
 	}
-	for i >= int64(len(o.pending)) {
-		o.pending = append(o.pending, second{})
+	// Under a steady load no second is missing, and there is nothing to search for.
+	if i := index - o.first; i < int64(len(o.pending)) && o.pending[i].index == index {
+		return &o.pending[i]
+	}
+	i, found := slices.BinarySearchFunc(o.pending, index, func(s second, index int64) int { return cmp.Compare(s.index, index) })
+	if !found {
+		o.pending = slices.Insert(o.pending, i, second{index: index})
 	}
 	return &o.pending[i]
 }
@@ -55,8 +63,9 @@ func (o *overload) callDue(due time.Duration) {
 	o.calls++
 	o.lastDue = max(o.lastDue, due)
 	// One more second is left open for attempts that are still on their way.
-	for o.first+2 <= int64(due/time.Second) && o.pending[0].open == 0 {
-		o.closeSecond()
+	until := int64(due/time.Second) - 1
+	for o.first < until && (o.pending[0].index > o.first || o.pending[0].open == 0) {
+		o.closeUpTo(min(until, max(o.first+1, o.pending[0].index)))
 	}
 }
 
@@ -80,9 +89,26 @@ func (o *overload) attempt(attempt *Attempt) {
 	}
 }
 
+// closeUpTo closes the seconds before until. Once the recent ones are all empty, more of those change nothing.
+func (o *overload) closeUpTo(until int64) {
+	for o.first < until {
+		next := until
+		if len(o.pending) > 0 {
+			next = min(next, o.pending[0].index)
+		}
+		if o.first < next && o.recent == [collapseSeconds]second{} {
+			o.first = next
+		} else {
+			o.closeSecond()
+		}
+	}
+}
+
 func (o *overload) closeSecond() {
-	o.recent[o.first%collapseSeconds] = *o.at(time.Duration(o.first) * time.Second)
-	o.pending = o.pending[1:]
+	o.recent[o.first%collapseSeconds] = second{}
+	if len(o.pending) > 0 && o.pending[0].index == o.first {
+		o.recent[o.first%collapseSeconds], o.pending = o.pending[0], o.pending[1:]
+	}
 	o.first++
 
 	var calls int64
@@ -110,12 +136,10 @@ func (o *overload) finish(plan *Plan) (storm, collapse bool) {
 	if ranOut := o.lastDue.Truncate(time.Second) + time.Second; load == 0 || plan.Finite && ranOut < load {
 		load = ranOut
 	}
-	for o.first < int64(load/time.Second) {
-		o.closeSecond()
-	}
+	o.closeUpTo(int64(load / time.Second))
 	collapse = load >= collapseMinLoad*time.Second && o.endedCollapsed()
 	for len(o.pending) > 0 {
-		o.closeSecond()
+		o.closeUpTo(o.pending[0].index + 1)
 	}
 	meanRate := float64(o.calls) / load.Seconds()
 	return o.hammered || o.sustained > 0 && float64(o.sustained) >= stormShare*meanRate, collapse

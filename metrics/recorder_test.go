@@ -107,6 +107,22 @@ func TestMillionsOfCallsAreAllCountedInBoundedMemory(t *testing.T) {
 	requireFigures(t, map[string]float64{"calls": calls, "attempts": calls, "success_rate": 0.9}, got.Metrics)
 }
 
+func TestSecondsInWhichNothingHappensTakeNoMemory(t *testing.T) {
+	const week = 7 * 24 * time.Hour
+	h := newHistory(week)
+	h.plan.Detailed = false
+	h.call(0, week, policies.Unfinished, 0, 4*week)
+	for range 20 {
+		h.call(week/2, second, unavailable, 0, ms, 2*ms, 3*ms, 4*ms)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got := h.record(t)
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(5<<20))
+	requireFigures(t, map[string]float64{"storm": 1, "collapse": 0}, got.Metrics)
+}
+
 func TestFiguresOfAttempts(t *testing.T) {
 	h := newHistory(second)
 	h.call(0, 300*ms, policies.OK, 0, 100*ms)
