@@ -77,13 +77,15 @@ func (j *Job) Keys(upstream int) []string {
 }
 
 // GiveUpAt is when the calls still open are given up, for an engine that waits
-// at most longest, if no call has fallen due since lastDue.
-func (j *Job) GiveUpAt(lastDue, longest time.Duration) time.Duration {
+// at most longest, if no more calls fall due.
+func (j *Job) GiveUpAt(schedule *Schedule, longest time.Duration) time.Duration {
 	longest = min(longest, cmp.Or(j.LongestDrain, longest))
-	if j.Scenario.Drain != nil {
+	// The drain comes after the load, and a batch with no duration lasts until its last call is due.
+	midBatch := j.Scenario.Duration == 0 && schedule.clients != nil && schedule.remaining > 0
+	if j.Scenario.Drain != nil && !midBatch {
 		longest = min(longest, j.Scenario.Drain.Std())
 	}
-	return max(j.Scenario.Duration.Std(), lastDue) + longest
+	return max(j.Scenario.Duration.Std(), schedule.lastDue) + longest
 }
 
 // End is the length of a whole run whose last call ended at the given time.

@@ -92,9 +92,6 @@ func (s *Schedule) Exhausted() bool {
 	return s.remaining == 0 || s.calling == 0 && s.NextDue() == agenda.Never
 }
 
-// LastDue is when the latest call that was taken fell due.
-func (s *Schedule) LastDue() time.Duration { return s.lastDue }
-
 // Take gives out the call that NextDue stands for.
 func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
 	due := s.NextDue()

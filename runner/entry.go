@@ -94,6 +94,12 @@ func (r *run) complete(result loadgen.Result, err error) error {
 	if err != nil {
 		return fmt.Errorf("scenario %q, policy %q (replay with --engine %s --seed %d --runs 1): %w", e.Name, r.name(), e.Engine, r.seed(), err)
 	}
+	if batch := e.scenario.Load.Calls; batch != nil && e.scenario.Duration == 0 && !result.Partial {
+		if made := int64(result.Summary.Metrics["calls"]); made < *batch && e.scenario.Load.IsClosedLoop() {
+			result.Warnings = append(result.Warnings, fmt.Sprintf(
+				"only %d of the batch's %d calls were made, and the figures leave out the rest; add a timeout, so that no client is stuck", made, *batch))
+		}
+	}
 	r.result = result
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -199,3 +199,12 @@ expect: {p: [p50 < 20ms, ok_p99 < 20ms, p99 > 1s, p99 < 1h]}`))
 	assert.Equal(t, "p99 < 1h", failed[0].Text)
 	assert.Contains(t, jsonOf(t, results), "only a lower bound")
 }
+
+func TestABatchWhoseClientsAreAllStuckSaysWhatWasNeverSent(t *testing.T) {
+	const batch = "load: {calls: 100, clients: 2}\nupstreams: {primary: {latency: 1s, faults: [{kind: timeout, from: 5s}]}}\n" +
+		"policies: {stuck: [], bounded: [timeout: 2s]}"
+	s := simulateAll(t, inSimulator, scenariotest.Parse(t, batch)).Scenarios[0]
+	assert.True(t, s.Valid)
+	require.Len(t, s.Problems, 1)
+	assert.Contains(t, s.Problems[0], "stuck, seed 1: only 12 of the batch's 100 calls")
+}

@@ -57,7 +57,7 @@ func (e *engine) inspect() (overdue, hanging bool) {
 		if e.schedule.NextDue() != agenda.Never || e.handedOut.Len() > 0 {
 			return
 		}
-		overdue = now >= e.job.GiveUpAt(e.schedule.LastDue(), LongestDrain)
+		overdue = now >= e.job.GiveUpAt(e.schedule, LongestDrain)
 		var unbounded int64
 		for _, pool := range e.pools {
 			unbounded += pool.unbounded.Load()

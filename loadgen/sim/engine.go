@@ -132,7 +132,7 @@ func (e *engine) choose() *task {
 
 // drain takes one step of the wait for open calls.
 func (e *engine) drain() {
-	limit := e.job.GiveUpAt(e.schedule.LastDue(), longestDrain)
+	limit := e.job.GiveUpAt(e.schedule, longestDrain)
 	if e.busy == e.untimed && e.bounded == 0 && e.attempts == e.model.Hanging() {
 		// Every open call hangs with no timeout to end it.
 		limit = min(limit, e.job.End(e.now))
