@@ -52,6 +52,10 @@ func TestExactFigures(t *testing.T) {
 			tenCalls + "drain: 2s\nupstreams: {primary: {latency: 1s, capacity: {workers: 1}, price: 1000}}\npolicies: {p: []}",
 			metrics.Values{"succeeded": 3, "outcome(unfinished)": 7, "elapsed": 3, "wasted": 7, "cost": 2.5},
 		},
+		"the drain of a batch begins with its last call": {
+			"drain: 1s\nload: {calls: 10}\nupstreams: {primary: {latency: 2s}}\npolicies: {p: []}",
+			metrics.Values{"succeeded": 9, "outcome(unfinished)": 1, "elapsed": 19},
+		},
 		"endless retries are given up after a day": {
 			tenCalls + "upstreams: {primary: {faults: [status: 503]}}\npolicies: {p: [retry: {max_retries: unlimited}]}",
 			metrics.Values{"outcome(unfinished)": 10, "elapsed": 86401},
@@ -116,6 +120,18 @@ func TestAnInterruptedRunIsPartialAndAddsUp(t *testing.T) {
 	assert.True(t, result.Partial)
 	assert.Less(t, float64(figures["calls"]), 10_000.0)
 	assert.Equal(t, figures["calls"], figures["succeeded"]+figures["outcome(unfinished)"])
+}
+
+func TestAnInterruptIsNoticedBetweenLongStreams(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	job := scenariotest.Job(t, "load: {calls: 5000, request: {stream: true, output_tokens: 5000}}\n"+
+		"upstreams: {primary: {token_delay: {mean: 1ms}}}\npolicies: {p: []}")
+	job.Plan.OnCall = func(*metrics.Call) { interrupt() }
+	result, err := sim.Run(ctx, job)
+	require.NoError(t, err)
+	assert.True(t, result.Partial)
+	assert.Equal(t, metrics.Value(1), result.Summary.Metrics["attempts"])
 }
 
 func TestMemoryDoesNotGrowWithDuration(t *testing.T) {

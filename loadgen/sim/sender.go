@@ -15,6 +15,9 @@ type sender struct {
 	keys     []string // by class
 }
 
+// Each chunk may take a draw, so a few thousand longer streams are too long to keep an interrupt waiting.
+const chunksOfLongStream = 1000
+
 func (e *engine) newSender(upstream int, _ string) policies.Handler {
 	return &sender{engine: e, index: upstream, upstream: e.model.Upstreams[upstream], keys: e.job.Keys(upstream)}
 }
@@ -22,6 +25,9 @@ func (e *engine) newSender(upstream int, _ string) policies.Handler {
 func (s *sender) Do(call *policies.Call) policies.Result {
 	e, t := s.engine, call.Env().(*task)
 	e.step()
+	if call.Stream && call.OutputTokens > chunksOfLongStream {
+		e.check()
+	}
 	if result, over := call.Over(); over {
 		return result
 	}
