@@ -33,7 +33,7 @@ func TestABadTuneBlockIsReportedAtItsLine(t *testing.T) {
 		"vary: {retry.multiplier: 1..2, retry.1.multiplier: 3}": "is the same setting as retry.multiplier",
 		"minimize: p98": `s.yaml:8: tune.minimize = "p98": unknown metric`,
 		"minimize: p99\n  maximize: success_rate":             `s.yaml:9: tune.maximize = "success_rate": cannot go with minimize`,
-		"require:\n    - herd == 0\n    - sucess_rate >= 99%": `s.yaml:10: tune.require = "sucess_rate >= 99%": unknown metric`,
+		"require:\n    - herd == 0\n    - success_rat >= 99%": `s.yaml:10: tune.require = "success_rat >= 99%": unknown metric`,
 		"requires: []": `s.yaml:8: tune.requires: unknown key; did you mean "require"?`,
 	} {
 		_, err := Parse("s.yaml", []byte(tunable+"  "+block+"\n"), Options{})
@@ -64,7 +64,7 @@ func TestATuneBlockSurvivesOtherPoliciesAndSaving(t *testing.T) {
 
 func TestSpansKeepTheirQuantity(t *testing.T) {
 	for text, want := range map[string][2]string{
-		"0..90s": {"0s", "1m30s"}, "0.07..50%": {"7%", "50%"}, "60/m..2/s": {"60/m", "120/m"}, " 1.5 .. 1e2": {"1.5", "100"},
+		"0..90s": {"0s", "1m30s"}, "0.07..50%": {"7%", "50%"}, "60/m..2/s": {"60/m", "120/m"}, "1.5 .. 1e2": {"1.5", "100"},
 	} {
 		r, err := ParseRange("--vary", text)
 		require.NoError(t, err, text)

@@ -60,9 +60,9 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *Result) error 
 	tuned.keep = true
 	t.runPair(ctx, tuned, baseline)
 	if result.Closest = choice; tuned.broken != nil {
-		result.Notes = append(result.Notes, "On a fresh seed it could not be run: "+tuned.whyBroken()+".")
-		return nil
-	} else if len(tuned.laps) == 0 {
+		result.Notes, tuned.laps = append(result.Notes, "On a fresh seed it could not be run: "+tuned.whyBroken()+"."), nil
+	}
+	if len(tuned.laps) == 0 {
 		return nil
 	}
 	if baseline.broken != nil {
