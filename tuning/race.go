@@ -128,7 +128,7 @@ func (o oracle) Score(points []lattice.Point) []float64 {
 
 // Promise implements lattice.Oracle. It charges a miss to the cost, where a score puts it behind every candidate that holds.
 func (o oracle) Promise(point lattice.Point) float64 {
-	const missCost = 5
+	const missCost = 20
 	t := o.search.trials[keyOf(point)]
 	if t == nil || o.standing(t).tier == unusable {
 		return math.Inf(1)
