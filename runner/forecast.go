@@ -59,8 +59,8 @@ func (n *need) rehearse(ctx context.Context, s *scenarios.Scenario, policy polic
 	}
 	figures := result.Summary.Metrics
 	n.openCalls, n.held = int(figures["peak_open_calls"]), int(figures["peak_inflight"])
-	// Abandoned work is in flight too, but holds no connection.
-	if figures["wasted"] > 0 {
+	// Abandoned attempts are in flight too, whether served or kept waiting for an error, but hold no connection.
+	if figures["wasted"]+figures.Get("answers(timeout)")+figures.Get("answers(cancelled)") > 0 {
 		n.held, n.burst = 0, max(n.burst, min(n.held, n.openCalls))
 	}
 	if !result.Partial {
