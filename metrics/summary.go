@@ -34,6 +34,10 @@ func (s *Summary) Get(ref Ref) Value {
 	if family, name := s.family(ref.Scope); family != nil {
 		values = (*family)[name]
 	}
+	// "Nothing failed" says nothing where nothing was tried. An upstream that was left alone is a finding.
+	if values.Get("calls") == 0 && values.Get("attempts") == 0 && ref.Scope.Upstream == "" && ref.key() != "calls" && ref.key() != "attempts" {
+		return NoData()
+	}
 	return values.Get(ref.key())
 }
 

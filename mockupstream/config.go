@@ -221,7 +221,7 @@ func (p Price) check(models []string) error {
 	}
 	unpriced := len(models) == 0 || slices.ContainsFunc(models, func(model string) bool { return prices.Find(model) == nil })
 	if len(p) > 0 && unpriced && prices.Find(anyModel) == nil {
-		return conf.Problem("", "some models would cost nothing; add a %q price, or list exactly the priced ones in models", anyModel)
+		return conf.Problem("", "its keys are models, and some would cost nothing; add a %q price, or list exactly the priced ones in models", anyModel)
 	}
 	return nil
 }

@@ -208,3 +208,17 @@ func TestABatchWhoseClientsAreAllStuckSaysWhatWasNeverSent(t *testing.T) {
 	require.Len(t, s.Problems, 1)
 	assert.Contains(t, s.Problems[0], "stuck, seed 1: only 12 of the batch's 100 calls")
 }
+
+func TestNoGatePassesWhereThereWereNoCalls(t *testing.T) {
+	results := simulateAll(t, inSimulator, scenariotest.Parse(t, `
+duration: 10s
+load: {rate: 10/s}
+upstreams: {primary: {}, backup: {}}
+policies: {p: []}
+expect: {p: [failed(20s..30s) == 0, herd(20s..30s) == 0, calls(20s..30s) == 0, wasted(backup) == 0]}`))
+	var statuses []reports.Status
+	for _, expectation := range results.Scenarios[0].Expectations {
+		statuses = append(statuses, expectation.Status)
+	}
+	assert.Equal(t, []reports.Status{reports.Failed, reports.Failed, reports.Passed, reports.Passed}, statuses)
+}

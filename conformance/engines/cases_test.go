@@ -45,7 +45,16 @@ func disagreements(live, sim reports.Scenario) (found []string) {
 	return found
 }
 
+func TestACallOutlivesVegetasDefaultTimeout(t *testing.T) {
+	t.Parallel()
+	scenario, err := scenarios.Parse("slow", []byte("load: {calls: 1}\nupstreams: {primary: {latency: 31s}}\npolicies: {none: []}"), scenarios.Options{})
+	require.NoError(t, err)
+	live, _ := runBoth(t, scenario)
+	assert.Equal(t, metrics.Values{"ok": 1}, live.Policies[0].Outcomes)
+}
+
 func TestAcceptanceCasesPassLive(t *testing.T) {
+	t.Parallel()
 	selection, err := scenarios.Open([]string{cases}, scenarios.Options{})
 	require.NoError(t, err)
 	for _, scenario := range selection.Scenarios {
