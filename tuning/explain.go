@@ -16,6 +16,7 @@ import (
 const (
 	longestFront = 6
 	heatMapSide  = 7
+	edgeLaps     = 32
 	// mostDrawn bounds the search's candidates in a chart, and those that the front is chosen from.
 	mostDrawn = 1000
 )
@@ -74,10 +75,14 @@ func (t *tuner) sensitivity(ctx context.Context, best lattice.Point, axis int) S
 	own := meanObjective(t.fresh.trial(best))
 	probe := func(index int) *trial { return t.fresh.trial(best.With(axis, index)) }
 	passes := func(index, laps int) bool { return index == best[axis] || t.passes(ctx, t.fresh, probe(index), laps) }
-	// An edge is where a rare miss is likely, so the last value before one gets more seeds.
+	// An edge is where a rare miss is likely, so the last value before one gets more seeds, and the search's too.
+	surelyPasses := func(index int) bool {
+		more := max(laps, min(edgeLaps, t.effort.proof))
+		return index == best[axis] || passes(index, more) && t.passes(ctx, t.search, t.search.trial(best.With(axis, index)), more)
+	}
 	edge := func(direction, most int) int {
 		steps := lastPassing(most, func(step int) bool { return passes(best[axis]+direction*step, laps) })
-		for steps < most && !passes(best[axis]+direction*steps, max(laps, min(t.effort.full, t.effort.proof))) {
+		for steps < most && !surelyPasses(best[axis]+direction*steps) {
 			steps--
 		}
 		return best[axis] + direction*steps
@@ -91,7 +96,11 @@ func (t *tuner) sensitivity(ctx context.Context, best lattice.Point, axis int) S
 	}
 	fails := func(index int) {
 		if index >= 0 && index < len(l.values) {
-			s.Failing = append(s.Failing, conf.Entry[string]{Name: l.values[index], Value: t.fresh.worstMiss(probe(index), t.standard)})
+			failed := probe(index)
+			if t.standing(failed).tier <= thin {
+				failed = t.search.trial(failed.point)
+			}
+			s.Failing = append(s.Failing, conf.Entry[string]{Name: l.values[index], Value: t.fresh.worstMiss(failed, t.standard)})
 		}
 	}
 	var passing int

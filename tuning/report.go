@@ -246,8 +246,16 @@ func (r *Result) gridTable() reports.Grid {
 		Title: "The grid", Labels: len(r.Baseline), Legend: r.legend(r.Grid),
 		Columns: slices.Concat(words(r.shortNames()...), figures(r.gridMetrics()...), words("passes")),
 	}
+	var misses []string
 	for _, c := range r.Grid {
-		verdict := strings.TrimSuffix(c.mark()+c.passes()+": "+c.Misses, ": ")
+		verdict := c.mark() + c.passes()
+		if c.Misses != "" && !slices.Contains(misses, c.Misses) {
+			misses = append(misses, c.Misses)
+			grid.Legend += fmt.Sprintf(" (%d) %s.", len(misses), c.Misses)
+		}
+		if c.Misses != "" {
+			verdict += fmt.Sprintf(" (%d)", 1+slices.Index(misses, c.Misses))
+		}
 		grid.Rows = append(grid.Rows, cells(slices.Concat(c.values(), mapped(r.gridMetrics(), c.text), []string{verdict})...))
 	}
 	return grid

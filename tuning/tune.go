@@ -49,7 +49,7 @@ type effort struct {
 
 const (
 	// usualSteps is the work that a search is sized for by default.
-	usualSteps = 30_000_000
+	usualSteps = 20_000_000
 	// stepsToSetUp is what a run costs before its first call, as steps.
 	stepsToSetUp      = 1000
 	trialsForEachAxis = 80
@@ -64,7 +64,7 @@ const (
 func effortFor(stepsInALap uint64) effort {
 	laps := int(usualSteps / stepsInALap)
 	share := func(part, least, most int) int { return min(max(laps/part, least), most) }
-	return effort{full: share(100, 8, 48), probe: share(150, 4, 16), proof: share(20, 20, 100), cell: share(1000, 1, 4)}
+	return effort{full: share(100, 8, 48), probe: share(150, 4, 16), proof: 10 * share(200, 2, 10), cell: share(1000, 1, 4)}
 }
 
 // tuner is one search while it runs.
