@@ -13,8 +13,8 @@ import (
 const (
 	longestShortlist = 300
 	mostFinalists    = 8
-	// warier is the margin, in standard deviations, that each failure on the fresh seeds adds.
-	warier = 0.25
+	// firstRetreat is the share of the objective that is given up after a second failure on the fresh seeds. It doubles each time.
+	firstRetreat = 0.02
 	// tidyCost is the share of the objective that rounder and safer values may cost.
 	tidyCost = 0.015
 	// tidyReach is how many rungs away such a value may be.
@@ -46,8 +46,10 @@ func (t *tuner) conclude(ctx context.Context, result *Result) error {
 }
 
 // shortlist is the best candidates that could be run, without those left out.
-func (t *tuner) shortlist(leftOut map[*trial]bool) []*trial {
-	pool := filtered(t.search.order, func(next *trial) bool { return next.broken == nil && !leftOut[next] })
+func (t *tuner) shortlist(leftOut ...map[*trial]bool) []*trial {
+	pool := filtered(t.search.order, func(next *trial) bool {
+		return next.broken == nil && !slices.ContainsFunc(leftOut, func(set map[*trial]bool) bool { return set[next] })
+	})
 	t.sort(pool, t.leader)
 	return pool[:min(len(pool), longestShortlist)]
 }
@@ -55,11 +57,13 @@ func (t *tuner) shortlist(leftOut map[*trial]bool) []*trial {
 // choose returns the best candidate that passes on the fresh seeds too. If none does in every run,
 // it settles for one that does on average, and failing that returns the closest.
 func (t *tuner) choose(ctx context.Context) *trial {
-	failed := map[*trial]bool{}
+	failed, shunned := map[*trial]bool{}, map[*trial]bool{}
 	var best, perched *trial
-	var perch string
+	perch, retreat := "", firstRetreat
 	for range mostFinalists {
-		best = t.race(ctx, t.shortlist(failed), nil, t.effort.full)
+		if best = t.race(ctx, t.shortlist(failed, shunned), nil, t.effort.full); best == nil || t.standing(best).tier > holds {
+			best = t.race(ctx, t.shortlist(failed), nil, t.effort.full)
+		}
 		if ctx.Err() != nil {
 			return t.bestSoFar(failed)
 		}
@@ -83,8 +87,12 @@ func (t *tuner) choose(ctx context.Context) *trial {
 			}
 			failed[finalist] = true
 		}
-		if t.rejected++; t.standard.everyRun() {
-			t.standard.deviations += warier
+		// A second failure suggests that all that score much the same stand on one edge, so each backs further away from it.
+		if t.rejected++; t.rejected > 1 {
+			for _, other := range t.search.order {
+				shunned[other] = len(other.laps) > 0 && t.search.gap(other, best) <= retreat*math.Abs(t.standing(best).amount)
+			}
+			retreat *= 2
 		}
 	}
 	if perched != nil && t.prove(ctx, perched) {

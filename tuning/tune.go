@@ -172,7 +172,7 @@ func (t *tuner) explore(ctx context.Context) {
 	strategy(t.space, asked, random)
 	if t.shouldSettle() && ctx.Err() == nil {
 		t.standard.deviations = 0
-		t.leader = t.race(ctx, t.shortlist(nil), nil, t.effort.full)
+		t.leader = t.race(ctx, t.shortlist(), nil, t.effort.full)
 		strategy(t.space, asked, random)
 	}
 }

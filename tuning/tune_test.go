@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -282,4 +283,19 @@ func TestLastPassingFindsEveryEdge(t *testing.T) {
 	for edge := range 41 {
 		assert.Equal(t, edge, lastPassing(40, func(step int) bool { return step <= edge }))
 	}
+}
+
+func TestFailuresOnFreshSeedsBackAwayFromTheEdge(t *testing.T) {
+	// The delay changes nothing here. With two retries each passes a lucky seed, and then fails the proof.
+	tuner, err := problemOf(t, coin+steady+"tune: {vary: {retry.max_retries: [2, 9], retry.base_delay: 1ms..20ms},"+
+		" require: success_rate >= 99%, minimize: attempts}").newTuner(t.Context(), Options{})
+	require.NoError(t, err)
+	tuner.effort.full, tuner.effort.probe = 1, 1
+	all := mapped(slices.Collect(tuner.space.All()), tuner.search.trial)
+	tuner.search.runTo(t.Context(), 1, all...)
+	for _, next := range all {
+		next.laps[0][0].marks[0].slack, next.laps[0][0].objective = 1, metrics.Value(100+10*next.point[0])
+	}
+	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])
+	assert.Equal(t, 2, tuner.rejected)
 }
