@@ -27,6 +27,10 @@ func Put(text []byte, path []string, value json.RawMessage) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not UTF-8")
 	}
+	// The parser counts these as lines too, which would put its positions out.
+	if strings.ContainsAny(strings.ReplaceAll(string(text), "\r\n", ""), "\r\u0085\u2028\u2029") {
+		return nil, errors.New("it has line breaks other than LF and CRLF")
+	}
 	var root yaml.Node
 	if err := yaml.Unmarshal(text, &root); err != nil {
 		return nil, err

@@ -73,6 +73,7 @@ func TestPutRefusesWhatItCannotKeep(t *testing.T) {
 	for text, why := range map[string]string{
 		"x-all: &all {a: []}\npolicies: *all\n": "line 2 is not a map that is written out in place",
 		"\xff\xfea\x00":                         "it is not UTF-8",
+		"policies: {\ra: []}":                   "it has line breaks other than LF and CRLF",
 		"":                                      "it is empty",
 	} {
 		_, err := Put([]byte(text), path, value)
