@@ -134,12 +134,11 @@ func (x *Exchange) AnsweredBy() time.Duration {
 	return policies.Forever
 }
 
-// Result is what the caller has learnt once it has read the whole answer.
-func (a *Answer) Result() policies.Result {
-	return policies.Result{
-		Outcome: a.Outcome, Unsent: a.Symptom == Refuse || a.Symptom == ConnectHang,
-		Body: a.bodyFault(), HasHint: a.HasHint, Hint: a.Hint, Allowances: a.Allowances,
-	}
+// Fill sets what the caller has learnt once it has read the whole answer. It does so in
+// place, since copying a Result is a twentieth of the simulator's time.
+func (a *Answer) Fill(result *policies.Result) {
+	result.Outcome, result.Unsent, result.Body = a.Outcome, a.Symptom == Refuse || a.Symptom == ConnectHang, a.bodyFault()
+	result.HasHint, result.Hint, result.Allowances = a.HasHint, a.Hint, a.Allowances
 }
 
 func (a *Answer) bodyFault() policies.BodyFault {

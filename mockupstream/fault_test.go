@@ -33,7 +33,7 @@ func TestEachFaultOnAnUnstreamedAttempt(t *testing.T) {
 		r := newRig(t, "latency: 100ms, network: 5ms, faults: [{"+fault+"}]")
 		only := r.send(0)
 		assert.Equal(t, []string{want}, r.finish(), fault)
-		assert.Equal(t, fault == "kind: refuse", only.Answer.Result().Unsent, fault)
+		assert.Equal(t, fault == "kind: refuse", resultOf(only.Answer).Unsent, fault)
 	}
 }
 
@@ -43,7 +43,7 @@ func TestWhatHangsEndsWhenItsCallerLeaves(t *testing.T) {
 		hung := r.send(0)
 		assert.Equal(t, "ok at 1s", r.send(time.Second).String(), "it holds no worker")
 		assert.Equal(t, 1, r.model.Hanging())
-		assert.Equal(t, kind == ConnectHang, hung.Answer.Result().Unsent)
+		assert.Equal(t, kind == ConnectHang, resultOf(hung.Answer).Unsent)
 		r.leave(2*time.Second, hung)
 		r.finish()
 		assert.True(t, hung.Over())
@@ -160,9 +160,14 @@ func TestARetryIsEarlyUntilItsHintHasRunOut(t *testing.T) {
 	for _, hint := range []string{"retry_after: 1500ms", "headers: {retry-after-ms: 1500}"} {
 		r := newRig(t, "faults: [{status: 429, "+hint+"}]")
 		first := r.send(0)
-		assert.Equal(t, policies.Result{Outcome: 429, HasHint: true, Hint: 1500 * ms}, first.Answer.Result())
+		assert.Equal(t, policies.Result{Outcome: 429, HasHint: true, Hint: 1500 * ms}, resultOf(first.Answer))
 		r.repeat(1500*ms, first)
 		r.repeat(3000*ms-1, first)
 		assert.Equal(t, []bool{false, false, true}, []bool{r.ended[0].Early, r.ended[1].Early, r.ended[2].Early})
 	}
+}
+
+func resultOf(answer Answer) (result policies.Result) {
+	answer.Fill(&result)
+	return result
 }

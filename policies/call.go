@@ -151,11 +151,11 @@ func (c *Call) FirstContent() (at time.Duration, committed bool) {
 }
 
 // Over reports whether it is too late to start an attempt, and how the call then ends.
-func (c *Call) Over() (Result, bool) {
+func (c *Call) Over() (Outcome, bool) {
 	if c.env.Cancelled() {
-		return Result{Outcome: Cancelled, Unsent: true}, true
+		return Cancelled, true
 	}
-	return Result{Outcome: TimedOut, Unsent: true}, c.Deadline < Forever && c.env.Now() >= c.Deadline
+	return TimedOut, c.Deadline < Forever && c.env.Now() >= c.Deadline
 }
 
 // ConnectBy is when an attempt that began at the given time gives up on a connection.

@@ -40,8 +40,8 @@ type direct struct {
 }
 
 func (d *direct) Do(call *policies.Call) policies.Result {
-	if result, over := call.Over(); over {
-		return result
+	if outcome, over := call.Over(); over {
+		return policies.Result{Outcome: outcome, Unsent: true}
 	}
 	result := d.attempt(call, call.Env().(*thread), call.Now())
 	result.Upstream = d.name

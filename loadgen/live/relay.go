@@ -26,8 +26,8 @@ func newRelay(e *engine, name string, form form, via, upstream string) *relay {
 }
 
 func (r *relay) Do(call *policies.Call) policies.Result {
-	if result, over := call.Over(); over {
-		return result
+	if outcome, over := call.Over(); over {
+		return policies.Result{Outcome: outcome, Unsent: true}
 	}
 	t, began := call.Env().(*thread), call.Now()
 	// The upstream asks why an attempt was left once its connection closes, so the reason must be noted before that.

@@ -22,14 +22,14 @@ func (e *engine) newSender(upstream int, _ string) policies.Handler {
 	return &sender{engine: e, index: upstream, upstream: e.model.Upstreams[upstream], keys: e.job.Keys(upstream)}
 }
 
-func (s *sender) Do(call *policies.Call) policies.Result {
+func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	e, t := s.engine, call.Env().(*task)
 	e.step()
 	if call.Stream && call.OutputTokens > chunksOfLongStream {
 		e.check()
 	}
-	if result, over := call.Over(); over {
-		return result
+	if outcome, over := call.Over(); over {
+		return policies.Result{Outcome: outcome, Unsent: true}
 	}
 	began, state := e.now, t.state
 	if state.histories == nil {
@@ -48,7 +48,15 @@ func (s *sender) Do(call *policies.Call) policies.Result {
 	s.upstream.Send(began, x)
 
 	e.attempts++
-	result := t.receive(call, began)
+	whole := t.answered || t.await(policies.Forever, call.FirstContentBy(began), true)
+	if whole && (x.Answer.Streamed || x.Answer.Symptom == mockupstream.ConnectHang) {
+		whole, result.Committed = t.follow(call, began)
+	}
+	if whole {
+		x.Answer.Fill(&result)
+	} else {
+		result.Outcome, result.Unsent = t.abandon(), x.Answer.Symptom == mockupstream.ConnectHang
+	}
 	e.attempts--
 	if !x.Over() {
 		t.exchange, state.strayed = nil, true
@@ -57,24 +65,16 @@ func (s *sender) Do(call *policies.Call) policies.Result {
 	return result
 }
 
-// receive waits for the whole of an answer.
-func (t *task) receive(call *policies.Call, began time.Duration) policies.Result {
-	answer, by := &t.exchange.Answer, call.FirstContentBy(began)
-	if !t.answered && !t.await(policies.Forever, by, true) {
-		return t.abandon(answer.Symptom == mockupstream.ConnectHang, false)
-	}
+// follow waits for the end of an answer that has begun: a stream, or a connection that hangs.
+func (t *task) follow(call *policies.Call, began time.Duration) (whole, committed bool) {
+	answer := &t.exchange.Answer
 	if answer.Symptom == mockupstream.ConnectHang {
-		t.await(policies.Forever, call.ConnectBy(began), false)
-		return t.abandon(true, false)
+		return t.await(policies.Forever, call.ConnectBy(began), false), false
 	}
-	if !answer.Streamed {
-		return answer.Result()
-	}
-
-	stream, committed := &answer.Stream, false
+	stream, by := &answer.Stream, call.FirstContentBy(began)
 	if stream.Chunks > 0 {
 		if !t.await(stream.First, by, false) || !call.Commit() {
-			return t.abandon(false, false)
+			return false, false
 		}
 		committed, by = true, lastInTime(call, stream)
 	}
@@ -82,12 +82,7 @@ func (t *task) receive(call *policies.Call, began time.Duration) policies.Result
 	if answer.Symptom == mockupstream.Stall {
 		end = policies.Forever
 	}
-	if !t.await(end, by, false) {
-		return t.abandon(false, committed)
-	}
-	result := answer.Result()
-	result.Committed = committed
-	return result
+	return t.await(end, by, false), committed
 }
 
 // lastInTime returns the deadline that follows the last chunk to come in time,
@@ -140,18 +135,17 @@ func (t *task) expire() {
 	t.exchange.Leave(t.engine.now, policies.TimedOut)
 }
 
-func (t *task) abandon(unsent, committed bool) policies.Result {
-	result := policies.Result{Outcome: policies.TimedOut, Unsent: unsent, Committed: committed}
+// abandon leaves an attempt that was not waited for to its end, and says why.
+func (t *task) abandon() policies.Outcome {
 	if t.overdue {
-		return result
+		return policies.TimedOut
 	}
-	result.Outcome = policies.Cancelled
 	why := policies.Cancelled
 	if t.engine.givenUp {
 		why = policies.Unfinished
 	}
 	t.exchange.Leave(t.engine.now, why)
-	return result
+	return policies.Cancelled
 }
 
 // Answered implements mockupstream.Caller.
