@@ -185,6 +185,19 @@ func spaced[Item any](items []Item, n int) []Item {
 	return picked
 }
 
+// outline returns some n items of the front, evenly spaced. Spacing alone would miss
+// the one that users look for: the least load at which success is still the highest.
+func outline[Item any](items []Item, figures func(Item) tradeOff, n int) []Item {
+	front := unbeaten(items, figures)
+	if len(front) == 0 {
+		return nil
+	}
+	const failures, amplification = 0, 2
+	surest := filtered(front, func(item Item) bool { return figures(item)[failures] == figures(front[0])[failures] })
+	lightest := slices.MinFunc(surest, func(a, b Item) int { return cmp.Compare(figures(a)[amplification], figures(b)[amplification]) })
+	return unbeaten(append(slices.Clone(spaced(front, n)), lightest), figures)
+}
+
 // front measures again some of the candidates that led in the search, since luck helped them there.
 func (t *tuner) front(ctx context.Context, best lattice.Point, result *Result) []Candidate {
 	tried := spaced(filtered(t.search.order, func(next *trial) bool { return next.broken == nil && len(next.laps) > 0 }), mostDrawn)
@@ -194,7 +207,7 @@ func (t *tuner) front(ctx context.Context, best lattice.Point, result *Result) [
 		result.tried = append(result.tried, figures[next])
 	}
 	points := []lattice.Point{best}
-	for _, next := range spaced(unbeaten(tried, func(next *trial) tradeOff { return figures[next] }), 2*longestFront) {
+	for _, next := range outline(tried, func(next *trial) tradeOff { return figures[next] }, 2*longestFront) {
 		points = append(points, next.point)
 	}
 	candidates, _ := t.fresh.measure(ctx, points, max(2, t.effort.probe/2))
@@ -206,7 +219,7 @@ func (t *tuner) front(ctx context.Context, best lattice.Point, result *Result) [
 
 func frontOf(candidates []Candidate) []Candidate {
 	front := unbeaten(candidates, Candidate.tradeOff)
-	few := spaced(front, longestFront)
+	few := outline(front, Candidate.tradeOff, longestFront)
 	isChosen := func(c Candidate) bool { return c.Chosen }
 	if i := slices.IndexFunc(front, isChosen); i >= 0 && !slices.ContainsFunc(few, isChosen) {
 		return unbeaten(append(few, front[i]), Candidate.tradeOff)

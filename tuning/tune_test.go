@@ -299,3 +299,8 @@ func TestFailuresOnFreshSeedsBackAwayFromTheEdge(t *testing.T) {
 	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])
 	assert.Equal(t, 2, tuner.rejected)
 }
+
+func TestOutlineKeepsTheLightestOfTheSurest(t *testing.T) {
+	front := []tradeOff{{0, 2, 3}, {0, 3, 2}, {0, 9, 1.5}, {0.1, 1, 4}, {0.5, 0.5, 1}}
+	assert.Equal(t, []tradeOff{{0, 2, 3}, {0, 9, 1.5}, {0.5, 0.5, 1}}, outline(front, func(f tradeOff) tradeOff { return f }, 2))
+}

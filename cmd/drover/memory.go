@@ -7,11 +7,12 @@ import (
 	"runtime/metrics"
 )
 
-// A small heap gets this much room between collections, so that a live run seldom
-// pauses for one. A large one gets half its size, which bounds the peak.
+// The heap may grow between collections by its own size, as usual, but by enough
+// that a live run seldom pauses, and by no more than keeps the largest run within a gigabyte.
 const (
 	leastRoom    = 24 << 20
-	leastPercent = 50
+	mostRoom     = 192 << 20
+	leastPercent = 25
 	leastHeap    = 4 << 20 // the runtime's own floor, which it scales by the percentage
 )
 
@@ -26,6 +27,7 @@ func adjustAfterEachCollection(struct{}) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	metrics.Read(samples)
 	live := max(leastHeap, samples[0].Value.Uint64()+samples[1].Value.Uint64())
-	debug.SetGCPercent(int(max(leastPercent, 100*leastRoom/live)))
+	room := min(max(live, leastRoom), mostRoom)
+	debug.SetGCPercent(int(max(leastPercent, 100*room/live)))
 	runtime.AddCleanup(new(*int), adjustAfterEachCollection, struct{}{})
 }
