@@ -65,8 +65,8 @@ func TestSamplesStayInRange(t *testing.T) {
 		values := sorted(count)
 		assert.Equal(t, want, [2]float64{values[0], values[len(values)-1]}, text)
 	}
-	assert.True(t, Count{}.IsZero())
-	assert.False(t, Fixed[int64](1).IsZero())
+	assert.True(t, new(Count).IsZero())
+	assert.False(t, new(Fixed[int64](1)).IsZero())
 }
 
 func TestBadShapesAreRefused(t *testing.T) {
