@@ -14,10 +14,10 @@ const module = "github.com/drover/drover"
 
 func TestTheBinaryNamesItsCommitAndNeedsNoCheckout(t *testing.T) {
 	bin := t.TempDir()
-	run(t, repository, nil, "go", "build", "-buildvcs=true", "-o", bin, "./cmd/drover")
-	drover, commit := filepath.Join(bin, "drover"), run(t, repository, nil, "git", "rev-parse", "HEAD")
-	assert.Contains(t, run(t, t.TempDir(), nil, drover, "version"), commit[:12])
-	assert.Contains(t, run(t, t.TempDir(), nil, drover, "run", "thundering-herd", "--engine", "sim"), "PASSED")
+	run(t, repository, "go", "build", "-buildvcs=true", "-o", bin, "./cmd/drover")
+	drover, commit := filepath.Join(bin, "drover"), run(t, repository, "git", "rev-parse", "HEAD")
+	assert.Contains(t, run(t, t.TempDir(), drover, "version"), commit[:12])
+	assert.Contains(t, run(t, t.TempDir(), drover, "run", "thundering-herd", "--engine", "sim"), "PASSED")
 }
 
 func TestAServiceThatImportsPoliciesGetsNoHarness(t *testing.T) {
@@ -44,10 +44,10 @@ func main() {
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(service, name), []byte(text), 0o600))
 	}
-	run(t, service, nil, "go", "build", "-mod=mod", "-o", "service", ".")
-	assert.Equal(t, "<nil>", run(t, service, nil, "./service"))
+	run(t, service, "go", "build", "-mod=mod", "-o", "service", ".")
+	assert.Equal(t, "<nil>", run(t, service, "./service"))
 
-	linked := run(t, service, nil, "go", "version", "-m", "service")
+	linked := run(t, service, "go", "version", "-m", "service")
 	require.Contains(t, linked, module)
 	for _, harness := range strings.Fields("vegeta gorilla tablewriter gonum cobra hdrhistogram mpb jsonschema") {
 		assert.NotContains(t, linked, harness)

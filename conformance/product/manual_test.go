@@ -16,10 +16,10 @@ import (
 const repository = "../.."
 
 // run returns what a command that must succeed printed.
-func run(t *testing.T, folder string, environment []string, command ...string) string {
+func run(t *testing.T, folder string, command ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Dir, cmd.Env = folder, append(os.Environ(), environment...)
+	cmd.Dir = folder
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s\n%s", command, output)
 	return string(output)
@@ -42,7 +42,7 @@ var repeatable = regexp.MustCompile(`--engine sim|drover (tune|check|diff|list)`
 // marked bash are those that never end, need another program, or run these tests.
 func TestCommandsInTheManual(t *testing.T) {
 	bin := t.TempDir()
-	run(t, repository, nil, "go", "build", "-o", bin, "./cmd/drover")
+	run(t, repository, "go", "build", "-o", bin, "./cmd/drover")
 	for _, page := range pages(t) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)

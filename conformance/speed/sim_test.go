@@ -73,6 +73,7 @@ const peerSeconds = "DROVER_PEER_SECONDS"
 func TestPeerSimulatorDoesTheSameWork(t *testing.T) {
 	seconds, err := strconv.Atoi(cmp.Or(os.Getenv(peerSeconds), "20"))
 	require.NoError(t, err)
+	//nolint:bodyclose // it mistakes the type arguments for responses
 	retry := retrypolicy.NewBuilder[*http.Response]().
 		HandleIf(func(response *http.Response, _ error) bool { return response.StatusCode != http.StatusOK }).
 		WithMaxRetries(3).WithBackoff(500*time.Millisecond, time.Minute).WithJitterFactor(1).ReturnLastFailure().Build()
