@@ -43,6 +43,7 @@ var repeatable = regexp.MustCompile(`--engine sim|drover (tune|check|diff|list)`
 func TestCommandsInTheManual(t *testing.T) {
 	bin := t.TempDir()
 	run(t, repository, "go", "build", "-o", bin, "./cmd/drover")
+	run(t, ".", "go", "build", "-o", filepath.Join(bin, "vegeta"), "github.com/tsenart/vegeta/v12")
 	for _, page := range pages(t) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)

@@ -77,7 +77,7 @@ func TestPeerSimulatorDoesTheSameWork(t *testing.T) {
 	retry := retrypolicy.NewBuilder[*http.Response]().
 		HandleIf(func(response *http.Response, _ error) bool { return response.StatusCode != http.StatusOK }).
 		WithMaxRetries(3).WithBackoff(500*time.Millisecond, time.Minute).WithJitterFactor(1).ReturnLastFailure().Build()
-	transport := &flakyTransport{executor: failsafe.With(retry)}
+	transport := &flakyTransport{executor: failsafe.With(retry)} //nolint:bodyclose // as above
 	began := time.Now()
 	synctest.Test(t, func(t *testing.T) {
 		attacker := vegeta.NewAttacker(vegeta.Client(&http.Client{Transport: transport}))
