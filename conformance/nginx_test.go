@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner/drovertest"
 )
 

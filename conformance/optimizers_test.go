@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/optimize"
 
+	"github.com/drover/drover/internal/tuning"
+	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/tuning"
-	"github.com/drover/drover/tuning/lattice"
 )
 
 // scoreTable is a problem with every point scored beforehand, so that a strategy costs only its own work.
@@ -26,7 +26,7 @@ type scoreTable struct {
 }
 
 func tabulate(b *testing.B, name string) (table scoreTable) {
-	selection, err := scenarios.Open([]string{"../tuning/testdata/" + name + ".yaml"}, scenarios.Options{})
+	selection, err := scenarios.Open([]string{"../internal/tuning/testdata/" + name + ".yaml"}, scenarios.Options{})
 	require.NoError(b, err)
 	problem, err := tuning.NewProblem(selection, scenarios.Tune{})
 	require.NoError(b, err)

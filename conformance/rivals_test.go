@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/loadgen/live"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner/drovertest"
 )
 

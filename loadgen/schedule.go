@@ -10,8 +10,8 @@ import (
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/fifo"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const anyUpstream = "\nupstreams: {primary: {}}\npolicies: {none: []}"

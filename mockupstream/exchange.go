@@ -6,8 +6,8 @@ import (
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // History is what an upstream remembers of one call. The zero value is a call that it has not seen.

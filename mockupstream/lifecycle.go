@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Send starts an attempt. It crosses the network, is counted, meets the faults,

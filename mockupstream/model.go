@@ -9,7 +9,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/ratelimit"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Observer is told what the upstreams see. A *metrics.Recorder is one.

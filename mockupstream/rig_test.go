@@ -10,8 +10,8 @@ import (
 
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const ms = time.Millisecond

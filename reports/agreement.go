@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // agreementLimits is how far apart the engines may be: the larger of a fixed gap and a share of the larger figure.

@@ -3,7 +3,7 @@ package reports
 import (
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Breakdowns lists the further tables that apply to the scenario: failures by cause,

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // largest is far beyond any real figure, and keeps sums and squares finite.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // diffRisk is the chance that a diff of two equal jobs shows any change at all, better or worse.

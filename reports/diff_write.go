@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Write renders the diff as a table, JSON or Markdown.

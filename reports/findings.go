@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // harms are the verdicts. Each meaning takes the figure named by evidence.

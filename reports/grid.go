@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Grid is a table in plain text, which each format escapes and draws in its own way.

@@ -9,8 +9,8 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
+	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/reports/charts"
 )
 
 // subject is one scenario in each engine that ran it.

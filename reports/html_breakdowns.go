@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/charts"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // breakdowns draws the figures of the whole run: percentiles, outcomes, classes, upstreams and cost.

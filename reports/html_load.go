@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/drover/drover/metrics"
-	"github.com/drover/drover/reports/charts"
+	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // finestStep is the length, in seconds, over which a timeline takes its peaks.

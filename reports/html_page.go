@@ -9,7 +9,7 @@ import (
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
-	"github.com/drover/drover/reports/charts"
+	"github.com/drover/drover/internal/charts"
 )
 
 //go:embed html.css

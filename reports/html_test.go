@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/html"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/reports/charts"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
 

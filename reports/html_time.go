@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/drover/drover/metrics"
-	"github.com/drover/drover/reports/charts"
+	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // timeCharts draws a subject's timelines, all on one time axis.

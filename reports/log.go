@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/drover/drover/internal/wholefile"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // RunLabel says which run a raw record belongs to.

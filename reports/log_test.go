@@ -18,9 +18,9 @@ import (
 	"github.com/tidwall/gjson"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
 

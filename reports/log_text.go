@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/wholefile"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // The columns, in the order in which a line is given its fields.

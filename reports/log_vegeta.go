@@ -8,8 +8,8 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/drover/drover/internal/wholefile"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // vegetaEpoch stands for the start of every run, since records hold no wall time.

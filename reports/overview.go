@@ -3,7 +3,7 @@ package reports
 import (
 	"slices"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Overview is the scenario-by-policy summary, which has no rows for a single scenario.

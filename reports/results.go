@@ -5,7 +5,7 @@ package reports
 import (
 	"encoding/json"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // FormatVersion is the version of the results document that this build writes.

@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Sheet is a report that another package fills from top to bottom: an [HTMLPage], or one from [NewTextSheet].

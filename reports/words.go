@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/units"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Text writes one of the policy's figures for people. With unfinished calls, a percentile is a lower bound.

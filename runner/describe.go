@@ -15,10 +15,10 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

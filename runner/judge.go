@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

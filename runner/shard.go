@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

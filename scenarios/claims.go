@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Claim is an expectation about a policy.

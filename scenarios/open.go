@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/schema"
 	"github.com/drover/drover/internal/wholefile"
-	"github.com/drover/drover/scenarios/schema"
 )
 
 // Selection is the scenarios that a command names.

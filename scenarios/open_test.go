@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/schema"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/scenarios/schema"
 )
 
 func open(t *testing.T, options scenarios.Options, names ...string) *scenarios.Selection {

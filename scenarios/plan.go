@@ -3,9 +3,9 @@ package scenarios
 import (
 	"time"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Plan returns what a recorder must know about the scenario.

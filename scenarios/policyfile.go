@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // PolicyFile is one set of settings to run against many scenarios, as --policies takes it.

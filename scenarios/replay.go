@@ -9,8 +9,8 @@ import (
 	"strconv"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/units"
-	"github.com/drover/drover/scenarios/replay"
 )
 
 // expandReplay replaces a document's replay block with the stages and phases that it

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/units"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios/replay"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Limits on one scenario.

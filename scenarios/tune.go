@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Limits on one tune block.

@@ -13,9 +13,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/schema"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/scenarios/schema"
 )
 
 func newInit() *cobra.Command {

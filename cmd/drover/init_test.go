@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/scenarios/schema"
+	"github.com/drover/drover/internal/schema"
 )
 
 func TestInitWritesAScenarioAndItsSchemaAndOverwritesNeither(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover/drover/scenarios/schema"
+	"github.com/drover/drover/internal/schema"
 )
 
 func newSchema() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tuning"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/tuning"
 )
 
 type tuneCommand struct {

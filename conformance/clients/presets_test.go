@@ -12,8 +12,8 @@ import (
 
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner/mock"
 	"github.com/drover/drover/scenarios"
 )

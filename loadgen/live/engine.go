@@ -16,9 +16,9 @@ import (
 	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Options are what the live engine needs besides a job.

@@ -13,7 +13,7 @@ import (
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/fifo"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // How an attempt tells the upstream about itself. A gateway may drop headers, so the prompt names the call too.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // relayed is what came back from gateways and clients, to hold against what the upstreams saw.

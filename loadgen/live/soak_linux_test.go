@@ -13,7 +13,7 @@ import (
 
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen/live"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 var soak = flag.Duration("soak", time.Second, "how long TestSoak's load lasts")

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // LongestDrain is how long open calls are waited for after the load.

@@ -13,9 +13,9 @@ import (
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

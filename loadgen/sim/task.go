@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // callState is what the tasks of one call share.

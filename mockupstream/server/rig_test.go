@@ -13,10 +13,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // fact is something about a client's calls that the upstreams may be unable to tell.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/version"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )

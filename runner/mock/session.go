@@ -4,11 +4,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 

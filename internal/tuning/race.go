@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/drover/drover/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/lattice"
 )
 
 // abreast is how many contenders get more seeds at once. It is not the number of cores, on which no result may depend.

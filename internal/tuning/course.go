@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/tuning/lattice"
 )
 
 // trial is one candidate with its runs so far.

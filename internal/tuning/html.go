@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drover/drover/metrics"
+	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/reports/charts"
+	"github.com/drover/drover/reports/metrics"
 )
 
 func (r *Result) writeHTML(w io.Writer) error {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/tuning/lattice"
 )
 
 // How finely a range is divided.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )

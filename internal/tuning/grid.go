@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/drover/drover/metrics"
-	"github.com/drover/drover/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const (

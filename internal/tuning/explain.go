@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/metrics"
-	"github.com/drover/drover/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/tuning/lattice"
 )
 
 const (

@@ -13,16 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/drover/drover/internal/schema"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/scenarios/schema"
 )
 
 func TestTheSchemaIsUpToDate(t *testing.T) {
 	t.Chdir("../../..")
 	text, err := generate()
 	require.NoError(t, err)
-	assert.True(t, string(text) == strings.ReplaceAll(schema.JSON, "\r\n", "\n"), "run: go generate ./scenarios/schema")
+	assert.True(t, string(text) == strings.ReplaceAll(schema.JSON, "\r\n", "\n"), "run: go generate ./internal/schema")
 }
 
 // compile returns a check of YAML or JSON text, made by a library other than the generator's.
@@ -47,7 +47,7 @@ func compile(t *testing.T) func(text []byte) error {
 
 func TestEveryShippedFileIsValid(t *testing.T) {
 	validate := compile(t)
-	for _, pattern := range []string{"../../builtin/*.yaml", "../../starter.yaml", "../../testdata/cases/*.yaml", "../../../docs/examples/incident.yaml", "../../../docs/examples/my-policies.yaml"} {
+	for _, pattern := range []string{"../../../scenarios/builtin/*.yaml", "../../../scenarios/starter.yaml", "../../../scenarios/testdata/cases/*.yaml", "../../../docs/examples/incident.yaml", "../../../docs/examples/my-policies.yaml"} {
 		paths, _ := filepath.Glob(pattern)
 		require.NotEmpty(t, paths, pattern)
 		for _, path := range paths {

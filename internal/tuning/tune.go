@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/runner"
-	"github.com/drover/drover/tuning/lattice"
 )
 
 // Limits on one search.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // ErrNoJUnit refuses the one format that a search has no use for.

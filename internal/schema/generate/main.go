@@ -16,9 +16,9 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/schema"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/scenarios/schema"
 )
 
 const module = "github.com/drover/drover"

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/drover/drover/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/lattice"
 )
 
 const (

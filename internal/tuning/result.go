@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/internal/version"
-	"github.com/drover/drover/metrics"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
-	"github.com/drover/drover/tuning/lattice"
 )
 
 // Result is what a search found. As JSON it is also a results document, whose
