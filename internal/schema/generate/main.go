@@ -31,7 +31,7 @@ func main() {
 		text, err = generate()
 	}
 	if err == nil {
-		err = os.WriteFile(filepath.Join("scenarios", "schema", schema.FileName), text, 0o644)
+		err = os.WriteFile(filepath.Join("internal", "schema", schema.FileName), text, 0o644)
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -41,7 +41,7 @@ func main() {
 // generate must run at the root of the module, whose comments it reads.
 func generate() ([]byte, error) {
 	var comments jsonschema.Reflector
-	for _, folder := range []string{"internal/ratelimit", "mockupstream", "policies", "scenarios"} {
+	for _, folder := range []string{"internal/ratelimit", "internal/replay", "mockupstream", "policies", "scenarios"} {
 		if err := comments.AddGoComments(module, folder); err != nil {
 			return nil, err
 		}
