@@ -20,16 +20,29 @@ func TestTheBinaryNamesItsCommitAndNeedsNoCheckout(t *testing.T) {
 	assert.Contains(t, run(t, t.TempDir(), drover, "run", "thundering-herd", "--engine", "sim"), "PASSED")
 }
 
-func TestAServiceThatImportsPoliciesGetsNoHarness(t *testing.T) {
+// newModule returns a folder with a module of a user's, which depends on this checkout.
+func newModule(t *testing.T) string {
+	t.Helper()
 	checkout, err := filepath.Abs(repository)
 	require.NoError(t, err)
 	sums, err := os.ReadFile(filepath.Join(checkout, "go.sum"))
 	require.NoError(t, err)
-	service := t.TempDir()
-	for name, text := range map[string]string{
-		"go.mod": "module example.com/service\n\ngo 1.26.0\n\nrequire " + module + " v0.0.0\n\nreplace " + module + " => " + checkout + "\n",
-		"go.sum": string(sums),
-		"main.go": `package main
+	folder := t.TempDir()
+	goMod := "module example.com/service\n\ngo 1.26.0\n\nrequire " + module + " v0.0.0\n\nreplace " + module + " => " + checkout + "\n"
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "go.mod"), []byte(goMod), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "go.sum"), sums, 0o600))
+	return folder
+}
+
+func TestCodeWrittenFromTheReleasedManualStillWorks(t *testing.T) {
+	consumer := newModule(t)
+	require.NoError(t, os.CopyFS(consumer, os.DirFS("testdata/consumer")))
+	assert.Contains(t, run(t, consumer, "go", "test", "-mod=mod", "-v", "."), "--- PASS: TestTheMockFromGo")
+}
+
+func TestAServiceThatImportsPoliciesGetsNoHarness(t *testing.T) {
+	service := newModule(t)
+	const program = `package main
 
 import (
 	"fmt"
@@ -40,10 +53,8 @@ import (
 func main() {
 	_, err := policies.NewTransport(policies.Policy{policies.NewRetry(), policies.NewBreaker()}, policies.TransportConfig{})
 	fmt.Print(err)
-}`,
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(service, name), []byte(text), 0o600))
-	}
+}`
+	require.NoError(t, os.WriteFile(filepath.Join(service, "main.go"), []byte(program), 0o600))
 	run(t, service, "go", "build", "-mod=mod", "-o", "service", ".")
 	assert.Equal(t, "<nil>", run(t, service, "./service"))
 
