@@ -53,8 +53,8 @@ type wholeCall struct {
 }
 
 type drawCount struct {
-	layer draw.Key
-	n     uint64
+	kind draw.Key
+	n    uint64
 }
 
 // Begin readies c, which may have been used before, as a new call with no timeouts.
@@ -101,21 +101,22 @@ func (c *Call) Sleep(length time.Duration) WaitEnd {
 	return c.Wait(nil, now+length)
 }
 
-// Random returns a number in (0, 1) that depends only on the seed, the layer's
-// position, the call, and how many that layer has drawn for it.
+// Random returns a number in (0, 1) that depends only on the seed, the call, the
+// layer's kind, and how many numbers layers of that kind have drawn for the call.
+// A layer should draw only when it may act, so that an idle one changes no other's draws.
 func (c *Call) Random(site *Site) float64 {
 	whole := &c.origin.whole
 	whole.mu.Lock()
 	defer whole.mu.Unlock()
 	i := 0
-	for i < len(whole.draws) && whole.draws[i].layer != site.position {
+	for i < len(whole.draws) && whole.draws[i].kind != site.draws {
 		i++
 	}
 	if i == len(whole.draws) {
-		whole.draws = append(whole.draws, drawCount{layer: site.position})
+		whole.draws = append(whole.draws, drawCount{kind: site.draws})
 	}
 	whole.draws[i].n++
-	return site.position.With(c.ID).With(whole.draws[i].n).Uniform()
+	return site.draws.With(c.ID).With(whole.draws[i].n).Uniform()
 }
 
 // Fork runs a copy of the call on a new thread, which it returns. When that copy

@@ -154,5 +154,12 @@ func (p Policy) CheckNames(names Names) error {
 			}
 		}
 	}
+	// A layer of the user's own may send attempts anywhere.
+	for _, target := range p.Targets("") {
+		if target.Upstream != "" && !hasName(names.Upstreams, target.Upstream) {
+			return conf.Problem("", "a layer sends to the upstream %q, which does not exist; %s",
+				target.Upstream, conf.Suggest(target.Upstream, names.Upstreams))
+		}
+	}
 	return nil
 }

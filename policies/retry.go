@@ -144,10 +144,12 @@ func (r *retrier) Do(call *Call) Result {
 		if retry > r.MaxRetries || result.Committed || call.env.Cancelled() || !r.repeats(result) {
 			return result
 		}
-		backoff := r.delay(&schedule, result.Outcome, call.Random(r.site))
-		wait, bearable := r.withHint(backoff, result)
 		now := call.Now()
-		if !bearable || now+wait >= call.Deadline || !r.tokens.spend(result.Outcome) {
+		if !r.canWait(schedule, result, call.Deadline-now) {
+			return result
+		}
+		wait, _ := r.withHint(r.delay(&schedule, result.Outcome, call.Random(r.site)), result)
+		if now+wait >= call.Deadline || !r.tokens.spend(result.Outcome) {
 			return result
 		}
 		last = result.Outcome
@@ -156,6 +158,17 @@ func (r *retrier) Do(call *Call) Result {
 			return result
 		}
 	}
+}
+
+// canWait reports whether some draw would let a retry start in the time that is left.
+// Asking first keeps a retry that cannot act from using up a draw.
+func (r *Retry) canWait(schedule progress, result Result, left time.Duration) bool {
+	var shortest time.Duration
+	if left <= r.MaxDelay.Std()+r.MaxRetryAfter.Std() {
+		shortest = r.delay(&schedule, result.Outcome, 0)
+	}
+	wait, accepted := r.withHint(shortest, result)
+	return accepted && wait < left
 }
 
 func (r *Retry) repeats(result Result) bool {

@@ -13,6 +13,7 @@ type Site struct {
 	client   int
 	target   Target
 	position draw.Key
+	draws    draw.Key // the same for every layer of one kind
 	route    draw.Key // the fallback entries that lead here
 	rest     *link
 	isShared bool
@@ -44,6 +45,7 @@ func (s *Site) build(from *link) Handler {
 	}
 	site := *s
 	site.position, site.rest, site.isShared = from.position, from.next, false
+	site.draws = draw.Seed(s.fleet.config.Seed).Named("layers").Named(from.layer.Kind())
 	if s.fleet.built[site.key()] == nil {
 		s.fleet.built[site.key()] = from.layer.Build(&site)
 	}
