@@ -14,7 +14,7 @@ import (
 func FailureOf(call *Call, err error) Result {
 	result := Result{Outcome: Network, Unsent: isDial(err)}
 	switch {
-	case call.Env().Cancelled():
+	case call.Cancelled():
 		result.Outcome = Cancelled
 	case IsExhaustion(err):
 		result.Outcome = LocalResource

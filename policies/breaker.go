@@ -171,7 +171,7 @@ func (b *breaking) pass(call *Call, generation uint64) Result {
 
 func (b *breaking) judge(call *Call, began time.Duration, result Result) verdict {
 	switch {
-	case result.Outcome == OK && b.SlowCall != nil && answeredAt(call, result)-began >= b.SlowCall.Std():
+	case result.Outcome == OK && b.SlowCall != nil && answeredAt(call)-began >= b.SlowCall.Std():
 		return failing
 	case result.Outcome == OK:
 		return healthy
@@ -182,9 +182,8 @@ func (b *breaking) judge(call *Call, began time.Duration, result Result) verdict
 }
 
 // answeredAt goes by a stream's first content, since a long answer is not a slow one.
-func answeredAt(call *Call, result Result) time.Duration {
-	if result.Committed {
-		at, _ := call.FirstContent()
+func answeredAt(call *Call) time.Duration {
+	if at, ok := call.FirstContent(); ok {
 		return at
 	}
 	return call.Now()

@@ -63,7 +63,7 @@ func (b *Bulkhead) Build(site *Site) Handler {
 
 // turnAway ends a call that did not get through a [line].
 func turnAway(site *Site, call *Call, outcome Outcome) Result {
-	if call.env.Cancelled() {
+	if call.Cancelled() {
 		return Result{Outcome: Cancelled}
 	}
 	return site.Refuse(call, outcome)

@@ -1,7 +1,9 @@
 package policies
 
 import (
+	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/drover/drover/internal/draw"
@@ -19,36 +21,43 @@ type Request struct {
 // Tokens is what the request counts against a limit on tokens.
 func (r Request) Tokens() int64 { return r.PromptTokens + r.OutputTokens }
 
-// Terms are what the layers have set for the attempts under them. A layer that
-// changes one puts it back before it returns.
-type Terms struct {
-	Deadline   time.Duration // a time, or Forever
-	Connect    time.Duration // this and the next two are lengths for each attempt, or Forever
-	FirstToken time.Duration
-	Idle       time.Duration
-	HeldBack   bool // a limiter made the attempt wait
+// Deadlines are the timeouts that the layers above have set for an attempt.
+// [Forever] is no timeout.
+type Deadlines struct {
+	Deadline   time.Duration // the time by which the call must end
+	Connect    time.Duration // how long each attempt may wait for a connection
+	FirstToken time.Duration // how long each attempt may wait for its first content
+	Idle       time.Duration // the longest gap between two pieces of streamed content
 }
 
-// Call is one thing that a user wants done, on its way through a policy. It
-// belongs to one thread; [Call.Fork] makes a copy for another.
+// Call is one thing that a user wants done, on its way through a policy. A layer
+// that changes one of its fields puts the old value back before it returns.
+// A call belongs to one thread; [Call.Fork] makes a copy for another.
 type Call struct {
 	ID uint64
 	Request
-	Terms
+	Deadlines
+	// HeldBack is true if a limiter made the attempt wait.
+	HeldBack bool
+	// SendOnce is true if the request is not safe to repeat, so that two attempts must never overlap.
+	SendOnce bool
+	// Driver belongs to whatever began the call, which finds its own state there when it makes an attempt.
+	Driver any
 
 	env    Env
-	origin *Call       // the call that all forks came from; itself if it is not one
-	claim  func() bool // asks the hedges above whether this fork may deliver
-	whole  wholeCall   // used on the origin only
-
-	exchange *exchange // on the origin of a [Transport]'s call
+	shared *callState  // &own, or that of the call which this one was forked from
+	claim  func() bool // asks the hedges above whether this fork may deliver content
+	own    callState
 }
 
-// wholeCall is what a call shares with its forks.
-type wholeCall struct {
+// callState is what a call shares with its forks.
+type callState struct {
+	attempts atomic.Int64
+
 	mu           sync.Mutex
 	draws        []drawCount
-	committed    bool
+	slots        []slot
+	delivered    bool
 	firstContent time.Duration
 }
 
@@ -57,16 +66,54 @@ type drawCount struct {
 	n    uint64
 }
 
+// slot is what one layer remembers about one call.
+type slot struct {
+	site  draw.Key
+	value any
+}
+
 // Begin readies c, which may have been used before, as a new call with no timeouts.
 func (c *Call) Begin(env Env, id uint64, request Request) {
 	c.ID, c.Request = id, request
-	c.Terms = Terms{Deadline: Forever, Connect: Forever, FirstToken: Forever, Idle: Forever}
-	c.env, c.origin, c.claim = env, c, nil
-	c.whole.draws, c.whole.committed = c.whole.draws[:0], false
+	c.Deadlines = Deadlines{Deadline: Forever, Connect: Forever, FirstToken: Forever, Idle: Forever}
+	c.HeldBack, c.SendOnce, c.Driver = false, false, nil
+	c.env, c.shared, c.claim = env, &c.own, nil
+	clear(c.own.slots)
+	c.own.draws, c.own.slots, c.own.delivered = c.own.draws[:0], c.own.slots[:0], false
+	c.own.attempts.Store(0)
 }
 
-// Env returns the thread that the call is on.
-func (c *Call) Env() Env { return c.env }
+// CallState returns what the layer at site remembers about this call, which is
+// at first a zero T. It lasts through the call's retries. Forks of the call get
+// the same value, so under a hedge T needs a lock of its own.
+func CallState[T any](call *Call, site *Site) *T {
+	shared, key := call.shared, site.key()
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	for _, slot := range shared.slots {
+		if value, ok := slot.value.(*T); ok && slot.site == key {
+			return value
+		}
+	}
+	value := new(T)
+	shared.slots = append(shared.slots, slot{key, value})
+	return value
+}
+
+// StartAttempt counts an attempt and returns its number, from 1. The handler that sends the attempt calls it.
+func (c *Call) StartAttempt() int { return int(c.shared.attempts.Add(1)) }
+
+// Attempts returns how many attempts the call and its forks have started.
+func (c *Call) Attempts() int { return int(c.shared.attempts.Load()) }
+
+// Context ends when the call is cancelled. It is for I/O on the wall clock; a layer uses [Call.Wait].
+func (c *Call) Context() context.Context { return c.env.Context() }
+
+// Cancelled reports whether the caller has left, or this fork has lost a hedge.
+func (c *Call) Cancelled() bool { return c.env.Cancelled() }
+
+// IsFork reports whether [Call.Fork] made this call.
+func (c *Call) IsFork() bool { return c.shared != &c.own }
 
 // Now returns the time.
 func (c *Call) Now() time.Duration { return c.env.Now() }
@@ -105,25 +152,28 @@ func (c *Call) Sleep(length time.Duration) WaitEnd {
 // layer's kind, and how many numbers layers of that kind have drawn for the call.
 // A layer should draw only when it may act, so that an idle one changes no other's draws.
 func (c *Call) Random(site *Site) float64 {
-	whole := &c.origin.whole
-	whole.mu.Lock()
-	defer whole.mu.Unlock()
+	shared := c.shared
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
 	i := 0
-	for i < len(whole.draws) && whole.draws[i].kind != site.draws {
+	for i < len(shared.draws) && shared.draws[i].kind != site.draws {
 		i++
 	}
-	if i == len(whole.draws) {
-		whole.draws = append(whole.draws, drawCount{kind: site.draws})
+	if i == len(shared.draws) {
+		shared.draws = append(shared.draws, drawCount{kind: site.draws})
 	}
-	whole.draws[i].n++
-	return site.draws.With(c.ID).With(whole.draws[i].n).Uniform()
+	shared.draws[i].n++
+	return site.draws.With(c.ID).With(shared.draws[i].n).Uniform()
 }
 
 // Fork runs a copy of the call on a new thread, which it returns. When that copy
 // is about to deliver its first content, claim says whether it may. The caller
 // must not return before run has.
 func (c *Call) Fork(claim func() bool, run func(*Call)) Env {
-	fork := &Call{ID: c.ID, Request: c.Request, Terms: c.Terms, origin: c.origin, claim: claim}
+	fork := &Call{
+		ID: c.ID, Request: c.Request, Deadlines: c.Deadlines, HeldBack: c.HeldBack, SendOnce: c.SendOnce,
+		Driver: c.Driver, shared: c.shared, claim: claim,
+	}
 	if outer := c.claim; outer != nil {
 		fork.claim = func() bool { return claim() && outer() }
 	}
@@ -133,22 +183,29 @@ func (c *Call) Fork(claim func() bool, run func(*Call)) Env {
 	})
 }
 
-// Commit is called by an attempt before it delivers its first streamed content.
-// If it returns false another attempt came first, and this one ends as [Cancelled].
+// Commit ties the call to one attempt, which is about to deliver its first streamed content.
+//
+// Content that the user has seen cannot be taken back, so only one attempt of a
+// call may ever deliver any. Each hedge above is asked in turn, from the innermost:
+// the first fork to ask wins it, and the hedge cancels the others. If Commit returns
+// false, another attempt won and this one ends as [Cancelled]. If it returns true,
+// the attempt's result is Committed however it ends, which stops retries and fallbacks.
 func (c *Call) Commit() bool {
 	if c.claim != nil && !c.claim() {
 		return false
 	}
-	whole := &c.origin.whole
-	whole.mu.Lock()
-	defer whole.mu.Unlock()
-	whole.committed, whole.firstContent = true, c.env.Now()
+	shared := c.shared
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	shared.delivered, shared.firstContent = true, c.env.Now()
 	return true
 }
 
-// FirstContent returns when a call that has ended was committed, if it was.
-func (c *Call) FirstContent() (at time.Duration, committed bool) {
-	return c.origin.whole.firstContent, c.origin.whole.committed
+// FirstContent returns when the call delivered its first streamed content, if it has.
+func (c *Call) FirstContent() (at time.Duration, delivered bool) {
+	c.shared.mu.Lock()
+	defer c.shared.mu.Unlock()
+	return c.shared.firstContent, c.shared.delivered
 }
 
 // Over reports whether it is too late to start an attempt, and how the call then ends.

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 )
@@ -24,6 +25,8 @@ type Env interface {
 	// Cancel asks a spawned thread to give up. Any thread may call it until run has returned.
 	Cancel()
 	Cancelled() bool
+	// Context is for the I/O of this thread. On the wall clock it ends when the thread is cancelled.
+	Context() context.Context
 }
 
 // Signal lets another call end a [Call.Wait]. It fires once.

@@ -110,7 +110,7 @@ func (f *Fallback) Build(site *Site) Handler {
 			call.Model = cmp.Or(entries[i].Model, model)
 			result = route.Do(call)
 			call.Model = model
-			if !f.movesOn(result) || call.env.Cancelled() {
+			if !f.movesOn(result) || call.Cancelled() {
 				return result
 			}
 			now := call.Now()

@@ -162,3 +162,32 @@ func BenchmarkTenThousandClients(b *testing.B) {
 		}
 	}
 }
+
+// visitCounter notes how many times the call has passed it.
+type visitCounter struct{ seen *[]int }
+
+func (visitCounter) Kind() string { return "visit_counter" }
+
+func (v visitCounter) Build(site *Site) Handler {
+	next := site.Next()
+	return HandlerFunc(func(call *Call) Result {
+		visits := CallState[int](call, site)
+		*visits++
+		*v.seen = append(*v.seen, *visits)
+		return next.Do(call)
+	})
+}
+
+func TestALayerRemembersACallThroughItsRetriesAndForks(t *testing.T) {
+	var seen []int
+	policy := append(mustParse(t, "[retry: {max_retries: 1, base_delay: 0}, hedge: {after: 1h}]"), visitCounter{&seen}, visitCounter{&seen})
+	fail := HandlerFunc(func(call *Call) Result { return Result{Outcome: 503, Attempt: call.StartAttempt()} })
+	client := NewFleet(policy, FleetConfig{Clients: 1, Send: func(Target) Handler { return fail }}).Client(0)
+	var call Call
+	for id := range uint64(2) {
+		call.Begin(NewWallEnv(t.Context(), time.Now()), id, Request{})
+		assert.Equal(t, 2, client.Do(&call).Attempt)
+		assert.Equal(t, 2, call.Attempts())
+	}
+	assert.Equal(t, []int{1, 1, 2, 2, 1, 1, 2, 2}, seen)
+}

@@ -34,7 +34,7 @@ func (h *Hedge) Validate() error {
 func (h *Hedge) Build(site *Site) Handler {
 	next := site.Next()
 	return HandlerFunc(func(call *Call) Result {
-		if call.sendsOnce() {
+		if call.SendOnce {
 			return next.Do(call)
 		}
 		race := &race{call: call, winner: undecided}
@@ -133,7 +133,7 @@ func (r *race) finish() Result {
 
 // cancelLosers returns how many copies still run.
 func (r *race) cancelLosers() int {
-	cancelled := r.call.env.Cancelled()
+	cancelled := r.call.Cancelled()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, thread := range r.threads {

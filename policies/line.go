@@ -63,7 +63,7 @@ func (l *line) enter(call *Call, need demand) (admitted, waited bool) {
 	lastTurn := min(now+l.maxWait, call.Deadline-1)
 	delay, soonest := l.gate.delay(now, l.queued.plus(need))
 	switch {
-	case now+soonest > lastTurn || call.env.Cancelled():
+	case now+soonest > lastTurn || call.Cancelled():
 		return false, false
 	case delay == 0 && l.waiting.Len() == 0:
 		l.gate.take(now, need)

@@ -141,7 +141,7 @@ func (r *retrier) Do(call *Call) Result {
 			r.tokens.succeed(last)
 			return result
 		}
-		if retry > r.MaxRetries || result.Committed || call.env.Cancelled() || !r.repeats(result) {
+		if retry > r.MaxRetries || result.Committed || call.Cancelled() || !r.repeats(result) {
 			return result
 		}
 		now := call.Now()

@@ -60,9 +60,10 @@ func byUpstream(replies map[string]reply) server {
 type arrival struct {
 	Target
 	Request
-	Terms
-	call uint64
-	at   time.Duration
+	Deadlines
+	HeldBack bool
+	call     uint64
+	at       time.Duration
 }
 
 // ending is how and when a call ended.
@@ -105,7 +106,7 @@ func newRig(policy Policy, serve server) *rig {
 			return HandlerFunc(func(call *Call) Result {
 				r.mu.Lock()
 				n := len(r.arrivals)
-				r.arrivals = append(r.arrivals, arrival{target, call.Request, call.Terms, call.ID, call.Now()})
+				r.arrivals = append(r.arrivals, arrival{target, call.Request, call.Deadlines, call.HeldBack, call.ID, call.Now()})
 				r.mu.Unlock()
 				result := serve(call, target, n)
 				result.Upstream = target.Upstream

@@ -55,13 +55,13 @@ func (t *Timeout) Build(site *Site) Handler {
 	next := site.Next()
 	total, connect, firstToken, idle := orForever(t.Total), orForever(t.Connect), orForever(t.FirstToken), orForever(t.Idle)
 	return HandlerFunc(func(call *Call) Result {
-		outer := call.Terms
+		outer := call.Deadlines
 		call.Deadline = min(outer.Deadline, call.Now()+total)
 		call.Connect = min(outer.Connect, connect)
 		call.FirstToken = min(outer.FirstToken, firstToken)
 		call.Idle = min(outer.Idle, idle)
 		result := next.Do(call)
-		call.Terms = outer
+		call.Deadlines = outer
 		return result
 	})
 }

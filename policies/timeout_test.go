@@ -34,12 +34,12 @@ func TestTimeoutPassesTheShortestOfEachBoundDown(t *testing.T) {
 	const policy = "[timeout: {total: 9s, connect: 1s, idle: 5s}, timeout: {connect: 2s, first_token: 3s, idle: 4s}]"
 	virtually(t, policy, inTurn(atOnce(OK)), func(t *testing.T, r *rig) {
 		r.at(sec).do()
-		assert.Equal(t, Terms{Deadline: 10 * sec, Connect: sec, FirstToken: 3 * sec, Idle: 4 * sec}, r.arrivals[0].Terms)
+		assert.Equal(t, Deadlines{Deadline: 10 * sec, Connect: sec, FirstToken: 3 * sec, Idle: 4 * sec}, r.arrivals[0].Deadlines)
 	})
 }
 
 func TestCallWorksOutWhenAnAttemptGivesUp(t *testing.T) {
-	call := Call{Terms: Terms{Deadline: 20 * sec, Connect: 2 * sec, FirstToken: Forever, Idle: 5 * sec}}
+	call := Call{Deadlines: Deadlines{Deadline: 20 * sec, Connect: 2 * sec, FirstToken: Forever, Idle: 5 * sec}}
 	instants := func(began time.Duration) []time.Duration {
 		return []time.Duration{call.ConnectBy(began), call.FirstContentBy(began), call.NextContentBy(began)}
 	}

@@ -108,7 +108,7 @@ func (t *Transport) CloseIdleConnections() {
 func (t *Transport) sender(target Target) Handler {
 	to := t.upstreams.named(target.Upstream)
 	return HandlerFunc(func(call *Call) Result {
-		return call.origin.exchange.send(call, to)
+		return call.Driver.(*exchange).send(call, to)
 	})
 }
 

@@ -35,7 +35,7 @@ var errBodyTooLong = errors.New("the body of a failing answer is longer than the
 
 func (a *attempt) run(call *Call, to *upstream) Result {
 	// A caller whose time was already up says nothing about the upstream.
-	if call.env.Cancelled() {
+	if call.Cancelled() {
 		return Result{Outcome: Cancelled, Unsent: true}
 	}
 	x := a.exchange
@@ -44,9 +44,9 @@ func (a *attempt) run(call *Call, to *upstream) Result {
 	}
 	// A body may be read long after a hedge's thread has gone, so that thread's context is not the parent.
 	a.ctx, a.cancel = context.WithCancelCause(x.env.ctx)
-	if thread, ok := call.env.(*WallEnv); ok && thread != &x.env {
+	if thread := call.Context(); call.IsFork() || x.live != nil {
 		cancel := a.cancel
-		defer context.AfterFunc(thread.ctx, func() { cancel(nil) })()
+		defer context.AfterFunc(thread, func() { cancel(nil) })()
 	}
 	result := a.exchangeWith(call, cmp.Or(to, x.from))
 	if a.stopWatch != nil {

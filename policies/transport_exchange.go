@@ -30,7 +30,7 @@ type exchangeState struct {
 	live      *liveBody     // nil unless a stream was asked for
 
 	mu       sync.Mutex
-	attempts int
+	later    []*attempt // those after the first, in order
 	sending  bool       // a request that may not be repeated is on its way, or has been sent
 	answered *attempt   // the last failed attempt that had an answer
 	open     []*attempt // those whose body is left for the user to read
@@ -38,7 +38,7 @@ type exchangeState struct {
 
 // recycle keeps the memory and the alarm of the usual call: one successful attempt, with its answer in memory.
 func (x *exchange) recycle() {
-	if x.attempts == 1 && x.first.isSettled {
+	if x.call.Attempts() == 1 && x.first.isSettled {
 		pool := &x.transport.exchanges
 		x.first = attempt{alarm: x.first.alarm}
 		x.exchangeState, x.env.ctx = exchangeState{}, nil
@@ -72,7 +72,7 @@ func (t *Transport) newExchange(request *http.Request) (*exchange, error) {
 	}
 	x.model = asked.Model
 	x.call.Begin(&x.env, t.lastID.Add(1), asked)
-	x.call.exchange = x
+	x.call.Driver, x.call.SendOnce = x, !x.repeatable
 	if deadline, ok := ctx.Deadline(); ok {
 		x.call.Deadline = min(deadline.Sub(t.start), Forever)
 	}
@@ -87,13 +87,10 @@ func beforeRedirects(request *http.Request) *http.Request {
 	return request
 }
 
-// sendsOnce reports whether the call is a transport's request that is not safe to repeat.
-func (c *Call) sendsOnce() bool { return c.origin.exchange != nil && !c.origin.exchange.repeatable }
-
 // send makes one attempt, at to or else where the request is addressed. A
 // request that is not safe to repeat is sent once, whatever the layers above do.
 func (x *exchange) send(call *Call, to *upstream) Result {
-	a := x.nextAttempt()
+	a, number := x.nextAttempt(call)
 	if a == nil {
 		return Result{Outcome: Cancelled}
 	}
@@ -102,7 +99,7 @@ func (x *exchange) send(call *Call, to *upstream) Result {
 		a.upstream = to.name
 	}
 	result := a.run(call, to)
-	result.Upstream, result.attempt = a.upstream, a
+	result.Upstream, result.Attempt = a.upstream, number
 	if result.Outcome == OK && !a.isOpen {
 		return result
 	}
@@ -124,22 +121,34 @@ func (x *exchange) send(call *Call, to *upstream) Result {
 }
 
 // nextAttempt returns nil if the request may not be sent again.
-func (x *exchange) nextAttempt() *attempt {
+func (x *exchange) nextAttempt(call *Call) (a *attempt, number int) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.sending {
-		return nil
+		return nil, 0
 	}
 	x.sending = !x.repeatable
-	if x.attempts++; x.attempts == 1 {
-		return &x.first
+	number = call.StartAttempt()
+	if number > 1 {
+		x.later = append(x.later, new(attempt))
 	}
-	return new(attempt)
+	return x.attempt(number), number
+}
+
+// attempt returns the attempt with the given number, or nil if there is none.
+func (x *exchange) attempt(number int) *attempt {
+	switch {
+	case number == 1:
+		return &x.first
+	case number > 1 && number-2 < len(x.later):
+		return x.later[number-2]
+	}
+	return nil
 }
 
 // finish turns the result of the policy into what RoundTrip returns. Every attempt has ended.
 func (x *exchange) finish(result Result) (*http.Response, error) {
-	last := result.attempt
+	last := x.attempt(result.Attempt)
 	for _, a := range x.open {
 		if a != last || result.Outcome != OK {
 			a.response.Body.Close()
@@ -154,7 +163,7 @@ func (x *exchange) finish(result Result) (*http.Response, error) {
 	}
 	if hook := x.transport.config.OnCall; hook != nil {
 		hook(CallSummary{
-			Class: x.call.Class, Upstream: result.Upstream, Outcome: outcome, Attempts: x.attempts, Elapsed: x.env.Now() - x.began,
+			Class: x.call.Class, Upstream: result.Upstream, Outcome: outcome, Attempts: x.call.Attempts(), Elapsed: x.env.Now() - x.began,
 		})
 	}
 	if response := x.answer(outcome, last); response != nil {

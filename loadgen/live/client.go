@@ -38,7 +38,9 @@ func (c *Client) Build(site *policies.Site) policies.Handler {
 	// Policies are also built just to be looked at, and then need no RoundTripper.
 	own := sync.OnceValue(func() *ownClient { return &ownClient{c.New(), c.Classify} })
 	return policies.HandlerFunc(func(call *policies.Call) policies.Result {
-		call.Env().(*thread).client = own()
+		outer := driverOf(call)
+		call.Driver = &driver{call: outer.call, client: own()}
+		defer func() { call.Driver = outer }()
 		return next.Do(call)
 	})
 }

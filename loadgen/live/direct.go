@@ -43,13 +43,14 @@ func (d *direct) Do(call *policies.Call) policies.Result {
 	if outcome, over := call.Over(); over {
 		return policies.Result{Outcome: outcome, Unsent: true}
 	}
-	result := d.attempt(call, call.Env().(*thread), call.Now())
-	result.Upstream = d.name
+	number := call.StartAttempt()
+	result := d.attempt(call, driverOf(call), call.Now())
+	result.Upstream, result.Attempt = d.name, number
 	return result
 }
 
-func (d *direct) attempt(call *policies.Call, t *thread, began time.Duration) policies.Result {
-	c, err := d.connect(t, call.FirstContentBy(began))
+func (d *direct) attempt(call *policies.Call, t *driver, began time.Duration) policies.Result {
+	c, err := d.connect(call.Context(), call.FirstContentBy(began))
 	if err != nil {
 		result := d.engine.failure(call, err)
 		if result.Outcome == policies.Network {
@@ -59,8 +60,8 @@ func (d *direct) attempt(call *policies.Call, t *thread, began time.Duration) po
 	}
 	// The end of the run closes every connection, so only a hedge needs watching.
 	stillOurs := func() bool { return true }
-	if t.forked {
-		stillOurs = context.AfterFunc(t.Context(), func() {
+	if call.IsFork() {
+		stillOurs = context.AfterFunc(call.Context(), func() {
 			t.call.leave(d.engine.whyGivenUp())
 			c.Close()
 		})
@@ -87,11 +88,10 @@ func (d *direct) attempt(call *policies.Call, t *thread, began time.Duration) po
 
 // connect is not bound by the connect timeout: a handshake on loopback is the
 // harness's own delay, and the upstream's connect_hang is what that timeout is tested by.
-func (d *direct) connect(t *thread, by time.Duration) (*connection, error) {
+func (d *direct) connect(ctx context.Context, by time.Duration) (*connection, error) {
 	if c := d.pool.take(); c != nil {
 		return c, nil
 	}
-	ctx := t.Context()
 	if by < policies.Forever {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, d.engine.deadline(by))
@@ -100,7 +100,7 @@ func (d *direct) connect(t *thread, by time.Duration) (*connection, error) {
 	return d.pool.dial(ctx)
 }
 
-func (d *direct) exchange(c *connection, call *policies.Call, t *thread, began time.Duration) policies.Result {
+func (d *direct) exchange(c *connection, call *policies.Call, t *driver, began time.Duration) policies.Result {
 	c.engine, c.whole = d.engine, false
 	c.bind(call.FirstContentBy(began))
 	if d.form.targets != nil {

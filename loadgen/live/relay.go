@@ -29,11 +29,11 @@ func (r *relay) Do(call *policies.Call) policies.Result {
 	if outcome, over := call.Over(); over {
 		return policies.Result{Outcome: outcome, Unsent: true}
 	}
-	t, began := call.Env().(*thread), call.Now()
+	t, number, began := driverOf(call), call.StartAttempt(), call.Now()
 	// The upstream asks why an attempt was left once its connection closes, so the reason must be noted before that.
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(t.Context(), func() {
+	defer context.AfterFunc(call.Context(), func() {
 		t.call.leave(r.engine.whyGivenUp())
 		cancel()
 	})()
@@ -57,19 +57,20 @@ func (r *relay) Do(call *policies.Call) policies.Result {
 	// Whatever its answer, the gateway may have more attempts on their way.
 	t.call.strayed.Store(true)
 	result := r.attempt(ctx, call, t, policies.Reading{Began: began, Bound: bound})
-	if cut := result.Outcome == policies.Network || result.Outcome == policies.Cancelled; cut && ctx.Err() != nil && !t.Cancelled() {
+	if cut := result.Outcome == policies.Network || result.Outcome == policies.Cancelled; cut && ctx.Err() != nil && !call.Cancelled() {
 		result.Outcome = policies.TimedOut
 	}
 	if r.gateway && (result.Outcome == policies.TimedOut || result.Outcome == policies.Cancelled) {
 		r.engine.relayed.abandoned.Store(true)
 	}
-	if result.Upstream = r.name; r.gateway && len(r.engine.job.Plan.Upstreams) > 1 {
+	result.Upstream, result.Attempt = r.name, number
+	if r.gateway && len(r.engine.job.Plan.Upstreams) > 1 {
 		result.Upstream = r.engine.upstreamBehind(t.call)
 	}
 	return result
 }
 
-func (r *relay) attempt(ctx context.Context, call *policies.Call, t *thread, reading policies.Reading) policies.Result {
+func (r *relay) attempt(ctx context.Context, call *policies.Call, t *driver, reading policies.Reading) policies.Result {
 	request, err := r.form.request(ctx, r.base, call, t.call.record.Class, r.engine.calls.run)
 	if err != nil {
 		return r.engine.failure(call, err)
@@ -90,7 +91,7 @@ func (r *relay) attempt(ctx context.Context, call *policies.Call, t *thread, rea
 	return result
 }
 
-func (r *relay) failure(ctx context.Context, call *policies.Call, t *thread, err error) policies.Result {
+func (r *relay) failure(ctx context.Context, call *policies.Call, t *driver, err error) policies.Result {
 	result := r.engine.failure(call, err)
 	switch {
 	case ctx.Err() != nil || result.Outcome == policies.LocalResource:

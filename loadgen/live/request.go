@@ -112,7 +112,7 @@ func appendBody(b []byte, call *policies.Call) []byte {
 }
 
 // exchangeTarget is exchange for a request of the user's own.
-func (d *direct) exchangeTarget(c *connection, call *policies.Call, t *thread, began time.Duration) policies.Result {
+func (d *direct) exchangeTarget(c *connection, call *policies.Call, t *driver, began time.Duration) policies.Result {
 	request, err := d.form.request(context.Background(), "http://"+d.pool.address, call, t.call.record.Class, directMark)
 	if err == nil {
 		err = request.Write(c)

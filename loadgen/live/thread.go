@@ -10,9 +10,6 @@ import (
 type thread struct {
 	*policies.WallEnv
 	engine *engine
-	call   *openCall
-	forked bool
-	client *ownClient // set by a [Client] layer above
 }
 
 func (t *thread) Park(until time.Duration) {
@@ -24,7 +21,7 @@ func (t *thread) Park(until time.Duration) {
 }
 
 func (t *thread) Spawn(run func(policies.Env)) policies.Env {
-	child := &thread{engine: t.engine, call: t.call, forked: true, client: t.client}
+	child := &thread{engine: t.engine}
 	t.engine.threads.Add(1)
 	return t.WallEnv.Spawn(func(env policies.Env) {
 		defer child.engine.threads.Add(-1)
@@ -32,6 +29,14 @@ func (t *thread) Spawn(run func(policies.Env)) policies.Env {
 		run(child)
 	})
 }
+
+// driver is what the engine keeps in a call for its senders.
+type driver struct {
+	call   *openCall
+	client *ownClient // set by a [Client] layer above
+}
+
+func driverOf(call *policies.Call) *driver { return call.Driver.(*driver) }
 
 // deadline turns a time of the run into one for a socket or a context. Forever is the zero time.
 func (e *engine) deadline(at time.Duration) time.Time {

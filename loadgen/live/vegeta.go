@@ -62,6 +62,7 @@ func (p *pacer) Rate(time.Duration) float64 { return p.job.Scenario.PeakRate() }
 func (e *engine) handOut() {
 	c := new(openCall)
 	e.schedule.Take(&c.record.Origin, &c.request)
+	c.call.Driver = &driver{call: c}
 	e.recorder.CallDue(&c.record)
 	e.calls.add(c)
 	e.handedOut.Push(c)
@@ -77,8 +78,9 @@ func (h *hits) RoundTrip(*http.Request) (*http.Response, error) {
 	c := e.handedOut.Pop()
 	e.mu.Unlock()
 
-	c.thread = thread{WallEnv: policies.NewWallEnv(e.ctx, e.start), engine: e, call: c}
+	c.thread = thread{WallEnv: policies.NewWallEnv(e.ctx, e.start), engine: e}
 	c.call.Begin(&c.thread, c.record.Call, c.request)
+	c.call.Driver = &driver{call: c}
 	c.record.Sent = c.call.Now()
 	result := e.fleet.Client(c.record.Client).Do(&c.call)
 	e.job.Complete(&c.record, &c.call, result, e.ctx.Err() != nil && result.Outcome != policies.LocalResource)

@@ -57,7 +57,7 @@ type engine struct {
 
 	tasks, idle       []*task
 	ready             fifo.Queue[*task] // to run at this instant
-	chosen            *task             // the one that a task has found to be next
+	running           *task             // the one that has control, or is about to get it
 	busy              int               // tasks with work
 	untimed           int               // those of them that are parked with no timer
 	attempts, bounded int               // attempts that are waited for, and those of them with a deadline
@@ -91,8 +91,8 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 		}
 	}()
 
-	for e.chosen = e.choose(); e.chosen != nil; {
-		e.chosen.resume()
+	for e.running = e.choose(); e.running != nil; {
+		e.running.resume()
 	}
 	if e.busy > 0 {
 		return result, errors.New("a layer went on waiting after its call was cancelled")
@@ -156,7 +156,6 @@ func (e *engine) advance(to time.Duration) {
 
 func (e *engine) startCall() *task {
 	t := e.newTask()
-	t.state = &t.own
 	e.schedule.Take(&t.own.record.Origin, &t.own.call.Request)
 	e.recorder.CallDue(&t.own.record)
 	return t
@@ -168,6 +167,7 @@ func (e *engine) runCall(t *task) {
 	e.step()
 	c.record.Sent = e.now
 	c.call.Begin(t, c.record.Call, c.call.Request)
+	c.call.Driver = c
 	result := e.fleet.Client(c.record.Client).Do(&c.call)
 	e.job.Complete(&c.record, &c.call, result, e.givenUp)
 	e.recorder.CallEnded(&c.record)

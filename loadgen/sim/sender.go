@@ -23,7 +23,7 @@ func (e *engine) newSender(upstream int, _ string) policies.Handler {
 }
 
 func (s *sender) Do(call *policies.Call) (result policies.Result) {
-	e, t := s.engine, call.Env().(*task)
+	e, t := s.engine, s.engine.running
 	e.step()
 	if call.Stream && call.OutputTokens > chunksOfLongStream {
 		e.check()
@@ -31,7 +31,8 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	if outcome, over := call.Over(); over {
 		return policies.Result{Outcome: outcome, Unsent: true}
 	}
-	began, state := e.now, t.state
+	began, state := e.now, call.Driver.(*callState)
+	result.Attempt = call.StartAttempt()
 	if state.histories == nil {
 		state.histories = make([]mockupstream.History, len(e.model.Upstreams))
 	}

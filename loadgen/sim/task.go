@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"iter"
 	"time"
 
@@ -37,7 +38,6 @@ type task struct {
 	timer                    agenda.Timer
 
 	spawned func(policies.Env) // nil if the task is a call's first
-	state   *callState
 	own     callState
 
 	exchange *mockupstream.Exchange
@@ -70,7 +70,7 @@ func (t *task) work(yield func(struct{}) bool) {
 		}
 		e.busy--
 		e.idle = append(e.idle, t)
-		if e.chosen = e.choose(); e.chosen != t && !yield(struct{}{}) {
+		if e.running = e.choose(); e.running != t && !yield(struct{}{}) {
 			return
 		}
 	}
@@ -81,7 +81,7 @@ func (t *task) resume() { t.next() }
 // suspend hands control back until something wakes the task.
 func (t *task) suspend() {
 	e := t.engine
-	if e.chosen = e.choose(); e.chosen != t && !t.yield(struct{}{}) {
+	if e.running = e.choose(); e.running != t && !t.yield(struct{}{}) {
 		panic(unwinding{})
 	}
 }
@@ -120,7 +120,7 @@ func (t *task) Wake() {
 
 func (t *task) Spawn(run func(policies.Env)) policies.Env {
 	child := t.engine.newTask()
-	child.spawned, child.state = run, t.state
+	child.spawned = run
 	t.engine.ready.Push(child)
 	return child
 }
@@ -131,6 +131,8 @@ func (t *task) Cancel() {
 }
 
 func (t *task) Cancelled() bool { return t.cancelled }
+
+func (t *task) Context() context.Context { return t.engine.ctx }
 
 // alarm is a task as the action of its timer.
 type alarm task
