@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/optimize"
 
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning"
 	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/scenarios"
@@ -28,7 +29,7 @@ type scoreTable struct {
 func tabulate(b *testing.B, name string) (table scoreTable) {
 	selection, err := scenarios.Open([]string{"../internal/tuning/testdata/" + name + ".yaml"}, scenarios.Options{})
 	require.NoError(b, err)
-	problem, err := tuning.NewProblem(selection, scenarios.Tune{})
+	problem, err := tuning.NewProblem(selection, tunespec.Tune{})
 	require.NoError(b, err)
 	everything := func(space lattice.Space, oracle lattice.Oracle, _ *rand.Rand) {
 		points := slices.Collect(space.All())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -13,7 +14,7 @@ import (
 // the expected number of calls so far, by 1 or by an exponential draw, and finds
 // the time at which the rate has made that many.
 type arrivals struct {
-	segments []scenarios.Segment
+	segments []spec.Segment
 	poisson  bool
 	key      draw.Key
 
@@ -24,7 +25,7 @@ type arrivals struct {
 
 func newArrivals(scenario *scenarios.Scenario, key draw.Key) arrivals {
 	segments := scenario.Segments()
-	return arrivals{segments: segments, span: segments[0].Calls(), poisson: scenario.Load.Arrival == scenarios.Poisson, key: key}
+	return arrivals{segments: segments, span: segments[0].Calls(), poisson: scenario.Load.Arrival == spec.Poisson, key: key}
 }
 
 // next returns the next due time, or agenda.Never.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -44,7 +45,7 @@ type Result struct {
 
 // ErrTooManyOpenCalls stops a run whose calls pile up past the limit.
 var ErrTooManyOpenCalls = fmt.Errorf("more than %d calls and hedges are open at once; "+
-	"add a timeout, or lower the rate or the duration", scenarios.MaxOpenCalls)
+	"add a timeout, or lower the rate or the duration", spec.MaxOpenCalls)
 
 // NewFleet returns the job's clients. send is given the index of the upstream that a target names.
 func (j *Job) NewFleet(send func(upstream int, via string) policies.Handler, onEvent func(policies.Event)) *policies.Fleet {

@@ -6,8 +6,9 @@ import (
 
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 // requests draws each call's class and size.
@@ -15,17 +16,17 @@ type requests struct {
 	key     draw.Key
 	classes []class // by name, so that their order in the file changes nothing
 	total   float64
-	targets *scenarios.Targets
+	targets *targets.List
 }
 
 type class struct {
 	index int
 	name  string
 	share float64
-	scenarios.Request
+	spec.Request
 }
 
-func newRequests(load *scenarios.Load, key draw.Key) requests {
+func newRequests(load *spec.Load, key draw.Key) requests {
 	r := requests{key: key, targets: load.Targets}
 	for i, entry := range load.Classes {
 		r.classes = append(r.classes, class{i, entry.Name, float64(entry.Value.Share), entry.Value.Request})
@@ -71,5 +72,5 @@ func (r *requests) tokens(count *dist.Count, call, purpose uint64) int64 {
 	if count.IsFixed() {
 		return count.Sample(0)
 	}
-	return min(count.Sample(r.key.With(call).With(purpose)), scenarios.MaxTokens)
+	return min(count.Sample(r.key.With(call).With(purpose)), spec.MaxTokens)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -19,7 +20,7 @@ import (
 // call asks for the same under every policy, and unless the load is a closed loop,
 // it is due at the same time too. It is not safe for concurrent use.
 type Schedule struct {
-	load             *scenarios.Load
+	load             *spec.Load
 	end              time.Duration
 	remaining        int64
 	nextID           uint64
@@ -28,7 +29,7 @@ type Schedule struct {
 
 	arrivals    arrivals
 	nextArrival time.Duration
-	bursts      []scenarios.Burst // what is left of them
+	bursts      []spec.Burst // what is left of them
 
 	// A closed loop.
 	thinkKey draw.Key
@@ -57,7 +58,7 @@ func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
 		bursts: slices.Clone(load.Bursts), thinkKey: key.Named("think"),
 	}
 	s.nextArrival = s.arrivals.next()
-	slices.SortStableFunc(s.bursts, func(a, b scenarios.Burst) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(s.bursts, func(a, b spec.Burst) int { return cmp.Compare(a.At, b.At) })
 	if load.IsClosedLoop() {
 		s.clients = make([]loopClient, load.Clients)
 		for i := range s.clients {

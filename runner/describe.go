@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
@@ -36,7 +37,7 @@ func digest(parts ...[]byte) string {
 }
 
 func fingerprint(scenario *scenarios.Scenario) string {
-	faced := scenarios.Scenario{Duration: scenario.Duration, Drain: scenario.Drain, Upstreams: byName(scenario.Upstreams)}
+	faced := spec.Scenario{Duration: scenario.Duration, Drain: scenario.Drain, Upstreams: byName(scenario.Upstreams)}
 	if scenario.Load != nil {
 		faced.Load = new(*scenario.Load)
 		faced.Load.Classes = byName(faced.Load.Classes)

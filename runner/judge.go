@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/scenarios"
 )
 
 // Judge tests claims against a scenario's figures. It skips those about a policy
 // that was not run, and all of them if the figures are partial, invalid or one shard's.
-func Judge(scenario *reports.Scenario, claims []scenarios.Claim, isShard bool) []reports.Expectation {
+func Judge(scenario *reports.Scenario, claims []spec.Claim, isShard bool) []reports.Expectation {
 	judged := make([]reports.Expectation, len(claims))
 	for i, claim := range claims {
 		e := &judged[i]

@@ -74,11 +74,11 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 func enginesFor(scenario *scenarios.Scenario, asked scenarios.Engine) (engines []string, skipped string) {
 	engine := asked
 	if asked == "" {
-		if engine = scenario.Engine; engine == "" || scenario.Found == scenarios.InAll {
+		if engine = scenario.DefaultEngine(); engine == "" || scenario.InAll() {
 			engine = scenarios.Live
 		}
 	}
-	if engine != scenarios.Sim && scenario.Engine == scenarios.Sim && scenario.Found != scenarios.ByName {
+	if engine != scenarios.Sim && scenario.DefaultEngine() == scenarios.Sim && !scenario.Named() {
 		if engine == scenarios.Both {
 			return []string{reports.Sim}, "it is for the simulator alone, so it was not run live"
 		}

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/scenarios"
 )
 
 // MaxShards is the most shares that a job may be split into.
@@ -158,19 +158,19 @@ func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error
 }
 
 // claimsOf reads again the expectations that a shard left unjudged.
-func claimsOf(scenario *reports.Scenario) ([]scenarios.Claim, error) {
+func claimsOf(scenario *reports.Scenario) ([]spec.Claim, error) {
 	names := metrics.Vocabulary{Classes: scenario.Classes}
 	for _, upstream := range scenario.Upstreams {
 		names.Upstreams = append(names.Upstreams, upstream.Name)
 	}
-	var claims []scenarios.Claim
+	var claims []spec.Claim
 	for _, saved := range scenario.Expectations {
 		names.Policies = []string{saved.Rival}
 		expectation, err := metrics.ParseExpectation(saved.Text, names)
 		if err != nil {
 			return nil, fmt.Errorf("expectation %q: %w", saved.Text, err)
 		}
-		claims = append(claims, scenarios.Claim{Policy: saved.Policy, Expectation: expectation})
+		claims = append(claims, spec.Claim{Policy: saved.Policy, Expectation: expectation})
 	}
 	return claims, nil
 }

@@ -2,7 +2,8 @@ package scenarios
 
 import (
 	"embed"
-	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -12,20 +13,23 @@ var builtinFiles embed.FS
 //go:embed starter.yaml
 var starter string
 
-// BuiltinNames lists the built-in scenarios, sorted.
-func BuiltinNames() []string {
-	entries, _ := fs.ReadDir(builtinFiles, "builtin") // the folder is compiled in
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = strings.TrimSuffix(entry.Name(), ".yaml")
+// builtins returns the text of each built-in scenario, by its name.
+func builtins() map[string][]byte {
+	entries, _ := builtinFiles.ReadDir("builtin") // the folder is compiled in
+	texts := map[string][]byte{}
+	for _, entry := range entries {
+		texts[strings.TrimSuffix(entry.Name(), ".yaml")], _ = builtinFiles.ReadFile("builtin/" + entry.Name())
 	}
-	return names
+	return texts
 }
+
+// BuiltinNames lists the built-in scenarios, sorted.
+func BuiltinNames() []string { return slices.Sorted(maps.Keys(builtins())) }
 
 // BuiltinText returns the file of a built-in scenario, if there is one of that name.
 func BuiltinText(name string) ([]byte, bool) {
-	text, err := builtinFiles.ReadFile("builtin/" + strings.ToLower(name) + ".yaml")
-	return text, err == nil
+	text, ok := builtins()[strings.ToLower(name)]
+	return text, ok
 }
 
 // Starter returns a commented scenario to start from.

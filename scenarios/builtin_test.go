@@ -57,7 +57,7 @@ func TestBuiltinsKeepTheConventions(t *testing.T) {
 				warned = append(warned, scenario.Name+" "+policy.Name)
 			}
 		}
-		if scenario.Engine != scenarios.Sim {
+		if scenario.DefaultEngine() != scenarios.Sim {
 			for _, policy := range simulate(t, scenario).Policies {
 				assert.Less(t, float64(policy.Metrics.Get("elapsed")), 30.0, "%s %s", scenario.Name, policy.Name)
 			}

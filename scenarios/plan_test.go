@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/scenarios"
 )
 
 const s = time.Second
@@ -34,7 +34,7 @@ func TestWhatCountsAsADisturbance(t *testing.T) {
 
 func TestTheRateOverTime(t *testing.T) {
 	scenario := mustParse(t, sound, "load.stages=[{at: 10s, rate: 0/s}, {at: 20s, rate: 40/s, ramp: 20s}]", "load.bursts={at: 0, calls: 7}")
-	assert.Equal(t, []scenarios.Segment{
+	assert.Equal(t, []spec.Segment{
 		{Until: 10 * s, Start: 10, End: 10}, {From: 10 * s, Until: 20 * s}, {From: 20 * s, Until: 30 * s, End: 20},
 	}, scenario.Segments())
 	assert.Equal(t, []float64{207, 20}, []float64{scenario.ExpectedCalls(), scenario.PeakRate()})
@@ -43,5 +43,5 @@ func TestTheRateOverTime(t *testing.T) {
 func TestTheRepeatsOfABatchsFaultsAreBounded(t *testing.T) {
 	faults := repeated("{status: 50%d, until: 1ms, every: 2ms}", 10)
 	plan := mustParse(t, sound, "duration=0", "load={calls: 10}", "upstreams.primary.faults=["+faults+"]").Plan()
-	assert.Len(t, plan.Outages, scenarios.MaxWindows)
+	assert.Len(t, plan.Outages, spec.MaxWindows)
 }

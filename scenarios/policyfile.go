@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -46,13 +47,13 @@ func (f *PolicyFile) setExpectations(s *Scenario) error {
 	// An empty list lifts a policy's expectations in this scenario.
 	own = slices.DeleteFunc(slices.Clone(own), func(entry conf.Entry[[]string]) bool { return len(entry.Value) == 0 })
 
-	generalClaims, err := parseClaims(general, s.Vocabulary())
+	generalClaims, err := spec.ParseClaims(general, s.Vocabulary())
 	if located := f.root.Locate(conf.Under(err, "expect")); errors.Is(err, metrics.ErrUnknownScope) {
 		return unfitError{located, "it lacks an upstream or a class that an expectation names"}
 	} else if err != nil {
 		return located
 	}
-	ownClaims, err := parseClaims(own, s.Vocabulary())
+	ownClaims, err := spec.ParseClaims(own, s.Vocabulary())
 	s.Expect, s.Claims = slices.Concat(general, own), slices.Concat(generalClaims, ownClaims)
 	return f.root.Locate(conf.Under(err, "expect_in", s.Name))
 }

@@ -8,30 +8,12 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/override"
+	"github.com/drover/drover/internal/replay"
+	"github.com/drover/drover/internal/scenariofile"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 )
-
-// Options change scenarios as they are read. The zero value changes nothing.
-type Options struct {
-	// PoliciesFile replaces each scenario's policies and expectations with that file's.
-	PoliciesFile string
-	// Only keeps the policies of these names. The claims about the others stay, to be listed as skipped.
-	Only []string
-	// Set holds PATH=VALUE changes: POLICY.LAYER.KEY, or a scenario key such as load.rate.
-	Set  []string
-	Seed *uint64
-	Runs *int
-	// Extra policies, made in Go, are added after the scenario's own. Its expectations may name them.
-	Extra conf.Named[policies.Policy]
-	// ExtraExpect holds expectations, by policy, that are judged besides the scenario's own.
-	ExtraExpect conf.Named[[]string]
-	// Serving is for serving the upstreams alone to an outside client, which needs no load or
-	// policies. Of the expectations it keeps those about the policy named [OutsideClient].
-	Serving bool
-}
-
-// OutsideClient is the name, as a policy, of the program that a served mock is used by.
-const OutsideClient = "client"
 
 // unfitError is a scenario that is sound, but that the options cannot be applied to.
 type unfitError struct {
@@ -48,7 +30,7 @@ type reader struct {
 func newReader(options Options) (r *reader, err error) {
 	r = &reader{Options: options}
 	if options.Runs != nil {
-		if err := conf.Between("--runs", *options.Runs, 1, MaxRuns); err != nil {
+		if err := conf.Between("--runs", *options.Runs, 1, spec.MaxRuns); err != nil {
 			return nil, err
 		}
 	}
@@ -59,32 +41,31 @@ func newReader(options Options) (r *reader, err error) {
 }
 
 // read returns the scenario too if the error is an unfitError.
-func (r *reader) read(d document) (*Scenario, error) {
-	if d.root.Kind == conf.Null {
-		return nil, d.root.Errorf(`is empty; "drover init" writes a scenario to start from`)
+func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
+	if d.Root.Kind == conf.Null {
+		return nil, d.Root.Errorf(`is empty; "drover init" writes a scenario to start from`)
 	}
 	if r.replacement != nil {
-		d.root.Remove("expect")
-		if err := d.root.Put([]string{"policies"}, r.replacement.root.Child("policies").Clone()); err != nil {
+		d.Root.Remove("expect")
+		if err := d.Root.Put([]string{"policies"}, r.replacement.root.Child("policies").Clone()); err != nil {
 			return nil, err
 		}
 	}
-	if err := applySettings(d.root, r.Set); err != nil {
+	if err := override.Apply(d.Root, r.Set); err != nil {
 		return nil, err
 	}
-	if r.replacement != nil && d.root.Child("expect") != nil {
-		return nil, d.root.Child("expect").Errorf("is taken from %s; change it there", r.PoliciesFile)
+	if r.replacement != nil && d.Root.Child("expect") != nil {
+		return nil, d.Root.Child("expect").Errorf("is taken from %s; change it there", r.PoliciesFile)
 	}
-	replayed, err := expandReplay(d)
+	replayed, err := replay.Expand(d.Root, filepath.Dir(d.File), spec.MaxDuration)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{}
-	if err := conf.Bind(d.root, s); err != nil {
+	s := &Scenario{File: d.File, ReplayFile: replayed, found: d.Found}
+	if err := spec.Bind(d.Root, &s.format); err != nil {
 		return nil, err
 	}
-	base := filepath.Base(d.root.Source)
-	s.root, s.File, s.ReplayFile, s.Found = d.root, d.file, replayed, d.found
+	base := filepath.Base(d.Root.Source)
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)
 	if r.Serving {
@@ -96,12 +77,12 @@ func (r *reader) read(d document) (*Scenario, error) {
 	if err := cmp.Or(r.addExtraClaims(s), r.selectPolicies(s)); err != nil {
 		return s, err
 	}
-	return s, cmp.Or(s.checkBesideTargets(), s.checkTargets())
+	return s, s.CheckTargets()
 }
 
 // complete checks what a run needs, and parses the expectations.
 func (r *reader) complete(s *Scenario) (err error) {
-	for _, extra := range r.Extra {
+	for _, extra := range r.policies {
 		if s.Policies.Index(extra.Name) >= 0 {
 			return s.Locate(conf.Under(conf.Problem(extra.Name, "has the name of a policy that was added in Go; rename one"), "policies"))
 		}
@@ -115,8 +96,8 @@ func (r *reader) complete(s *Scenario) (err error) {
 		return s.Locate(conf.Problem("", `has no load; add one, as in "load: {rate: 100/s}"`))
 	case len(s.Policies) == 0:
 		return s.Locate(conf.Problem("", `has no policies; add one, as in "policies: {no-retry: []}"`))
-	case s.Runs*len(s.Policies) > MaxPolicyRuns:
-		return s.Locate(conf.Problem("policies", "%d policies of %d runs each are over the limit of %d runs; use fewer", len(s.Policies), s.Runs, MaxPolicyRuns))
+	case s.Runs*len(s.Policies) > spec.MaxPolicyRuns:
+		return s.Locate(conf.Problem("policies", "%d policies of %d runs each are over the limit of %d runs; use fewer", len(s.Policies), s.Runs, spec.MaxPolicyRuns))
 	}
 	for _, policy := range s.Policies {
 		if err := s.CheckPolicy(policy.Value); err != nil && r.selects(policy.Name) {
@@ -130,8 +111,8 @@ func (r *reader) complete(s *Scenario) (err error) {
 	if r.replacement != nil {
 		return r.replacement.setExpectations(s)
 	}
-	s.Claims, err = parseClaims(s.Expect, s.Vocabulary())
-	return cmp.Or(s.Locate(conf.Under(err, "expect")), s.checkTune())
+	s.Claims, err = spec.ParseClaims(s.Expect, s.Vocabulary())
+	return cmp.Or(s.Locate(conf.Under(err, "expect")), s.CheckTune())
 }
 
 func (r *reader) selects(policy string) bool {
@@ -168,8 +149,21 @@ func (r *reader) checkAllUsed(all []*Scenario) (warnings []string, err error) {
 func (s *Scenario) serveOnly() error {
 	names := s.Vocabulary()
 	names.Policies = append(names.Policies, OutsideClient)
-	claims, err := parseClaims(s.Expect, names)
-	s.Claims = slices.DeleteFunc(claims, func(claim Claim) bool { return !strings.EqualFold(claim.Policy, OutsideClient) })
+	claims, err := spec.ParseClaims(s.Expect, names)
+	s.Claims = slices.DeleteFunc(claims, func(claim spec.Claim) bool { return !strings.EqualFold(claim.Policy, OutsideClient) })
 	s.Load, s.Policies = nil, nil
 	return s.Locate(conf.Under(err, "expect"))
+}
+
+func (r *reader) addExtraClaims(s *Scenario) error {
+	for _, extra := range r.expectations {
+		for _, text := range extra.Value {
+			claims, err := spec.ParseClaims(conf.Named[[]string]{{Name: extra.Name, Value: []string{text}}}, s.Vocabulary())
+			if err != nil {
+				return fmt.Errorf("scenario %q: the expectation %q: %w", s.Name, text, err)
+			}
+			s.Claims = append(s.Claims, claims...)
+		}
+	}
+	return nil
 }

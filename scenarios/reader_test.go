@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -272,7 +273,7 @@ func requireUsable(t *testing.T, scenario *scenarios.Scenario) {
 	for _, policy := range scenario.Policies {
 		scenario.Review(policy.Value)
 	}
-	require.LessOrEqual(t, scenario.ExpectedCalls(), float64(scenarios.MaxCalls))
+	require.LessOrEqual(t, scenario.ExpectedCalls(), float64(spec.MaxCalls))
 	saved := resolved(t, scenario)
 	if again, err := parse(saved); err != nil {
 		require.ErrorContains(t, err, "put the keys back", saved)

@@ -48,7 +48,7 @@ func listAll(w io.Writer) error {
 	fmt.Fprintln(w, "Scenarios (drover run NAME)")
 	for _, scenario := range selected.Scenarios {
 		description := scenario.Description
-		if scenario.Engine == scenarios.Sim {
+		if scenario.DefaultEngine() == scenarios.Sim {
 			description += " (simulator)"
 		}
 		listEntry(w, scenario.Name, description)

@@ -11,16 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/scenarios"
 )
 
 type tuneCommand struct {
 	selection   selection
 	output      output
-	block       scenarios.Tune
+	block       tunespec.Tune
 	options     tuning.Options
 	vary        []string
 	time, write string
@@ -118,11 +118,11 @@ func (t *tuneCommand) readBlock() error {
 		if path = strings.TrimSpace(path); !found || path == "" {
 			return fmt.Errorf("--vary %q: write PATH=RANGE, as in retry.base_delay=10ms..5s", text)
 		}
-		varied, err := scenarios.ParseRange("--vary "+path, values)
+		varied, err := tunespec.ParseRange("--vary "+path, values)
 		if err != nil {
 			return err
 		}
-		t.block.Vary = append(t.block.Vary, conf.Entry[scenarios.Range]{Name: path, Value: varied})
+		t.block.Vary = append(t.block.Vary, conf.Entry[tunespec.Range]{Name: path, Value: varied})
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func TestAcceptanceCasesPassLive(t *testing.T) {
 	selection, err := scenarios.Open([]string{cases}, scenarios.Options{})
 	require.NoError(t, err)
 	for _, scenario := range selection.Scenarios {
-		if scenario.Engine == scenarios.Sim {
+		if scenario.DefaultEngine() == scenarios.Sim {
 			continue
 		}
 		t.Run(scenario.Name, func(t *testing.T) {

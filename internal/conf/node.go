@@ -58,6 +58,16 @@ func (n *Node) Child(key string) *Node {
 	return n.Children[i]
 }
 
+// Keys lists the keys of a map, in order. It is empty for nil.
+func (n *Node) Keys() (keys []string) {
+	if n != nil {
+		for _, child := range n.Children {
+			keys = append(keys, child.Key)
+		}
+	}
+	return keys
+}
+
 // Put sets the value at path, making maps on the way where there are none.
 func (n *Node) Put(path []string, value *Node) error {
 	key, old := path[0], n.Child(path[0])

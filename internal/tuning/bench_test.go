@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/lattice"
-	"github.com/drover/drover/scenarios"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 type referee struct{ *tuner }
 
 func newReferee(b *testing.B, file string) referee {
-	t, err := openProblem(b, refereeSeed, scenarios.Tune{}, file).newTuner(b.Context(), Options{})
+	t, err := openProblem(b, refereeSeed, tunespec.Tune{}, file).newTuner(b.Context(), Options{})
 	require.NoError(b, err)
 	return referee{t}
 }
@@ -79,7 +79,7 @@ func BenchmarkAgainstExhaustive(b *testing.B) {
 				var gaps []float64
 				var within, candidates, runs int
 				for seed := range uint64(benchSeeds) {
-					result, err := openProblem(b, seed+1, scenarios.Tune{}, file).Run(b.Context(), Options{Trials: tenth - forNeighbours, Brief: true})
+					result, err := openProblem(b, seed+1, tunespec.Tune{}, file).Run(b.Context(), Options{Trials: tenth - forNeighbours, Brief: true})
 					require.NoError(b, err)
 					gap := r.objective(b, result)/optimum - 1
 					if gap <= 0.05 && result.Candidates <= tenth {
@@ -106,7 +106,7 @@ func BenchmarkAgainstRandom(b *testing.B) {
 		wins := 0
 		for seed := range uint64(seeds) {
 			found := func(strategy lattice.Strategy) float64 {
-				result, err := openProblem(b, seed+1, scenarios.Tune{}, file).Run(b.Context(), Options{Trials: trials, Brief: true, Strategy: strategy})
+				result, err := openProblem(b, seed+1, tunespec.Tune{}, file).Run(b.Context(), Options{Trials: trials, Brief: true, Strategy: strategy})
 				require.NoError(b, err)
 				return r.objective(b, result)
 			}

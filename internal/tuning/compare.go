@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -166,7 +167,7 @@ func (t *tuner) rematch(a *arena, choice *Choice, runs int) *scenarios.Scenario 
 	}
 	for _, r := range a.requirements {
 		if !r.implied {
-			scenario.Claims = append(scenario.Claims, scenarios.Claim{Policy: choice.Name, Expectation: r.Expectation})
+			scenario.Claims = append(scenario.Claims, spec.Claim{Policy: choice.Name, Expectation: r.Expectation})
 		}
 	}
 	return &scenario
@@ -198,7 +199,7 @@ func (t *tuner) confirm(ctx context.Context, result *Result) error {
 			scenario.Policies = scenario.Policies[1:] // a baseline that runs away must not do so live
 		}
 		// The recorder counts what the claims name, and the objective is shown too.
-		scenario.Claims = append(scenario.Claims, scenarios.Claim{Policy: result.Winner.Name, Expectation: metrics.Expectation{Ref: a.objective}})
+		scenario.Claims = append(scenario.Claims, spec.Claim{Policy: result.Winner.Name, Expectation: metrics.Expectation{Ref: a.objective}})
 		selection.Scenarios = append(selection.Scenarios, scenario)
 	}
 	live, err := runner.Run(ctx, selection, runner.Options{Engine: scenarios.Live, Progress: t.options.Progress})

@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
-	"github.com/drover/drover/scenarios"
 )
 
 // trial is one candidate with its runs so far.
@@ -61,7 +61,7 @@ type course struct {
 func (c *course) newTrial(point lattice.Point) *trial {
 	settings := make([]policies.Setting, len(point))
 	for i, index := range point {
-		settings[i] = scenarios.SettingOf(c.ladders[i].path, c.ladders[i].values[index])
+		settings[i] = tunespec.SettingOf(c.ladders[i].path, c.ladders[i].values[index])
 	}
 	t := &trial{point: point}
 	t.policy, t.broken = c.baseline.With("", settings...)

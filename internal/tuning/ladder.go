@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/lattice"
-	"github.com/drover/drover/scenarios"
 )
 
 // How finely a range is divided.
@@ -59,30 +59,30 @@ func (p *Problem) ladders(coarse bool) []ladder {
 }
 
 // isWhole asks the policy, since "multiplier: 1..4" and "max_retries: 1..4" look alike.
-func (p *Problem) isWhole(varied conf.Entry[scenarios.Range]) bool {
+func (p *Problem) isWhole(varied conf.Entry[tunespec.Range]) bool {
 	span := varied.Value.Span
 	takes := func(value float64) bool { return p.block.Accepts(p.baseline, varied.Name, span.Format(value)) == nil }
-	return span.Quantity != scenarios.Seconds && span.Low == math.Trunc(span.Low) && span.High == math.Trunc(span.High) &&
+	return span.Quantity != tunespec.Seconds && span.Low == math.Trunc(span.Low) && span.High == math.Trunc(span.High) &&
 		!takes(span.Low+0.5) && !takes(span.High-0.5)
 }
 
 // sortIfNumbers orders a list of quantities of one kind, and returns their terms. It returns nil for any other list.
-func (l *ladder) sortIfNumbers() *scenarios.Span {
-	for _, quantity := range []scenarios.Quantity{scenarios.Number, scenarios.Seconds, scenarios.Percent} {
-		span := &scenarios.Span{Quantity: quantity}
+func (l *ladder) sortIfNumbers() *tunespec.Span {
+	for _, quantity := range []tunespec.Quantity{tunespec.Number, tunespec.Seconds, tunespec.Percent} {
+		span := &tunespec.Span{Quantity: quantity}
 		if l.sortIn(span) {
 			return span
 		}
 	}
 	if _, period, isRate := strings.Cut(l.values[0], "/"); isRate {
-		if r, err := scenarios.ParseRange("", "0/"+period+".."+l.values[0]); err == nil && l.sortIn(r.Span) {
+		if r, err := tunespec.ParseRange("", "0/"+period+".."+l.values[0]); err == nil && l.sortIn(r.Span) {
 			return r.Span
 		}
 	}
 	return nil
 }
 
-func (l *ladder) sortIn(span *scenarios.Span) bool {
+func (l *ladder) sortIn(span *tunespec.Span) bool {
 	byNumber, numbers := map[float64]string{}, []float64{}
 	for _, value := range l.values {
 		number, err := span.Parse(value)
@@ -97,9 +97,9 @@ func (l *ladder) sortIn(span *scenarios.Span) bool {
 }
 
 // divide cuts a span into equal cells, and takes its ends and the roundest number of each cell between.
-func (l *ladder) divide(span *scenarios.Span, whole, coarse bool) {
+func (l *ladder) divide(span *tunespec.Span, whole, coarse bool) {
 	low, high := span.Low, span.High
-	logarithmic := span.Quantity == scenarios.Seconds || span.Quantity == scenarios.CountPerPeriod ||
+	logarithmic := span.Quantity == tunespec.Seconds || span.Quantity == tunespec.CountPerPeriod ||
 		low > 0 && high > logAbove*low || whole && high-low > mostRungs
 	cells, at := leastRungs, func(share float64) float64 { return low + share*(high-low) }
 	if logarithmic {

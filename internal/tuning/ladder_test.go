@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 func ladderOf(t *testing.T, vary string, coarse bool) ladder {
@@ -44,7 +44,7 @@ func TestAFineLadderIsOnALogScaleAndHoldsTheBaseline(t *testing.T) {
 
 func TestEveryPresetGetsRangesThatItAccepts(t *testing.T) {
 	for _, preset := range policies.Presets() {
-		block := scenarios.Tune{Vary: defaultRanges(preset.Policy)}
+		block := tunespec.Tune{Vary: defaultRanges(preset.Policy)}
 		assert.NoError(t, block.CheckVary(preset.Policy), preset.Name)
 	}
 }

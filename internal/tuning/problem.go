@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -21,7 +22,7 @@ type Problem struct {
 	home      *scenarios.Scenario // the first that has the policy
 	name      string
 	baseline  policies.Policy
-	block     scenarios.Tune // the ranges and the objective that apply
+	block     tunespec.Tune // the ranges and the objective that apply
 	arenas    []*arena
 	notes     []string
 }
@@ -44,7 +45,7 @@ type requirement struct {
 
 // source is a tune block, or the flags that stand for one.
 type source struct {
-	*scenarios.Tune
+	*tunespec.Tune
 	scenario *scenarios.Scenario // nil for the flags
 }
 
@@ -66,7 +67,7 @@ func (s source) locate(err error) error {
 
 // NewProblem checks what is asked. Each key that flags sets replaces that of the scenarios' tune blocks.
 // The selection must have been opened with all its policies.
-func NewProblem(selection *scenarios.Selection, flags scenarios.Tune) (*Problem, error) {
+func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, error) {
 	sources := []source{{Tune: &flags}}
 	if err := sources[0].locate(flags.Validate()); err != nil {
 		return nil, err

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 // usualRange is how a key is varied when the user names none. Only keys that have a value are varied.
@@ -33,7 +33,7 @@ var usualRanges = map[string][]usualRange{
 	"hedge":    {{key: "after", factor: 10}},
 }
 
-func defaultRanges(policy policies.Policy) (vary scenarios.Vary) {
+func defaultRanges(policy policies.Policy) (vary tunespec.Vary) {
 	seen := map[string]int{}
 	for _, layer := range policy.Expand() {
 		prefix := layer.Kind()
@@ -42,9 +42,9 @@ func defaultRanges(policy policies.Policy) (vary scenarios.Vary) {
 		}
 		for _, usual := range usualRanges[layer.Kind()] {
 			path := prefix + "." + usual.key
-			if present, _ := policy.Get(path); present != "" && len(vary) < scenarios.MaxVaried {
+			if present, _ := policy.Get(path); present != "" && len(vary) < tunespec.MaxVaried {
 				if r, err := usual.around(present); err == nil {
-					vary = append(vary, conf.Entry[scenarios.Range]{Name: path, Value: r})
+					vary = append(vary, conf.Entry[tunespec.Range]{Name: path, Value: r})
 				}
 			}
 		}
@@ -53,7 +53,7 @@ func defaultRanges(policy policies.Policy) (vary scenarios.Vary) {
 }
 
 // around fails for a present value of 0 that has no fixed range.
-func (u usualRange) around(present string) (scenarios.Range, error) {
+func (u usualRange) around(present string) (tunespec.Range, error) {
 	text := u.fixed
 	if text == "" {
 		// A range up to the value tells what kind of quantity it is.
@@ -63,7 +63,7 @@ func (u usualRange) around(present string) (scenarios.Range, error) {
 		}
 		text = zero + ".." + present
 	}
-	r, err := scenarios.ParseRange("", text)
+	r, err := tunespec.ParseRange("", text)
 	if err != nil || r.Span == nil {
 		return r, err
 	}
@@ -72,7 +72,7 @@ func (u usualRange) around(present string) (scenarios.Range, error) {
 		const slack = 1.15
 		low, high := span.High/u.factor, span.High*u.factor
 		span.Low, span.High = roundest(low/slack, low*slack), roundest(high/slack, high*slack)
-		if span.Quantity == scenarios.Number {
+		if span.Quantity == tunespec.Number {
 			span.Low = max(1, float64(int(span.Low)))
 			span.High = float64(int(span.High))
 		}

@@ -4,21 +4,21 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/scenarios"
 )
 
 // Result is what a search found. As JSON it is also a results document, whose
 // scenarios are the runs of the baseline and the winner on the fresh seeds, and live.
 type Result struct {
 	reports.Results
-	Policy    string         `json:"policy"`
-	Objective Objective      `json:"objective"`
-	Vary      scenarios.Vary `json:"vary"`
+	Policy    string        `json:"policy"`
+	Objective Objective     `json:"objective"`
+	Vary      tunespec.Vary `json:"vary"`
 	// Baseline has the present value of each varied setting, or "" if it has none.
 	Baseline Settings `json:"baseline"`
 	// Winner is nil if no candidate met the requirements on the fresh seeds. Closest is then the nearest miss.

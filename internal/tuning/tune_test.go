@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -46,7 +47,7 @@ func filesOf(t *testing.T, texts ...string) (paths []string) {
 	return paths
 }
 
-func openProblem(t testing.TB, seed uint64, flags scenarios.Tune, names ...string) *Problem {
+func openProblem(t testing.TB, seed uint64, flags tunespec.Tune, names ...string) *Problem {
 	t.Helper()
 	selection, err := scenarios.Open(names, scenarios.Options{Seed: &seed})
 	require.NoError(t, err)
@@ -57,7 +58,7 @@ func openProblem(t testing.TB, seed uint64, flags scenarios.Tune, names ...strin
 
 func problemOf(t *testing.T, texts ...string) *Problem {
 	t.Helper()
-	return openProblem(t, 1, scenarios.Tune{}, filesOf(t, texts...)...)
+	return openProblem(t, 1, tunespec.Tune{}, filesOf(t, texts...)...)
 }
 
 func tune(t *testing.T, options Options, texts ...string) *Result {
@@ -75,9 +76,9 @@ func rendered(t *testing.T, result *Result, format reports.Format) string {
 
 // replay runs a policy as "drover run --engine sim" would.
 func replay(t *testing.T, file string, policy policies.Policy, seed uint64, runs int) *reports.Policy {
-	selection, err := scenarios.Open([]string{file}, scenarios.Options{
-		Seed: &seed, Runs: &runs, Only: []string{"replayed"}, Extra: conf.Named[policies.Policy]{{Name: "replayed", Value: policy}},
-	})
+	options := scenarios.Options{Seed: &seed, Runs: &runs, Only: []string{"replayed"}}
+	options.AddPolicy("replayed", policy)
+	selection, err := scenarios.Open([]string{file}, options)
 	require.NoError(t, err)
 	results, err := runner.Run(t.Context(), selection, runner.Options{Engine: scenarios.Sim})
 	require.NoError(t, err)
@@ -85,7 +86,7 @@ func replay(t *testing.T, file string, policy policies.Policy, seed uint64, runs
 }
 
 func TestTheHerdIsCuredOnFiftyUnseenSeeds(t *testing.T) {
-	result, err := openProblem(t, 1, scenarios.Tune{Policy: "exponential"}, "thundering-herd").Run(t.Context(), Options{Trials: 40, Runs: 30, Brief: true})
+	result, err := openProblem(t, 1, tunespec.Tune{Policy: "exponential"}, "thundering-herd").Run(t.Context(), Options{Trials: 40, Runs: 30, Brief: true})
 	require.NoError(t, err)
 	require.True(t, result.Passed)
 	unseen := replay(t, "thundering-herd", result.Winner.Layers, 777, 50)
@@ -104,7 +105,7 @@ func TestFindsTheKnownOptimumAndTheRangeThatPasses(t *testing.T) {
 
 func TestFiguresComeFromFreshSeedsAndReplay(t *testing.T) {
 	files := filesOf(t, coin+steady+"tune: {vary: {retry.max_retries: 0..8}, require: success_rate >= 95%, minimize: amplification}")
-	result, err := openProblem(t, 1, scenarios.Tune{}, files...).Run(t.Context(), Options{Brief: true})
+	result, err := openProblem(t, 1, tunespec.Tune{}, files...).Run(t.Context(), Options{Brief: true})
 	require.NoError(t, err)
 	// One retry passes on average, at 96%, but misses in one run of five.
 	assert.GreaterOrEqual(t, result.Winner.Settings[0].Value, "2")
@@ -211,12 +212,12 @@ func TestARequirementMayCompareWithAnotherPolicy(t *testing.T) {
 
 func TestAGridCellIsWhatARunGives(t *testing.T) {
 	files := filesOf(t, coin+steady+"tune: {vary: {retry.max_retries: [0, 5], retry.jitter: [none, full, equal]}}")
-	problem := openProblem(t, 1, scenarios.Tune{}, files...)
+	problem := openProblem(t, 1, tunespec.Tune{}, files...)
 	result, err := problem.Run(t.Context(), Options{Grid: true, Runs: 3})
 	require.NoError(t, err)
 	require.Len(t, result.Grid, 6)
 	for _, cell := range result.Grid {
-		policy, err := problem.baseline.With("", mapped(cell.Settings, func(s conf.Entry[string]) policies.Setting { return scenarios.SettingOf(s.Name, s.Value) })...)
+		policy, err := problem.baseline.With("", mapped(cell.Settings, func(s conf.Entry[string]) policies.Setting { return tunespec.SettingOf(s.Name, s.Value) })...)
 		require.NoError(t, err)
 		run := replay(t, files[0], policy, 1, 3)
 		for name, value := range cell.Metrics {

@@ -13,20 +13,20 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 // form is what the requests to one upstream look like.
 type form struct {
 	path    string
-	headers []http.Header      // by class
-	targets *scenarios.Targets // the user's own requests, or nil
+	headers []http.Header // by class
+	targets *targets.List // the user's own requests, or nil
 }
 
-func newForm(api mockupstream.API, keys []string, targets *scenarios.Targets) form {
+func newForm(api mockupstream.API, keys []string, targets *targets.List) form {
 	f := form{path: server.Path(api), targets: targets}
 	for _, key := range keys {
 		header := http.Header{}

@@ -11,12 +11,12 @@ import (
 
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/scenarios"
 )
 
 // longestDrain is how long open calls are waited for after the load.
@@ -213,7 +213,7 @@ func (e *engine) giveUp() {
 }
 
 func (e *engine) newTask() *task {
-	if e.busy++; e.busy > scenarios.MaxOpenCalls {
+	if e.busy++; e.busy > spec.MaxOpenCalls {
 		panic(failure{loadgen.ErrTooManyOpenCalls})
 	}
 	if len(e.idle) == 0 {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/targets"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 const (
@@ -46,9 +47,9 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		}
 	case *mockupstream.Headers:
 		return "headers", func() *Schema { return orEmpty(&Schema{AdditionalProperties: anyOf(text, &Schema{Type: "number"})}) }
-	case *scenarios.Targets:
+	case *targets.List:
 		return "targets", func() *Schema { return text }
-	case *scenarios.Range:
+	case *tunespec.Range:
 		return "range", func() *Schema {
 			return &Schema{Examples: []any{"10ms..5s", []string{"none", "full"}}, Not: &Schema{Type: "object"}}
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/schema"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
 )
@@ -41,13 +42,13 @@ func main() {
 // generate must run at the root of the module, whose comments it reads.
 func generate() ([]byte, error) {
 	var comments jsonschema.Reflector
-	for _, folder := range []string{"internal/ratelimit", "internal/replay", "mockupstream", "policies", "scenarios"} {
+	for _, folder := range []string{"internal/ratelimit", "internal/replay", "internal/spec", "internal/tunespec", "mockupstream", "policies", "scenarios"} {
 		if err := comments.AddGoComments(module, folder); err != nil {
 			return nil, err
 		}
 	}
 	g := generator{comments: comments.CommentMap, definitions: jsonschema.Definitions{}}
-	root, settings := g.object(reflect.TypeFor[scenarios.Scenario]()), g.object(reflect.TypeFor[scenarios.PolicyFile]())
+	root, settings := g.object(reflect.TypeFor[spec.Scenario]()), g.object(reflect.TypeFor[scenarios.PolicyFile]())
 	settingsKeys := []any{"$schema"}
 	for key, property := range settings.Properties.FromOldest() {
 		if settingsKeys = append(settingsKeys, key); root.Properties.Value(key) == nil {

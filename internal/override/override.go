@@ -1,4 +1,5 @@
-package scenarios
+// Package override applies the changes of --set to a scenario document.
+package override
 
 import (
 	"fmt"
@@ -7,14 +8,15 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
 
 const setFlag = "--set"
 
-// applySettings makes PATH=VALUE changes to a scenario before it is bound, so that they are checked like the rest.
-func applySettings(root *conf.Node, changes []string) error {
+// Apply makes PATH=VALUE changes to a scenario before it is bound, so that they are checked like the rest.
+func Apply(root *conf.Node, changes []string) error {
 	ofPolicy := map[*conf.Node][]policies.Setting{}
 	var changed []*conf.Node
 	for _, change := range changes {
@@ -59,7 +61,7 @@ func setLayers(root, node *conf.Node, settings []policies.Setting) error {
 	return root.Put([]string{"policies", node.Key}, encoded)
 }
 
-var scenarioKeys = conf.Keys(reflect.TypeFor[Scenario]())
+var scenarioKeys = conf.Keys(reflect.TypeFor[spec.Scenario]())
 
 func isScenarioKey(key string) bool { return slices.Contains(scenarioKeys, conf.Fold(key)) }
 
@@ -73,7 +75,7 @@ func setScenarioKey(root *conf.Node, path, text string) error {
 			key, rest, _ = strings.Cut(rest, ".")
 			// A misspelt name must not quietly add an upstream, a class or a policy.
 			if n := len(keys); n > 0 && rest != "" && node != nil && slices.Contains([]string{"upstreams", "classes", "policies"}, conf.Fold(keys[n-1])) {
-				return fmt.Errorf("%s %s: %s has no %q; %s", setFlag, path, keys[n-1], key, conf.Suggest(key, keysOf(node)))
+				return fmt.Errorf("%s %s: %s has no %q; %s", setFlag, path, keys[n-1], key, conf.Suggest(key, node.Keys()))
 			}
 			node = node.Child(key)
 		}
@@ -83,7 +85,7 @@ func setScenarioKey(root *conf.Node, path, text string) error {
 		return fmt.Errorf("%s %s: a key is empty; put one dot between keys", setFlag, path)
 	}
 	if !isScenarioKey(keys[0]) {
-		known := slices.Concat(keysOf(root.Child("policies")), scenarioKeys)
+		known := slices.Concat(root.Child("policies").Keys(), scenarioKeys)
 		if root.Child("policies").Child(keys[0]) != nil {
 			return fmt.Errorf("%s %s: name a layer and its key too, as in %s.retry.max_retries", setFlag, path, keys[0])
 		}
@@ -109,13 +111,4 @@ func childAt(parent *conf.Node, path string) (child *conf.Node, rest string) {
 		}
 	}
 	return child, rest
-}
-
-func keysOf(node *conf.Node) (keys []string) {
-	if node != nil {
-		for _, child := range node.Children {
-			keys = append(keys, child.Key)
-		}
-	}
-	return keys
 }

@@ -1,12 +1,15 @@
-// Package scenarios holds the scenario file format, its validation, and the built-in scenarios.
-package scenarios
+// Package spec is the scenario file format: its keys, their validation, and what follows from them,
+// such as the rate over time. Package scenarios reads files into it.
+package spec
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/replay"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
@@ -30,7 +33,7 @@ const (
 )
 
 // Scenario is a load, the upstreams that it goes to, and the policies to compare.
-// Get one from [Open] or [Parse], and do not change it while it runs.
+// Do not change it while it runs.
 type Scenario struct {
 	// Name is the file's name if left out.
 	Name string `json:"name"`
@@ -58,42 +61,26 @@ type Scenario struct {
 	// Expect lists, for each policy, what must hold for the run to pass.
 	Expect conf.Named[[]string] `json:"expect,omitempty"`
 	// Tune says what "drover tune" searches for.
-	Tune *Tune `json:"tune,omitempty"`
+	Tune *tunespec.Tune `json:"tune,omitempty"`
 
 	// Claims are the expectations, parsed.
 	Claims []Claim `json:"-"`
-	// File is where it was read from, or "" for a built-in one.
-	File string `json:"-"`
-	// ReplayFile is the CSV file that it replays, or "".
-	ReplayFile string `json:"-"`
-	// Found is how a command came to it.
-	Found Found `json:"-"`
 
 	root *conf.Node
 }
 
-// Found is how a command came to a scenario.
-type Found uint8
-
-// The ways to a scenario.
-const (
-	ByName Found = iota
-	InFolder
-	InAll
-)
-
-// Engine is what makes the numbers.
+// Engine names the engine that a file asks for.
 type Engine string
-
-// The engines.
-const (
-	Live Engine = "live"
-	Sim  Engine = "sim"
-	Both Engine = "both"
-)
 
 // Choices implements conf.Chooser.
 func (Engine) Choices() []string { return []string{"live", "sim", "both"} }
+
+// Bind reads a scenario from a document, which it keeps in order to place later errors.
+func Bind(root *conf.Node, s *Scenario) error {
+	err := conf.Bind(root, s)
+	s.root = root
+	return err
+}
 
 // SetDefaults implements conf.Defaulter.
 func (s *Scenario) SetDefaults() { *s = Scenario{Seed: 1, Runs: 1} }
@@ -176,4 +163,22 @@ func (s *Scenario) CheckPolicy(policy policies.Policy) error {
 		}
 	}
 	return nil
+}
+
+// CheckTune checks the tune block against the scenario's own policies.
+func (s *Scenario) CheckTune() error {
+	t, names := s.Tune, s.Vocabulary()
+	if t == nil {
+		return nil
+	}
+	_, objectiveErr := t.ParseObjective(names)
+	_, requirementsErr := t.ParseRequirements(names)
+	err := conf.Problem("policy", "unknown policy; %s", conf.Suggest(t.Policy, names.Policies))
+	// With no policy named, the flag will name one, and the ranges need only fit some policy.
+	for _, policy := range s.Policies {
+		if err != nil && (t.Policy == "" || strings.EqualFold(t.Policy, policy.Name)) {
+			err = t.CheckVary(policy.Value)
+		}
+	}
+	return s.Locate(conf.Under(cmp.Or(err, objectiveErr, requirementsErr), "tune"))
 }

@@ -1,4 +1,4 @@
-package scenarios
+package tunespec
 
 import (
 	"cmp"

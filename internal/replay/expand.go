@@ -1,4 +1,4 @@
-package scenarios
+package replay
 
 import (
 	"cmp"
@@ -9,34 +9,33 @@ import (
 	"strconv"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/units"
 )
 
-// expandReplay replaces a document's replay block with the stages and phases that it
+// Expand replaces a document's replay block with the stages and phases that it
 // stands for, which are then checked like written ones. It returns the file that it read.
-func expandReplay(d document) (path string, err error) {
-	block := d.root.Child("replay")
+func Expand(root *conf.Node, folder string, longest units.Duration) (path string, err error) {
+	block := root.Child("replay")
 	if block == nil {
 		return "", nil
 	}
-	var config replay.Config
+	var config Config
 	if err := conf.Bind(block, &config); err != nil {
 		return "", err
 	}
 	// A flag names a file from the working folder.
 	if path = filepath.FromSlash(config.File); !filepath.IsAbs(path) && block.Child("file").Line > 0 {
-		path = filepath.Join(filepath.Dir(d.file), path)
+		path = filepath.Join(folder, path)
 	}
-	rows, err := replay.ReadFile(path, &config)
+	rows, err := ReadFile(path, &config)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return "", block.Child("file").Errorf("%v; name a CSV file, from the scenario's folder or, in a flag, the working one", err)
 	} else if err != nil {
 		return "", err
 	}
-	d.root.Remove("replay")
-	e := expansion{root: d.root, block: block, config: &config, source: path, rows: rows}
-	if err := e.putDuration(); err != nil {
+	root.Remove("replay")
+	e := expansion{root: root, block: block, config: &config, source: path, rows: rows}
+	if err := e.putDuration(longest); err != nil {
 		return "", err
 	}
 	return path, cmp.Or(e.putStages(), e.putPhases())
@@ -44,9 +43,9 @@ func expandReplay(d document) (path string, err error) {
 
 type expansion struct {
 	root, block *conf.Node
-	config      *replay.Config
+	config      *Config
 	source      string
-	rows        []replay.Row
+	rows        []Row
 }
 
 // put sets a key that the file must have left out.
@@ -63,10 +62,10 @@ func (e *expansion) put(value *conf.Node, keys ...string) error {
 }
 
 // putDuration lets a written duration cut the replay short.
-func (e *expansion) putDuration() error {
+func (e *expansion) putDuration(longest units.Duration) error {
 	recorded, written := units.Duration(e.rows[len(e.rows)-1].Until), e.root.Child("duration")
-	if written == nil && recorded > MaxDuration {
-		return e.block.Errorf("lasts %s, and the most is %s; set a duration to replay its start", recorded, MaxDuration)
+	if written == nil && recorded > longest {
+		return e.block.Errorf("lasts %s, and the most is %s; set a duration to replay its start", recorded, longest)
 	} else if written == nil {
 		return e.put(scalar("", recorded.String()), "duration")
 	}
@@ -77,7 +76,7 @@ func (e *expansion) putDuration() error {
 	if duration == 0 || duration > recorded {
 		return written.Errorf("must be above 0 and within the replay, which lasts %s; shorten it, or remove it", recorded)
 	}
-	e.rows = slices.DeleteFunc(e.rows, func(row replay.Row) bool { return row.From >= duration.Std() })
+	e.rows = slices.DeleteFunc(e.rows, func(row Row) bool { return row.From >= duration.Std() })
 	return nil
 }
 
@@ -86,7 +85,7 @@ func (e *expansion) putStages() error {
 		return nil
 	}
 	stages := &conf.Node{Kind: conf.List}
-	rate := func(row replay.Row) *conf.Node { return scalar("rate", rounded(row.Rate)+"/s") }
+	rate := func(row Row) *conf.Node { return scalar("rate", rounded(row.Rate)+"/s") }
 	for i, row := range e.rows[1:] {
 		if row.Rate != e.rows[i].Rate {
 			stages.Children = append(stages.Children, e.item(row, rate(row)))
@@ -128,7 +127,7 @@ func (e *expansion) putPhases() error {
 // upstream returns the one that the replay is of, and adds it to a file that has none.
 func (e *expansion) upstream() (string, error) {
 	upstreams, name := e.root.Child("upstreams"), cmp.Or(e.config.Upstream, "primary")
-	switch names := keysOf(upstreams); {
+	switch names := upstreams.Keys(); {
 	case len(names) == 0:
 		return name, e.put(&conf.Node{Kind: conf.Map}, "upstreams", name)
 	case len(names) == 1 && e.config.Upstream == "":
@@ -140,7 +139,7 @@ func (e *expansion) upstream() (string, error) {
 }
 
 // item is a stage or a phase, whose errors point at its row.
-func (e *expansion) item(row replay.Row, fields ...*conf.Node) *conf.Node {
+func (e *expansion) item(row Row, fields ...*conf.Node) *conf.Node {
 	item := &conf.Node{Kind: conf.Map, Children: append(fields, scalar("at", units.Duration(row.From).String()))}
 	var place func(*conf.Node)
 	place = func(node *conf.Node) {

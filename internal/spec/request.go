@@ -1,4 +1,4 @@
-package scenarios
+package spec
 
 import (
 	"cmp"
@@ -93,7 +93,7 @@ func (s *Scenario) StreamedChunks() (chunks float64) {
 		return 0
 	}
 	if s.Load.Targets != nil {
-		return s.Load.Targets.streamedChunks()
+		return s.Load.Targets.StreamedChunks()
 	}
 	for i, request := range s.Load.Requests() {
 		share := 1.0

@@ -1,4 +1,5 @@
-package scenarios
+// Package targets reads the user's own requests from a file in one of vegeta's two targets formats.
+package targets
 
 import (
 	"crypto/sha256"
@@ -17,8 +18,8 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// Targets are the user's own requests, from a vegeta targets file. In a scenario they are that file's name.
-type Targets struct {
+// List is the requests of one targets file. A scenario gives it as that file's name.
+type List struct {
 	name   string // without its folder
 	node   *conf.Node
 	files  []string
@@ -45,7 +46,7 @@ type Target struct {
 }
 
 // Bind reads the file. A scenario names it from its own folder, and a flag from the working one.
-func (t *Targets) Bind(node *conf.Node) error {
+func (t *List) Bind(node *conf.Node) error {
 	var name string
 	if err := conf.Bind(node, &name); err != nil {
 		return err
@@ -54,7 +55,7 @@ func (t *Targets) Bind(node *conf.Node) error {
 	if fromFlag := node.Line == 0; fromFlag {
 		folder, name = filepath.Dir(name), filepath.Base(name)
 	}
-	*t = Targets{name: filepath.Base(name), node: node}
+	*t = List{name: filepath.Base(name), node: node}
 	if err := t.read(folder, name); err != nil {
 		return t.errorf("%v", err)
 	}
@@ -62,7 +63,7 @@ func (t *Targets) Bind(node *conf.Node) error {
 }
 
 // errorf leaves out the value as it was written, which may hold a folder.
-func (t *Targets) errorf(format string, args ...any) error {
+func (t *List) errorf(format string, args ...any) error {
 	source := t.node.Source
 	if t.node.Line == 0 {
 		source = "--set"
@@ -71,11 +72,11 @@ func (t *Targets) errorf(format string, args ...any) error {
 }
 
 // MarshalJSON writes what tells these targets from others, and nothing that is in them.
-func (t *Targets) MarshalJSON() ([]byte, error) {
-	return json.Marshal(fmt.Sprintf("%s (%d targets, digest %s)", t.name, len(t.list), t.digest))
+func (t *List) MarshalJSON() ([]byte, error) {
+	return json.Marshal(fmt.Sprintf("%s (%d targets, digest %s)", t.name, t.Len(), t.digest))
 }
 
-func (t *Targets) sign() {
+func (t *List) sign() {
 	sum := sha256.New()
 	for _, target := range t.list {
 		fmt.Fprintln(sum, target.Method, target.URI, len(target.body))
@@ -87,15 +88,18 @@ func (t *Targets) sign() {
 }
 
 // Files lists the targets file and the body files. It is empty for nil.
-func (t *Targets) Files() []string {
+func (t *List) Files() []string {
 	if t == nil {
 		return nil
 	}
 	return t.files
 }
 
+// Len is the number of targets.
+func (t *List) Len() int { return len(t.list) }
+
 // For returns the target of a call. Calls take them in turn, by their ids.
-func (t *Targets) For(call uint64) *Target { return &t.list[call%uint64(len(t.list))] }
+func (t *List) For(call uint64) *Target { return &t.list[call%uint64(len(t.list))] }
 
 // Body returns what is sent when the layers ask for a model. A body that names none has none to replace. Do not change it.
 func (t *Target) Body(model string) ([]byte, error) {
@@ -115,11 +119,13 @@ func (t *Target) Amend(question *mockupstream.Question) {
 	}
 }
 
-func (t *Targets) streams() bool {
+// Streams reports whether any target asks for a stream.
+func (t *List) Streams() bool {
 	return slices.ContainsFunc(t.list, func(target Target) bool { return target.Request.Stream })
 }
 
-func (t *Targets) streamedChunks() (chunks float64) {
+// StreamedChunks is the mean number of gaps between streamed chunks in one response.
+func (t *List) StreamedChunks() (chunks float64) {
 	for _, target := range t.list {
 		if target.Request.Stream {
 			chunks += float64(target.Request.OutputTokens - 1)
@@ -128,27 +134,13 @@ func (t *Targets) streamedChunks() (chunks float64) {
 	return chunks / float64(len(t.list))
 }
 
-// checkTargets refuses the targets that an upstream would turn away before they became attempts, or whose
-// answers would mean one thing over HTTP and another in the simulator.
-func (s *Scenario) checkTargets() error {
-	if s.Load.Targets == nil {
-		return nil
-	}
-	reached := map[int]bool{}
-	for _, policy := range s.Policies {
-		for _, target := range policy.Value.Targets(s.DefaultUpstream()) {
-			reached[s.Upstreams.Index(target.Upstream)] = true
-		}
-	}
-	for i, upstream := range s.Upstreams {
-		if !reached[i] {
-			continue
-		}
-		needsBodies := failsInBodies(&upstream.Value)
-		for _, target := range s.Load.Targets.list {
-			if problem := target.unfitFor(upstream.Value.API, needsBodies); problem != "" {
-				return s.Load.Targets.errorf("%s:%d: the upstream %q %s", s.Load.Targets.name, target.line, upstream.Name, problem)
-			}
+// CheckFit refuses the targets that an upstream would turn away before they became attempts, or whose
+// responses would mean one thing over HTTP and another in the simulator.
+func (t *List) CheckFit(name string, upstream *mockupstream.Config) error {
+	needsBodies := failsInBodies(upstream)
+	for _, target := range t.list {
+		if problem := target.unfitFor(upstream.API, needsBodies); problem != "" {
+			return t.errorf("%s:%d: the upstream %q %s", t.name, target.line, name, problem)
 		}
 	}
 	return nil
@@ -172,25 +164,4 @@ func failsInBodies(upstream *mockupstream.Config) bool {
 	return upstream.Quota != nil || slices.ContainsFunc(upstream.Faults, func(fault mockupstream.Fault) bool {
 		return slices.Contains(broken, fault.Kind) || mockupstream.SpendsQuota(fault.Status, fault.Code)
 	})
-}
-
-// checkBesideTargets refuses the keys of a request that the targets would silently overrule.
-func (s *Scenario) checkBesideTargets() error {
-	load := s.root.Child("load")
-	// Targets from a flag are meant to overrule the file.
-	if targets := load.Child("targets"); targets == nil || targets.Line == 0 {
-		return nil
-	}
-	requests := []*conf.Node{load.Child("request")}
-	for _, class := range s.Load.Classes {
-		requests = append(requests, load.Child("classes").Child(class.Name).Child("request"))
-	}
-	for _, request := range requests {
-		for _, key := range []string{"model", "prompt_tokens", "output_tokens", "stream"} {
-			if set := request.Child(key); set != nil {
-				return set.Errorf("is read from each of the targets; remove it, or targets")
-			}
-		}
-	}
-	return nil
 }

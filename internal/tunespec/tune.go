@@ -1,4 +1,5 @@
-package scenarios
+// Package tunespec is the tune block of a scenario: the settings to vary, their ranges, and the goal.
+package tunespec
 
 import (
 	"cmp"
@@ -137,22 +138,4 @@ func SettingOf(path, value string) policies.Setting {
 		value = strconv.Quote(value)
 	}
 	return policies.Setting{Path: path, Value: value}
-}
-
-// checkTune checks the tune block against the scenario's own policies.
-func (s *Scenario) checkTune() error {
-	t, names := s.Tune, s.Vocabulary()
-	if t == nil {
-		return nil
-	}
-	_, objectiveErr := t.ParseObjective(names)
-	_, requirementsErr := t.ParseRequirements(names)
-	err := conf.Problem("policy", "unknown policy; %s", conf.Suggest(t.Policy, names.Policies))
-	// With no policy named, the flag will name one, and the ranges need only fit some policy.
-	for _, policy := range s.Policies {
-		if err != nil && (t.Policy == "" || strings.EqualFold(t.Policy, policy.Name)) {
-			err = t.CheckVary(policy.Value)
-		}
-	}
-	return s.Locate(conf.Under(cmp.Or(err, objectiveErr, requirementsErr), "tune"))
 }

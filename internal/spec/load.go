@@ -1,4 +1,4 @@
-package scenarios
+package spec
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 )
@@ -33,7 +34,7 @@ type Load struct {
 	// Request is what each call asks for.
 	Request Request `json:"request"`
 	// Targets is a vegeta targets file, whose requests the calls take in turn.
-	Targets *Targets `json:"targets,omitempty"`
+	Targets *targets.List `json:"targets,omitempty"`
 	// Classes divide the calls into kinds, each with its own request and metrics.
 	Classes conf.Named[Class] `json:"classes,omitempty"`
 }
@@ -246,7 +247,7 @@ func (l *Load) Requests() []Request {
 
 func (l *Load) streams() bool {
 	if l.Targets != nil {
-		return l.Targets.streams()
+		return l.Targets.Streams()
 	}
 	return slices.ContainsFunc(l.Requests(), func(request Request) bool { return *request.Stream })
 }

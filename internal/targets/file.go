@@ -1,4 +1,4 @@
-package scenarios
+package targets
 
 import (
 	"bytes"
@@ -24,19 +24,19 @@ import (
 
 // Limits on a targets file.
 const (
-	MaxTargets      = 100_000
-	MaxTargetsFile  = 32 << 20
-	MaxTargetBody   = 4 << 20
-	MaxTargetBodies = 128 << 20 // of all the targets together
-	MaxTargetHead   = 32 << 10  // one target's URL and headers
-	MaxTargetFields = 100       // one target's headers
+	maxTargets   = 100_000
+	maxFileSize  = 32 << 20
+	maxBody      = 4 << 20
+	maxAllBodies = 128 << 20 // of all the targets together
+	maxHead      = 32 << 10  // one target's URL and headers
+	maxHeaders   = 100       // one target's headers
 )
 
-// targetsReader gives vegeta's targeters one line at a time. Given a whole file they would not say where a
+// fileReader gives vegeta's targeters one line at a time. Given a whole file they would not say where a
 // mistake is, would read any body file on the machine, and would lose a request line that follows a comment
 // or a header, and a last line of JSON with no newline. Its errors quote nothing, since any line may hold a key.
-type targetsReader struct {
-	*Targets
+type fileReader struct {
+	*List
 	folder *os.Root // nothing outside it is read
 	within string   // where the targets file lies in it
 	bodies int
@@ -48,7 +48,7 @@ type targetsReader struct {
 	openFields int
 }
 
-func (t *Targets) read(folder, name string) error {
+func (t *List) read(folder, name string) error {
 	folder, err := filepath.Abs(folder)
 	if err != nil {
 		return withoutPath(err)
@@ -58,8 +58,8 @@ func (t *Targets) read(folder, name string) error {
 		return withoutPath(err)
 	}
 	defer func() { _ = root.Close() }() // it was only read
-	r := &targetsReader{Targets: t, folder: root, within: "."}
-	text, err := r.readFile(name, MaxTargetsFile)
+	r := &fileReader{List: t, folder: root, within: "."}
+	text, err := r.readFile(name, maxFileSize)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (t *Targets) read(folder, name string) error {
 }
 
 // locate returns a name as seen from the folder.
-func (r *targetsReader) locate(name string) string {
+func (r *fileReader) locate(name string) string {
 	if !filepath.IsAbs(name) {
 		return filepath.Join(r.within, name)
 	}
@@ -86,7 +86,7 @@ func (r *targetsReader) locate(name string) string {
 }
 
 // readFile keeps a scenario from sending out a file that did not come with it.
-func (r *targetsReader) readFile(name string, limit int) ([]byte, error) {
+func (r *fileReader) readFile(name string, limit int) ([]byte, error) {
 	name = r.locate(name)
 	if !filepath.IsLocal(name) {
 		return nil, errors.New("is outside the scenario's folder, and so is not read; move it there")
@@ -129,7 +129,7 @@ func withoutPath(err error) error {
 // requestLine is how vegeta tells one from a header.
 var requestLine = regexp.MustCompile(`^[A-Z]+\s`)
 
-func (r *targetsReader) parse(text []byte) error {
+func (r *fileReader) parse(text []byte) error {
 	for raw := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
 		r.line++
 		var err error
@@ -141,7 +141,7 @@ func (r *targetsReader) parse(text []byte) error {
 			err = r.parseJSON(line)
 		case line[0] == '{':
 			err = errors.New(`a body cannot stand here; put it in a file, and name that as in "@body.json"`)
-		case len(line) > MaxTargetHead:
+		case len(line) > maxHead:
 			err = errLongHead
 		case requestLine.MatchString(line):
 			err = r.parseRequestLine(line)
@@ -162,10 +162,10 @@ func (r *targetsReader) parse(text []byte) error {
 var (
 	errNoRequestLine = errors.New(`expected a method and a URL, as in "POST http://localhost/v1/chat/completions"; ` +
 		"its headers and then its @body follow with no blank line between")
-	errLongHead = fmt.Errorf("its URL and headers are over the limit of %d KiB or %d headers; shorten them", MaxTargetHead>>10, MaxTargetFields)
+	errLongHead = fmt.Errorf("its URL and headers are over the limit of %d KiB or %d headers; shorten them", maxHead>>10, maxHeaders)
 )
 
-func (r *targetsReader) parseRequestLine(line string) error {
+func (r *fileReader) parseRequestLine(line string) error {
 	if err := r.closeTarget(); err != nil {
 		return err
 	}
@@ -176,8 +176,8 @@ func (r *targetsReader) parseRequestLine(line string) error {
 	return nil
 }
 
-func (r *targetsReader) parseHeader(line string) error {
-	if r.openFields++; r.openFields > MaxTargetFields {
+func (r *fileReader) parseHeader(line string) error {
+	if r.openFields++; r.openFields > maxHeaders {
 		return errLongHead
 	}
 	var alone vegeta.Target
@@ -190,14 +190,14 @@ func (r *targetsReader) parseHeader(line string) error {
 	return nil
 }
 
-func (r *targetsReader) parseBody(name string) (err error) {
-	if r.open.Body, err = r.readFile(name, MaxTargetBody); err != nil {
+func (r *fileReader) parseBody(name string) (err error) {
+	if r.open.Body, err = r.readFile(name, maxBody); err != nil {
 		return fmt.Errorf("its body file %w", err)
 	}
 	return r.closeTarget()
 }
 
-func (r *targetsReader) closeTarget() error {
+func (r *fileReader) closeTarget() error {
 	if r.open == nil {
 		return nil
 	}
@@ -208,7 +208,7 @@ func (r *targetsReader) closeTarget() error {
 	return err
 }
 
-func (r *targetsReader) parseJSON(line string) error {
+func (r *fileReader) parseJSON(line string) error {
 	var parsed vegeta.Target
 	known := true
 	gjson.Parse(line).ForEach(func(key, _ gjson.Result) bool {
@@ -254,7 +254,7 @@ func headerToSend(written http.Header) (header http.Header, size, fields int) {
 	return header, size, fields
 }
 
-func (r *targetsReader) add(parsed *vegeta.Target, line int) error {
+func (r *fileReader) add(parsed *vegeta.Target, line int) error {
 	if err := checkHeader(parsed.Header); err != nil {
 		return err
 	}
@@ -270,12 +270,12 @@ func (r *targetsReader) add(parsed *vegeta.Target, line int) error {
 		return errors.New("its method must be one word, such as GET or POST, and not CONNECT")
 	case parsed.Method == http.MethodHead && len(parsed.Body) > 0:
 		return errors.New("HEAD takes no body; remove it")
-	case len(parsed.URL)+size > MaxTargetHead || fields > MaxTargetFields:
+	case len(parsed.URL)+size > maxHead || fields > maxHeaders:
 		return errLongHead
-	case len(parsed.Body) > MaxTargetBody || r.bodies > MaxTargetBodies:
-		return fmt.Errorf("its body is over the limit of %d MiB for one, or %d MiB for all; use smaller or fewer", MaxTargetBody>>20, MaxTargetBodies>>20)
-	case len(r.list) == MaxTargets:
-		return fmt.Errorf("is past the limit of %d targets; use fewer, as calls take them in turn", MaxTargets)
+	case len(parsed.Body) > maxBody || r.bodies > maxAllBodies:
+		return fmt.Errorf("its body is over the limit of %d MiB for one, or %d MiB for all; use smaller or fewer", maxBody>>20, maxAllBodies>>20)
+	case len(r.list) == maxTargets:
+		return fmt.Errorf("is past the limit of %d targets; use fewer, as calls take them in turn", maxTargets)
 	}
 	read := server.Read(header, parsed.Body)
 	if read.Request.Model != "" && namesModelTwice(parsed.Body) {

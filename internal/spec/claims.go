@@ -1,4 +1,4 @@
-package scenarios
+package spec
 
 import (
 	"fmt"
@@ -14,8 +14,8 @@ type Claim struct {
 	metrics.Expectation
 }
 
-// parseClaims reads an expect block, whose errors it leaves for the caller to place.
-func parseClaims(expect conf.Named[[]string], names metrics.Vocabulary) ([]Claim, error) {
+// ParseClaims reads an expect block, whose errors it leaves for the caller to place.
+func ParseClaims(expect conf.Named[[]string], names metrics.Vocabulary) ([]Claim, error) {
 	var claims []Claim
 	policies := make(conf.Named[struct{}], len(names.Policies))
 	for i, name := range names.Policies {
