@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover/drover/internal/aiwire"
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/hints"
 )
 
@@ -150,23 +150,23 @@ func readWhole(call *Call, response *http.Response, reading *Reading) (result Re
 
 func outcomeOf(status int, body []byte, checked bool) Outcome {
 	switch {
-	case status == http.StatusTooManyRequests && aiwire.SpentQuota(body):
+	case status == http.StatusTooManyRequests && aiapi.SpentQuota(body):
 		return Quota
 	case status >= leastStatus && status < OutcomeCount:
 		return Outcome(status)
 	case status/100 != 2:
 		return Network
 	case checked:
-		return outcomeOfMeaning(aiwire.Body(body))
+		return outcomeOfMeaning(aiapi.Unknown.Body(body))
 	}
 	return OK
 }
 
-func outcomeOfMeaning(meaning aiwire.Meaning) Outcome {
+func outcomeOfMeaning(meaning aiapi.Kind) Outcome {
 	switch meaning {
-	case aiwire.Failure:
+	case aiapi.Failure:
 		return http.StatusInternalServerError
-	case aiwire.Broken:
+	case aiapi.Malformed:
 		return Network
 	}
 	return OK

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover/drover/internal/aiwire"
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/sse"
 )
 
@@ -71,38 +71,38 @@ func (s *streamReader) follow() (Outcome, error) {
 		}
 		meaning := s.meaningOf(frame)
 		// An answer with no content at all commits at its end.
-		if (meaning == aiwire.Content || meaning == aiwire.End) && !s.commit() {
+		if (meaning == aiapi.Content || meaning == aiapi.End) && !s.commit() {
 			return Cancelled, nil
 		}
 		err = s.pass(frame.Raw)
 		switch {
-		case meaning == aiwire.Broken:
+		case meaning == aiapi.Malformed:
 			return Network, nil
-		case meaning == aiwire.End, meaning == aiwire.Failure:
+		case meaning == aiapi.End, meaning == aiapi.Failure:
 			// A reader may leave as soon as it has seen this event.
 			s.linger()
 			return outcomeOfMeaning(meaning), nil
 		case err != nil:
 			return 0, err
-		case meaning == aiwire.Content && s.call.Idle == Forever:
+		case meaning == aiapi.Content && s.call.Idle == Forever:
 			s.due = s.call.Deadline
-		case meaning == aiwire.Content:
+		case meaning == aiapi.Content:
 			s.due = s.call.NextContentBy(s.call.Now())
 		}
 		s.setBound(s.due)
 	}
 }
 
-func (s *streamReader) meaningOf(frame sse.Frame) aiwire.Meaning {
-	meaning := aiwire.Nothing
+func (s *streamReader) meaningOf(frame sse.Frame) aiapi.Kind {
+	meaning := aiapi.Metadata
 	if s.JSON {
-		meaning = aiwire.Event(frame.Name, frame.Data)
+		meaning = aiapi.Unknown.Event(frame.Name, frame.Data)
 	} else if len(frame.Data) > 0 {
-		meaning = aiwire.Content
+		meaning = aiapi.Content
 	}
 	// What cut the frame short is the failure to report, and the next read has it.
-	if frame.Cut && (meaning == aiwire.Content || meaning == aiwire.Broken) {
-		return aiwire.Nothing
+	if frame.Cut && (meaning == aiapi.Content || meaning == aiapi.Malformed) {
+		return aiapi.Metadata
 	}
 	return meaning
 }

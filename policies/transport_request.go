@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/drover/drover/internal/aiwire"
+	"github.com/drover/drover/internal/aiapi"
 )
 
 // MaxRequestBody is the longest body that a [Transport] keeps in memory in order
@@ -41,23 +41,24 @@ func (o *outgoing) study(declared func(*http.Request) bool) (Request, error) {
 		return asked, nil
 	}
 	o.unread = request.Body
-	route, isPost := aiwire.NoRoute, request.Method == http.MethodPost
+	route, isPost := aiapi.Unknown, request.Method == http.MethodPost
 	if isPost {
-		route = aiwire.RouteOf(request.URL.Path)
+		route = aiapi.ForPath(request.URL.Path)
 	}
 	// A POST is read even if it has a GetBody, since it may name a model or ask for a stream.
-	wanted := route != aiwire.NoRoute || o.repeatable && (isPost || request.GetBody == nil)
+	wanted := route != aiapi.Unknown || o.repeatable && (isPost || request.GetBody == nil)
 	if wanted && request.ContentLength <= MaxRequestBody {
 		if err := o.load(); err != nil {
 			return asked, fmt.Errorf("reading the request's body: %w", err)
 		}
 	}
+	var body aiapi.Request
 	if o.loaded != nil && isPost {
-		body := aiwire.ReadRequest(o.loaded)
+		body = route.ReadRequest(o.loaded)
 		asked.Model, asked.Stream = body.Model, asked.Stream || body.Stream
-		asked.PromptTokens, asked.OutputTokens = body.PromptTokens, body.OutputTokens
+		asked.PromptTokens, asked.OutputTokens = body.PromptTokens, body.MaxTokens
 	}
-	o.ai = route == aiwire.Chat || route == aiwire.WithModel && asked.Model != ""
+	o.ai = route.Owns(body)
 	o.repeatable = (o.repeatable || o.ai) && (o.loaded != nil || request.GetBody != nil)
 	return asked, nil
 }

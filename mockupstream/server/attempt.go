@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/drover/drover/internal/aiwire"
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -121,7 +121,7 @@ func Read(header http.Header, body []byte) mockupstream.Question {
 func (a *Attempt) readBody(strict bool) (withUsage bool) {
 	a.Request = policies.Request{PromptTokens: int64(len(a.Body)+bytesInToken-1) / bytesInToken, OutputTokens: defaultOutputTokens}
 	hasMessages := false
-	if aiwire.Valid(a.Body) {
+	if aiapi.Valid(a.Body) {
 		gjson.ParseBytes(a.Body).ForEach(func(key, value gjson.Result) bool {
 			switch key.Str {
 			case "model":

@@ -1,0 +1,87 @@
+package aiapi
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var events = []struct {
+	name, data string
+	want       Kind
+}{
+	{"", `{"choices":[{"delta":{"role":"assistant","content":"","refusal":null,"tool_calls":[]}}]}`, Metadata},
+	{"", `{"choices":[{"delta":{"content":" "}}],"error":null}`, Content},
+	{"", `{"choices":[{"delta":{}},{"delta":{"content":"second choice"}}]}`, Content},
+	{"", `{"choices":[{"delta":{"content":"the word \"error\""}}]}`, Content},
+	{"", `{"choices":[{"delta":{"tool_calls":[{"index":0}]}}]}`, Content},
+	{"", `{"choices":[{"delta":{"reasoning_content":"hm"}}]}`, Content},
+	{"", `{"choices":[{"text":"legacy"}]}`, Content},
+	{"", `{"choices":[{"delta":{},"finish_reason":"stop"}]}`, Metadata},
+	{"", `{"choices":[],"usage":{"total_tokens":3}}`, Metadata},
+	{"", `[DONE]`, End},
+	{"", `{"error":{"type":"server_error"}}`, Failure},
+	{"", `{"choices":[`, Malformed},
+	{"", ``, Metadata},
+	{"message_start", `{"type":"message_start","message":{"content":[]}}`, Metadata},
+	{"content_block_start", `{"type":"content_block_start","content_block":{"type":"text","text":""}}`, Metadata},
+	{"ping", `{"type": "ping"}`, Metadata},
+	{"content_block_delta", `{"type":"content_block_delta","delta":{"type":"text_delta","text":"Hi"}   }`, Content},
+	{"content_block_delta", `{"type":"content_block_delta","delta":{"type":"input_json_delta","partial_json":""}}`, Metadata},
+	{"message_delta", `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`, Metadata},
+	{"message_stop", `{"type":"message_stop"  }`, End},
+	{"error", `{"type":"error","error":{"type":"overloaded_error"}}`, Failure},
+}
+
+// apiOf relies on Anthropic naming its events, which OpenAI's chat does not.
+func apiOf(eventName string) *API {
+	if eventName == "" {
+		return Chat
+	}
+	return Messages
+}
+
+func TestForPath(t *testing.T) {
+	for _, api := range all {
+		assert.Same(t, api, ForPath("/gateway"+api.Path))
+		assert.True(t, api.Owns(Request{Model: "m"}), api.Path)
+	}
+	assert.False(t, ForPath("/v1/messages").Owns(Request{}))
+	assert.False(t, ForPath("/orders").Owns(Request{Model: "m"}))
+}
+
+func TestEvent(t *testing.T) {
+	for _, event := range events {
+		assert.Equal(t, event.want, apiOf(event.name).Event([]byte(event.name), []byte(event.data)), event.data)
+	}
+}
+
+func TestDeepNestingIsBrokenAndNotACrash(t *testing.T) {
+	assert.Equal(t, Malformed, Chat.Body([]byte(strings.Repeat("[", 16<<20))))
+}
+
+func TestReadRequest(t *testing.T) {
+	body := `{"messages":[{"model":"inner","content":"` + strings.Repeat("word ", 80) + `"}],"model":"m","stream":true,"max_tokens":50}`
+	assert.Equal(t, Request{Model: "m", Stream: true, HasMessages: true, PromptTokens: int64(len(body)+3) / 4, MaxTokens: 50}, Chat.ReadRequest([]byte(body)))
+	assert.Zero(t, Chat.ReadRequest([]byte(`{"max_tokens":-5}`)).MaxTokens)
+	assert.Positive(t, Chat.ReadRequest([]byte(`{"max_tokens":1e300}`)).MaxTokens)
+
+	image := `{"url":"data:image/png;base64,` + strings.Repeat("aB3/", 1<<18) + `"}`
+	assert.InDelta(t, 1500, Chat.ReadRequest([]byte(image)).PromptTokens, 10)
+}
+
+func FuzzEvent(f *testing.F) {
+	for _, event := range events {
+		f.Add(event.name, event.data)
+	}
+	f.Fuzz(func(t *testing.T, name, data string) {
+		if apiOf(name).Event([]byte(name), []byte(data)) == Content {
+			require.True(t, json.Valid([]byte(strings.TrimSpace(data))))
+		}
+		request := Chat.ReadRequest([]byte(data))
+		require.GreaterOrEqual(t, min(request.PromptTokens, request.MaxTokens), int64(0))
+	})
+}

@@ -1,0 +1,84 @@
+package aiapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Kind classifies a response's body, or one event of a stream.
+type Kind uint8
+
+// The kinds.
+const (
+	Metadata Kind = iota // a role, a ping, a count of tokens
+	Content
+	End       // the marker that closes a whole stream
+	Failure   // an error object
+	Malformed // not JSON
+)
+
+// shallow is a size of text that cannot nest deeply enough to matter to gjson,
+// which is the faster validator but recurses without a limit.
+const shallow = 32 << 10
+
+// Valid reports whether text is JSON.
+func Valid(text []byte) bool {
+	if len(text) <= shallow {
+		return gjson.ValidBytes(text)
+	}
+	return json.Valid(text)
+}
+
+// Body returns Content, Failure or Malformed for the whole body of a 2xx response.
+func (a *API) Body(body []byte) Kind { return jsonKind(body) }
+
+// Event classifies one event of a stream.
+func (a *API) Event(name, data []byte) Kind {
+	data = bytes.TrimSpace(data)
+	switch {
+	case string(name) == "error":
+		return Failure
+	case len(data) == 0, string(name) == "ping":
+		return Metadata
+	case string(data) == "[DONE]":
+		return End
+	}
+	if kind := jsonKind(data); kind != Content {
+		return kind
+	}
+	return a.event(data)
+}
+
+func jsonKind(text []byte) Kind {
+	if !Valid(text) {
+		return Malformed
+	}
+	if bytes.Contains(text, []byte(`"error"`)) {
+		problem := gjson.GetBytes(text, "error")
+		if problem.IsObject() || problem.Str != "" {
+			return Failure
+		}
+	}
+	return Content
+}
+
+// SpentQuota reports whether the body of a 429 says that money ran out, which waiting does not cure.
+func SpentQuota(body []byte) bool {
+	problem := gjson.GetBytes(body, "error")
+	return problem.Get("type").Str == "insufficient_quota" || problem.Get("code").Str == "insufficient_quota" ||
+		strings.HasSuffix(problem.Get("details.error_code").Str, "spend_limit_reached")
+}
+
+// hasContent reports whether a delta holds anything besides its label: text, a
+// tool call, reasoning, or a kind of content that does not exist yet.
+func hasContent(delta gjson.Result, label string) (found bool) {
+	delta.ForEach(func(key, value gjson.Result) bool {
+		filled := value.Str != "" || value.Type == gjson.JSON && strings.Trim(value.Raw, "[]{} ") != ""
+		found = filled && key.Str != label
+		return !found
+	})
+	return found
+}
