@@ -2,22 +2,19 @@ package runner
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/internal/cmdline"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/scenarios"
 )
 
-// Command repeats a run. It holds no folder and no secret, so that results are the same on any machine.
+// Command returns the command that repeats a run from the same working folder. It holds no secret.
 func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options) string {
 	words := []string{"drover", "run", scenario.Name}
 	if scenario.File != "" {
-		words[2] = filepath.Base(scenario.File)
+		words[2] = cmdline.Path(scenario.File)
 	}
 	if seed := fmt.Sprint(scenario.Seed); engine == reports.Mock {
 		words[1] = "mock"
@@ -26,7 +23,7 @@ func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options
 		words = append(words, "--engine", engine, "--seed", seed, "--runs", fmt.Sprint(scenario.Runs))
 	}
 	if read.PoliciesFile != "" {
-		words = append(words, "--policies", filepath.Base(read.PoliciesFile))
+		words = append(words, "--policies", cmdline.Path(read.PoliciesFile))
 	}
 	if len(read.Only) > 0 {
 		for _, name := range scenario.Policies.Names() {
@@ -34,12 +31,7 @@ func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options
 		}
 	}
 	for _, change := range read.Set {
-		if path, value, _ := strings.Cut(change, "="); conf.LooksSecret(change) {
-			change = path + "=" + mockupstream.Redacted
-		} else if key := conf.Fold(path); key == "load.targets" || key == "replay.file" {
-			change = path + "=" + filepath.Base(value)
-		}
-		words = append(words, "--set", change)
+		words = append(words, "--set", cmdline.Setting(change))
 	}
 	return shellescape.QuoteCommand(words)
 }

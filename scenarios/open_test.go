@@ -86,7 +86,8 @@ expect:
 `
 
 func TestAPoliciesFileReplacesPoliciesAndExpectations(t *testing.T) {
-	folderOf(t, "p.yaml", production+"expect_in:\n  flapping: {new: [calls > 3]}\n  slow-tail: {old: []}\n  our-checkout: {old: []}")
+	folderOf(t, "p.yaml", production+"expect_in:\n  flapping: {new: [calls > 3]}\n  slow-tail: {old: []}\n  our-checkout: {old: []}",
+		"our-checkout.yaml", "load: {rate: 1/s}")
 	selection := open(t, scenarios.Options{PoliciesFile: "p.yaml", Set: []string{"old.retry.max_retries=1"}}, "all")
 	assert.Equal(t, scenarios.BuiltinNames(), namesOf(selection))
 	for _, scenario := range selection.Scenarios {
@@ -121,6 +122,8 @@ func TestBadPoliciesFiles(t *testing.T) {
 		production + "load: {}":                                 "p.yaml:7: load: unknown key",
 		production + "  nwe: [p99<1]":                           `p.yaml:7: expect.nwe: unknown policy; did you mean "new"?`,
 		production + "expect_in: {flaping: {}}":                 `p.yaml:7: expect_in.flaping: unknown scenario; did you mean "flapping"?`,
+		production + "expect_in: {our-checkout: {}}":            `p.yaml:7: expect_in.our-checkout: unknown scenario; correct the name`,
+		production + "expect_in: {slow-tail: {nwe: []}}":        `p.yaml:7: expect_in.slow-tail.nwe: unknown policy`,
 		production + "expect_in: {flapping: {nwe: []}}":         `p.yaml:7: expect_in.flapping.nwe: unknown policy`,
 		production + "expect_in: {flapping: {new: [cals > 1]}}": `did you mean "calls"?`,
 	} {

@@ -1,12 +1,17 @@
 package scenarios
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/scenariofile"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -38,11 +43,8 @@ func (f *PolicyFile) setExpectations(s *Scenario) error {
 		own = *found
 	}
 	general := slices.DeleteFunc(slices.Clone(f.Expect), func(entry conf.Entry[[]string]) bool { return own.Index(entry.Name) >= 0 })
-	for _, entry := range own {
-		if !slices.ContainsFunc(s.Policies.Names(), func(name string) bool { return strings.EqualFold(name, entry.Name) }) {
-			err := conf.Problem(entry.Name, "unknown policy; %s", conf.Suggest(entry.Name, s.Policies.Names()))
-			return f.root.Locate(conf.Under(err, "expect_in", s.Name))
-		}
+	if err := f.checkPolicyNames(s.Name, s.Policies.Names()); err != nil {
+		return err
 	}
 	// An empty list lifts a policy's expectations in this scenario.
 	own = slices.DeleteFunc(slices.Clone(own), func(entry conf.Entry[[]string]) bool { return len(entry.Value) == 0 })
@@ -58,18 +60,88 @@ func (f *PolicyFile) setExpectations(s *Scenario) error {
 	return f.root.Locate(conf.Under(err, "expect_in", s.Name))
 }
 
-// checkScenarioNames looks at the names under expect_in that this run does not have. They may be
-// the user's other files, so only a near miss of a built-in name is taken for a mistake.
+// checkPolicyNames refuses an unknown policy under one scenario of expect_in.
+func (f *PolicyFile) checkPolicyNames(scenario string, known []string) error {
+	expectations := f.ExpectIn.Find(scenario)
+	if expectations == nil {
+		return nil
+	}
+	for _, name := range expectations.Names() {
+		if !containsFold(known, name) {
+			return f.root.Locate(conf.Under(conf.Problem(name, "unknown policy; %s", conf.Suggest(name, known)), "expect_in", scenario))
+		}
+	}
+	return nil
+}
+
+// checkScenarioNames refuses a name under expect_in that no scenario has, since its expectations would
+// never be judged. One file may serve several runs, so a scenario that is built in or lies nearby counts.
 func (f *PolicyFile) checkScenarioNames(all []*Scenario) (warnings []string, err error) {
+	known, policyNames := BuiltinNames(), f.Policies.Names()
+	for _, s := range all {
+		known, policyNames = append(known, s.Name), append(policyNames, s.Policies.Names()...)
+	}
+	nearby := sync.OnceValue(func() []string { return f.nearbyScenarios(all) })
 	for _, name := range f.ExpectIn.Names() {
-		_, isBuiltin := BuiltinText(name)
-		if isBuiltin || slices.ContainsFunc(all, func(s *Scenario) bool { return strings.EqualFold(s.Name, name) }) {
-			continue
+		switch {
+		case containsFold(known, name):
+		case containsFold(nearby(), name):
+			warnings = append(warnings, fmt.Sprintf("%s: expect_in names %q, which is not among the scenarios of this run", f.root.Source, name))
+		default:
+			remedy := "correct the name, or add that scenario's file to the run"
+			if nearest := conf.Nearest(name, slices.Concat(known, nearby())); nearest != "" {
+				remedy = fmt.Sprintf("did you mean %q?", nearest)
+			}
+			return nil, f.root.Locate(conf.Under(conf.Problem(name, "unknown scenario; %s", remedy), "expect_in"))
 		}
-		if nearest := conf.Nearest(name, BuiltinNames()); nearest != "" && len(name) >= len(nearest)-2 {
-			return nil, f.root.Locate(conf.Under(conf.Problem(name, "unknown scenario; did you mean %q?", nearest), "expect_in"))
+		if err := f.checkPolicyNames(name, policyNames); err != nil {
+			return nil, err
 		}
-		warnings = append(warnings, fmt.Sprintf("%s: expect_in names %q, which is not among the scenarios of this run", f.root.Source, name))
 	}
 	return warnings, nil
+}
+
+// nearbyScenarios names the scenarios that lie beside those of the run, or at most
+// one folder below the working folder or this file's. It skips what it cannot read.
+func (f *PolicyFile) nearbyScenarios(all []*Scenario) (names []string) {
+	var folders []string
+	for _, s := range all {
+		folders = append(folders, filepath.Dir(s.File))
+	}
+	for _, top := range []string{".", filepath.Dir(f.root.Source)} {
+		folders = append(folders, top)
+		entries, _ := os.ReadDir(top)
+		for _, entry := range entries {
+			if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+				folders = append(folders, filepath.Join(top, entry.Name()))
+			}
+		}
+	}
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
+		paths, _ := scenariofile.FilesIn(folder)
+		for _, path := range paths {
+			if name, ok := scenarioNameIn(path); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func scenarioNameIn(path string) (name string, ok bool) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "", false
+	}
+	root, err := conf.ReadFile(path)
+	if err != nil || cmp.Or(root.Child("upstreams"), root.Child("load"), root.Child("replay")) == nil {
+		return "", false
+	}
+	if stated := root.Child("name"); stated != nil {
+		return stated.Text, true
+	}
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), true
+}
+
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

@@ -66,11 +66,11 @@ func TestAReplayGivesBackWhatWasRecorded(t *testing.T) {
 	assert.Equal(t, []reports.Window{{Upstream: "primary", Label: "errors and slowness", From: 20, Until: 40}}, result.Windows)
 }
 
-func TestTheCommandThatRepeatsAReplayHoldsNoFolder(t *testing.T) {
+func TestTheCommandThatRepeatsAReplayKeepsItsFolders(t *testing.T) {
 	set := []string{"replay.file=deep/data/incident.csv"}
 	scenario, err := replayed(t, recorded, set...)
 	require.NoError(t, err)
-	assert.Equal(t, "drover run s.yaml --engine sim --seed 1 --runs 1 --set replay.file=incident.csv", runner.Command(scenario, reports.Sim, scenarios.Options{Set: set}))
+	assert.Equal(t, "drover run "+scenario.File+" --engine sim --seed 1 --runs 1 --set "+set[0], runner.Command(scenario, reports.Sim, scenarios.Options{Set: set}))
 }
 
 func TestRecoveryIsNoDataUnlessTheRecordHoldsAWholeIncident(t *testing.T) {

@@ -28,7 +28,7 @@ the longest wait that one call can come to, and warns of settings that cannot wo
 				printReview(cmd.OutOrStdout(), scenario)
 			}
 			for _, skipped := range selected.Skipped {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: skipped, as %s\n", skipped.Name, skipped.Reason)
+				printLine(cmd.OutOrStdout(), "%s: skipped, as %s", skipped.Name, skipped.Reason)
 			}
 			return nil
 		},
@@ -38,12 +38,12 @@ the longest wait that one call can come to, and warns of settings that cannot wo
 }
 
 func printReview(w io.Writer, scenario *scenarios.Scenario) {
-	fmt.Fprintf(w, "%s: ok\n", scenario.Name)
+	printLine(w, "%s: ok", scenario.Name)
 	for _, policy := range scenario.Policies {
 		review := scenario.Review(policy.Value)
-		fmt.Fprintf(w, "  %s: %s; %s\n", policy.Name, worstAttempts(review), worstWait(review))
+		printLine(w, "  %s: %s; %s", policy.Name, worstAttempts(review), worstWait(review))
 		for _, warning := range review.Warnings {
-			fmt.Fprintf(w, "    warning: %s\n", warning)
+			printLine(w, "    warning: %s", warning)
 		}
 	}
 }

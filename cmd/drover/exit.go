@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -45,7 +44,7 @@ func exitFor(results *reports.Results) error {
 func warnIfInvalid(cmd *cobra.Command, results *reports.Results) {
 	for _, scenario := range results.Scenarios {
 		if !scenario.Valid && len(scenario.Problems) > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "drover: the run of %s is invalid: %s\n", scenario.Name, scenario.Problems[0])
+			printLine(cmd.ErrOrStderr(), "drover: the run of %s is invalid: %s", scenario.Name, scenario.Problems[0])
 		}
 	}
 }

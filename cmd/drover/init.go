@@ -42,12 +42,12 @@ it. No file is ever overwritten.`,
 			} else if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Run it with: drover run %s\n", path, shellescape.Quote(path))
+			printLine(cmd.OutOrStdout(), "Wrote %s. Run it with: drover run %s", path, shellescape.Quote(path))
 			beside := filepath.Join(filepath.Dir(path), schema.FileName)
 			if err = writeNew(beside, schema.JSON); errors.Is(err, fs.ErrExist) {
 				return nil
 			} else if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s, for completion in editors.\n", beside)
+				printLine(cmd.OutOrStdout(), "Wrote %s, for completion in editors.", beside)
 			}
 			return err
 		},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,11 +24,20 @@ func execute() exitCode {
 	defer stop()
 	// A second Ctrl-C ends the process at once.
 	context.AfterFunc(ctx, stop)
+	surviveClosedPipes()
 
-	err := newRoot().ExecuteContext(ctx)
+	root, stdout := newRoot(), &checkedWriter{out: os.Stdout}
+	root.SetOut(stdout)
+	err := root.ExecuteContext(ctx)
 	code, reported := errors.AsType[exitCode](err)
 	if err != nil && !reported {
-		fmt.Fprintln(os.Stderr, "drover:", err)
+		for _, line := range strings.Split("drover: "+strings.TrimSpace(err.Error()), "\n") {
+			printLine(os.Stderr, "%s", line)
+		}
+		code = exitBadInput
+	}
+	if stdout.err != nil {
+		printLine(os.Stderr, "drover: %v", stdout.err)
 		code = exitBadInput
 	}
 	if _, whole := errors.AsType[wholeRun](err); ctx.Err() != nil && err != nil && !whole {
@@ -54,7 +64,9 @@ requirements; 2 bad input; 3 invalid run; 130 interrupted.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
 	})
-	root.AddCommand(newRun(), newTune(), newMock(), newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
+	mock := newMock()
+	mock.SetOut(os.Stdout) // the program that it starts must get the terminal itself
+	root.AddCommand(newRun(), newTune(), mock, newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
 	return root
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/drover/drover/internal/escape"
 	"github.com/drover/drover/runner"
 )
 
@@ -30,8 +31,8 @@ type progressLines struct {
 }
 
 func (p *progressLines) Begin(title string) {
-	p.title, p.lastLine = title, time.Now()
-	fmt.Fprintln(p.out, title)
+	p.title, p.lastLine = escape.Controls(title), time.Now()
+	fmt.Fprintln(p.out, p.title)
 }
 
 func (p *progressLines) Advance(done float64) {
@@ -43,7 +44,7 @@ func (p *progressLines) Advance(done float64) {
 
 func (p *progressLines) End() {}
 
-func (p *progressLines) Warn(message string) { fmt.Fprintln(p.out, "warning:", message) }
+func (p *progressLines) Warn(message string) { printLine(p.out, "warning: %s", message) }
 
 const barSteps = 1000
 
@@ -53,7 +54,7 @@ type progressBar struct {
 	bar     *mpb.Bar
 }
 
-func (p *progressBar) Begin(title string) { p.title = title }
+func (p *progressBar) Begin(title string) { p.title = escape.Controls(title) }
 
 // Advance makes the bar, so work that ends before its first report shows none.
 func (p *progressBar) Advance(done float64) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,7 +47,7 @@ func (s *selection) open(cmd *cobra.Command, names []string) (*scenarios.Selecti
 		return nil, err
 	}
 	for _, warning := range selected.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		printLine(cmd.ErrOrStderr(), "warning: %s", warning)
 	}
 	return selected, nil
 }

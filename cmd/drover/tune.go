@@ -80,12 +80,12 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 			return fmt.Errorf("--write: %w", err)
 		}
 	}
-	t.options.Progress = newProgress(os.Stderr)
+	t.options.Progress, t.options.Command = newProgress(os.Stderr), repeatCommand(cmd, names)
 	result, err := problem.Run(cmd.Context(), t.options)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(t.output.render(cmd.OutOrStdout(), result.Write), t.save(cmd, problem, result)); err != nil {
+	if err := errors.Join(t.save(cmd, problem, result), t.output.render(cmd.OutOrStdout(), result.Write)); err != nil {
 		return err
 	}
 	warnIfInvalid(cmd, &result.Results)
@@ -96,12 +96,12 @@ func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *
 	switch {
 	case t.write == "":
 	case !result.Passed:
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner\n", t.write)
+		printLine(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner", t.write)
 	default:
 		if err := problem.Save(t.write, result.Winner); err != nil {
 			return fmt.Errorf("--write: %w", err)
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s, with the policy %s\n", t.write, result.Winner.Name)
+		printLine(cmd.ErrOrStderr(), "wrote %s, with the policy %s", t.write, result.Winner.Name)
 	}
 	return nil
 }

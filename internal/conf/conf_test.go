@@ -175,3 +175,27 @@ func FuzzAnyTextGivesAValueOrAPlacedError(f *testing.F) {
 		}
 	})
 }
+
+func TestAMistypedLineDoesNotEchoItsSecret(t *testing.T) {
+	for _, text := range []string{
+		"part:\n  api_key=hunter2", "part: {api_key=hunter2}", "part: {api_key:hunter2}", "part:\n  api_key hunter2", "part: sk-hunter2",
+		"part:\n  size: 1\n    API_KEY = hunter2", "OPENAI_API_KEY=hunter2", "part: {Bearer hunter2}",
+	} {
+		_, err := read(text)
+		require.Error(t, err, text)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestErrorsSpellOutControlCharacters(t *testing.T) {
+	_, err := read(`"a\e[2Jb": 1`)
+	assert.ErrorContains(t, err, `a\x1b[2Jb`)
+}
+
+func TestJSONEscapesAreRead(t *testing.T) {
+	for escaped, want := range map[string]string{`go \ud83d\ude80\uD83D\uDE80`: "go 🚀🚀", `a\/b\u00e9`: "a/bé", `\\ud83d`: `\ud83d`, `\ud83d!`: "\ufffd!"} {
+		root, err := Parse("s.json", []byte("{\n\t\""+escaped+`": "`+escaped+`"}`))
+		require.NoError(t, err, escaped)
+		assert.Equal(t, want, root.Child(want).Text)
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/drover/drover/internal/escape"
 )
 
 // Error is a mistake at a known place in the input.
@@ -29,23 +31,22 @@ func (e *Error) Error() string {
 		subject = strings.TrimPrefix(fmt.Sprintf("%s = %.80q", subject, e.Value), " = ")
 	}
 	parts := slices.DeleteFunc([]string{place, subject, e.Message}, func(part string) bool { return part == "" })
-	return strings.Join(parts, ": ")
+	return escape.Controls(strings.Join(parts, ": "))
 }
 
 // Errorf returns an [Error] at n.
 func (n *Node) Errorf(format string, args ...any) error {
-	problem := &Error{Source: n.Source, Line: n.Line, Path: n.path(), Value: n.Text, Message: fmt.Sprintf(format, args...)}
+	problem := &Error{Source: n.Source, Line: n.Line, Path: n.path(), Value: hideSecret(n.Text), Message: fmt.Sprintf(format, args...)}
+	// The message may quote the key or the value too.
+	for _, text := range []string{n.Key, n.Text} {
+		if secretIn(text) != "" {
+			problem.Message = strings.ReplaceAll(problem.Message, text, hideSecret(text))
+		}
+	}
 	if LooksSecret(n.Key) {
 		problem.Value = ""
 	}
 	return problem
-}
-
-// LooksSecret reports whether the value of a key or a header may be a credential.
-// It is broad because a misspelt api_key is just as secret.
-func LooksSecret(key string) bool {
-	key = Fold(key)
-	return strings.Contains(key, "key") || strings.Contains(key, "auth") || strings.Contains(key, "secret") || strings.Contains(key, "cookie")
 }
 
 // problem is a mistake that is known by its keys alone, until [Node.Locate] places it.

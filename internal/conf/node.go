@@ -137,11 +137,8 @@ func (n *Node) adopt(child *Node) {
 func (n *Node) path() string {
 	var keys []string
 	for ; n != nil; n = n.parent {
-		// With no space after its colon, a key holds its value.
-		if name, _, joined := strings.Cut(n.Key, ":"); joined && LooksSecret(name) {
-			keys = append(keys, name+":…")
-		} else if n.Key != "" {
-			keys = append(keys, n.Key)
+		if n.Key != "" {
+			keys = append(keys, hideSecret(n.Key))
 		}
 	}
 	slices.Reverse(keys)

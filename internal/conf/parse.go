@@ -40,7 +40,7 @@ func Parse(source string, data []byte) (*Node, error) {
 		return nil, &Error{Source: source, Message: fmt.Sprintf("is over the limit of %d MiB; split it", MaxFileSize>>20)}
 	}
 	root := &Node{Source: source}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(JSONAsYAML(data)))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {

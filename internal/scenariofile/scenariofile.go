@@ -77,7 +77,7 @@ func (f Finder) readNamed(name string) ([]Document, error) {
 	case err == nil:
 		return readFolder(name, f.PoliciesFile)
 	case errors.Is(err, fs.ErrNotExist):
-		nearby, _ := filesIn(filepath.Dir(name))
+		nearby, _ := FilesIn(filepath.Dir(name))
 		remedy := `"drover list" shows the built-in ones, and "drover init" writes a file`
 		if nearest := conf.Nearest(name, slices.Concat(nearby, builtinNames)); nearest != "" {
 			remedy = fmt.Sprintf("did you mean %q?", nearest)
@@ -112,7 +112,7 @@ func readFiles(found Found, paths ...string) ([]Document, error) {
 }
 
 func readFolder(folder, policiesFile string) ([]Document, error) {
-	paths, err := filesIn(folder)
+	paths, err := FilesIn(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,8 @@ func holdsResults(path string) bool {
 	return resultsStart.Match(start)
 }
 
-func filesIn(folder string) ([]string, error) {
+// FilesIn lists the files in a folder that may be scenarios, going by their names.
+func FilesIn(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	var paths []string
 	for _, entry := range entries {

@@ -2,7 +2,6 @@
 package splice
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,9 +16,6 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-// IsJSON reports whether a document is strict JSON.
-func IsJSON(text []byte) bool { return json.Valid(bytes.TrimPrefix(text, []byte(byteOrderMark))) }
-
 // Put returns the document with a value at path, in the style of the map that it joins. A new key
 // goes last. Keys before the last are compared by [conf.Fold], and the last without letter case.
 // YAML has corners that this does not know, so read the result back before trusting it.
@@ -32,14 +28,14 @@ func Put(text []byte, path []string, value json.RawMessage) ([]byte, error) {
 		return nil, errors.New("it has line breaks other than LF and CRLF")
 	}
 	var root yaml.Node
-	if err := yaml.Unmarshal(text, &root); err != nil {
+	if err := yaml.Unmarshal(conf.JSONAsYAML(text), &root); err != nil {
 		return nil, err
 	}
 	if len(root.Content) == 0 {
 		return nil, errors.New("it is empty")
 	}
 	body, hadMark := strings.CutPrefix(string(text), byteOrderMark)
-	d := &document{text: body, lines: slices.Collect(strings.Lines(body)), newline: "\n", isJSON: IsJSON(text)}
+	d := &document{text: body, lines: slices.Collect(strings.Lines(body)), newline: "\n", isJSON: conf.IsJSON(text)}
 	if strings.Contains(body, "\r\n") {
 		d.newline = "\r\n"
 	}

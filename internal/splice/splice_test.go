@@ -87,8 +87,8 @@ func FuzzPut(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		after, err := Put([]byte(text), path, value)
-		if err == nil && IsJSON([]byte(text)) {
-			assert.True(t, IsJSON(after), "%q became %q", text, after)
+		if err == nil && conf.IsJSON([]byte(text)) {
+			assert.True(t, conf.IsJSON(after), "%q became %q", text, after)
 		}
 	})
 }

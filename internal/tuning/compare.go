@@ -186,6 +186,7 @@ func (t *tuner) describe(a *arena, choice *Choice, baseline, tuned series) (repo
 			described.Policies = append(described.Policies, runner.Pool(scenario.Policies[i].Name, runs, false))
 		}
 	}
+	described.Command = t.options.Command
 	described.Expectations = runner.Judge(&described, scenario.Claims, false)
 	return described, err
 }
@@ -208,7 +209,7 @@ func (t *tuner) confirm(ctx context.Context, result *Result) error {
 	}
 	result.Skipped = append(result.Skipped, live.Skipped...)
 	for _, ran := range live.Scenarios {
-		ran.Expectations, ran.Command = ran.Expectations[:len(ran.Expectations)-1], ""
+		ran.Expectations, ran.Command = ran.Expectations[:len(ran.Expectations)-1], t.options.Command
 		i := slices.IndexFunc(result.Scenarios, func(s reports.Scenario) bool { return s.Name == ran.Name })
 		result.Scenarios = slices.Insert(result.Scenarios, i, ran)
 		if !ran.Valid || ran.Partial {

@@ -31,6 +31,7 @@ func (r *Result) writeHTML(w io.Writer) error {
 	}
 	page.Table(r.frontTable(), "")
 	page.Table(r.gridTable(), "")
+	page.Code("The command that repeats it", r.Command)
 	return page.Write(w)
 }
 

@@ -36,6 +36,7 @@ func (r *Result) Write(w io.Writer, format reports.Format) error {
 	sheet.Table(r.frontTable(), "")
 	sheet.Table(r.gridTable(), "")
 	sheet.List("", r.remarks())
+	sheet.Code("Repeat with:", r.Command)
 	sheet.Warning(r.Conclusion())
 	return sheet.Write(w)
 }

@@ -16,6 +16,7 @@ import (
 // scenarios are the runs of the baseline and the winner on the fresh seeds, and live.
 type Result struct {
 	reports.Results
+	Command   string        `json:"command,omitempty"`
 	Policy    string        `json:"policy"`
 	Objective Objective     `json:"objective"`
 	Vary      tunespec.Vary `json:"vary"`
@@ -152,7 +153,7 @@ func (t *tuner) newResult() *Result {
 	objective := t.arenas[0].objective
 	result := &Result{
 		Results: reports.Results{Format: reports.FormatVersion, Version: version.String(), Scenarios: []reports.Scenario{}},
-		Policy:  t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []Comparison{},
+		Command: t.options.Command, Policy: t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []Comparison{},
 		Objective: Objective{
 			Metric: objective.String(), Unit: objective.Metric.Unit, Maximize: t.sign() < 0,
 			Baseline: metrics.NoData(), Tuned: metrics.NoData(),

@@ -97,16 +97,19 @@ func (p *Problem) withChoice(path string, choice *Choice) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if strings.EqualFold(filepath.Ext(path), ".json") && !splice.IsJSON(before) {
+	if strings.EqualFold(filepath.Ext(path), ".json") && !conf.IsJSON(before) {
 		return nil, fmt.Errorf("%s is YAML, and is saved as it is written; end the name of %s in .yaml", source, path)
 	}
 	layers, err := choice.layersJSON()
 	if err != nil {
 		return nil, err
 	}
+	if before, err = relocate(before, source, path); err != nil {
+		return nil, err
+	}
 	after, err := splice.Put(before, []string{"policies", choice.Name}, layers)
 	if err == nil {
-		err = verify(source, before, after, choice)
+		err = verify(path, before, after, choice)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be added to %s, so paste it in by hand: %w", choice.Name, source, err)

@@ -35,6 +35,8 @@ type Options struct {
 	Brief bool
 	// Strategy is [lattice.Search] if nil.
 	Strategy lattice.Strategy
+	// Command repeats the search. It is saved with the result.
+	Command string
 	// Progress may be nil.
 	Progress runner.Progress
 }
