@@ -21,6 +21,8 @@ import (
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 // In a closed loop calls are numbered with gaps, and with retries they end out of order.
@@ -69,8 +71,8 @@ func TestVegetaReportsAndPlotsOurCalls(t *testing.T) {
 	plot := string(vegetaTool(t, "plot", "-threshold", "0", path))
 	for _, policy := range results.Scenarios[0].Policies {
 		for _, run := range policy.Runs {
-			for _, name := range []string{"calls", "succeeded", "outcome(503)", "degraded", "outcome(network)"} {
-				ours[name] += int(run.Metrics.Get(name))
+			for _, name := range []metrics.Name{"calls", "succeeded", "outcome(503)", "degraded", "outcome(network)"} {
+				ours[name] += int(run.Metrics.Get(metrics.Name(name)))
 			}
 			longest = max(longest, float64(run.Metrics["max"]))
 			assert.Contains(t, plot, fmt.Sprintf("loop/sim/%s/%d: ERROR", policy.Name, run.Index))

@@ -10,7 +10,7 @@ import (
 
 // agreementLimits is how far apart the engines may be: the larger of a fixed gap and a share of the larger figure.
 var agreementLimits = []struct {
-	metric     string
+	metric     metrics.Name
 	gap, share float64
 }{
 	{"success_rate", 0.02, 0}, {"amplification", 0, 0.05}, {"ok_p50", 0.015, 0.1}, {"ok_p99", 0.015, 0.1},
@@ -24,9 +24,10 @@ type Agreement struct {
 
 // EngineGap is one figure of one policy in both engines.
 type EngineGap struct {
-	Policy, Metric string
-	Live, Sim      metrics.Value
-	Agree          bool
+	Policy    string
+	Metric    metrics.Name
+	Live, Sim metrics.Value
+	Agree     bool
 }
 
 // AgreementAt compares the engines if the scenario at that index is the simulated
@@ -44,7 +45,7 @@ func (r *Results) AgreementAt(index int) *Agreement {
 		if sim == nil {
 			continue
 		}
-		add := func(metric string, agree func(x, y float64) bool) {
+		add := func(metric metrics.Name, agree func(x, y float64) bool) {
 			x, y := live.Metrics.Get(metric), sim.Metrics.Get(metric)
 			same := x.Known() == y.Known() && (!x.Known() || agree(float64(x), float64(y)))
 			a.Gaps = append(a.Gaps, EngineGap{Policy: live.Name, Metric: metric, Live: x, Sim: y, Agree: same})
@@ -80,7 +81,7 @@ func (a *Agreement) Statement() string {
 	case len(misses) == 0:
 		statement = "The engines agree: within " + limits + "."
 	default:
-		where := mapped(misses, func(gap EngineGap) string { return gap.Metric + " of " + gap.Policy })
+		where := mapped(misses, func(gap EngineGap) string { return string(gap.Metric) + " of " + gap.Policy })
 		statement = fmt.Sprintf("The engines DISAGREE on %s. They should be within %s.", inWords(where), limits)
 	}
 	if a.burstOverflowed() {
@@ -114,7 +115,7 @@ func (a *Agreement) Grid() Grid {
 			agree = Cell{Text: "NO", Bad: true}
 		}
 		grid.Rows = append(grid.Rows, []Cell{
-			{Text: gap.Policy}, {Text: gap.Metric}, {Text: unit.Format(gap.Live)}, {Text: unit.Format(gap.Sim)},
+			{Text: gap.Policy}, {Text: string(gap.Metric)}, {Text: unit.Format(gap.Live)}, {Text: unit.Format(gap.Sim)},
 			{Text: changeText(gap.Live, gap.Sim, unit)}, agree,
 		})
 	}

@@ -53,8 +53,8 @@ func describe(p *Policy) string {
 		{"ok_p99", "had an ok_p99 of %s"},
 		{"amplification", "sent %s× as many attempts as calls"},
 	} {
-		if p.Metrics.Get(fact[0]).Known() {
-			facts = append(facts, fmt.Sprintf(fact[1], p.Text(fact[0])))
+		if p.Metrics.Get(metrics.Name(fact[0])).Known() {
+			facts = append(facts, fmt.Sprintf(fact[1], p.Text(metrics.Name(fact[0]))))
 		}
 	}
 	if len(facts) == 0 && p.Metrics.Get("attempts") > 0 {
@@ -70,7 +70,7 @@ func describe(p *Policy) string {
 func (s *Scenario) weigh(winner, next *Policy) string {
 	var gains, costs []string
 	for _, price := range prices {
-		switch figures := against(price.metric, winner, next); s.Compare(winner, next, price.metric).Standing {
+		switch figures := against(metrics.Name(price.metric), winner, next); s.Compare(winner, next, metrics.Name(price.metric)).Standing {
 		case Better:
 			gains = append(gains, price.less+" "+figures)
 		case Worse:
@@ -90,13 +90,13 @@ func (s *Scenario) weigh(winner, next *Policy) string {
 	return sentence + ", at no clear cost in latency or attempts."
 }
 
-func against(metric string, a, b *Policy) string {
+func against(metric metrics.Name, a, b *Policy) string {
 	ours, theirs := apart(metric, a, b)
 	return fmt.Sprintf("(%s %s against %s)", metric, ours, theirs)
 }
 
 // apart writes two figures with more digits if the usual ones would read the same.
-func apart(metric string, a, b *Policy) (string, string) {
+func apart(metric metrics.Name, a, b *Policy) (string, string) {
 	if a.Text(metric) != b.Text(metric) {
 		return a.Text(metric), b.Text(metric)
 	}
@@ -120,8 +120,8 @@ func (s *Scenario) breakTie(bySuccess Ranking) string {
 
 	var feats deeds
 	for _, price := range prices {
-		if ranking := s.Rank(price.metric); len(ranking.Behind) > 0 {
-			feats.add(ranking.Leaders, price.best+" "+against(price.metric, ranking.Leaders[0], ranking.Behind[0]))
+		if ranking := s.Rank(metrics.Name(price.metric)); len(ranking.Behind) > 0 {
+			feats.add(ranking.Leaders, price.best+" "+against(metrics.Name(price.metric), ranking.Leaders[0], ranking.Behind[0]))
 		}
 	}
 	switch {

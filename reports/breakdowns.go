@@ -45,7 +45,7 @@ func (s *Scenario) ClassGrid() Grid {
 	grid := Grid{Title: "By class", Columns: slices.Concat(wordColumns("policy", "class"), figureColumns(names...)), Labels: 2}
 	for _, p := range s.policies() {
 		for _, class := range s.Classes {
-			figures := mapped(names, func(name string) Cell { return figureCell(p.Classes[class], name) })
+			figures := mapped(names, func(name string) Cell { return figureCell(p.Classes[class], metrics.Name(name)) })
 			grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, {Text: class}}, figures...))
 		}
 	}
@@ -75,7 +75,7 @@ func (s *Scenario) UpstreamGrid() Grid {
 			if calls := p.Metrics.Get("calls"); calls > 0 {
 				share.Text = metrics.Share.Format(values.Get("succeeded") / calls)
 			}
-			figures := mapped(names, func(name string) Cell { return figureCell(values, name) })
+			figures := mapped(names, func(name string) Cell { return figureCell(values, metrics.Name(name)) })
 			grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, {Text: upstream.Name}, share}, figures...))
 		}
 	}
@@ -84,8 +84,8 @@ func (s *Scenario) UpstreamGrid() Grid {
 
 // BreakerGrid gives the breakers' health. It has a row for each policy that has any.
 func (s *Scenario) BreakerGrid() Grid {
-	names := []string{"breaker_opens", "false_opens", "time_to_open", "time_to_close"}
-	grid := Grid{Title: "Breakers", Columns: slices.Concat(wordColumns("policy"), figureColumns("breakers"), figureColumns(names...)), Labels: 1}
+	names := []metrics.Name{"breaker_opens", "false_opens", "time_to_open", "time_to_close"}
+	grid := Grid{Title: "Breakers", Columns: slices.Concat(wordColumns("policy"), figureColumns("breakers"), figureColumns(texts(names)...)), Labels: 1}
 	for _, p := range s.policies() {
 		count := Cell{Text: blank}
 		if p.Breakers != nil {

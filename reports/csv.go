@@ -12,23 +12,23 @@ import (
 
 // writeCSV writes a row for each policy of each scenario, with the same units as in JSON.
 func writeCSV(w io.Writer, results *Results) error {
-	outcomes := map[string]bool{}
+	outcomes := map[metrics.Name]bool{}
 	for _, s := range results.Scenarios {
 		for _, p := range s.Policies {
 			for outcome := range p.Outcomes {
-				outcomes["outcome("+outcome+")"] = true
+				outcomes[metrics.Outcome.Of(string(outcome))] = true
 			}
 		}
 	}
 	names := slices.Concat(metrics.Names(), sortedKeys(outcomes))
-	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, names)}
+	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, texts(names))}
 	for _, s := range results.Scenarios {
 		for _, p := range s.Policies {
 			failed := filtered(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name })
 			rows = append(rows, slices.Concat([]string{
 				inert(s.Name), s.Engine, inert(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
 				strconv.FormatBool(s.Valid), strconv.FormatBool(s.Partial || results.Shard != nil), strconv.Itoa(len(failed)),
-			}, mapped(names, func(name string) string { return csvNumber(p.Metrics.Get(name)) })))
+			}, mapped(names, func(name metrics.Name) string { return csvNumber(p.Metrics.Get(name)) })))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -40,7 +40,7 @@ func (t Tolerances) allowed(unit metrics.Unit, old metrics.Value) float64 {
 	return t.Load * float64(old)
 }
 
-var diffMetrics = []string{
+var diffMetrics = []metrics.Name{
 	"success_rate", "ok_p50", "ok_p99", "p99", "ttft_p99", "amplification", "peak_retry_rps", "cost", "recovery", "herd", "storm", "collapse",
 }
 
@@ -81,7 +81,7 @@ type Change struct {
 	// Engine is "sim" or "live", or "live → sim" if the sides differ.
 	Engine string        `json:"engine"`
 	Policy string        `json:"policy"`
-	Metric string        `json:"metric"`
+	Metric metrics.Name  `json:"metric"`
 	Old    metrics.Value `json:"old"`
 	New    metrics.Value `json:"new"`
 	// Margin is the largest change that is put down to chance.
@@ -139,8 +139,8 @@ type policyPair struct {
 }
 
 // metrics lists the figures that either side has, and that are not 0 on both.
-func (pair policyPair) metrics() []string {
-	return filtered(diffMetrics, func(name string) bool {
+func (pair policyPair) metrics() []metrics.Name {
+	return filtered(diffMetrics, func(name metrics.Name) bool {
 		before, after := pair.older.Metrics.Get(name), pair.newer.Metrics.Get(name)
 		return before > 0 || after > 0 || before.Known() != after.Known() || name == "success_rate" && after.Known()
 	})

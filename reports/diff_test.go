@@ -19,7 +19,7 @@ func diffOf(older, newer *reports.Results) *reports.Diff {
 }
 
 func catches(older, newer *reports.Results, policy, metric string) bool {
-	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(reports.Worse), func(c reports.Change) bool { return c.Policy == policy && c.Metric == metric })
+	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(reports.Worse), func(c reports.Change) bool { return c.Policy == policy && string(c.Metric) == metric })
 }
 
 func independentErrors(t testing.TB, seed, runs int, set ...string) *reports.Results {
@@ -80,7 +80,7 @@ func lonePolicy(runs ...metrics.Values) *reports.Results {
 
 func standingIn(t *testing.T, d *reports.Diff, metric string) reports.Standing {
 	t.Helper()
-	i := slices.IndexFunc(d.Changes, func(c reports.Change) bool { return c.Metric == metric })
+	i := slices.IndexFunc(d.Changes, func(c reports.Change) bool { return string(c.Metric) == metric })
 	require.GreaterOrEqual(t, i, 0, metric)
 	return d.Changes[i].Standing
 }

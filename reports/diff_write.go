@@ -87,5 +87,5 @@ func (c Change) cells() []Cell {
 	} else if c.Margin.Known() {
 		margin.Text = marginText(c.Margin, unit)
 	}
-	return []Cell{{Text: c.Policy}, {Text: c.Metric}, figure(c.Old), figure(c.New), {Text: changeText(c.Old, c.New, unit), Bad: c.Standing == Worse}, margin}
+	return []Cell{{Text: c.Policy}, {Text: string(c.Metric)}, figure(c.Old), figure(c.New), {Text: changeText(c.Old, c.New, unit), Bad: c.Standing == Worse}, margin}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 // ExpectationsThat lists the expectations that came out so.
@@ -43,17 +45,19 @@ func (s *Scenario) Replay(e Expectation) string {
 	if p == nil || len(p.Runs) < 2 || e.Status != Failed {
 		return ""
 	}
-	kept := filtered(p.Runs, func(run Run) bool { _, has := run.Metrics[e.Metric]; return has })
+	kept := filtered(p.Runs, func(run Run) bool { _, has := run.Metrics[metrics.Name(e.Metric)]; return has })
 	if len(kept) == 0 {
 		return ""
 	}
 	// No data sorts lowest, and so is the worst when the value was too low or missing.
-	byValue := func(a, b Run) int { return cmp.Compare(a.Metrics[e.Metric], b.Metrics[e.Metric]) }
+	byValue := func(a, b Run) int {
+		return cmp.Compare(a.Metrics[metrics.Name(e.Metric)], b.Metrics[metrics.Name(e.Metric)])
+	}
 	worst := slices.MinFunc(kept, byValue)
 	if e.Value > e.Bound {
 		worst = slices.MaxFunc(kept, byValue)
 	}
-	return fmt.Sprintf("its worst run (%s) replays with --seed %d --runs 1", e.Unit.Format(worst.Metrics[e.Metric]), worst.Seed)
+	return fmt.Sprintf("its worst run (%s) replays with --seed %d --runs 1", e.Unit.Format(worst.Metrics[metrics.Name(e.Metric)]), worst.Seed)
 }
 
 // Score counts the expectations, as in "7 passed, 1 failed". It is empty if there are none.

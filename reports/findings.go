@@ -9,7 +9,11 @@ import (
 )
 
 // harms are the verdicts. Each meaning takes the figure named by evidence.
-var harms = []struct{ metric, noun, meaning, evidence string }{
+var harms = []struct {
+	metric        metrics.Name
+	noun, meaning string
+	evidence      metrics.Name
+}{
 	{"herd", "a herd", "attempts that had waited came back together in a wave, not spread out (peak_rps %s)", "peak_rps"},
 	{"storm", "a retry storm", "at its worst, repeats multiplied the load on an upstream (amplification %s over the whole run)", "amplification"},
 	{"collapse", "a collapse", "in the last 10s most calls failed from overload that repeats kept up, not from any injected fault (success_rate %s over the run)", "success_rate"},
@@ -38,13 +42,13 @@ func (s *Scenario) Findings() []Finding {
 			if harm.metric == "herd" && p.Metrics.Get("peak_retry_rps") > 0 {
 				meaning = fmt.Sprintf("its retries came back together in a wave, at up to %s", p.Text("peak_retry_rps"))
 			}
-			findings = append(findings, Finding{Policy: p.Name, Verdict: harm.metric, Text: named(p) + " " + deed + ": " + meaning + "."})
+			findings = append(findings, Finding{Policy: p.Name, Verdict: string(harm.metric), Text: named(p) + " " + deed + ": " + meaning + "."})
 		}
 	}
 	return findings
 }
 
-func (p *Policy) runsWith(verdict string) int {
+func (p *Policy) runsWith(verdict metrics.Name) int {
 	return int(math.Round(float64(p.Metrics.Get(verdict)) * float64(len(p.Runs))))
 }
 
@@ -53,7 +57,7 @@ func (p *Policy) Verdicts() []string {
 	var words []string
 	for _, harm := range harms {
 		if share := p.Metrics.Get(harm.metric); share >= 1 {
-			words = append(words, harm.metric)
+			words = append(words, string(harm.metric))
 		} else if share > 0 {
 			words = append(words, fmt.Sprintf("%s %d/%d", harm.metric, p.runsWith(harm.metric), len(p.Runs)))
 		}

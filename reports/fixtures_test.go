@@ -78,7 +78,7 @@ func madeUp(name string, runs ...metrics.Values) reports.Policy {
 func runsOf(metric string, values ...metrics.Value) []metrics.Values {
 	runs := make([]metrics.Values, len(values))
 	for i, value := range values {
-		runs[i] = metrics.Values{"success_rate": 1, metric: value}
+		runs[i] = metrics.Values{"success_rate": 1, metrics.Name(metric): value}
 	}
 	return runs
 }

@@ -44,7 +44,7 @@ func figureColumns(names ...string) []Column {
 // blank stands for a figure that has no data or does not apply.
 const blank = "-"
 
-func figureCell(values metrics.Values, metric string) Cell {
+func figureCell(values metrics.Values, metric metrics.Name) Cell {
 	if !values.Get(metric).Known() {
 		return Cell{Text: blank}
 	}
@@ -52,7 +52,7 @@ func figureCell(values metrics.Values, metric string) Cell {
 }
 
 // cell gives a figure of the whole run with its interval, or the reason why there is none.
-func (p *Policy) cell(metric string) Cell {
+func (p *Policy) cell(metric metrics.Name) Cell {
 	cell := figureCell(p.Metrics, metric)
 	if p.NoData[metric] == metrics.NeverRecovered {
 		cell = Cell{Text: "never", Bad: true}
@@ -89,8 +89,8 @@ func (s *Scenario) Comparison() Grid {
 	return grid
 }
 
-func (s *Scenario) policyGrid(title string, names []string) Grid {
-	grid := Grid{Title: title, Columns: slices.Concat(wordColumns("policy"), figureColumns(names...)), Labels: 1}
+func (s *Scenario) policyGrid(title string, names []metrics.Name) Grid {
+	grid := Grid{Title: title, Columns: slices.Concat(wordColumns("policy"), figureColumns(texts(names)...)), Labels: 1}
 	for _, p := range s.policies() {
 		grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}}, mapped(names, p.cell)...))
 	}
@@ -98,12 +98,12 @@ func (s *Scenario) policyGrid(title string, names []string) Grid {
 }
 
 // MainMetrics lists the columns of [Scenario.Comparison], without those that would say nothing.
-func (s *Scenario) MainMetrics() []string {
-	names := []string{"success_rate", "ok_p50", "ok_p99", "p99", "amplification", "peak_retry_rps"}
+func (s *Scenario) MainMetrics() []metrics.Name {
+	names := []metrics.Name{"success_rate", "ok_p50", "ok_p99", "p99", "amplification", "peak_retry_rps"}
 	if s.Engine == Mock {
-		names = []string{"calls", "attempts", "success_rate", "ok_p99", "amplification", "peak_rps", "peak_retry_rps"}
+		names = []metrics.Name{"calls", "attempts", "success_rate", "ok_p99", "amplification", "peak_rps", "peak_retry_rps"}
 	}
-	return filtered(names, func(name string) bool {
+	return filtered(names, func(name metrics.Name) bool {
 		return s.anyPolicy(func(p *Policy) bool {
 			value := p.Metrics.Get(name)
 			return value.Known() && (name != "peak_retry_rps" || value > 0)
@@ -112,9 +112,9 @@ func (s *Scenario) MainMetrics() []string {
 }
 
 // ExtraMetrics lists the further figures that apply to the scenario, apart from the breakers'.
-func (s *Scenario) ExtraMetrics() []string {
-	names := []string{"ttft_p50", "ttft_p99", "cost", "wasted", "early_retries", "futile_retries", "instant_retries", "recovery", "latency_recovery", "elapsed"}
-	return filtered(names, func(name string) bool {
+func (s *Scenario) ExtraMetrics() []metrics.Name {
+	names := []metrics.Name{"ttft_p50", "ttft_p99", "cost", "wasted", "early_retries", "futile_retries", "instant_retries", "recovery", "latency_recovery", "elapsed"}
+	return filtered(names, func(name metrics.Name) bool {
 		return s.anyPolicy(func(p *Policy) bool {
 			switch value := p.Metrics.Get(name); name {
 			case "recovery", "latency_recovery":
@@ -157,7 +157,7 @@ type Cause struct {
 
 // Causes lists how the policy's calls failed or were degraded, the most common first.
 func (p *Policy) Causes() []Cause {
-	causes := mapped(sortedKeys(p.Outcomes), func(name string) Cause { return Cause{Outcome: name, Calls: p.Outcomes[name]} })
+	causes := mapped(sortedKeys(p.Outcomes), func(name metrics.Name) Cause { return Cause{Outcome: string(name), Calls: p.Outcomes[name]} })
 	causes = filtered(causes, func(cause Cause) bool { return cause.Outcome != "ok" && cause.Calls > 0 })
 	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.Calls, a.Calls) })
 	return causes

@@ -39,11 +39,11 @@ func (s *subject) tables(grid func(*Scenario) Grid) {
 }
 
 func (s *subject) percentiles(title, prefix string) {
-	names := mapped([]string{"p50", "p90", "p95", "p99", "p999", "max"}, func(rank string) string { return prefix + rank })
+	names := mapped([]string{"p50", "p90", "p95", "p99", "p999", "max"}, func(rank string) metrics.Name { return metrics.Name(prefix + rank) })
 	axis := charts.Axis{Format: formatOf(metrics.Seconds), Include: []float64{0}, Log: true}
 	var each []*charts.Lines
 	for _, run := range s.engines {
-		chart := &charts.Lines{Caption: charts.Caption{Title: title, Tag: run.tag()}, Stops: names}
+		chart := &charts.Lines{Caption: charts.Caption{Title: title, Tag: run.tag()}, Stops: texts(names)}
 		for _, p := range filtered(run.policies(), func(p *Policy) bool { return p.Metrics.Get(names[0]).Known() }) {
 			values := floats(mapped(names, p.Metrics.Get))
 			chart.Lines = append(chart.Lines, charts.Line{Name: harmless(p.Name), Identity: s.identities[p.Name], Values: values, Texts: mapped(names, p.Text)})
@@ -92,7 +92,7 @@ func (s *subject) outcomeBars(run *Scenario) []charts.BarGroup {
 	all := &Policy{Summary: metrics.Summary{Outcomes: metrics.Values{}}}
 	for _, p := range run.policies() {
 		for _, cause := range p.Causes() {
-			all.Outcomes[cause.Outcome] += cause.Calls
+			all.Outcomes[metrics.Name(cause.Outcome)] += cause.Calls
 		}
 	}
 	if !run.anyPolicy(func(p *Policy) bool { return p.Metrics.Get("calls") > 0 }) {
@@ -104,7 +104,7 @@ func (s *subject) outcomeBars(run *Scenario) []charts.BarGroup {
 			name = "status " + name
 		}
 		return s.group(run, name, metrics.Share, func(p *Policy) (metrics.Value, string) {
-			return shareOfCalls(p.Outcomes[cause.Outcome], p.Metrics.Get("calls"))
+			return shareOfCalls(p.Outcomes[metrics.Name(cause.Outcome)], p.Metrics.Get("calls"))
 		})
 	})
 }

@@ -118,10 +118,10 @@ func TestFiguresCanBeRecomputedFromRawRecords(t *testing.T) {
 			for _, run := range policy.Runs {
 				exact, percentiles := recompute(recordsWith(calls, "run", fmt.Sprint(run.Index)), recordsWith(attempts, "seed", fmt.Sprint(run.Seed)))
 				for name, want := range exact {
-					assert.InDelta(t, want, float64(run.Metrics.Get(name)), 1e-9, "%s of %s", name, policy.Name)
+					assert.InDelta(t, want, float64(run.Metrics.Get(metrics.Name(name))), 1e-9, "%s of %s", name, policy.Name)
 				}
 				for name, want := range percentiles {
-					assert.InEpsilon(t, want, float64(run.Metrics.Get(name)), 0.01, "%s of %s", name, policy.Name)
+					assert.InEpsilon(t, want, float64(run.Metrics.Get(metrics.Name(name))), 0.01, "%s of %s", name, policy.Name)
 				}
 			}
 			assert.Len(t, recordsWith(calls, "class", "chat"), int(2*policy.Classes["chat"]["calls"]))

@@ -3,16 +3,21 @@ package reports
 import (
 	"fmt"
 	"slices"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
-var badManners = []struct{ metric, deed string }{
+var badManners = []struct {
+	metric metrics.Name
+	deed   string
+}{
 	{"early_retries", "came before the Retry-After that it was given had run out"},
 	{"futile_retries", "followed an answer that no retry can mend, such as a 401 or a spent quota"},
 	{"instant_retries", "came straight after the failure, with no backoff"},
 }
 
 // tiedMetrics are those whose lack needs explaining, each standing for the others that go with it.
-var tiedMetrics = []string{"calls", "amplification", "herd", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
+var tiedMetrics = []metrics.Name{"calls", "amplification", "herd", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
 
 // MannersNotes says how an outside client retried, and what could not be told about it.
 func (s *Scenario) MannersNotes() []string {
@@ -48,7 +53,7 @@ func (p *Policy) untied() []string {
 		}
 	}
 	return mapped(reasons, func(why string) string {
-		lacking := filtered(tiedMetrics, func(name string) bool { return p.NoData[name] == why })
-		return "There is no data for " + inWords(lacking) + ": " + why + "."
+		lacking := filtered(tiedMetrics, func(name metrics.Name) bool { return p.NoData[name] == why })
+		return "There is no data for " + inWords(texts(lacking)) + ": " + why + "."
 	})
 }

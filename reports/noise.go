@@ -98,7 +98,7 @@ func compareComebacks(a, b *Policy, metric *metrics.Metric) Standing {
 type estimate struct{ gap, standardError, freedom float64 }
 
 // overRuns goes seed by seed if both faced the same luck, and otherwise by Welch's method. It needs two runs of each.
-func overRuns(a, b *Policy, name string) (estimate, bool) {
+func overRuns(a, b *Policy, name metrics.Name) (estimate, bool) {
 	ours, theirs := a.each(name), b.each(name)
 	if len(ours) < 2 || len(theirs) < 2 {
 		return estimate{}, false
@@ -120,7 +120,7 @@ func overRuns(a, b *Policy, name string) (estimate, bool) {
 }
 
 // pairedGaps gives a's figure less b's, for each seed with which both have one.
-func pairedGaps(a, b *Policy, name string) []float64 {
+func pairedGaps(a, b *Policy, name metrics.Name) []float64 {
 	theirs := make(map[uint64]metrics.Value, len(b.Runs))
 	for _, run := range b.Runs {
 		theirs[run.Seed] = run.Metrics.Get(name)
@@ -136,7 +136,7 @@ func pairedGaps(a, b *Policy, name string) []float64 {
 }
 
 // each lists the runs' own figures, without those that are no data.
-func (p *Policy) each(name string) []float64 {
+func (p *Policy) each(name metrics.Name) []float64 {
 	return slices.DeleteFunc(mapped(p.Runs, func(run Run) float64 { return float64(run.Metrics.Get(name)) }), math.IsNaN)
 }
 

@@ -66,16 +66,16 @@ func (r *Results) overviewByColumn(names []string) Grid {
 }
 
 func (r *Results) overviewByRow() Grid {
-	names := []string{"success_rate", "ok_p99", "amplification"}
+	names := []metrics.Name{"success_rate", "ok_p99", "amplification"}
 	grid := Grid{
 		Title: "Summary", Labels: 3,
-		Columns: slices.Concat(wordColumns("scenario", "engine", "policy"), figureColumns(names...), wordColumns("trouble")),
+		Columns: slices.Concat(wordColumns("scenario", "engine", "policy"), figureColumns(texts(names)...), wordColumns("trouble")),
 	}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		ranking := s.Rank("success_rate")
 		for _, p := range s.policies() {
-			figures := mapped(names, func(name string) Cell { return figureCell(p.Metrics, name) })
+			figures := mapped(names, func(name metrics.Name) Cell { return figureCell(p.Metrics, name) })
 			if figures[0].Mark = ranking.Mark(p); figures[0].Mark != Unmarked {
 				grid.Legend = overviewLegend
 			}

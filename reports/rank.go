@@ -16,7 +16,7 @@ const (
 
 // Compare sets one policy's figure against another's. The metric is one that is better one way.
 // Since any two of the scenario's policies might have been picked, the margin allows for every pair.
-func (s *Scenario) Compare(a, b *Policy, metric string) Difference {
+func (s *Scenario) Compare(a, b *Policy, metric metrics.Name) Difference {
 	pairs := max(1, len(s.Policies)*(len(s.Policies)-1)/2)
 	return noise{risk: rankingRisk / float64(pairs), live: s.Engine != Sim}.compare(a, b, metrics.Lookup(metric))
 }
@@ -31,7 +31,7 @@ type Ranking struct {
 // Rank orders the policies by a metric that is better one way. Failing is quick and cheap, so on
 // anything but the success rate it ranks only those that tie for the best success rate, within a point.
 // Nothing is ranked if the figures cannot be trusted, or if no call succeeded.
-func (s *Scenario) Rank(metric string) Ranking {
+func (s *Scenario) Rank(metric metrics.Name) Ranking {
 	if !s.Valid || s.Partial {
 		return Ranking{}
 	}
@@ -51,7 +51,7 @@ func (s *Scenario) Rank(metric string) Ranking {
 	}), metric)
 }
 
-func (s *Scenario) rankAmong(field []*Policy, name string) (ranking Ranking) {
+func (s *Scenario) rankAmong(field []*Policy, name metrics.Name) (ranking Ranking) {
 	field = slices.DeleteFunc(field, func(p *Policy) bool { return !p.Metrics.Get(name).Known() })
 	better := int(metrics.Lookup(name).Better)
 	slices.SortStableFunc(field, func(a, b *Policy) int { return better * cmp.Compare(b.Metrics.Get(name), a.Metrics.Get(name)) })

@@ -32,7 +32,7 @@ func TestCompareTellsADifferenceFromNoise(t *testing.T) {
 		"no data":                        {"ok_p99", values{metrics.NoData()}, values{1}, reports.Incomparable},
 	} {
 		s := among(madeUp("a", runsOf(c.metric, c.a...)...), madeUp("b", runsOf(c.metric, c.b...)...))
-		assert.Equal(t, c.want, s.Compare(&s.Policies[0], &s.Policies[1], c.metric).Standing, why)
+		assert.Equal(t, c.want, s.Compare(&s.Policies[0], &s.Policies[1], metrics.Name(c.metric)).Standing, why)
 	}
 }
 

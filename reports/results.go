@@ -110,7 +110,7 @@ type Policy struct {
 	Name string `json:"name"`
 	metrics.Summary
 	// Intervals holds the 95% confidence intervals of Metrics, if there were several runs.
-	Intervals map[string]metrics.Interval `json:"intervals,omitempty"`
+	Intervals map[metrics.Name]metrics.Interval `json:"intervals,omitempty"`
 	// Runs are in order. Runs of two policies with the same Index faced the same luck.
 	Runs []Run `json:"runs"`
 }

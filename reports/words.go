@@ -13,9 +13,9 @@ import (
 )
 
 // Text writes one of the policy's figures for people. With unfinished calls, a percentile is a lower bound.
-func (p *Policy) Text(metric string) string { return figureText(p.Metrics, metric) }
+func (p *Policy) Text(metric metrics.Name) string { return figureText(p.Metrics, metric) }
 
-func figureText(values metrics.Values, name string) string {
+func figureText(values metrics.Values, name metrics.Name) string {
 	metric, value := metrics.Lookup(name), values.Get(name)
 	if metric.IsPercentile() && value.Known() && values.Get("outcome(unfinished)") > 0 {
 		return "≥" + metric.Unit.Format(value)
@@ -115,6 +115,10 @@ func mapped[From, To any](items []From, convert func(From) To) []To {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+func texts(names []metrics.Name) []string {
+	return mapped(names, func(name metrics.Name) string { return string(name) })
 }
 
 func filtered[Item any](items []Item, keep func(Item) bool) []Item {

@@ -162,7 +162,7 @@ func Pool(name string, runs []reports.Run, keepWhole bool) reports.Policy {
 		}
 		if interval, ok := metrics.Lookup(name).Interval(pooled, each); ok {
 			if policy.Intervals == nil {
-				policy.Intervals = map[string]metrics.Interval{}
+				policy.Intervals = map[metrics.Name]metrics.Interval{}
 			}
 			policy.Intervals[name] = interval
 		}

@@ -166,7 +166,7 @@ func TestUntiedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 	assert.True(t, s.Valid)
 	assert.Contains(t, s.Warnings()[0], "20 attempts could not be tied")
 	assert.Equal(t, metrics.Value(20), s.Policy("p").Metrics["attempts"])
-	for _, name := range []string{"amplification", "peak_retry_rps", "early_retries", "herd", "storm", "collapse"} {
+	for _, name := range []metrics.Name{"amplification", "peak_retry_rps", "early_retries", "herd", "storm", "collapse"} {
 		assert.False(t, s.Policy("p").Metrics[name].Known(), name)
 	}
 	assert.Len(t, s.ExpectationsThat(reports.Failed), 2)
@@ -226,8 +226,8 @@ policies:
 	require.Empty(t, s.Problems)
 	assert.Equal(t, metrics.Values{"ok": 3, "cancelled": 3}, s.Policy("hedged").Answers)
 	for policy, outcome := range map[string]string{"bounded": "timeout", "first-token": "timeout", "patient": "unfinished"} {
-		assert.Equal(t, metrics.Values{outcome: 3}, s.Policy(policy).Answers, policy)
-		assert.Equal(t, metrics.Values{outcome: 3}, s.Policy(policy).Outcomes, policy)
+		assert.Equal(t, metrics.Values{metrics.Name(outcome): 3}, s.Policy(policy).Answers, policy)
+		assert.Equal(t, metrics.Values{metrics.Name(outcome): 3}, s.Policy(policy).Outcomes, policy)
 	}
 }
 

@@ -40,7 +40,7 @@ func Judge(scenario *reports.Scenario, claims []spec.Claim, isShard bool) []repo
 			if judgement.Unproven {
 				e.Reason = "that is only a lower bound, since calls were left unfinished"
 			} else if !e.Value.Known() {
-				e.Reason = own.NoData[e.Metric]
+				e.Reason = own.NoData[metrics.Name(e.Metric)]
 			}
 		}
 	}

@@ -68,7 +68,7 @@ policies: {p: [fallback: {to: [primary, {upstream: backup, model: small}]}]}`, a
 			assert.Positive(t, live.Upstreams["backup"]["succeeded"])
 			assert.Len(t, live.Outcomes, len(c.outcomes))
 			for _, outcome := range c.outcomes {
-				assert.Positive(t, live.Outcomes[outcome], outcome)
+				assert.Positive(t, live.Outcomes[metrics.Name(outcome)], outcome)
 			}
 
 			var saved strings.Builder

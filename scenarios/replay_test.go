@@ -61,7 +61,7 @@ func TestAReplayGivesBackWhatWasRecorded(t *testing.T) {
 	require.NoError(t, err)
 	result := simulate(t, scenario)
 	for name, want := range map[string]metrics.Value{"calls": 5100, "failed": 2000, "ok_max": 1, "ok_p50": 0.01, "recovery": 0, "latency_recovery": 0} {
-		assert.Equal(t, want, result.Policies[0].Metrics.Get(name), name)
+		assert.Equal(t, want, result.Policies[0].Metrics.Get(metrics.Name(name)), name)
 	}
 	assert.Equal(t, []reports.Window{{Upstream: "primary", Label: "errors and slowness", From: 20, Until: 40}}, result.Windows)
 }

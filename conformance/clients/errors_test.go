@@ -165,7 +165,7 @@ func TestTheMockTiesAnSDKsAttemptsIntoCalls(t *testing.T) {
 		for name, want := range map[string]metrics.Value{
 			"calls": 4, "attempts": 12, "amplification": 3, "outcome(quota)": 4, "early_retries": 0, "futile_retries": 4, "instant_retries": 0,
 		} {
-			assert.Equal(t, want, figures.Get(name), "%s: %s", client.name, name)
+			assert.Equal(t, want, figures.Get(metrics.Name(name)), "%s: %s", client.name, name)
 		}
 		assert.GreaterOrEqual(t, figures.Get("p50"), metrics.Value(0.099))
 	}

@@ -231,7 +231,7 @@ func (c Candidate) tradeOff() tradeOff {
 	if c.Unfinished {
 		return tradeOff{math.NaN()}
 	}
-	value := func(ref metrics.Ref) float64 { return float64(c.Metrics.Get(ref.String())) }
+	value := func(ref metrics.Ref) float64 { return float64(c.Metrics.Get(metrics.Name(ref.String()))) }
 	return tradeOff{1 - value(successRate), value(tailLatency), value(amplification)}
 }
 

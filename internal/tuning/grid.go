@@ -77,7 +77,7 @@ func (c *course) candidate(t *trial) Candidate {
 		pooled[scenario] = t.series(scenario).pooled
 		candidate.Unfinished = candidate.Unfinished || isLowerBound(pooled[scenario], tailLatency)
 		for _, ref := range a.shown() {
-			candidate.Metrics[ref.String()] += pooled[scenario].Get(ref)
+			candidate.Metrics[metrics.Name(ref.String())] += pooled[scenario].Get(ref)
 			shownIn[ref.String()]++
 		}
 		rivals := c.pooledRivals(scenario, len(t.laps))
@@ -88,9 +88,9 @@ func (c *course) candidate(t *trial) Candidate {
 		}
 	}
 	for name, scenarios := range shownIn {
-		candidate.Metrics[name] /= scenarios
+		candidate.Metrics[metrics.Name(name)] /= scenarios
 	}
-	candidate.Metrics[c.arenas[0].objective.String()] = metrics.Value(c.objectiveOf(func(i int) metrics.Value { return pooled[i].Get(c.arenas[i].objective) }))
+	candidate.Metrics[metrics.Name(c.arenas[0].objective.String())] = metrics.Value(c.objectiveOf(func(i int) metrics.Value { return pooled[i].Get(c.arenas[i].objective) }))
 	candidate.Runs, candidate.MissedRuns = len(t.laps), len(filtered(t.laps, c.missed))
 	return candidate
 }

@@ -36,7 +36,7 @@ func (r *Result) writeHTML(w io.Writer) error {
 }
 
 func axisOf(name string) charts.Axis {
-	unit := metrics.Lookup(name).Unit
+	unit := metrics.Lookup(metrics.Name(name)).Unit
 	return charts.Axis{Label: name, Log: unit == metrics.Seconds, Format: func(v float64) string { return unit.Format(metrics.Value(v)) }}
 }
 
@@ -55,7 +55,7 @@ func (r *Result) frontChart(figure int, title, note string) *charts.Scatter {
 		mean := Candidate{Metrics: metrics.Values{}}
 		for _, comparison := range simulated {
 			for _, f := range comparison.Figures {
-				mean.Metrics[f.Metric] += side(f).Value / metrics.Value(len(simulated))
+				mean.Metrics[metrics.Name(f.Metric)] += side(f).Value / metrics.Value(len(simulated))
 			}
 		}
 		point := at(mean.tradeOff())
@@ -100,7 +100,7 @@ func (r *Result) heatChart() *charts.HeatMap {
 		}
 		chart.Rows = append(chart.Rows, label)
 		chart.Cells = append(chart.Cells, mapped(row, func(c Candidate) charts.HeatCell {
-			cell := charts.HeatCell{Value: float64(c.Metrics.Get(r.Objective.Metric)), Mark: charts.Pass, Chosen: c.Chosen, Hover: r.hover(c)}
+			cell := charts.HeatCell{Value: float64(c.Metrics.Get(metrics.Name(r.Objective.Metric))), Mark: charts.Pass, Chosen: c.Chosen, Hover: r.hover(c)}
 			if c.Misses != "" {
 				cell.Mark = charts.Fail
 			}

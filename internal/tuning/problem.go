@@ -219,7 +219,7 @@ func (p *Problem) inScenario(scenario *scenarios.Scenario, err error) error {
 }
 
 func isAboutSuccess(ref metrics.Ref) bool {
-	return slices.Contains([]string{"success_rate", "succeeded", "failed"}, ref.Metric.Name)
+	return slices.Contains([]metrics.Name{metrics.SuccessRate, metrics.Succeeded, metrics.Failed}, ref.Metric.Name)
 }
 
 // successFloor stands in when nothing else is asked of success, since failing every call at once would win on latency and load.

@@ -185,7 +185,7 @@ func (c Candidate) values() []string {
 }
 
 func (c Candidate) text(name string) string {
-	metric, value := metrics.Lookup(name), c.Metrics.Get(name)
+	metric, value := metrics.Lookup(metrics.Name(name)), c.Metrics.Get(metrics.Name(name))
 	if c.Unfinished && metric.IsPercentile() && value.Known() {
 		return "≥" + metric.Unit.Format(value)
 	}
@@ -271,10 +271,12 @@ func (r *Result) writeCSV(w io.Writer) error {
 	if len(r.Grid) == 0 && r.HeatMap != nil {
 		parts[1].candidates, parts[2].candidates = r.Front, slices.Concat(r.HeatMap.Cells...)
 	}
-	measured := metrics.Values{}
+	measured := map[string]bool{}
 	for _, part := range parts {
 		for _, c := range part.candidates {
-			maps.Copy(measured, c.Metrics)
+			for name := range c.Metrics {
+				measured[string(name)] = true
+			}
 		}
 	}
 	names := append(r.gridMetrics(), filtered(slices.Sorted(maps.Keys(measured)), func(name string) bool { return !slices.Contains(r.gridMetrics(), name) })...)
@@ -282,7 +284,7 @@ func (r *Result) writeCSV(w io.Writer) error {
 	for _, part := range parts {
 		for _, c := range part.candidates {
 			rows = append(rows, slices.Concat(
-				mapped(c.values(), reports.CSVText), mapped(names, func(name string) string { return reports.CSVNumber(c.Metrics.Get(name)) }),
+				mapped(c.values(), reports.CSVText), mapped(names, func(name string) string { return reports.CSVNumber(c.Metrics.Get(metrics.Name(name))) }),
 				[]string{
 					strconv.Itoa(c.Runs), strconv.FormatBool(c.Misses == ""), strconv.Itoa(c.MissedRuns), reports.CSVText(c.Misses),
 					strconv.FormatBool(c.Unfinished), strconv.FormatBool(c.Chosen), part.name,

@@ -114,8 +114,8 @@ func TestFiguresComeFromFreshSeedsAndReplay(t *testing.T) {
 	assert.EqualValues(t, 1+freshOffset, comparison.Seed)
 	again := replay(t, files[0], result.Winner.Layers, comparison.Seed, comparison.Runs)
 	for _, figure := range comparison.Figures {
-		assert.Equal(t, again.Metrics[figure.Metric], figure.Tuned.Value, figure.Metric)
-		assert.Equal(t, again.Intervals[figure.Metric], *figure.Tuned.Interval, figure.Metric)
+		assert.Equal(t, again.Metrics[metrics.Name(figure.Metric)], figure.Tuned.Value, figure.Metric)
+		assert.Equal(t, again.Intervals[metrics.Name(figure.Metric)], *figure.Tuned.Interval, figure.Metric)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/scenarios"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 // measureLayers returns the metrics of one policy against one upstream.
@@ -20,7 +22,7 @@ func measureLayers(t testing.TB, load, upstream, layers string) func(name string
 	require.NoError(t, err)
 	result, err := sim.Run(t.Context(), loadgen.Job{Scenario: scenario, Policy: scenario.Policies[0].Value, Seed: 1, Plan: scenario.Plan()})
 	require.NoError(t, err)
-	return func(name string) float64 { return float64(result.Summary.Metrics.Get(name)) }
+	return func(name string) float64 { return float64(result.Summary.Metrics.Get(metrics.Name(name))) }
 }
 
 const tenCallsASecond = "duration: 1s\nload: {rate: 10/s, arrival: uniform}"

@@ -142,10 +142,10 @@ func (bs *breakers) fill(values Values, upstream int, end time.Duration) {
 		shouldOpen += g.outagesAnswered * int64(len(g.breakers))
 		shouldClose += g.stillOpen(end)
 	}
-	values["breaker_opens"], values["false_opens"] = Value(opens), Value(falseOpens)
+	values[BreakerOpens], values[FalseOpens] = Value(opens), Value(falseOpens)
 	// Breakers that never got there rank last, so a median that falls on one is no data.
-	values["time_to_open"] = toOpen.nth(nearestRank(0.5, shouldOpen))
-	values["time_to_close"] = toClose.nth(nearestRank(0.5, toClose.Total()+shouldClose))
+	values[TimeToOpen] = toOpen.nth(nearestRank(0.5, shouldOpen))
+	values[TimeToClose] = toClose.nth(nearestRank(0.5, toClose.Total()+shouldClose))
 }
 
 func (bs *breakers) health(end time.Duration) *BreakerReport {

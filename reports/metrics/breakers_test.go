@@ -94,7 +94,7 @@ func TestBreakerFiguresMatchTheirDefinitions(t *testing.T) {
 			}
 		}
 		got := recordFleet(t, oneOutage, fleet...).Metrics
-		for name, want := range map[string]float64{"breaker_opens": opens, "false_opens": falseOpens, "time_to_open": median(toOpen), "time_to_close": median(toClose)} {
+		for name, want := range map[metrics.Name]float64{"breaker_opens": opens, "false_opens": falseOpens, "time_to_open": median(toOpen), "time_to_close": median(toClose)} {
 			require.InDelta(t, want, float64(got[name]), 1e-9, "%s of %v", name, fleet)
 		}
 	}
@@ -102,13 +102,13 @@ func TestBreakerFiguresMatchTheirDefinitions(t *testing.T) {
 
 func TestALaterFalseOpenIsNotASlowClose(t *testing.T) {
 	got := recordFleet(t, oneOutage, []spell{{22 * second, 30 * second}, {80 * second, 85 * second}})
-	requireFigures(t, map[string]float64{"breaker_opens": 2, "false_opens": 1, "time_to_open": 2, "time_to_close": noData}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"breaker_opens": 2, "false_opens": 1, "time_to_open": 2, "time_to_close": noData}, got.Metrics)
 }
 
 func TestEachOutageOfAFlappingUpstreamIsTimedByItself(t *testing.T) {
 	outages := []metrics.Window{{From: 10 * second, Until: 20 * second}, {From: 40 * second, Until: 50 * second}, {From: 70 * second, Until: 80 * second}}
 	got := recordFleet(t, outages, []spell{{11 * second, 24 * second}, {43 * second, 56 * second}, {72 * second, 85 * second}})
-	requireFigures(t, map[string]float64{"breaker_opens": 3, "false_opens": 0, "time_to_open": 2, "time_to_close": 5}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"breaker_opens": 3, "false_opens": 0, "time_to_open": 2, "time_to_close": 5}, got.Metrics)
 }
 
 func TestEachClientsBreakerHasItsOwnHealth(t *testing.T) {

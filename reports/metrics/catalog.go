@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"slices"
-	"strings"
 )
 
 // Unit is what a metric measures.
@@ -41,14 +40,14 @@ const (
 
 // Metric describes one figure.
 type Metric struct {
-	Name   string
+	Name   Name
 	Unit   Unit
 	Better Direction
 
 	narrows    narrowing
 	ofAttempts bool // it is made from the upstream's records alone
 	byOutcome  bool // it takes an outcome, and its parts add up to total
-	total      string
+	total      Name
 	everyRun   bool // over several runs it is no data if it is in any one
 	// A percentile of the latencies that population picks; otherwise 0.
 	rank       float64
@@ -60,50 +59,54 @@ func (m *Metric) IsPercentile() bool { return m.population != nil }
 
 var catalog = slices.Concat(
 	[]Metric{
-		{Name: "calls", Unit: Count, narrows: toAny},
-		{Name: "succeeded", Unit: Count, Better: HigherIsBetter, narrows: toAny},
-		{Name: "degraded", Unit: Count, narrows: toAny},
-		{Name: "failed", Unit: Count, Better: LowerIsBetter, narrows: toAny},
-		{Name: "success_rate", Unit: Share, Better: HigherIsBetter, narrows: toAny},
+		{Name: Calls, Unit: Count, narrows: toAny},
+		{Name: Succeeded, Unit: Count, Better: HigherIsBetter, narrows: toAny},
+		{Name: Degraded, Unit: Count, narrows: toAny},
+		{Name: Failed, Unit: Count, Better: LowerIsBetter, narrows: toAny},
+		{Name: SuccessRate, Unit: Share, Better: HigherIsBetter, narrows: toAny},
 	},
-	percentiles("", (*Latencies).All, "p50", "p90", "p95", "p99", "p999", "max"),
-	percentiles("ok_", func(l *Latencies) Histogram { return l.OK }, "p50", "p90", "p95", "p99", "p999", "max"),
-	percentiles("ttft_", func(l *Latencies) Histogram { return l.FirstContent }, "p50", "p99"),
+	percentiles((*Latencies).All, P50, P90, P95, P99, P999, Max),
+	percentiles(func(l *Latencies) Histogram { return l.OK }, OKP50, OKP90, OKP95, OKP99, OKP999, OKMax),
+	percentiles(func(l *Latencies) Histogram { return l.FirstContent }, TTFTP50, TTFTP99),
 	[]Metric{
-		{Name: "attempts", Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "amplification", Unit: Ratio, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "peak_rps", Unit: PerSecond, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "peak_retry_rps", Unit: PerSecond, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "peak_inflight", Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "peak_open_calls", Unit: Count, Better: LowerIsBetter, narrows: toClass | toSpan},
-		{Name: "wasted", Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "early_retries", Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "cost", Unit: Dollars, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "elapsed", Unit: Seconds, Better: LowerIsBetter, narrows: toAny},
-		{Name: "outcome", Unit: Count, narrows: toAny, byOutcome: true, total: "calls"},
-		{Name: "answers", Unit: Count, narrows: toAny, byOutcome: true, total: "attempts", ofAttempts: true},
-		{Name: "breaker_opens", Unit: Count, narrows: toUpstream},
-		{Name: "false_opens", Unit: Count, Better: LowerIsBetter, narrows: toUpstream},
-		{Name: "time_to_open", Unit: Seconds, Better: LowerIsBetter, narrows: toUpstream, everyRun: true},
-		{Name: "time_to_close", Unit: Seconds, Better: LowerIsBetter, narrows: toUpstream, everyRun: true},
-		{Name: "recovery", Unit: Seconds, Better: LowerIsBetter, narrows: toClass, everyRun: true},
-		{Name: "latency_recovery", Unit: Seconds, Better: LowerIsBetter, narrows: toClass, everyRun: true},
-		{Name: "herd", Unit: Verdict, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
-		{Name: "storm", Unit: Verdict, Better: LowerIsBetter, narrows: toClass},
-		{Name: "collapse", Unit: Verdict, Better: LowerIsBetter, narrows: toClass},
+		{Name: Attempts, Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: Amplification, Unit: Ratio, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: PeakRPS, Unit: PerSecond, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: PeakRetryRPS, Unit: PerSecond, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: PeakInflight, Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: PeakOpenCalls, Unit: Count, Better: LowerIsBetter, narrows: toClass | toSpan},
+		{Name: Wasted, Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: EarlyRetries, Unit: Count, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: Cost, Unit: Dollars, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: Elapsed, Unit: Seconds, Better: LowerIsBetter, narrows: toAny},
+		{Name: Outcome, Unit: Count, narrows: toAny, byOutcome: true, total: Calls},
+		{Name: Answers, Unit: Count, narrows: toAny, byOutcome: true, total: Attempts, ofAttempts: true},
+		{Name: BreakerOpens, Unit: Count, narrows: toUpstream},
+		{Name: FalseOpens, Unit: Count, Better: LowerIsBetter, narrows: toUpstream},
+		{Name: TimeToOpen, Unit: Seconds, Better: LowerIsBetter, narrows: toUpstream, everyRun: true},
+		{Name: TimeToClose, Unit: Seconds, Better: LowerIsBetter, narrows: toUpstream, everyRun: true},
+		{Name: Recovery, Unit: Seconds, Better: LowerIsBetter, narrows: toClass, everyRun: true},
+		{Name: LatencyRecovery, Unit: Seconds, Better: LowerIsBetter, narrows: toClass, everyRun: true},
+		{Name: Herd, Unit: Verdict, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
+		{Name: Storm, Unit: Verdict, Better: LowerIsBetter, narrows: toClass},
+		{Name: Collapse, Unit: Verdict, Better: LowerIsBetter, narrows: toClass},
 		// A client's manners, which only "drover mock" measures.
-		{Name: "futile_retries", Unit: Count, Better: LowerIsBetter},
-		{Name: "instant_retries", Unit: Count, Better: LowerIsBetter},
+		{Name: FutileRetries, Unit: Count, Better: LowerIsBetter},
+		{Name: InstantRetries, Unit: Count, Better: LowerIsBetter},
 	},
 )
 
-var ranks = map[string]float64{"p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99, "p999": 0.999, "max": 1}
+var ranks = map[Name]float64{
+	P50: 0.5, P90: 0.9, P95: 0.95, P99: 0.99, P999: 0.999, Max: 1,
+	OKP50: 0.5, OKP90: 0.9, OKP95: 0.95, OKP99: 0.99, OKP999: 0.999, OKMax: 1,
+	TTFTP50: 0.5, TTFTP99: 0.99,
+}
 
-func percentiles(prefix string, population func(*Latencies) Histogram, names ...string) []Metric {
+func percentiles(population func(*Latencies) Histogram, names ...Name) []Metric {
 	list := make([]Metric, len(names))
 	for i, name := range names {
 		list[i] = Metric{
-			Name: prefix + name, Unit: Seconds, Better: LowerIsBetter,
+			Name: name, Unit: Seconds, Better: LowerIsBetter,
 			narrows: toAny, rank: ranks[name], population: population,
 		}
 	}
@@ -111,8 +114,8 @@ func percentiles(prefix string, population func(*Latencies) Histogram, names ...
 }
 
 // Names lists the metrics that take no argument, in the order for reports.
-func Names() []string {
-	var names []string
+func Names() []Name {
+	var names []Name
 	for _, metric := range catalog {
 		if !metric.byOutcome {
 			names = append(names, metric.Name)
@@ -122,8 +125,8 @@ func Names() []string {
 }
 
 // Lookup returns the metric of a name such as "p99" or "outcome(503)", or nil.
-func Lookup(name string) *Metric {
-	name, _, _ = strings.Cut(name, "(")
+func Lookup(name Name) *Metric {
+	name, _ = name.split()
 	if i := slices.IndexFunc(catalog, func(metric Metric) bool { return metric.Name == name }); i >= 0 {
 		return &catalog[i]
 	}

@@ -118,7 +118,7 @@ func randomHistory(seed uint64) *history {
 }
 
 // requireFigures checks figures exactly. NaN stands for no data.
-func requireFigures(t *testing.T, want map[string]float64, got metrics.Values) {
+func requireFigures(t *testing.T, want map[metrics.Name]float64, got metrics.Values) {
 	t.Helper()
 	for name, value := range want {
 		require.InDelta(t, value, float64(got.Get(name)), 1e-9, name)

@@ -12,7 +12,7 @@ import (
 func Pool(runs []*Summary) *Summary {
 	first := runs[0]
 	pooled := &Summary{
-		NoData: map[string]string{}, Histograms: map[string]Latencies{},
+		NoData: map[Name]string{}, Histograms: map[string]Latencies{},
 		Timeline: first.Timeline, Breakers: first.Breakers,
 	}
 	for _, run := range runs {

@@ -22,7 +22,7 @@ func TestPoolTakesPercentilesOfAllCallsAndMeansOfTheRest(t *testing.T) {
 		slow.call(0, 2*second, unavailable, 0, ms, 2*ms).Sent = second
 	}
 	pooled := metrics.Pool([]*metrics.Summary{quick.record(t), slow.record(t)})
-	want := map[string]float64{
+	want := map[metrics.Name]float64{
 		"p50": 0.01, "p90": 0.01, "p95": 2, "p99": 5, "ok_p95": 5, "max": 5,
 		"calls": 50, "success_rate": 0.75, "amplification": 1.5, "outcome(503)": 2.5, "herd": 0.5,
 	}
@@ -71,7 +71,7 @@ func TestIntervals(t *testing.T) {
 		{"herd", 0, make([]metrics.Value, 10), 0, 0.3085},
 		{"herd", 1, []metrics.Value{1, 1, 1}, 0.2924, 1},
 	} {
-		interval, has := metrics.Lookup(c.metric).Interval(c.pooled, c.each)
+		interval, has := metrics.Lookup(metrics.Name(c.metric)).Interval(c.pooled, c.each)
 		require.True(t, has, c.metric)
 		assert.InDelta(t, c.low, float64(interval.Low), 1e-4, c.metric)
 		assert.InDelta(t, c.high, float64(interval.High), 1e-4, c.metric)

@@ -147,11 +147,11 @@ func (r *Recorder) Finish(end time.Duration) (*Summary, error) {
 			r.whole.open, r.attemptsEnded, arrived)
 	}
 	r.plan.Duration = min(r.plan.Duration, end) // an interrupted load was shorter
-	summary := &Summary{Late: r.late, NoData: map[string]string{}, Histograms: map[string]Latencies{}}
+	summary := &Summary{Late: r.late, NoData: map[Name]string{}, Histograms: map[string]Latencies{}}
 	for _, t := range append([]*tally{r.whole}, r.narrowed...) {
 		why := summary.NoData
 		if t != r.whole {
-			why = map[string]string{}
+			why = map[Name]string{}
 		}
 		values, latencies := t.finish(&r.plan, r.whole.calls, why)
 		if t.scope.narrowing()&^toUpstream == 0 {
@@ -163,7 +163,7 @@ func (r *Recorder) Finish(end time.Duration) (*Summary, error) {
 	if len(summary.Upstreams) == 0 {
 		lone := Values{}
 		for name, value := range summary.Metrics {
-			if Lookup(name).ofAttempts || name == "succeeded" {
+			if Lookup(name).ofAttempts || name == Succeeded {
 				lone[name] = value
 			}
 		}

@@ -22,7 +22,7 @@ func TestLatencyRunsFromWhenTheCallWasDue(t *testing.T) {
 	h.call(0, 910*ms, policies.OK, 900*ms).Sent = 900 * ms
 	h.call(650*ms, 260*ms, policies.OK, 250*ms).Sent = 900 * ms
 	got := h.record(t)
-	requireFigures(t, map[string]float64{"p50": 0.26, "max": 0.91, "elapsed": 0.91}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"p50": 0.26, "max": 0.91, "elapsed": 0.91}, got.Metrics)
 	assert.EqualValues(t, 1, got.Late, "exactly 250ms late is not over the limit")
 }
 
@@ -35,7 +35,7 @@ func TestPercentilesAreByNearestRank(t *testing.T) {
 		}
 		h.call(i*ms, latency, policies.OK, 0)
 	}
-	requireFigures(t, map[string]float64{"p50": 0.01, "p99": 0.01, "p999": 5, "max": 5}, h.record(t).Metrics)
+	requireFigures(t, map[metrics.Name]float64{"p50": 0.01, "p99": 0.01, "p999": 5, "max": 5}, h.record(t).Metrics)
 }
 
 func TestEveryCallIsTimedAndSuccessesAlsoByThemselves(t *testing.T) {
@@ -52,7 +52,7 @@ func TestEveryCallIsTimedAndSuccessesAlsoByThemselves(t *testing.T) {
 	h.call(0, ms, policies.Degraded, 0)
 	h.call(0, ms, unavailable, 0)
 	got := h.record(t)
-	requireFigures(t, map[string]float64{
+	requireFigures(t, map[metrics.Name]float64{
 		"calls": 100, "succeeded": 5, "degraded": 1, "failed": 94, "success_rate": 0.05, "amplification": 0.09,
 		"p50": 0, "p99": 30, "ok_p50": 0.2, "ok_p99": 0.2, "ttft_p50": noData, "outcome(429)": 0,
 	}, got.Metrics)
@@ -63,12 +63,12 @@ func TestFirstContentIsTimedFromDueForStreamsAlone(t *testing.T) {
 	h := newHistory(2 * second)
 	h.call(0, 5*ms, policies.OK, 0)
 	h.call(second, 900*ms, policies.OK, 0).FirstContent = second + 300*ms
-	requireFigures(t, map[string]float64{"ttft_p50": 0.3, "ttft_p99": 0.3}, h.record(t).Metrics)
+	requireFigures(t, map[metrics.Name]float64{"ttft_p50": 0.3, "ttft_p99": 0.3}, h.record(t).Metrics)
 }
 
 func TestARunWithNoCallsHasNoData(t *testing.T) {
 	got := newHistory(second).record(t)
-	requireFigures(t, map[string]float64{"calls": 0, "success_rate": noData, "p99": noData, "amplification": noData, "recovery": noData}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"calls": 0, "success_rate": noData, "p99": noData, "amplification": noData, "recovery": noData}, got.Metrics)
 	assert.Equal(t, metrics.NoDisturbance, got.NoData["recovery"])
 
 	data, err := json.Marshal(got)
@@ -104,7 +104,7 @@ func TestMillionsOfCallsAreAllCountedInBoundedMemory(t *testing.T) {
 	assert.Less(t, heap()-before, int64(4*calls), "under half a number for each call")
 	got, err := recorder.Finish(plan.Duration)
 	require.NoError(t, err)
-	requireFigures(t, map[string]float64{"calls": calls, "attempts": calls, "success_rate": 0.9}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"calls": calls, "attempts": calls, "success_rate": 0.9}, got.Metrics)
 }
 
 func TestSecondsInWhichNothingHappensTakeNoMemory(t *testing.T) {
@@ -120,7 +120,7 @@ func TestSecondsInWhichNothingHappensTakeNoMemory(t *testing.T) {
 	got := h.record(t)
 	runtime.ReadMemStats(&after)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(5<<20))
-	requireFigures(t, map[string]float64{"storm": 1, "collapse": 0}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"storm": 1, "collapse": 0}, got.Metrics)
 }
 
 func TestFiguresOfAttempts(t *testing.T) {
@@ -133,9 +133,9 @@ func TestFiguresOfAttempts(t *testing.T) {
 	repeat.Held, repeat.Early, repeat.Ended, repeat.Cost = true, true, 300*ms, 0.25
 	abandoned.Held, abandoned.Wasted, abandoned.Ended, abandoned.Cost = true, true, 600*ms, 0.5
 	got := h.record(t)
-	requireFigures(t, map[string]float64{"peak_inflight": 2, "peak_open_calls": 2, "wasted": 1, "early_retries": 1, "cost": 0.75}, got.Metrics)
+	requireFigures(t, map[metrics.Name]float64{"peak_inflight": 2, "peak_open_calls": 2, "wasted": 1, "early_retries": 1, "cost": 0.75}, got.Metrics)
 	assert.Equal(t, metrics.Values{"ok": 1, "429": 1, "503": 1, "timeout": 1}, got.Answers)
-	requireFigures(t, map[string]float64{"attempts": 4, "succeeded": 1}, got.Upstreams["primary"])
+	requireFigures(t, map[metrics.Name]float64{"attempts": 4, "succeeded": 1}, got.Upstreams["primary"])
 }
 
 func TestFiguresNarrowToAnUpstreamAClassOrASpan(t *testing.T) {

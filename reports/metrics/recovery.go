@@ -132,7 +132,7 @@ func (r *recovery) judgeFirst() {
 }
 
 // finish sets both recoveries, and for each that is no data, why.
-func (r *recovery) finish(values Values, why map[string]string) {
+func (r *recovery) finish(values Values, why map[Name]string) {
 	if last := len(r.pending) - 1; last > 0 && r.pending[last].calls < groupCalls {
 		joined := &r.pending[last-1]
 		joined.calls += r.pending[last].calls
@@ -142,7 +142,7 @@ func (r *recovery) finish(values Values, why map[string]string) {
 	for len(r.pending) > 0 {
 		r.judgeFirst()
 	}
-	for name, back := range map[string]comeback{"recovery": r.success, "latency_recovery": r.latency} {
+	for name, back := range map[Name]comeback{Recovery: r.success, LatencyRecovery: r.latency} {
 		values[name] = NoData()
 		switch {
 		case r.disturbed == nil:

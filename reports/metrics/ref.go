@@ -59,19 +59,19 @@ type Ref struct {
 }
 
 // key is the name among the values of the ref's scope.
-func (r Ref) key() string {
+func (r Ref) key() Name {
 	if r.Outcome == "" {
 		return r.Metric.Name
 	}
-	return r.Metric.Name + "(" + r.Outcome + ")"
+	return r.Metric.Name.Of(r.Outcome)
 }
 
 func (r Ref) String() string {
 	arguments := slices.DeleteFunc([]string{r.Outcome, r.Scope.name()}, func(argument string) bool { return argument == "" })
 	if len(arguments) == 0 {
-		return r.Metric.Name
+		return string(r.Metric.Name)
 	}
-	return r.Metric.Name + "(" + strings.Join(arguments, ", ") + ")"
+	return string(r.Metric.Name) + "(" + strings.Join(arguments, ", ") + ")"
 }
 
 // Vocabulary is the names that an expectation may use.
@@ -87,9 +87,13 @@ func ParseRef(text string, names Vocabulary) (Ref, error) {
 	if parts == nil {
 		return Ref{}, fmt.Errorf("%q is not a metric; write it like p99 or attempts(backup)", text)
 	}
-	ref, argument := Ref{Metric: Lookup(conf.Fold(parts[1]))}, strings.TrimSpace(parts[2])
+	ref, argument := Ref{Metric: Lookup(Name(conf.Fold(parts[1])))}, strings.TrimSpace(parts[2])
 	if ref.Metric == nil {
-		return Ref{}, fmt.Errorf("unknown metric %q; %s", parts[1], conf.Suggest(parts[1], append(Names(), "outcome", "answers")))
+		var known []string
+		for _, name := range append(Names(), Outcome, Answers) {
+			known = append(known, string(name))
+		}
+		return Ref{}, fmt.Errorf("unknown metric %q; %s", parts[1], conf.Suggest(parts[1], known))
 	}
 	if ref.Metric.byOutcome {
 		name, rest, _ := strings.Cut(argument, ",")

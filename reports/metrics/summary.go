@@ -17,7 +17,7 @@ type Summary struct {
 	Spans     map[string]Values `json:"spans,omitempty"`
 
 	// NoData says why a recovery is no data, as in [NeverRecovered].
-	NoData map[string]string `json:"no_data,omitempty"`
+	NoData map[Name]string `json:"no_data,omitempty"`
 	// Late counts the calls that left over [LateAfter] after they were due, in all runs.
 	Late int64 `json:"late_calls"`
 	// Histograms has the whole run under "all", and each scope under its name.
@@ -35,7 +35,7 @@ func (s *Summary) Get(ref Ref) Value {
 		values = (*family)[name]
 	}
 	// "Nothing failed" says nothing where nothing was tried. An upstream that was left alone is a finding.
-	if values.Get("calls") == 0 && values.Get("attempts") == 0 && ref.Scope.Upstream == "" && ref.key() != "calls" && ref.key() != "attempts" {
+	if values.Get(Calls) == 0 && values.Get(Attempts) == 0 && ref.Scope.Upstream == "" && ref.key() != Calls && ref.key() != Attempts {
 		return NoData()
 	}
 	return values.Get(ref.key())
@@ -44,7 +44,7 @@ func (s *Summary) Get(ref Ref) Value {
 // atWorst is [Summary.Get], but for a percentile of all calls it supposes that the unfinished ones never end.
 func (s *Summary) atWorst(ref Ref) Value {
 	latencies := s.Histograms[ref.Scope.String()]
-	if !ref.Metric.IsPercentile() || strings.Contains(ref.Metric.Name, "_") || latencies.Unfinished.IsZero() {
+	if !ref.Metric.IsPercentile() || strings.Contains(string(ref.Metric.Name), "_") || latencies.Unfinished.IsZero() {
 		return s.Get(ref)
 	}
 	if worst := latencies.ended().nth(nearestRank(ref.Metric.rank, latencies.All().Total())); worst.Known() {
@@ -84,11 +84,11 @@ func (s *Summary) put(scope Scope, values Values) {
 func (s *Summary) countOutcomes() {
 	s.Outcomes, s.Answers = Values{}, Values{}
 	for name, count := range s.Metrics {
-		switch metric, outcome, _ := strings.Cut(strings.TrimSuffix(name, ")"), "("); metric {
-		case "outcome":
-			s.Outcomes[outcome] = count
-		case "answers":
-			s.Answers[outcome] = count
+		switch metric, outcome := name.split(); metric {
+		case Outcome:
+			s.Outcomes[Name(outcome)] = count
+		case Answers:
+			s.Answers[Name(outcome)] = count
 		}
 	}
 }

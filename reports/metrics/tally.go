@@ -100,36 +100,36 @@ func (t *tally) attemptEnded(attempt *Attempt) {
 }
 
 // finish returns the figures. allCalls is the calls of the whole run.
-func (t *tally) finish(plan *Plan, allCalls int64, why map[string]string) (Values, Latencies) {
+func (t *tally) finish(plan *Plan, allCalls int64, why map[Name]string) (Values, Latencies) {
 	t.pressure.finish()
 	succeeded, degraded, attempts := t.outcomes[policies.OK], t.outcomes[policies.Degraded], t.pressure.total.all
 	values := Values{
-		"calls": Value(t.calls), "succeeded": Value(succeeded), "degraded": Value(degraded),
-		"failed": Value(t.calls - succeeded - degraded), "success_rate": ratio(succeeded, t.calls),
-		"attempts": Value(attempts), "amplification": ratio(attempts, t.calls),
-		"peak_rps": perSecond(t.pressure.peakAll), "peak_retry_rps": perSecond(t.pressure.peakRepeats),
-		"peak_inflight": Value(t.peakInflight), "wasted": Value(t.wasted), "early_retries": Value(t.early),
-		"cost": Value(t.cost), "elapsed": NoData(), "herd": verdict(t.pressure.herd),
+		Calls: Value(t.calls), Succeeded: Value(succeeded), Degraded: Value(degraded),
+		Failed: Value(t.calls - succeeded - degraded), SuccessRate: ratio(succeeded, t.calls),
+		Attempts: Value(attempts), Amplification: ratio(attempts, t.calls),
+		PeakRPS: perSecond(t.pressure.peakAll), PeakRetryRPS: perSecond(t.pressure.peakRepeats),
+		PeakInflight: Value(t.peakInflight), Wasted: Value(t.wasted), EarlyRetries: Value(t.early),
+		Cost: Value(t.cost), Elapsed: NoData(), Herd: verdict(t.pressure.herd),
 	}
 	if t.calls > 0 {
-		values["elapsed"] = Value(t.lastEnd.Round(time.Microsecond).Seconds())
+		values[Elapsed] = Value(t.lastEnd.Round(time.Microsecond).Seconds())
 	}
 	if t.upstream == None {
-		values["peak_open_calls"] = Value(t.peakOpen)
+		values[PeakOpenCalls] = Value(t.peakOpen)
 	} else {
-		values["amplification"] = ratio(attempts, allCalls)
+		values[Amplification] = ratio(attempts, allCalls)
 	}
 	if t.followsTime() {
 		storm, collapse := t.overload.finish(plan)
-		values["storm"], values["collapse"] = verdict(storm), verdict(collapse)
+		values[Storm], values[Collapse] = verdict(storm), verdict(collapse)
 		t.recovery.finish(values, why)
 	}
 	for outcome := range policies.Outcome(policies.OutcomeCount) {
 		if count := t.outcomes[outcome]; count > 0 {
-			values["outcome("+outcome.String()+")"] = Value(count)
+			values[Outcome.Of(outcome.String())] = Value(count)
 		}
 		if count := t.answers[outcome]; count > 0 {
-			values["answers("+outcome.String()+")"] = Value(count)
+			values[Answers.Of(outcome.String())] = Value(count)
 		}
 	}
 	latencies := Latencies{

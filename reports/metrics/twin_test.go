@@ -175,22 +175,22 @@ func TestFiguresMatchTheirDefinitions(t *testing.T) {
 	for seed := range uint64(120) {
 		h := randomHistory(seed)
 		got := h.record(t)
-		for name, want := range map[string]bool{"herd": h.herd(), "storm": h.storm(), "collapse": h.collapse()} {
+		for name, want := range map[metrics.Name]bool{"herd": h.herd(), "storm": h.storm(), "collapse": h.collapse()} {
 			require.Equal(t, want, got.Metrics[name] == 1, "%s with seed %d", name, seed)
 			seen[fmt.Sprint(name, " ", want)]++
 		}
 		for name, healthy := range map[string]func(before, group []metrics.Call) bool{"recovery": succeedsAsBefore, "latency_recovery": isAsQuickAsBefore} {
 			want, why := h.recovery(healthy)
-			require.InDelta(t, want, float64(got.Metrics[name]), 1e-6, "%s with seed %d", name, seed)
-			require.Equal(t, why, got.NoData[name], "%s with seed %d", name, seed)
+			require.InDelta(t, want, float64(got.Metrics[metrics.Name(name)]), 1e-6, "%s with seed %d", name, seed)
+			require.Equal(t, why, got.NoData[metrics.Name(name)], "%s with seed %d", name, seed)
 			seen[fmt.Sprint(name, " ", want > 0, why)]++
 		}
 		latencies := okLatencies(h.calls)
-		requireFigures(t, map[string]float64{
+		requireFigures(t, map[metrics.Name]float64{
 			"peak_rps": h.peak(anyAttempt), "peak_retry_rps": h.peak(isRepeat),
 			"success_rate": float64(len(latencies)) / float64(len(h.calls)), "amplification": float64(len(h.attempts)) / float64(len(h.calls)),
 		}, got.Metrics)
-		for name, permille := range map[string]int{"ok_p50": 500, "ok_p90": 900, "ok_p95": 950, "ok_p99": 990, "ok_p999": 999, "ok_max": 1000} {
+		for name, permille := range map[metrics.Name]int{"ok_p50": 500, "ok_p90": 900, "ok_p95": 950, "ok_p99": 990, "ok_p999": 999, "ok_max": 1000} {
 			if len(latencies) > 0 {
 				require.InEpsilon(t, nearestRank(latencies, permille), float64(got.Metrics[name]), 0.01, "%s with seed %d", name, seed)
 			}

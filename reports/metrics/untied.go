@@ -3,7 +3,7 @@ package metrics
 import "slices"
 
 // needTies are the figures that cannot be made without knowing which call each attempt belongs to.
-var needTies = []string{"amplification", "peak_retry_rps", "early_retries", "herd", "storm", "collapse"}
+var needTies = []Name{Amplification, PeakRetryRPS, EarlyRetries, Herd, Storm, Collapse}
 
 // ForgetTies turns into no data what would be wrong if some attempts were put down to the wrong call, or to none.
 func (s *Summary) ForgetTies() {

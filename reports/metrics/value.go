@@ -29,10 +29,10 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 }
 
 // Values holds figures by name, such as "p99" or "outcome(503)".
-type Values map[string]Value
+type Values map[Name]Value
 
 // Get returns a figure. An outcome that never occurred is 0; anything else that is missing is no data.
-func (vs Values) Get(name string) Value {
+func (vs Values) Get(name Name) Value {
 	if value, ok := vs[name]; ok {
 		return value
 	}

@@ -140,6 +140,6 @@ func TestAClientsErrorsAreNamed(t *testing.T) {
 		Policy("bulkhead_full", failing(errFull)), Policy("network", failing(nil)), Policy("timeout", policies.NewTimeout(50*time.Millisecond), waiting))
 	require.Len(t, results.Scenarios[0].Policies, 3)
 	for _, policy := range results.Scenarios[0].Policies {
-		assert.Equal(t, metrics.Values{policy.Name: 2}, policy.Outcomes)
+		assert.Equal(t, metrics.Values{metrics.Name(policy.Name): 2}, policy.Outcomes)
 	}
 }

@@ -51,9 +51,9 @@ func (m *Mock) Counts() Counts {
 			counts.Upstreams[model.Upstreams[i].Name] = UpstreamCounts{Attempts: g.attempts, InFlight: g.inFlight, Queued: g.queued, Answers: answers}
 		}
 		l, doubts := s.ledger, s.ledger.verdict()
-		ifKnown := func(name string, count int64) metrics.Value {
+		ifKnown := func(name metrics.Name, count int64) metrics.Value {
 			if why := doubts.about(name); why != "" {
-				counts.NoData[name] = why
+				counts.NoData[string(name)] = why
 				return metrics.NoData()
 			}
 			return metrics.Value(count)

@@ -53,7 +53,7 @@ func (d *doubts) raise(about []fact, why string) {
 	}
 }
 
-var needs = map[string]fact{
+var needs = map[metrics.Name]fact{
 	"calls": callCount, "succeeded": callCount, "degraded": callCount, "failed": callCount,
 	"success_rate": callCount, "amplification": callCount, "outcome(ok)": callCount,
 	"herd": repeats, "peak_retry_rps": repeats,
@@ -62,17 +62,17 @@ var needs = map[string]fact{
 }
 
 // clientOnly are the metrics that count what never reaches an upstream, such as a call that a breaker refused.
-var clientOnly = []string{"peak_open_calls", "breaker_opens", "false_opens", "time_to_open", "time_to_close", "recovery", "latency_recovery"}
+var clientOnly = []metrics.Name{"peak_open_calls", "breaker_opens", "false_opens", "time_to_open", "time_to_close", "recovery", "latency_recovery"}
 
 // about says why a metric, such as "p99" or "outcome(503)", is not known. It is "" if it is.
-func (d *doubts) about(name string) string {
+func (d *doubts) about(name metrics.Name) string {
 	if f, listed := needs[name]; listed {
 		return d[f]
 	}
 	switch {
 	case slices.Contains(clientOnly, name):
 		return whyClientOnly
-	case metrics.Lookup(name).IsPercentile() || strings.HasPrefix(name, "outcome("):
+	case metrics.Lookup(name).IsPercentile() || strings.HasPrefix(string(name), "outcome("):
 		return d[pairing]
 	}
 	return ""
@@ -100,12 +100,12 @@ func (d *doubts) erase(summary *metrics.Summary, wanted []metrics.Ref) {
 		}
 	}
 	for _, ref := range wanted {
-		why := d.about(metrics.Ref{Metric: ref.Metric, Outcome: ref.Outcome}.String())
+		why := d.about(metrics.Name(metrics.Ref{Metric: ref.Metric, Outcome: ref.Outcome}.String()))
 		if why == "" && ref.Scope.Until > 0 {
 			why = d[pairing]
 		}
 		if why != "" {
-			summary.NoData[ref.String()] = why
+			summary.NoData[metrics.Name(ref.String())] = why
 		}
 	}
 	if d[pairing] != "" {
@@ -118,7 +118,7 @@ func (d *doubts) eraseFrom(values, answers metrics.Values) {
 	// An outcome that is left out reads as 0, yet a call may have ended with any answer that was given.
 	if _, hasCalls := values["calls"]; hasCalls {
 		for answer := range answers {
-			if name := "outcome(" + answer + ")"; d.about(name) != "" {
+			if name := metrics.Outcome.Of(string(answer)); d.about(name) != "" {
 				values[name] = metrics.NoData()
 			}
 		}

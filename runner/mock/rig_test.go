@@ -134,14 +134,14 @@ func assertFigures(t *testing.T, results *reports.Results, want figures) {
 	t.Helper()
 	for name, value := range want {
 		margin := 0.0
-		if metrics.Lookup(name).IsPercentile() {
+		if metrics.Lookup(metrics.Name(name)).IsPercentile() {
 			margin = value / 100
 		}
-		assert.InDelta(t, value, float64(client(results).Metrics.Get(name)), margin, name)
+		assert.InDelta(t, value, float64(client(results).Metrics.Get(metrics.Name(name))), margin, name)
 	}
 }
 
-func assertNoData(t *testing.T, results *reports.Results, why string, names ...string) {
+func assertNoData(t *testing.T, results *reports.Results, why string, names ...metrics.Name) {
 	t.Helper()
 	for _, name := range names {
 		assert.False(t, client(results).Metrics.Get(name).Known(), name)

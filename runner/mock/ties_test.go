@@ -11,11 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/drover/drover/reports"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 var failsTwice = upstream("latency: 100ms, faults: [{status: 503, first: 2}]")
 
-var tied = []string{"calls", "succeeded", "success_rate", "amplification", "herd", "peak_retry_rps", "storm", "p50", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
+var tied = []metrics.Name{"calls", "succeeded", "success_rate", "amplification", "herd", "peak_retry_rps", "storm", "p50", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
 
 func TestEachClueTiesAttemptsIntoCalls(t *testing.T) {
 	for name, client := range map[string]func(virtual){
