@@ -1,0 +1,31 @@
+// Package slicex has the functions on slices that the standard library lacks. None changes its input.
+package slicex
+
+import "slices"
+
+// Map returns the result of convert for each item.
+func Map[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// Filter returns the items for which keep is true.
+func Filter[Item any](items []Item, keep func(Item) bool) []Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !keep(item) })
+}
+
+// Count returns the number of items for which match is true.
+func Count[Item any](items []Item, match func(Item) bool) int { return len(Filter(items, match)) }
+
+// Unique returns the first of each set of equal items, in order. It is meant for short slices.
+func Unique[Item comparable](items []Item) (unique []Item) {
+	for _, item := range items {
+		if !slices.Contains(unique, item) {
+			unique = append(unique, item)
+		}
+	}
+	return unique
+}
