@@ -20,24 +20,24 @@ const (
 	WriteConflictCode = "conflict"
 )
 
-func (x *Exchange) refuse(status int, code string) {
-	x.Answer = Answer{Status: status, Code: code, Outcome: statusOutcome(status, code), Allowances: x.Answer.Allowances, Metered: x.Answer.Metered}
+func (a *Attempt) refuse(status int, code string) {
+	a.Response = Response{Status: status, Code: code, Outcome: statusOutcome(status, code), Allowances: a.Response.Allowances, FromRateLimit: a.Response.FromRateLimit}
 }
 
 // accepts checks an attempt's key, body and model, then the quota and the rate
 // limit. A refused attempt uses up neither.
-func (u *Upstream) accepts(now time.Duration, x *Exchange) bool {
-	config, tokens := u.Config, x.Request.Tokens()
+func (u *Upstream) accepts(now time.Duration, a *Attempt) bool {
+	config, tokens := u.Config, a.Request.Tokens()
 	switch {
-	case config.APIKey != "" && x.Key != string(config.APIKey):
-		x.refuse(http.StatusUnauthorized, BadKeyCode)
-	case x.Malformed:
-		x.refuse(http.StatusBadRequest, BadBodyCode)
-	case len(config.Models) > 0 && !slices.Contains(config.Models, x.Request.Model):
-		x.refuse(http.StatusNotFound, UnknownModelCode)
+	case config.APIKey != "" && a.Key != string(config.APIKey):
+		a.refuse(http.StatusUnauthorized, BadKeyCode)
+	case a.Malformed:
+		a.refuse(http.StatusBadRequest, BadBodyCode)
+	case len(config.Models) > 0 && !slices.Contains(config.Models, a.Request.Model):
+		a.refuse(http.StatusNotFound, UnknownModelCode)
 	case config.Quota != nil && u.quotaSpent():
-		x.refuse(http.StatusTooManyRequests, QuotaCode)
-	case config.RateLimit == nil || u.withinRateLimit(now, x, tokens):
+		a.refuse(http.StatusTooManyRequests, QuotaCode)
+	case config.RateLimit == nil || u.withinRateLimit(now, a, tokens):
 		u.requestsSpent++
 		u.tokensSpent += tokens
 		return true
@@ -50,7 +50,7 @@ func (u *Upstream) quotaSpent() bool {
 	return quota.Requests != nil && u.requestsSpent >= *quota.Requests || quota.Tokens != nil && u.tokensSpent >= *quota.Tokens
 }
 
-func (u *Upstream) withinRateLimit(now time.Duration, x *Exchange, tokens int64) bool {
+func (u *Upstream) withinRateLimit(now time.Duration, a *Attempt, tokens int64) bool {
 	var forRequest, forTokens time.Duration
 	if u.requests != nil {
 		forRequest = u.requests.Delay(now, 1)
@@ -58,17 +58,17 @@ func (u *Upstream) withinRateLimit(now time.Duration, x *Exchange, tokens int64)
 	if u.tokens != nil {
 		if tokens > u.tokens.Size() {
 			// No wait would make room for it, so there is no true hint to give.
-			x.refuse(http.StatusTooManyRequests, TokenLimitCode)
+			a.refuse(http.StatusTooManyRequests, TokenLimitCode)
 			return false
 		}
 		forTokens = u.tokens.Delay(now, tokens)
 	}
 	if wait := max(forRequest, forTokens); wait > 0 {
-		x.refuse(http.StatusTooManyRequests, RequestLimitCode)
+		a.refuse(http.StatusTooManyRequests, RequestLimitCode)
 		if forTokens > forRequest {
-			x.Answer.Code = TokenLimitCode
+			a.Response.Code = TokenLimitCode
 		}
-		x.Answer.HasHint, x.Answer.Hint = true, roundUp(wait, time.Second)
+		a.Response.HasRetryAfter, a.Response.RetryAfter = true, roundUp(wait, time.Second)
 		return false
 	}
 	if u.requests != nil {
@@ -80,33 +80,33 @@ func (u *Upstream) withinRateLimit(now time.Duration, x *Exchange, tokens int64)
 	return true
 }
 
-// noteAllowances reads the meters as an attempt is let in, as real servers do.
-// Until it is answered, the resets are times of the run.
-func (u *Upstream) noteAllowances(now time.Duration, x *Exchange) {
-	if u.Config.RateLimit == nil || x.Answer.Allowances != nil {
+// readRateLimits reads the meters as an attempt is let in, as real servers do.
+// Until it is responded, the resets are times of the run.
+func (u *Upstream) readRateLimits(now time.Duration, a *Attempt) {
+	if u.Config.RateLimit == nil || a.Response.Allowances != nil {
 		return
 	}
-	x.Answer.Allowances, x.Answer.Metered = new(policies.Allowances), true
+	a.Response.Allowances, a.Response.FromRateLimit = new(policies.Allowances), true
 	if u.requests != nil {
-		x.Answer.Allowances.Requests = u.requests.Allowance(now)
-		x.Answer.Allowances.Requests.Reset += now
+		a.Response.Allowances.Requests = u.requests.Allowance(now)
+		a.Response.Allowances.Requests.Reset += now
 	}
 	if u.tokens != nil {
-		x.Answer.Allowances.Tokens = u.tokens.Allowance(now)
-		x.Answer.Allowances.Tokens.Reset += now
+		a.Response.Allowances.Tokens = u.tokens.Allowance(now)
+		a.Response.Allowances.Tokens.Reset += now
 	}
 }
 
-// stateAllowances brings the resets up to the moment of answering, as exactly as the API's headers can say them.
-func (u *Upstream) stateAllowances(now time.Duration, x *Exchange) {
-	if !x.Answer.Metered {
+// reportRateLimits brings the resets up to the moment of answering, as exactly as the API's headers can say them.
+func (u *Upstream) reportRateLimits(now time.Duration, a *Attempt) {
+	if !a.Response.FromRateLimit {
 		return
 	}
 	precision := time.Second
 	if u.Config.API == OpenAI {
 		precision = time.Millisecond
 	}
-	for _, allowance := range []*ratelimit.Allowance{&x.Answer.Allowances.Requests, &x.Answer.Allowances.Tokens} {
+	for _, allowance := range []*ratelimit.Allowance{&a.Response.Allowances.Requests, &a.Response.Allowances.Tokens} {
 		allowance.Reset = roundUp(max(0, allowance.Reset-now), precision)
 	}
 }

@@ -16,11 +16,11 @@ func TestChecksComeInOrderAndUseUpNothing(t *testing.T) {
 	r := newRig(t, "latency: 1s, api_key: right, models: [known], quota: {requests: 1}, rate_limit: {rate: 1/h}")
 	known := policies.Request{Model: "known"}
 	var codes []string
-	for _, question := range []Question{
+	for _, attempt := range []Attempt{
 		{Malformed: true}, {Key: "wrong", Request: known}, {Key: "right", Malformed: true}, {Key: "right"},
 		{Key: "right", Request: known}, {Key: "right", Request: known},
 	} {
-		codes = append(codes, r.ask(0, question).Answer.Code)
+		codes = append(codes, r.ask(0, attempt).Response.Code)
 	}
 	assert.Equal(t, []string{"401 at 0s", "401 at 0s", "400 at 0s", "404 at 0s", "ok at 1s", "quota at 0s"}, r.finish())
 	assert.Equal(t, []string{BadKeyCode, BadKeyCode, BadBodyCode, UnknownModelCode, "", QuotaCode}, codes)
@@ -28,7 +28,7 @@ func TestChecksComeInOrderAndUseUpNothing(t *testing.T) {
 
 func TestAQuotaOfTokensNeverRefills(t *testing.T) {
 	r := newRig(t, "quota: {tokens: 200}")
-	assert.False(t, r.send(0, 0, time.Hour).Answer.HasHint)
+	assert.False(t, r.send(0, 0, time.Hour).Response.HasRetryAfter)
 	assert.Equal(t, []string{"ok at 0s", "ok at 0s", "quota at 1h0m0s"}, r.finish())
 }
 
@@ -44,30 +44,30 @@ func TestRetryAfterIsEnoughAndNotASecondTooMuch(t *testing.T) {
 		for range 50 {
 			r := newRig(t, "rate_limit: {"+limit+"}")
 			refused := r.send(0)
-			for refused.Answer.Status == 200 {
+			for refused.Response.Status == 200 {
 				refused = r.send(r.now + time.Duration(random.Int64N(int64(2*time.Second))))
 			}
-			at, hint := r.now, refused.Answer.Hint
-			require.True(t, refused.Answer.HasHint && hint > 0 && hint%time.Second == 0, "%s: %s", limit, hint)
-			require.Equal(t, 429, r.send(at+hint-time.Second).Answer.Status, limit)
-			require.Equal(t, 200, r.send(at+hint).Answer.Status, limit)
+			at, hint := r.now, refused.Response.RetryAfter
+			require.True(t, refused.Response.HasRetryAfter && hint > 0 && hint%time.Second == 0, "%s: %s", limit, hint)
+			require.Equal(t, 429, r.send(at+hint-time.Second).Response.Status, limit)
+			require.Equal(t, 200, r.send(at+hint).Response.Status, limit)
 		}
 	}
 }
 
 func TestARefusalNamesTheLimitAndSpendsNeither(t *testing.T) {
 	r := newRig(t, "rate_limit: {rate: 2/m, tokens: 1000/m}")
-	sized := func(prompt int64) Answer {
-		return r.ask(0, Question{Request: policies.Request{PromptTokens: prompt}}).Answer
+	sized := func(prompt int64) Response {
+		return r.ask(0, Attempt{Request: policies.Request{PromptTokens: prompt}}).Response
 	}
 	require.Equal(t, 200, sized(490).Status)
 	for prompt, want := range map[int64][]any{590: {TokenLimitCode, true, 6 * time.Second}, 991: {TokenLimitCode, false, time.Duration(0)}} {
 		answer := sized(prompt)
-		assert.Equal(t, want, []any{answer.Code, answer.HasHint, answer.Hint})
+		assert.Equal(t, want, []any{answer.Code, answer.HasRetryAfter, answer.RetryAfter})
 	}
 	require.Equal(t, 200, sized(90).Status)
 	answer := sized(90)
-	assert.Equal(t, []any{RequestLimitCode, 30 * time.Second}, []any{answer.Code, answer.Hint})
+	assert.Equal(t, []any{RequestLimitCode, 30 * time.Second}, []any{answer.Code, answer.RetryAfter})
 }
 
 func TestAnAnswerStatesWhatRemainedAndTheResetFromThen(t *testing.T) {
@@ -76,6 +76,6 @@ func TestAnAnswerStatesWhatRemainedAndTheResetFromThen(t *testing.T) {
 		first := r.send(0)
 		r.send(ms)
 		r.finish()
-		assert.Equal(t, &policies.Allowances{Requests: ratelimit.Allowance{Known: true, Limit: 10, Remaining: 9, Reset: reset}}, first.Answer.Allowances, api)
+		assert.Equal(t, &policies.Allowances{Requests: ratelimit.Allowance{Known: true, Limit: 10, Remaining: 9, Reset: reset}}, first.Response.Allowances, api)
 	}
 }

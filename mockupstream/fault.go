@@ -113,7 +113,7 @@ func (f *Fault) Validate() error {
 		return conf.Problem("every", "must be longer than the window that it repeats (%s)", *f.Until-f.From)
 	case f.First != nil && *f.First < 1:
 		return conf.Problem("first", "must be 1 or more; remove it for every attempt")
-	case f.RetryAfter != nil && f.Headers.hasHint():
+	case f.RetryAfter != nil && f.Headers.hasRetryAfter():
 		return conf.Problem("retry_after", "is in headers too; keep one of them")
 	}
 	return cmp.Or(conf.AtLeast("after", f.After, 0), f.checkUnusedKeys())

@@ -33,7 +33,7 @@ func TestEachFaultOnAnUnstreamedAttempt(t *testing.T) {
 		r := newRig(t, "latency: 100ms, network: 5ms, faults: [{"+fault+"}]")
 		only := r.send(0)
 		assert.Equal(t, []string{want}, r.finish(), fault)
-		assert.Equal(t, fault == "kind: refuse", resultOf(only.Answer).Unsent, fault)
+		assert.Equal(t, fault == "kind: refuse", resultOf(only.Response).Unsent, fault)
 	}
 }
 
@@ -43,10 +43,10 @@ func TestWhatHangsEndsWhenItsCallerLeaves(t *testing.T) {
 		hung := r.send(0)
 		assert.Equal(t, "ok at 1s", r.send(time.Second).String(), "it holds no worker")
 		assert.Equal(t, 1, r.model.Hanging())
-		assert.Equal(t, kind == ConnectHang, resultOf(hung.Answer).Unsent)
+		assert.Equal(t, kind == ConnectHang, resultOf(hung.Response).Unsent)
 		r.leave(2*time.Second, hung)
 		r.finish()
-		assert.True(t, hung.Over())
+		assert.True(t, hung.Done())
 		assert.Equal(t, []any{policies.TimedOut, 2 * time.Second, true}, []any{r.ended[1].Outcome, r.ended[1].Ended, r.ended[1].Faulted})
 	}
 }
@@ -55,7 +55,7 @@ func TestAWindowHoldsItsStartButNotItsEnd(t *testing.T) {
 	r := newRig(t, "faults: [{status: 503, from: 10ms, until: 20ms, every: 100ms}]")
 	for _, start := range []time.Duration{0, 100 * ms, time.Hour} {
 		for i, at := range []time.Duration{10*ms - 1, 10 * ms, 20*ms - 1, 20 * ms} {
-			assert.Equal(t, []int{200, 503, 503, 200}[i], r.send(start+at).Answer.Status, "%s", start+at)
+			assert.Equal(t, []int{200, 503, 503, 200}[i], r.send(start+at).Response.Status, "%s", start+at)
 		}
 	}
 	r = newRig(t, "network: 5ms, faults: [{status: 503, from: 10ms, until: 20ms}]")
@@ -118,10 +118,10 @@ func TestPerKeepsADrawForACallOrAClient(t *testing.T) {
 		r := newRig(t, "faults: [{status: 503, probability: 30%, per: "+string(per)+"}]")
 		count := map[string]int{}
 		for client := range total {
-			question := Question{Origin: metrics.Origin{Client: client}}
-			first := r.ask(0, question)
-			for what, status := range map[string]int{"failed": 503, "repeat": r.repeat(0, first).Answer.Status, "sibling": r.ask(0, question).Answer.Status} {
-				if first.Answer.Status == status {
+			attempt := Attempt{Origin: metrics.Origin{Client: client}}
+			first := r.ask(0, attempt)
+			for what, status := range map[string]int{"failed": 503, "repeat": r.repeat(0, first).Response.Status, "sibling": r.ask(0, attempt).Response.Status} {
+				if first.Response.Status == status {
 					count[what]++
 				}
 			}
@@ -133,21 +133,21 @@ func TestPerKeepsADrawForACallOrAClient(t *testing.T) {
 }
 
 func TestACallsLuckDependsOnTheSeedAndOnNoOtherCall(t *testing.T) {
-	luck := func(seed uint64, others int) (seen []string) {
+	random := func(seed uint64, others int) (seen []string) {
 		r := seededRig(t, "latency: {mean: 1s}, network: {min: 0, max: 9ms}, faults: [{status: 503, probability: 50%}]", seed)
 		for call := range uint64(50) {
 			r.send(make([]time.Duration, others)...)
-			r.ask(0, Question{Origin: metrics.Origin{Call: 1000 + call}})
+			r.ask(0, Attempt{Origin: metrics.Origin{Call: 1000 + call}})
 		}
 		for i, text := range r.finish() {
-			if r.trips[i].Call >= 1000 {
+			if r.sent[i].Call >= 1000 {
 				seen = append(seen, text)
 			}
 		}
 		return seen
 	}
-	assert.Equal(t, luck(1, 0), luck(1, 3))
-	assert.NotEqual(t, luck(1, 0), luck(2, 0))
+	assert.Equal(t, random(1, 0), random(1, 3))
+	assert.NotEqual(t, random(1, 0), random(2, 0))
 }
 
 func TestPhasesReplaceLatencyAndErrors(t *testing.T) {
@@ -160,14 +160,14 @@ func TestARetryIsEarlyUntilItsHintHasRunOut(t *testing.T) {
 	for _, hint := range []string{"retry_after: 1500ms", "headers: {retry-after-ms: 1500}"} {
 		r := newRig(t, "faults: [{status: 429, "+hint+"}]")
 		first := r.send(0)
-		assert.Equal(t, policies.Result{Outcome: 429, HasHint: true, Hint: 1500 * ms}, resultOf(first.Answer))
+		assert.Equal(t, policies.Result{Outcome: 429, HasHint: true, Hint: 1500 * ms}, resultOf(first.Response))
 		r.repeat(1500*ms, first)
 		r.repeat(3000*ms-1, first)
 		assert.Equal(t, []bool{false, false, true}, []bool{r.ended[0].Early, r.ended[1].Early, r.ended[2].Early})
 	}
 }
 
-func resultOf(answer Answer) (result policies.Result) {
+func resultOf(answer Response) (result policies.Result) {
 	answer.Fill(&result)
 	return result
 }

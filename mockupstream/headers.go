@@ -12,10 +12,10 @@ import (
 	"github.com/drover/drover/internal/hints"
 )
 
-// Headers are sent with a fault's answer.
+// Headers are sent with a fault's response.
 type Headers conf.Named[string]
 
-// framingHeaders would change how the answer is read, in the live engine alone.
+// framingHeaders would change how the response is read, in the live engine alone.
 var framingHeaders = []string{"Connection", "Content-Encoding", "Content-Length", "Date", "Transfer-Encoding", "Upgrade"}
 
 // Bind implements conf.Binder.
@@ -58,7 +58,7 @@ func (h Headers) read() hints.Headers {
 	return hints.Headers{Header: h.HTTP(), Now: func() time.Time { return time.Time{} }}
 }
 
-func (h Headers) hasHint() bool {
+func (h Headers) hasRetryAfter() bool {
 	_, hinted := h.read().RetryAfter()
 	return hinted
 }

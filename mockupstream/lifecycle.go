@@ -10,188 +10,188 @@ import (
 
 // Send starts an attempt. It crosses the network, is counted, meets the faults,
 // the checks and the queue, is served, and crosses back. Its Caller may be
-// answered before Send returns.
-func (u *Upstream) Send(now time.Duration, x *Exchange) {
-	x.History.attempts++
+// responded before Send returns.
+func (u *Upstream) Send(now time.Duration, a *Attempt) {
+	a.History.attempts++
 	u.model.held++
-	x.upstream, x.key = u, u.attemptKey(x.Call, x.History.attempts)
-	x.record, x.Answer = metrics.Attempt{}, Answer{}
-	x.record.Origin, x.record.Upstream, x.record.Number, x.record.HeldBack = x.Origin, u.index, x.History.attempts, x.HeldBack
-	x.Answer.Status = http.StatusOK
-	x.fault, x.extra = nil, 0
-	x.announced, x.left = false, false
-	x.timer.Action = (*nextStage)(x)
-	if delay := x.sample(&u.Config.Network, forOutbound); delay > 0 {
-		x.wait(travelling, now+delay)
+	a.upstream, a.key = u, u.attemptKey(a.Call, a.History.attempts)
+	a.record, a.Response = metrics.Attempt{}, Response{}
+	a.record.Origin, a.record.Upstream, a.record.Number, a.record.HeldBack = a.Origin, u.index, a.History.attempts, a.HeldBack
+	a.Response.Status = http.StatusOK
+	a.fault, a.addedLatency = nil, 0
+	a.counted, a.abandoned = false, false
+	a.timer.Action = (*nextStage)(a)
+	if delay := a.sample(&u.Config.Network, forOutbound); delay > 0 {
+		a.wait(sending, now+delay)
 	} else {
-		u.arrive(now, x)
+		u.arrive(now, a)
 	}
 }
 
-// Leave says that the caller of an exchange has stopped waiting, and why.
-func (x *Exchange) Leave(now time.Duration, why policies.Outcome) {
-	u := x.upstream
-	x.left, x.leftFor = true, why
-	u.model.agenda.Cancel(&x.opening)
+// Abandon says that the caller of an attempt has stopped waiting, and why.
+func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
+	u := a.upstream
+	a.abandoned, a.abandonedAs = true, why
+	u.model.agenda.Cancel(&a.opening)
 	switch {
-	case x.stage == hanging:
+	case a.stage == hanging:
 		u.model.hanging--
-		u.end(now, x)
-	case x.stage == returning:
-		u.model.agenda.Cancel(&x.timer)
-		x.stage = over
+		u.end(now, a)
+	case a.stage == returning:
+		u.model.agenda.Cancel(&a.timer)
+		a.stage = finished
 	case !u.Config.Capacity.DropAbandoned:
-	case x.stage == frozen:
-		u.model.agenda.Cancel(&x.timer)
-		u.end(now, x)
-	case x.stage == queued:
-		u.queue.remove(x)
+	case a.stage == frozen:
+		u.model.agenda.Cancel(&a.timer)
+		u.end(now, a)
+	case a.stage == queued:
+		u.queue.remove(a)
 		u.queueChanged(now)
-		u.end(now, x)
-	case x.stage == serving:
-		u.model.agenda.Cancel(&x.timer)
+		u.end(now, a)
+	case a.stage == serving:
+		u.model.agenda.Cancel(&a.timer)
 		u.serving--
-		u.end(now, x)
+		u.end(now, a)
 		u.dequeue(now)
 	}
 }
 
-func (x *Exchange) wait(in stage, until time.Duration) {
-	x.stage = in
-	x.upstream.model.agenda.Schedule(&x.timer, until)
+func (a *Attempt) wait(in stage, until time.Duration) {
+	a.stage = in
+	a.upstream.model.agenda.Schedule(&a.timer, until)
 }
 
-// nextStage is an exchange as the action of its timer.
-type nextStage Exchange
+// nextStage is an attempt as the action of its timer.
+type nextStage Attempt
 
 func (n *nextStage) Fire(now time.Duration) {
-	x := (*Exchange)(n)
-	switch u := x.upstream; x.stage {
-	case travelling:
-		u.arrive(now, x)
+	a := (*Attempt)(n)
+	switch u := a.upstream; a.stage {
+	case sending:
+		u.arrive(now, a)
 	case frozen:
-		u.letIn(now, x)
+		u.admit(now, a)
 	case delayed:
-		u.answer(now, x)
+		u.respond(now, a)
 	case serving:
-		u.finishService(now, x)
+		u.finishService(now, a)
 		u.dequeue(now)
 	default:
-		x.stage = over
-		x.deliver(now)
+		a.stage = finished
+		a.deliver(now)
 	}
 }
 
-func (u *Upstream) arrive(now time.Duration, x *Exchange) {
-	x.record.Arrived = now
-	x.record.Early = now < x.History.notBefore
-	x.History.notBefore = 0
-	letIn := u.meetFaults(now, x)
+func (u *Upstream) arrive(now time.Duration, a *Attempt) {
+	a.record.Arrived = now
+	a.record.Early = now < a.History.notBefore
+	a.History.notBefore = 0
+	admit := u.injectFaults(now, a)
 	switch {
-	case x.Answer.Symptom == Refuse:
-		x.Answer.Outcome = policies.Network
-		u.answer(now, x)
-	case x.Answer.Symptom == ConnectHang:
+	case a.Response.Kind == Refuse:
+		a.Response.Outcome = policies.Network
+		u.respond(now, a)
+	case a.Response.Kind == ConnectHang:
 		// The caller must know that it has no connection, to apply its connect timeout.
-		x.deliver(now)
-		u.hang(now, x)
-	case letIn > now:
-		x.hold()
-		x.wait(frozen, letIn)
+		a.deliver(now)
+		u.hang(now, a)
+	case admit > now:
+		a.hold()
+		a.wait(frozen, admit)
 	default:
-		u.letIn(now, x)
+		u.admit(now, a)
 	}
 }
 
-func (u *Upstream) letIn(now time.Duration, x *Exchange) {
-	isStatus := x.Answer.Status != http.StatusOK
+func (u *Upstream) admit(now time.Duration, a *Attempt) {
+	isStatus := a.Response.Status != http.StatusOK
 	switch {
-	case x.Answer.Symptom == Timeout:
-		u.hang(now, x)
-	case x.Answer.Symptom == Reset:
-		x.Answer.Outcome = policies.Network
-		u.answerFault(now, x)
-	case isStatus && x.fault.Work.IsZero():
-		u.noteAllowances(now, x)
-		u.answerFault(now, x)
+	case a.Response.Kind == Timeout:
+		u.hang(now, a)
+	case a.Response.Kind == Reset:
+		a.Response.Outcome = policies.Network
+		u.respondAfterDelay(now, a)
+	case isStatus && a.fault.Work.IsZero():
+		u.readRateLimits(now, a)
+		u.respondAfterDelay(now, a)
 	default:
-		accepted := isStatus || u.accepts(now, x)
-		u.noteAllowances(now, x)
+		accepted := isStatus || u.accepts(now, a)
+		u.readRateLimits(now, a)
 		if accepted {
-			u.enqueue(now, x)
+			u.enqueue(now, a)
 		} else {
-			u.answer(now, x)
+			u.respond(now, a)
 		}
 	}
 }
 
-// answerFault answers after the fault's own delay, which holds no worker.
-func (u *Upstream) answerFault(now time.Duration, x *Exchange) {
-	if delay := x.sample(&x.fault.Delay, forDelay); delay > 0 {
-		x.hold()
-		x.wait(delayed, now+delay)
+// respondAfterDelay answers after the fault's own delay, which holds no worker.
+func (u *Upstream) respondAfterDelay(now time.Duration, a *Attempt) {
+	if delay := a.sample(&a.fault.Delay, forDelay); delay > 0 {
+		a.hold()
+		a.wait(delayed, now+delay)
 	} else {
-		u.answer(now, x)
+		u.respond(now, a)
 	}
 }
 
-func (u *Upstream) hang(now time.Duration, x *Exchange) {
-	x.hold()
-	if x.left {
-		u.end(now, x)
+func (u *Upstream) hang(now time.Duration, a *Attempt) {
+	a.hold()
+	if a.abandoned {
+		u.end(now, a)
 		return
 	}
-	x.stage = hanging
+	a.stage = hanging
 	u.model.hanging++
 }
 
-// answer ends an attempt at the upstream, and sends its unstreamed answer back.
-func (u *Upstream) answer(now time.Duration, x *Exchange) {
-	u.end(now, x)
-	if x.left {
+// response ends an attempt at the upstream, and sends its unstreamed response back.
+func (u *Upstream) respond(now time.Duration, a *Attempt) {
+	u.end(now, a)
+	if a.abandoned {
 		return
 	}
-	u.stateAllowances(now, x)
-	if delay := x.sample(&u.Config.Network, forInbound); delay > 0 {
-		x.wait(returning, now+delay)
+	u.reportRateLimits(now, a)
+	if delay := a.sample(&u.Config.Network, forInbound); delay > 0 {
+		a.wait(returning, now+delay)
 	} else {
-		x.deliver(now)
+		a.deliver(now)
 	}
 }
 
-func (x *Exchange) deliver(now time.Duration) {
-	if x.left {
+func (a *Attempt) deliver(now time.Duration) {
+	if a.abandoned {
 		return
 	}
-	if x.Answer.HasHint {
-		x.History.notBefore = now + x.Answer.Hint
+	if a.Response.HasRetryAfter {
+		a.History.notBefore = now + a.Response.RetryAfter
 	}
-	x.Answer.Reached = now
-	x.Caller.Answered()
+	a.Response.Received = now
+	a.Caller.Responded()
 }
 
 // hold counts an attempt that is going to stay a while.
-func (x *Exchange) hold() {
-	if !x.announced {
-		x.record.Held = true
-		x.announce()
+func (a *Attempt) hold() {
+	if !a.counted {
+		a.record.Held = true
+		a.count()
 	}
 }
 
-func (x *Exchange) announce() {
-	x.announced = true
-	x.upstream.model.observer.AttemptArrived(&x.record)
+func (a *Attempt) count() {
+	a.counted = true
+	a.upstream.model.observer.AttemptArrived(&a.record)
 }
 
-func (u *Upstream) end(now time.Duration, x *Exchange) {
-	if !x.announced {
-		x.announce()
+func (u *Upstream) end(now time.Duration, a *Attempt) {
+	if !a.counted {
+		a.count()
 	}
 	u.model.held--
-	x.stage = over
-	x.record.Ended, x.record.Outcome = now, x.Answer.Outcome
-	if x.left {
-		x.record.Outcome = x.leftFor
+	a.stage = finished
+	a.record.Ended, a.record.Outcome = now, a.Response.Outcome
+	if a.abandoned {
+		a.record.Outcome = a.abandonedAs
 	}
-	u.model.observer.AttemptEnded(&x.record)
+	u.model.observer.AttemptEnded(&a.record)
 }

@@ -38,32 +38,32 @@ type Upstream struct {
 	model  *Model
 	index  int
 	key    draw.Key
-	faults []armedFault
+	faults []preparedFault
 
 	requests, tokens           ratelimit.Meter
 	requestsSpent, tokensSpent int64
 
-	workers, serving, room int
-	queue                  queue
-	successes              uint64
+	workers, serving, maxQueued int
+	queue                       queue
+	successes                   uint64
 }
 
-// NewModel returns idle upstreams at time 0, which schedule what they do on plans.
-func NewModel(configs conf.Named[Config], seed uint64, plans *agenda.Agenda, observer Observer) *Model {
-	m := &Model{agenda: plans, observer: observer}
+// NewModel returns idle upstreams at time 0, which schedule what they do on timers.
+func NewModel(configs conf.Named[Config], seed uint64, timers *agenda.Agenda, observer Observer) *Model {
+	m := &Model{agenda: timers, observer: observer}
 	for i := range configs {
 		config := &configs[i].Value
 		u := &Upstream{
 			Name: configs[i].Name, Config: config, model: m, index: i,
 			key:     draw.Seed(seed).Named("upstream").Named(configs[i].Name),
-			workers: orUnlimited(config.Capacity.Workers), room: orUnlimited(config.Capacity.Queue),
+			workers: orUnlimited(config.Capacity.Workers), maxQueued: orUnlimited(config.Capacity.Queue),
 		}
 		u.SetFaults(config.Faults)
 		if config.RateLimit != nil {
 			u.requests, u.tokens = config.RateLimit.Meters()
 		}
 		for _, stage := range config.Capacity.Stages {
-			plans.Schedule(&agenda.Timer{Action: resize{u, stage.Workers}}, stage.At.Std())
+			timers.Schedule(&agenda.Timer{Action: resize{u, stage.Workers}}, stage.At.Std())
 		}
 		m.Upstreams = append(m.Upstreams, u)
 	}

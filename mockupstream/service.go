@@ -7,29 +7,29 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-func (u *Upstream) enqueue(now time.Duration, x *Exchange) {
+func (u *Upstream) enqueue(now time.Duration, a *Attempt) {
 	switch {
-	case x.left && u.Config.Capacity.DropAbandoned:
-		u.end(now, x)
+	case a.abandoned && u.Config.Capacity.DropAbandoned:
+		u.end(now, a)
 	case u.serving < u.workers:
-		u.serve(now, x)
-	case u.queue.length < u.room:
-		x.hold()
-		x.stage = queued
-		u.queue.push(x)
+		u.serve(now, a)
+	case u.queue.length < u.maxQueued:
+		a.hold()
+		a.stage = queued
+		u.queue.push(a)
 		u.queueChanged(now)
 	default:
-		x.refuse(http.StatusServiceUnavailable, OverloadedCode)
-		u.answer(now, x)
+		a.refuse(http.StatusServiceUnavailable, OverloadedCode)
+		u.respond(now, a)
 	}
 }
 
 func (u *Upstream) dequeue(now time.Duration) {
 	for u.queue.first != nil && u.serving < u.workers {
-		x := u.queue.first
-		u.queue.remove(x)
+		a := u.queue.first
+		u.queue.remove(a)
 		u.queueChanged(now)
-		u.serve(now, x)
+		u.serve(now, a)
 	}
 }
 
@@ -39,80 +39,80 @@ func (u *Upstream) queueChanged(now time.Duration) {
 	}
 }
 
-func (u *Upstream) serve(now time.Duration, x *Exchange) {
+func (u *Upstream) serve(now time.Duration, a *Attempt) {
 	u.serving++
-	x.successesAtGo = u.successes
-	done := now + u.serviceTime(now, x)
-	if x.Answer.Symptom != "" {
-		x.Answer.Outcome = brokenOutcomes[x.Answer.Symptom]
+	a.successesAtStart = u.successes
+	done := now + u.serviceTime(now, a)
+	if a.Response.Kind != "" {
+		a.Response.Outcome = brokenOutcomes[a.Response.Kind]
 	}
-	if x.Request.Stream && x.Answer.Status == http.StatusOK && (x.Answer.Symptom == "" || x.Answer.Symptom.breaksStream()) {
-		done = u.startStream(now, done, x)
+	if a.Request.Stream && a.Response.Status == http.StatusOK && (a.Response.Kind == "" || a.Response.Kind.breaksStream()) {
+		done = u.startStream(now, done, a)
 	}
 	if done == now {
-		u.finishService(now, x)
+		u.finishService(now, a)
 		return
 	}
-	x.hold()
-	x.wait(serving, min(done, policies.Forever))
+	a.hold()
+	a.wait(serving, min(done, policies.Forever))
 }
 
-// brokenOutcomes is what a client makes of each way in which a served answer can be broken.
+// brokenOutcomes is what a client makes of each way in which a served response can be broken.
 var brokenOutcomes = map[Kind]policies.Outcome{
 	ErrorBody: http.StatusInternalServerError, StreamError: http.StatusInternalServerError,
 	Malformed: policies.Network, Truncate: policies.Network,
 }
 
 // startStream tells the caller when each chunk will come, and returns when the last one is sent.
-func (u *Upstream) startStream(now, firstContent time.Duration, x *Exchange) time.Duration {
-	stream := Stream{Chunks: x.Request.OutputTokens, gaps: &u.Config.TokenDelay, key: x.key.With(forGaps)}
-	if x.Answer.Symptom != "" {
-		stream.Chunks = min(stream.Chunks, x.fault.After)
+func (u *Upstream) startStream(now, firstContent time.Duration, a *Attempt) time.Duration {
+	stream := Stream{Chunks: a.Request.OutputTokens, gaps: &u.Config.TokenDelay, key: a.key.With(forGaps)}
+	if a.Response.Kind != "" {
+		stream.Chunks = min(stream.Chunks, a.fault.After)
 	}
-	span, back := stream.span(), x.sample(&u.Config.Network, forInbound)
+	span, back := stream.span(), a.sample(&u.Config.Network, forInbound)
 	stream.First, stream.Last = firstContent+back, firstContent+back+span
-	x.Answer.Streamed, x.Answer.Stream = true, stream
-	u.stateAllowances(now, x)
-	if back > 0 && !x.left {
-		x.opening.Action = (*streamOpening)(x)
-		u.model.agenda.Schedule(&x.opening, now+back)
+	a.Response.Streamed, a.Response.Stream = true, stream
+	u.reportRateLimits(now, a)
+	if back > 0 && !a.abandoned {
+		a.opening.Action = (*streamOpening)(a)
+		u.model.agenda.Schedule(&a.opening, now+back)
 	} else {
-		x.deliver(now)
+		a.deliver(now)
 	}
 	return firstContent + span
 }
 
-// streamOpening is an exchange as the action of its opening timer.
-type streamOpening Exchange
+// streamOpening is an attempt as the action of its opening timer.
+type streamOpening Attempt
 
-func (s *streamOpening) Fire(now time.Duration) { (*Exchange)(s).deliver(now) }
+func (s *streamOpening) Fire(now time.Duration) { (*Attempt)(s).deliver(now) }
 
-func (u *Upstream) finishService(now time.Duration, x *Exchange) {
+func (u *Upstream) finishService(now time.Duration, a *Attempt) {
 	u.serving--
-	x.record.Wasted = x.left
-	answer := &x.Answer
-	if u.Config.Conflicts && answer.Outcome == policies.OK && answer.Symptom == "" && !answer.Streamed {
-		if u.successes == x.successesAtGo {
+	a.record.Wasted = a.abandoned
+	response := &a.Response
+	if u.Config.Conflicts && response.Outcome == policies.OK && response.Kind == "" && !response.Streamed {
+		if u.successes == a.successesAtStart {
 			u.successes++
 		} else {
-			x.refuse(http.StatusConflict, WriteConflictCode)
+			a.refuse(http.StatusConflict, WriteConflictCode)
 		}
 	}
-	if answer.Status == http.StatusOK {
-		tokens := x.Request.Tokens()
-		if answer.Streamed {
-			tokens = x.Request.PromptTokens + answer.Stream.Chunks
+	if response.Status == http.StatusOK {
+		tokens := a.Request.Tokens()
+		if response.Streamed {
+			tokens = a.Request.PromptTokens + response.Stream.Chunks
 		}
-		x.record.Cost = u.Config.Price.of(x.Request.Model, tokens)
+		a.record.Cost = u.Config.Price.of(a.Request.Model, tokens)
 	}
 	switch {
-	case answer.Symptom == Stall:
-		u.hang(now, x)
-	case answer.Streamed:
-		u.end(now, x)
-	case answer.Status != http.StatusOK && answer.Fault != nil:
-		u.answerFault(now, x)
+	case response.Kind == Stall:
+		u.hang(now, a)
+	case response.Streamed:
+		u.end(now, a)
+	case response.Status != http.StatusOK && response.Fault != nil:
+		u.respondAfterDelay(now, a)
 	default:
-		u.answer(now, x)
+		u.respond(now, a)
 	}
 }

@@ -40,8 +40,8 @@ func TestAbandonedWorkIsDoneAndPaidForUnlessItIsDropped(t *testing.T) {
 	}{"false": {"ok at 300ms", 2, 3}, "true": {"ok at 120ms", 0, 1}} {
 		r := newRig(t, "latency: 100ms, price: 1e6, capacity: {workers: 1, drop_abandoned: "+drop+"}")
 		r.send(0, 0, 0)
-		r.leave(10*ms, r.trips[1])
-		r.leave(20*ms, r.trips[0])
+		r.leave(10*ms, r.sent[1])
+		r.leave(20*ms, r.sent[0])
 		assert.Equal(t, []string{"no answer", "no answer", want.last}, r.finish())
 		wasted, cost := 0, 0.0
 		for _, attempt := range r.ended {
@@ -62,7 +62,7 @@ func TestACallerMayLeaveAtAnyStage(t *testing.T) {
 			r.leave(at, gone)
 			r.send(time.Second)
 			assert.Equal(t, []string{"no answer", "ok at 1.03s"}, r.finish())
-			assert.True(t, gone.Over())
+			assert.True(t, gone.Done())
 			assert.Equal(t, drop == "false" && at < 30*ms, r.ended[0].Wasted, "%s at %s", drop, at)
 		}
 	}
@@ -85,14 +85,14 @@ func TestAConflictIsAnotherSuccessDuringService(t *testing.T) {
 func TestPriceGoesByModelAndByWhatWasServed(t *testing.T) {
 	for fault, tokens := range map[string]float64{"status: 503, probability: 0": 110, "status: 503, work: 1ms": 0, "kind: truncate, after: 4": 104} {
 		r := newRig(t, "price: {large: 8, default: 0.5}, faults: [{"+fault+"}]")
-		r.ask(0, Question{Request: policies.Request{Model: "large", Stream: true}})
-		r.ask(0, Question{Request: policies.Request{Model: "other", Stream: true}})
+		r.ask(0, Attempt{Request: policies.Request{Model: "large", Stream: true}})
+		r.ask(0, Attempt{Request: policies.Request{Model: "other", Stream: true}})
 		r.finish()
 		assert.InDeltaSlice(t, []float64{tokens * 8e-6, tokens * 0.5e-6}, []float64{r.ended[0].Cost, r.ended[1].Cost}, 1e-15, fault)
 	}
 }
 
-var streamed = Question{Request: policies.Request{Stream: true}}
+var streamed = Attempt{Request: policies.Request{Stream: true}}
 
 func TestStreams(t *testing.T) {
 	for fault, want := range map[string]struct {
@@ -109,14 +109,14 @@ func TestStreams(t *testing.T) {
 		first := r.ask(0, streamed)
 		r.send(ms)
 		assert.Equal(t, []string{want.seen, "ok at " + (want.last + 100*ms).String()}, r.finish(), "a stream holds its worker to the end")
-		stream := first.Answer.Stream
-		assert.Equal(t, []any{true, want.chunks, 110 * ms, want.last}, []any{first.Answer.Streamed, stream.Chunks, stream.First, stream.Last}, fault)
+		stream := first.Response.Stream
+		assert.Equal(t, []any{true, want.chunks, 110 * ms, want.last}, []any{first.Response.Streamed, stream.Chunks, stream.First, stream.Last}, fault)
 	}
 }
 
 func TestAStalledStreamDeliversItsChunksAndThenHangs(t *testing.T) {
 	r := newRig(t, "latency: 100ms, token_delay: {mean: 20ms}, faults: [{kind: stall, after: 3}]")
-	stream := &r.ask(0, streamed).Answer.Stream
+	stream := &r.ask(0, streamed).Response.Stream
 	r.finish()
 	assert.Equal(t, []any{int64(3), 100*ms + stream.Gap(0) + stream.Gap(1), 1}, []any{stream.Chunks, stream.Last, r.model.Hanging()})
 	assert.NotEqual(t, stream.Gap(0), stream.Gap(1))

@@ -110,12 +110,12 @@ func (t *Target) Body(model string) ([]byte, error) {
 }
 
 // Amend makes a simulated attempt what the mock would have read from this target.
-func (t *Target) Amend(question *mockupstream.Question) {
+func (t *Target) Amend(attempt *mockupstream.Attempt) {
 	if t.Request.Model == "" {
-		question.Request.Model = ""
+		attempt.Request.Model = ""
 	}
 	if t.HasKey {
-		question.Key = t.key
+		attempt.Key = t.key
 	}
 }
 

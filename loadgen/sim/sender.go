@@ -37,29 +37,29 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 		state.histories = make([]mockupstream.History, len(e.model.Upstreams))
 	}
 	if t.exchange == nil {
-		t.exchange = new(mockupstream.Exchange)
+		t.exchange = new(mockupstream.Attempt)
 	}
 	x := t.exchange
 	x.Origin, x.Request, x.HeldBack = state.record.Origin, call.Request, call.HeldBack
 	x.Key, x.History, x.Caller = s.keys[state.record.Class], &state.histories[s.index], t
 	if targets := e.job.Scenario.Load.Targets; targets != nil {
-		targets.For(call.ID).Amend(&x.Question)
+		targets.For(call.ID).Amend(x)
 	}
 	t.answered, t.overdue = false, false
 	s.upstream.Send(began, x)
 
 	e.attempts++
 	whole := t.answered || t.await(policies.Forever, call.FirstContentBy(began), true)
-	if whole && (x.Answer.Streamed || x.Answer.Symptom == mockupstream.ConnectHang) {
+	if whole && (x.Response.Streamed || x.Response.Kind == mockupstream.ConnectHang) {
 		whole, result.Committed = t.follow(call, began)
 	}
 	if whole {
-		x.Answer.Fill(&result)
+		x.Response.Fill(&result)
 	} else {
-		result.Outcome, result.Unsent = t.abandon(), x.Answer.Symptom == mockupstream.ConnectHang
+		result.Outcome, result.Unsent = t.abandon(), x.Response.Kind == mockupstream.ConnectHang
 	}
 	e.attempts--
-	if !x.Over() {
+	if !x.Done() {
 		t.exchange, state.strayed = nil, true
 	}
 	result.Upstream = s.upstream.Name
@@ -68,8 +68,8 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 
 // follow waits for the end of an answer that has begun: a stream, or a connection that hangs.
 func (t *task) follow(call *policies.Call, began time.Duration) (whole, committed bool) {
-	answer := &t.exchange.Answer
-	if answer.Symptom == mockupstream.ConnectHang {
+	answer := &t.exchange.Response
+	if answer.Kind == mockupstream.ConnectHang {
 		return t.await(policies.Forever, call.ConnectBy(began), false), false
 	}
 	stream, by := &answer.Stream, call.FirstContentBy(began)
@@ -80,7 +80,7 @@ func (t *task) follow(call *policies.Call, began time.Duration) (whole, committe
 		committed, by = true, lastInTime(call, stream)
 	}
 	end := stream.Last
-	if answer.Symptom == mockupstream.Stall {
+	if answer.Kind == mockupstream.Stall {
 		end = policies.Forever
 	}
 	return t.await(end, by, false), committed
@@ -110,7 +110,7 @@ func (t *task) await(until, deadline time.Duration, forAnswer bool) bool {
 		t.expire()
 	}
 	// Most answers are known to be in time, and need no second timer.
-	bounded := deadline < policies.Forever && deadline <= until && !t.overdue && (!forAnswer || deadline <= t.exchange.AnsweredBy())
+	bounded := deadline < policies.Forever && deadline <= until && !t.overdue && (!forAnswer || deadline <= t.exchange.RespondsBy())
 	if bounded {
 		e.agenda.ScheduleFirst(&t.deadline, deadline)
 		e.bounded++
@@ -133,7 +133,7 @@ func (d *attemptDeadline) Fire(time.Duration) { (*task)(d).expire(); (*task)(d).
 
 func (t *task) expire() {
 	t.overdue = true
-	t.exchange.Leave(t.engine.now, policies.TimedOut)
+	t.exchange.Abandon(t.engine.now, policies.TimedOut)
 }
 
 // abandon leaves an attempt that was not waited for to its end, and says why.
@@ -145,12 +145,12 @@ func (t *task) abandon() policies.Outcome {
 	if t.engine.givenUp {
 		why = policies.Unfinished
 	}
-	t.exchange.Leave(t.engine.now, why)
+	t.exchange.Abandon(t.engine.now, why)
 	return policies.Cancelled
 }
 
-// Answered implements mockupstream.Caller.
-func (t *task) Answered() {
+// Responded implements mockupstream.Caller.
+func (t *task) Responded() {
 	t.answered = true
 	if t.parked {
 		t.Wake()

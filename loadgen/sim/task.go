@@ -40,7 +40,7 @@ type task struct {
 	spawned func(policies.Env) // nil if the task is a call's first
 	own     callState
 
-	exchange *mockupstream.Exchange
+	exchange *mockupstream.Attempt
 	deadline agenda.Timer
 }
 

@@ -78,12 +78,12 @@ var (
 	}
 )
 
-// setAllowances sets the Date too, since resets are instants that are read against it.
-func (anthropic) setAllowances(header http.Header, left *policies.Allowances) {
+// setRateLimitHeaders sets the Date too, since resets are instants that are read against it.
+func (anthropic) setRateLimitHeaders(header http.Header, left *policies.Allowances) {
 	now := time.Now().UTC()
 	header.Set("Date", now.Format(http.TimeFormat))
-	setAllowance(header, left.Requests, anthropicRequestHeaders, now.Add(left.Requests.Reset).Format(time.RFC3339))
-	setAllowance(header, left.Tokens, anthropicTokenHeaders, now.Add(left.Tokens.Reset).Format(time.RFC3339))
+	setLimitHeaders(header, left.Requests, anthropicRequestHeaders, now.Add(left.Requests.Reset).Format(time.RFC3339))
+	setLimitHeaders(header, left.Tokens, anthropicTokenHeaders, now.Add(left.Tokens.Reset).Format(time.RFC3339))
 }
 
 // appendEvent starts an event, leaving its object open.

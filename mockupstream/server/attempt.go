@@ -21,7 +21,7 @@ const (
 
 // Attempt is one request on its way through the model.
 type Attempt struct {
-	mockupstream.Exchange
+	mockupstream.Attempt
 	// Upstream is an index into Config.Upstreams.
 	Upstream int
 	// HTTP and Body are the request. They are valid in Calls.Identify only.
@@ -32,26 +32,26 @@ type Attempt struct {
 	// Owner may be set by Calls.Identify. Without one, a sender that leaves has timed out.
 	Owner Owner
 
-	answered chan struct{}
-	answer   mockupstream.Answer // a copy for the handler, which holds no lock
-	start    time.Time
-	onFinish func(time.Duration, *Attempt, policies.Outcome) // nil once it has been told
-	source   meteredBody
-	in       bytes.Buffer
-	out      []byte
-	id       [1]string // the value of the request id header
+	responded chan struct{}
+	response  mockupstream.Response // a copy for the handler, which holds no lock
+	start     time.Time
+	onFinish  func(time.Duration, *Attempt, policies.Outcome) // nil once it has been told
+	source    meteredBody
+	in        bytes.Buffer
+	out       []byte
+	id        [1]string // the value of the request id header
 }
 
-// mostKept is the largest buffer that an attempt keeps while it waits, or for the next one.
-const mostKept = 16 << 10
+// maxRetained is the largest buffer that an attempt keeps while it waits, or for the next one.
+const maxRetained = 16 << 10
 
-// Answered implements mockupstream.Caller.
-func (a *Attempt) Answered() {
-	a.answer = a.Answer
-	if !a.Answer.Streamed && a.Answer.Symptom != mockupstream.ConnectHang {
-		a.finish(a.Answer.Reached, a.Answer.Outcome)
+// Responded implements mockupstream.Caller.
+func (a *Attempt) Responded() {
+	a.response = a.Response
+	if !a.Response.Streamed && a.Response.Kind != mockupstream.ConnectHang {
+		a.finish(a.Response.Received, a.Response.Outcome)
 	}
-	a.answered <- struct{}{}
+	a.responded <- struct{}{}
 }
 
 // finish runs under the lock.
@@ -69,17 +69,17 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	select {
-	case <-a.answered:
+	case <-a.responded:
 	default:
 		select {
-		case <-a.answered:
+		case <-a.responded:
 		case <-r.Context().Done():
 			e.leave(a)
 			return
 		}
 	}
 	reply := reply{endpoint: e, w: w, r: r, Attempt: a, withUsage: withUsage}
-	if reusable := reply.act(); reusable && cap(a.out) <= 4*mostKept {
+	if reusable := reply.act(); reusable && cap(a.out) <= 4*maxRetained {
 		a.Owner, a.History = nil, nil
 		e.server.attempts.Put(a)
 	}
@@ -99,22 +99,22 @@ func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, a *Attempt) (
 		return false, false
 	}
 	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
-	a.Question = mockupstream.Question{Key: keyOf(r.Header), Caller: a}
+	a.Attempt = mockupstream.Attempt{Key: keyOf(r.Header), Caller: a}
 	withUsage = a.readBody(e.upstream.Config.API != mockupstream.Plain)
 	e.send(a)
 	a.HTTP, a.Body = nil, nil
-	if a.in.Cap() > mostKept {
+	if a.in.Cap() > maxRetained {
 		a.in = bytes.Buffer{}
 	}
 	return withUsage, true
 }
 
 // Read returns what an upstream reads from a request: its key, what it asks for, and whether the AI APIs find it malformed.
-func Read(header http.Header, body []byte) mockupstream.Question {
+func Read(header http.Header, body []byte) mockupstream.Attempt {
 	a := Attempt{Body: body}
 	a.readBody(true)
 	a.Key, a.Request.Model = keyOf(header), strings.Clone(a.Request.Model)
-	return a.Question
+	return a.Attempt
 }
 
 // readBody fills in the request, and reports whether a stream is to end with its usage.
@@ -140,9 +140,9 @@ func (a *Attempt) readBody(strict bool) (withUsage bool) {
 			return true
 		})
 	}
-	if len(a.Body) > mostKept {
+	if len(a.Body) > maxRetained {
 		// The name is part of a copy of the body, which must not stay while the attempt waits.
-		a.Request.Model = strings.Clone(a.Request.Model[:min(len(a.Request.Model), mostKept)])
+		a.Request.Model = strings.Clone(a.Request.Model[:min(len(a.Request.Model), maxRetained)])
 	}
 	a.Malformed = strict && (a.Request.Model == "" || !hasMessages)
 	return withUsage
@@ -158,7 +158,7 @@ func (e *endpoint) send(a *Attempt) {
 	}
 	a.start, a.onFinish = s.start, s.config.OnFinish
 	s.config.Calls.Identify(now, a)
-	e.upstream.Send(now, &a.Exchange)
+	e.upstream.Send(now, &a.Attempt)
 }
 
 func (e *endpoint) leave(a *Attempt) {
@@ -167,7 +167,7 @@ func (e *endpoint) leave(a *Attempt) {
 		if a.Owner != nil {
 			why = a.Owner.WhyLeft()
 		}
-		a.Leave(now, why)
+		a.Abandon(now, why)
 		a.finish(now, why)
 	})
 }
@@ -175,6 +175,6 @@ func (e *endpoint) leave(a *Attempt) {
 // finishStream says that a stream has been written to its end.
 func (e *endpoint) finishStream(a *Attempt) {
 	if e.server.config.OnFinish != nil {
-		e.server.With(func(now time.Duration, _ *mockupstream.Model) { a.finish(now, a.answer.Outcome) })
+		e.server.With(func(now time.Duration, _ *mockupstream.Model) { a.finish(now, a.response.Outcome) })
 	}
 }

@@ -37,7 +37,7 @@ func (m *meteredBody) Read(p []byte) (int, error) {
 	if m.read += int64(n); m.read > MaxBody {
 		return n, errTooLarge
 	}
-	if m.budget != nil && m.read > mostKept {
+	if m.budget != nil && m.read > maxRetained {
 		m.charged += int64(n)
 		if m.budget.used.Add(int64(n)) > m.budget.Bytes {
 			m.budget.OnSpent()

@@ -76,9 +76,9 @@ var (
 	openAITokenHeaders   = [3]string{"X-Ratelimit-Limit-Tokens", "X-Ratelimit-Remaining-Tokens", "X-Ratelimit-Reset-Tokens"}
 )
 
-func (openAI) setAllowances(header http.Header, left *policies.Allowances) {
-	setAllowance(header, left.Requests, openAIRequestHeaders, left.Requests.Reset.String())
-	setAllowance(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
+func (openAI) setRateLimitHeaders(header http.Header, left *policies.Allowances) {
+	setLimitHeaders(header, left.Requests, openAIRequestHeaders, left.Requests.Reset.String())
+	setLimitHeaders(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
 }
 
 func (o openAI) appendDelta(b []byte, m message, delta, finishReason string) []byte {

@@ -15,7 +15,7 @@ func (plain) appendCompletion(b []byte, _ message) []byte { return append(b, `{"
 
 var plainRequestHeaders = [3]string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"}
 
-func (plain) setAllowances(header http.Header, left *policies.Allowances) {
-	setAllowance(header, left.Requests, plainRequestHeaders, wholeSeconds(left.Requests.Reset))
-	setAllowance(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
+func (plain) setRateLimitHeaders(header http.Header, left *policies.Allowances) {
+	setLimitHeaders(header, left.Requests, plainRequestHeaders, wholeSeconds(left.Requests.Reset))
+	setLimitHeaders(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
 }

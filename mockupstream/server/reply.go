@@ -15,7 +15,7 @@ import (
 // away one attempt and not the next, and the model must count it.
 const UnreachableHeader = "X-Drover-Unreachable"
 
-// reply acts out one answer.
+// reply acts out one response.
 type reply struct {
 	*Attempt
 	endpoint  *endpoint
@@ -26,28 +26,28 @@ type reply struct {
 
 // act returns true if the model is certainly done with the attempt.
 func (r *reply) act() (over bool) {
-	answer, dialect := &r.answer, r.endpoint.dialect
+	response, format := &r.response, r.endpoint.format
 	r.setHeaders()
 	switch {
-	case answer.Streamed:
+	case response.Streamed:
 		r.stream()
 		return false
-	case answer.Symptom == mockupstream.ConnectHang:
+	case response.Kind == mockupstream.ConnectHang:
 		if r.Direct {
 			r.unreachable()
 		}
 		<-r.r.Context().Done()
 		r.endpoint.leave(r.Attempt)
 		return false
-	case answer.Symptom == mockupstream.Refuse && r.Direct:
+	case response.Kind == mockupstream.Refuse && r.Direct:
 		r.unreachable()
-	case answer.Symptom == mockupstream.Refuse || answer.Symptom == mockupstream.Reset:
+	case response.Kind == mockupstream.Refuse || response.Kind == mockupstream.Reset:
 		r.hangUp(true)
-	case answer.Status != http.StatusOK:
-		r.out = dialect.appendError(r.out[:0], answer.Status, answer.Code)
-		writeJSON(r.w, answer.Status, r.out)
-	case answer.Symptom == mockupstream.ErrorBody || answer.Symptom == mockupstream.StreamError:
-		r.out = dialect.appendError(r.out[:0], http.StatusInternalServerError, "")
+	case response.Status != http.StatusOK:
+		r.out = format.appendError(r.out[:0], response.Status, response.Code)
+		writeJSON(r.w, response.Status, r.out)
+	case response.Kind == mockupstream.ErrorBody || response.Kind == mockupstream.StreamError:
+		r.out = format.appendError(r.out[:0], http.StatusInternalServerError, "")
 		writeJSON(r.w, http.StatusOK, r.out)
 	default:
 		r.complete()
@@ -56,8 +56,8 @@ func (r *reply) act() (over bool) {
 }
 
 func (r *reply) complete() {
-	r.out = r.endpoint.dialect.appendCompletion(r.out[:0], r.message())
-	switch r.answer.Symptom {
+	r.out = r.endpoint.format.appendCompletion(r.out[:0], r.message())
+	switch r.response.Kind {
 	case mockupstream.Malformed:
 		writeJSON(r.w, http.StatusOK, r.out[:len(r.out)/2])
 	case mockupstream.Truncate:
@@ -75,30 +75,30 @@ func (r *reply) message() message {
 }
 
 func (r *reply) setHeaders() {
-	answer := &r.answer
+	response := &r.response
 	if !r.Direct {
 		r.out = appendNumber(strconv.AppendUint(append(r.out[:0], "req_"...), r.Call, 10), "_", int64(r.Number()))
 		r.id[0] = string(r.out)
-		r.w.Header()[r.endpoint.dialect.requestIDHeader()] = r.id[:]
+		r.w.Header()[r.endpoint.format.requestIDHeader()] = r.id[:]
 	}
-	if answer.Status == http.StatusOK && answer.Allowances == nil {
+	if response.Status == http.StatusOK && response.Allowances == nil {
 		return
 	}
 	header := r.w.Header()
-	if answer.Status == http.StatusUnauthorized {
+	if response.Status == http.StatusUnauthorized {
 		header.Set("WWW-Authenticate", "Bearer")
 	}
-	if answer.HasHint && (answer.Fault == nil || answer.Fault.RetryAfter != nil) {
-		header.Set("Retry-After", wholeSeconds(answer.Hint))
-		if answer.Hint%time.Second != 0 {
-			header.Set("Retry-After-Ms", strconv.FormatFloat(float64(answer.Hint)/float64(time.Millisecond), 'f', -1, 64))
+	if response.HasRetryAfter && (response.Fault == nil || response.Fault.RetryAfter != nil) {
+		header.Set("Retry-After", wholeSeconds(response.RetryAfter))
+		if response.RetryAfter%time.Second != 0 {
+			header.Set("Retry-After-Ms", strconv.FormatFloat(float64(response.RetryAfter)/float64(time.Millisecond), 'f', -1, 64))
 		}
 	}
-	if answer.Metered {
-		r.endpoint.dialect.setAllowances(header, answer.Allowances)
+	if response.FromRateLimit {
+		r.endpoint.format.setRateLimitHeaders(header, response.Allowances)
 	}
-	if answer.Fault != nil {
-		maps.Copy(header, answer.Fault.Headers.HTTP())
+	if response.Fault != nil {
+		maps.Copy(header, response.Fault.Headers.HTTP())
 	}
 }
 
@@ -107,7 +107,7 @@ func wholeSeconds(length time.Duration) string {
 }
 
 func (r *reply) unreachable() {
-	r.w.Header().Set(UnreachableHeader, string(r.answer.Symptom))
+	r.w.Header().Set(UnreachableHeader, string(r.response.Kind))
 	r.w.Header().Set("Content-Length", "0")
 	r.w.WriteHeader(http.StatusServiceUnavailable)
 	r.flush()

@@ -12,20 +12,20 @@ import (
 )
 
 // Path returns the route at which an API takes attempts. A plain one takes them at any.
-func Path(api mockupstream.API) string { return dialectOf(api).path() }
+func Path(api mockupstream.API) string { return formatOf(api).path() }
 
 func (e *endpoint) routes() http.Handler {
 	if e.upstream.Config.API == mockupstream.Plain {
 		return http.HandlerFunc(e.serveAttempt)
 	}
 	router := mux.NewRouter().SkipClean(true)
-	router.Handle(e.dialect.path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
+	router.Handle(e.format.path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
 	router.HandleFunc("/v1/models", e.serveModels).Methods(http.MethodGet)
 	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)
 	router.MethodNotAllowedHandler = e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
 	// Attempts go round the router, which would copy each request twice.
-	path := e.dialect.path()
+	path := e.format.path()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == path && r.Method == http.MethodPost {
 			e.serveAttempt(w, r)
@@ -37,7 +37,7 @@ func (e *endpoint) routes() http.Handler {
 
 func (e *endpoint) refusal(status int, code string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, status, e.dialect.appendError(nil, status, code))
+		writeJSON(w, status, e.format.appendError(nil, status, code))
 	}
 }
 
@@ -51,7 +51,7 @@ func (e *endpoint) serveModels(w http.ResponseWriter, r *http.Request) {
 	if len(models) == 0 {
 		models = []string{"mock"}
 	}
-	writeJSON(w, http.StatusOK, e.dialect.appendModels(nil, models))
+	writeJSON(w, http.StatusOK, e.format.appendModels(nil, models))
 }
 
 // serveHealth fails while a fault ends every attempt. It is not an attempt itself.

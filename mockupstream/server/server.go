@@ -22,7 +22,7 @@ import (
 
 // Calls ties attempts to the calls that they belong to. It runs under the server's lock.
 type Calls interface {
-	// Identify completes an attempt's Origin and History. It may change the rest of its Question too.
+	// Identify completes an attempt's Origin and History. It may change the rest of its request too.
 	Identify(now time.Duration, attempt *Attempt)
 }
 
@@ -69,7 +69,7 @@ type endpoint struct {
 	server   *Server
 	index    int
 	upstream *mockupstream.Upstream
-	dialect  dialect
+	format   wireFormat
 	handler  http.Handler
 	address  string
 	http     *http.Server // nil unless Start made it
@@ -78,11 +78,11 @@ type endpoint struct {
 // New returns a server with no ports, for a caller that serves each [Server.Handler] itself.
 func New(config Config) *Server {
 	s := &Server{config: config, alarmAt: agenda.Never}
-	s.attempts.New = func() any { return &Attempt{answered: make(chan struct{}, 1)} }
+	s.attempts.New = func() any { return &Attempt{responded: make(chan struct{}, 1)} }
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
 	s.alarm = alarm.Coarse(s.ring)
 	for i, upstream := range s.model.Upstreams {
-		e := &endpoint{server: s, index: i, upstream: upstream, dialect: dialectOf(upstream.Config.API)}
+		e := &endpoint{server: s, index: i, upstream: upstream, format: formatOf(upstream.Config.API)}
 		e.handler = e.routes()
 		s.endpoints = append(s.endpoints, e)
 	}

@@ -30,40 +30,40 @@ func (r *reply) stream() {
 
 // run is false if the caller left before the end.
 func (s *streamer) run() bool {
-	dialect, message, stream := s.endpoint.dialect, s.message(), &s.answer.Stream
-	s.out = dialect.appendStreamStart(s.out[:0], message)
+	format, message, stream := s.endpoint.format, s.message(), &s.response.Stream
+	s.out = format.appendStreamStart(s.out[:0], message)
 	at := stream.First
 	for chunk := range stream.Chunks {
 		if !s.waitUntil(at) {
 			return false
 		}
-		s.out = dialect.appendChunk(s.out, message)
+		s.out = format.appendChunk(s.out, message)
 		at += stream.Gap(chunk)
 	}
 	if !s.waitUntil(stream.Last) {
 		return false
 	}
-	switch s.answer.Symptom {
+	switch s.response.Kind {
 	case mockupstream.Stall:
 		for s.waitUntil(time.Since(s.start) + keepAliveEvery) {
-			s.out = dialect.appendKeepAlive(s.out)
+			s.out = format.appendKeepAlive(s.out)
 		}
 		return false
 	case mockupstream.StreamError:
-		s.out = dialect.appendStreamError(s.out)
+		s.out = format.appendStreamError(s.out)
 	case mockupstream.Truncate:
 	default:
-		s.out = dialect.appendStreamEnd(s.out, message)
+		s.out = format.appendStreamEnd(s.out, message)
 	}
 	return s.write()
 }
 
 // waitUntil sends what is written only if there is a wait, so that chunks with no gap share a packet.
 func (s *streamer) waitUntil(at time.Duration) bool {
-	const mostUnsent = 16 << 10
+	const maxUnsent = 16 << 10
 	wait := at - time.Since(s.start)
 	if wait <= 0 {
-		return len(s.out) < mostUnsent || s.write()
+		return len(s.out) < maxUnsent || s.write()
 	}
 	if !s.write() || !s.flush() {
 		return false

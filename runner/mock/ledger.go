@@ -113,7 +113,7 @@ func (l *ledger) begin(now time.Duration, attempt *server.Attempt) (c *call) {
 
 // finish notes how an attempt ended for its sender. A call ends with its first success, or else with its last attempt.
 func (l *ledger) finish(now time.Duration, attempt *server.Attempt, outcome policies.Outcome) {
-	c, answer := attempt.Owner.(*call), &attempt.Answer
+	c, answer := attempt.Owner.(*call), &attempt.Response
 	l.last = max(l.last, now)
 	if c.closed {
 		return

@@ -21,16 +21,16 @@ type rebuff struct {
 }
 
 // rebuffOf is for an attempt that is over. A sender that gave up on one has waited already.
-func rebuffOf(now time.Duration, answer *mockupstream.Answer, outcome policies.Outcome) (r rebuff) {
+func rebuffOf(now time.Duration, answer *mockupstream.Response, outcome policies.Outcome) (r rebuff) {
 	if outcome == policies.OK || outcome == policies.TimedOut || outcome == policies.Unfinished {
 		return r
 	}
 	r.hopeless = isHopeless(outcome)
-	if answer.HasHint {
-		r.hinted = now + answer.Hint
+	if answer.HasRetryAfter {
+		r.hinted = now + answer.RetryAfter
 	}
 	// A hint shorter than that is leave to come straight back.
-	if !answer.HasHint || answer.Hint >= instant {
+	if !answer.HasRetryAfter || answer.RetryAfter >= instant {
 		r.quiet = now + instant
 	}
 	return r

@@ -13,14 +13,14 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// dialect is one API's wire format. Bodies are appended by hand because they are on the hot path.
-type dialect interface {
+// wireFormat is one API's wire format. Bodies are appended by hand because they are on the hot path.
+type wireFormat interface {
 	path() string
 	requestIDHeader() string
 	appendCompletion(b []byte, m message) []byte
 	appendError(b []byte, status int, code string) []byte
 	appendModels(b []byte, models []string) []byte
-	setAllowances(http.Header, *policies.Allowances)
+	setRateLimitHeaders(http.Header, *policies.Allowances)
 
 	appendStreamStart(b []byte, m message) []byte
 	appendChunk(b []byte, m message) []byte
@@ -29,7 +29,7 @@ type dialect interface {
 	appendStreamEnd(b []byte, m message) []byte
 }
 
-func dialectOf(api mockupstream.API) dialect {
+func formatOf(api mockupstream.API) wireFormat {
 	switch api {
 	case mockupstream.Anthropic:
 		return anthropic{}
@@ -39,7 +39,7 @@ func dialectOf(api mockupstream.API) dialect {
 	return openAI{}
 }
 
-// message is what an answer is made from.
+// message is what a response is made from.
 type message struct {
 	policies.Request
 	id        uint64
@@ -47,7 +47,7 @@ type message struct {
 	withUsage bool
 }
 
-// word is one token of every answer.
+// word is one token of every response.
 const word = "moo "
 
 var manyWords = strings.Repeat(word, 256)
@@ -91,8 +91,8 @@ func explain(status int, code string) string {
 	return cmp.Or(explanations[code], http.StatusText(status), "Overloaded")
 }
 
-// setAllowance states one limit in the headers of the given names: limit, remaining and reset.
-func setAllowance(header http.Header, allowance ratelimit.Allowance, names [3]string, reset string) {
+// setLimitHeaders states one limit in the headers of the given names: limit, remaining and reset.
+func setLimitHeaders(header http.Header, allowance ratelimit.Allowance, names [3]string, reset string) {
 	if allowance.Known {
 		values := []string{strconv.FormatInt(allowance.Limit, 10), strconv.FormatInt(allowance.Remaining, 10), reset}
 		for i, name := range names {

@@ -21,40 +21,40 @@ const (
 	forFaults // and up, one for each fault
 )
 
-func (x *Exchange) sample(delay *dist.Delay, purpose uint64) time.Duration {
+func (a *Attempt) sample(delay *dist.Delay, purpose uint64) time.Duration {
 	if delay.IsFixed() {
 		return delay.Sample(0).Std()
 	}
-	return delay.Sample(x.key.With(purpose)).Std()
+	return delay.Sample(a.key.With(purpose)).Std()
 }
 
-// armedFault is a fault with what a client would read from its headers.
-type armedFault struct {
+// preparedFault is a fault with what a client would read from its headers.
+type preparedFault struct {
 	*Fault
-	answer Answer
+	response Response
 }
 
-func arm(fault *Fault) armedFault {
-	answer := Answer{Status: http.StatusOK, Symptom: fault.Kind}
+func prepare(fault *Fault) preparedFault {
+	response := Response{Status: http.StatusOK, Kind: fault.Kind}
 	if fault.Status != 0 {
-		answer = Answer{Status: fault.Status, Outcome: statusOutcome(fault.Status, fault.Code), Code: fault.Code, Fault: fault}
+		response = Response{Status: fault.Status, Outcome: statusOutcome(fault.Status, fault.Code), Code: fault.Code, Fault: fault}
 		headers := fault.Headers.read()
-		answer.Hint, answer.HasHint = headers.RetryAfter()
-		answer.Allowances = headers.Allowances()
+		response.RetryAfter, response.HasRetryAfter = headers.RetryAfter()
+		response.Allowances = headers.Allowances()
 	}
 	if fault.RetryAfter != nil {
-		answer.Hint, answer.HasHint = fault.RetryAfter.Std(), true
+		response.RetryAfter, response.HasRetryAfter = fault.RetryAfter.Std(), true
 	}
-	return armedFault{fault, answer}
+	return preparedFault{fault, response}
 }
 
-var phaseError = arm(&Fault{Status: http.StatusServiceUnavailable})
+var phaseError = prepare(&Fault{Status: http.StatusServiceUnavailable})
 
 // SetFaults replaces the upstream's faults for the attempts that arrive from now on.
 func (u *Upstream) SetFaults(faults []Fault) {
-	u.faults = make([]armedFault, len(faults))
+	u.faults = make([]preparedFault, len(faults))
 	for i := range faults {
-		u.faults[i] = arm(&faults[i])
+		u.faults[i] = prepare(&faults[i])
 	}
 }
 
@@ -91,48 +91,48 @@ func (u *Upstream) Unreachable(now time.Duration) (how Kind, until time.Duration
 	return "", until
 }
 
-// meetFaults decides which faults an arriving attempt meets, and returns when it is let in.
-func (u *Upstream) meetFaults(now time.Duration, x *Exchange) (letIn time.Duration) {
-	letIn = now
+// injectFaults decides which faults an arriving attempt meets, and returns when it is let in.
+func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admit time.Duration) {
+	admit = now
 	if len(u.faults) == 0 && len(u.Config.Phases) == 0 {
-		return letIn
+		return admit
 	}
 	// The faults that end an attempt take turns at one draw, so each gets exactly its probability.
-	shared := x.key.With(forEnding).Uniform()
+	shared := a.key.With(forEnding).Uniform()
 	for i := range u.faults {
 		fault := &u.faults[i]
 		from, until := fault.Window(now)
-		if now < from || fault.First != nil && x.record.Number > *fault.First {
+		if now < from || fault.First != nil && a.record.Number > *fault.First {
 			continue
 		}
 		purpose := forFaults + uint64(i)
-		var luck float64
+		var random float64
 		switch {
 		case fault.Per == PerCall:
-			luck = u.key.Named("call").With(purpose).With(x.Call).Uniform()
+			random = u.key.Named("call").With(purpose).With(a.Call).Uniform()
 		case fault.Per == PerClient:
-			luck = u.key.Named("client").With(purpose).With(uint64(x.Client)).Uniform()
+			random = u.key.Named("client").With(purpose).With(uint64(a.Client)).Uniform()
 		case fault.ends():
-			luck, shared = shared, shared-float64(fault.Probability)
+			random, shared = shared, shared-float64(fault.Probability)
 		default:
-			luck = x.key.With(purpose).Uniform()
+			random = a.key.With(purpose).Uniform()
 		}
 		switch {
-		case luck >= float64(fault.Probability):
+		case random >= float64(fault.Probability):
 			continue
 		case fault.Kind == Latency:
-			x.extra += fault.Delay.Sample(x.key.With(purpose).With(forDelay)).Std()
+			a.addedLatency += fault.Delay.Sample(a.key.With(purpose).With(forDelay)).Std()
 		case fault.Kind == Freeze:
-			letIn = max(letIn, until)
-		case x.fault == nil:
-			x.fault, x.Answer = fault.Fault, fault.answer
+			admit = max(admit, until)
+		case a.fault == nil:
+			a.fault, a.Response = fault.Fault, fault.response
 		}
-		x.record.Faulted = true
+		a.record.Faulted = true
 	}
-	if phase := u.phase(now); phase != nil && x.fault == nil && shared < float64(phase.Errors) {
-		x.fault, x.Answer, x.record.Faulted = phaseError.Fault, phaseError.answer, true
+	if phase := u.phase(now); phase != nil && a.fault == nil && shared < float64(phase.Errors) {
+		a.fault, a.Response, a.record.Faulted = phaseError.Fault, phaseError.response, true
 	}
-	return letIn
+	return admit
 }
 
 func (u *Upstream) phase(now time.Duration) *Phase {
@@ -144,17 +144,17 @@ func (u *Upstream) phase(now time.Duration) *Phase {
 }
 
 // serviceTime is how long an attempt that starts now holds its worker, up to its first content.
-func (u *Upstream) serviceTime(now time.Duration, x *Exchange) time.Duration {
+func (u *Upstream) serviceTime(now time.Duration, a *Attempt) time.Duration {
 	latency := &u.Config.Latency
-	if x.Answer.Status != http.StatusOK {
-		latency = &x.fault.Work
+	if a.Response.Status != http.StatusOK {
+		latency = &a.fault.Work
 	} else if len(u.Config.Phases) > 0 {
 		if phase := u.phase(now); phase != nil && phase.Latency != nil {
 			latency = phase.Latency
 		}
 	}
 	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
-	return x.sample(latency, forService) + x.extra + time.Duration(slowdown)
+	return a.sample(latency, forService) + a.addedLatency + time.Duration(slowdown)
 }
 
 func (u *Upstream) attemptKey(call uint64, number int) draw.Key {
