@@ -116,8 +116,8 @@ func (b *Breaker) Build(site *Site) Handler {
 // a limit, probes that hang would keep the breaker half open for good.
 func probePatience(site *Site, openFor time.Duration) time.Duration {
 	const least = 10 * time.Second
-	for under := site.rest; under != nil; under = under.next {
-		if timeout, ok := under.layer.(*Timeout); ok && timeout.Total != nil {
+	for under := site.node.next; under != nil; under = under.next {
+		if timeout, ok := under.Layer.(*Timeout); ok && timeout.Total != nil {
 			return Forever
 		}
 	}

@@ -2,7 +2,6 @@ package policies
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/drover/drover/internal/conf"
 )
@@ -44,35 +43,38 @@ func (b *ByClass) Validate() error {
 	return nil
 }
 
-// CheckNames reports a class that does not exist.
-func (b *ByClass) CheckNames(names Names) error {
+func (b *ByClass) checkNames(names Names) error {
 	known := append(slices.Clone(names.Classes), DefaultClass)
 	for _, class := range b.Classes {
 		if !hasName(known, class.Name) {
 			return conf.Problem(class.Name, "is not among load.classes; %s", conf.Suggest(class.Name, known))
 		}
-		if err := class.Value.CheckNames(names); err != nil {
-			return conf.Under(err, class.Name)
-		}
 	}
 	return nil
 }
 
+// withDefault returns the classes, after an empty default if they have none.
+func (b *ByClass) withDefault() conf.Named[Policy] {
+	if b.Classes.Find(DefaultClass) != nil {
+		return b.Classes
+	}
+	return append(conf.Named[Policy]{{Name: DefaultClass}}, b.Classes...)
+}
+
+// Branches implements [Router].
+func (b *ByClass) Branches() (branches []Branch) {
+	for _, class := range b.withDefault() {
+		branches = append(branches, Branch{Keys: []string{class.Name}, Layers: class.Value})
+	}
+	return branches
+}
+
 // Build implements [Layer].
 func (b *ByClass) Build(site *Site) Handler {
-	branches := make([]Handler, len(b.Classes))
-	var others Handler
-	for i, class := range b.Classes {
-		branches[i] = site.Through(strings.ToLower(class.Name), class.Value)
-		if strings.EqualFold(class.Name, DefaultClass) {
-			others = branches[i]
-		}
-	}
-	if others == nil {
-		others = site.Next()
-	}
+	classes, branches := b.withDefault(), site.Branches()
+	others := branches[classes.Index(DefaultClass)]
 	return HandlerFunc(func(call *Call) Result {
-		if i := b.Classes.Index(call.Class); i >= 0 {
+		if i := classes.Index(call.Class); i >= 0 {
 			return branches[i].Do(call)
 		}
 		return others.Do(call)

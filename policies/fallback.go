@@ -69,14 +69,10 @@ func (f *Fallback) Validate() error {
 	return nil
 }
 
-// CheckNames reports an entry whose upstream does not exist.
-func (f *Fallback) CheckNames(names Names) error {
+func (f *Fallback) checkNames(names Names) error {
 	for i, entry := range f.To {
-		err := conf.Under(entry.With.CheckNames(names), "with")
 		if entry.Upstream != "" && !hasName(names.Upstreams, entry.Upstream) {
-			err = conf.Problem("upstream", "there is none named %q; %s", entry.Upstream, conf.Suggest(entry.Upstream, names.Upstreams))
-		}
-		if err != nil {
+			err := conf.Problem("upstream", "there is none named %q; %s", entry.Upstream, conf.Suggest(entry.Upstream, names.Upstreams))
 			return conf.Under(err, "to", conf.Item(i))
 		}
 	}
@@ -94,16 +90,19 @@ func (f *Fallback) entries() []FallbackEntry {
 	return f.To
 }
 
+// Branches implements [Router].
+func (f *Fallback) Branches() (branches []Branch) {
+	for i, entry := range f.entries() {
+		branches = append(branches, Branch{
+			Keys: []string{"to", conf.Item(i), "with"}, Layers: entry.With, Target: Target{Upstream: entry.Upstream}, Separate: true,
+		})
+	}
+	return branches
+}
+
 // Build implements [Layer].
 func (f *Fallback) Build(site *Site) Handler {
-	site.fleet.degrades = site.fleet.degrades || f.Degrade
-	entries := f.entries()
-	routes := make([]Handler, len(entries))
-	for i, entry := range entries {
-		target := site.Target()
-		target.Upstream = cmp.Or(entry.Upstream, target.Upstream)
-		routes[i] = site.Toward(i, target).Through(conf.Item(i), entry.With)
-	}
+	entries, routes := f.entries(), site.Branches()
 	return HandlerFunc(func(call *Call) (result Result) {
 		model := call.Model
 		for i, route := range routes {

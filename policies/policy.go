@@ -2,7 +2,6 @@ package policies
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/units"
@@ -94,63 +93,24 @@ func (p Policy) Validate() error {
 			}
 		}
 	}
-	if p.trace("").handlers > maxHandlers {
+	if _, handlers := p.routes(""); handlers > maxHandlers {
 		return conf.Problem("", "its fallbacks multiply into more than %d layers; nest fewer of them", maxHandlers)
 	}
 	return nil
 }
 
-// recipe is a layer that stands for others.
-type recipe interface{ Layers() Policy }
-
-// Expand returns the policy with each preset replaced by its layers.
-func (p Policy) Expand() Policy {
-	expanded := make(Policy, 0, len(p))
-	for _, layer := range p {
-		if preset, ok := layer.(recipe); ok {
-			expanded = append(expanded, preset.Layers().Expand()...)
-		} else {
-			expanded = append(expanded, layer)
-		}
-	}
-	return expanded
-}
-
-// Targets lists where the policy can send an attempt, if upstream is the default.
-func (p Policy) Targets(upstream string) []Target { return p.trace(upstream).targets }
-
-// shape is what a policy turns into.
-type shape struct {
-	targets  []Target
-	handlers int
-	degrades bool
-}
-
-// trace builds one client, to see its shape.
-func (p Policy) trace(upstream string) (traced shape) {
-	fleet := NewFleet(p, FleetConfig{Send: func(target Target) Handler {
-		if !slices.Contains(traced.targets, target) {
-			traced.targets = append(traced.targets, target)
-		}
-		return HandlerFunc(nil)
-	}})
-	_, traced.handlers = fleet.build(0, upstream)
-	traced.degrades = fleet.degrades
-	return traced
-}
-
 // Names are the things outside a policy that its layers may refer to.
 type Names struct{ Upstreams, Classes []string }
 
-// referrer is a layer that names upstreams or classes, or holds layers that may.
-type referrer interface{ CheckNames(Names) error }
+// referrer is a layer that names upstreams or classes.
+type referrer interface{ checkNames(Names) error }
 
 // CheckNames reports a layer that refers to an upstream or a class that does not exist.
 func (p Policy) CheckNames(names Names) error {
-	for i, layer := range p {
-		if layer, ok := layer.(referrer); ok {
-			if err := layer.CheckNames(names); err != nil {
-				return conf.Under(err, conf.Item(i), p[i].Kind())
+	for node := range p.Walk() {
+		if layer, ok := node.Layer.(referrer); ok {
+			if err := layer.checkNames(names); err != nil {
+				return conf.Under(err, node.written...)
 			}
 		}
 	}

@@ -59,8 +59,10 @@ func (p *Preset) Layers() Policy {
 	return *p.layers.Load()
 }
 
-// Build implements [Layer].
-func (p *Preset) Build(site *Site) Handler { return site.Through(p.Name, p.Layers()) }
+// Build implements [Layer]. A policy does not call it, since it expands its presets first.
+func (p *Preset) Build(site *Site) Handler {
+	return site.build(p.Layers().link(site.node.Path+".", nil, site.node.next))
+}
 
 // PresetInfo describes a built-in preset.
 type PresetInfo struct {

@@ -2,12 +2,9 @@ package policies
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/layerpath"
 )
 
 // Setting is a new value for one key of a policy.
@@ -70,19 +67,12 @@ func (p Policy) With(source string, settings ...Setting) (Policy, error) {
 
 // with takes each change as a value whose key is its path.
 func (p Policy) with(source string, changes []*conf.Node) (Policy, error) {
-	layers := p.Expand()
-	root, err := conf.Encode(source, layers)
+	root, err := conf.Encode(source, p.Expand())
 	if err != nil {
 		return nil, err
 	}
-	for _, change := range changes {
-		index, keys, err := layers.resolve(change.Key)
-		if err != nil {
-			return nil, &conf.Error{Source: source, Line: change.Line, Path: change.Key, Message: err.Error()}
-		}
-		if err := root.Children[index].Put(keys, change); err != nil {
-			return nil, err
-		}
+	if err := layerpath.Put(root, changes); err != nil {
+		return nil, err
 	}
 	var changed Policy
 	if err := conf.Bind(root, &changed); err != nil {
@@ -101,7 +91,7 @@ type filler interface {
 // Get returns the present value at a [Setting]'s path: "" if it is not set, or is not a single value.
 func (p Policy) Get(path string) (string, error) {
 	layers := p.Expand()
-	index, keys, err := layers.resolve(path)
+	index, keys, err := layerpath.Find(layers.kinds(), path)
 	if err != nil {
 		return "", err
 	}
@@ -110,7 +100,7 @@ func (p Policy) Get(path string) (string, error) {
 		layer = partial.filled()
 	}
 	node, err := conf.Encode("", layer)
-	for _, key := range keys[1:] {
+	for _, key := range keys {
 		node = node.Child(key)
 	}
 	if node == nil {
@@ -119,27 +109,9 @@ func (p Policy) Get(path string) (string, error) {
 	return node.Text, nil
 }
 
-// resolve returns the index of the layer that path names, and its kind followed by the keys inside it.
-func (p Policy) resolve(path string) (int, []string, error) {
-	keys := strings.Split(path, ".")
-	kind, nth := conf.Fold(keys[0]), 1
-	if len(keys) > 1 {
-		if n, err := strconv.Atoi(keys[1]); err == nil {
-			nth, keys = n, slices.Delete(keys, 1, 2)
-		}
-	}
-	var kinds []string
-	count := 0
-	for i, layer := range p {
+func (p Policy) kinds() (kinds []string) {
+	for _, layer := range p {
 		kinds = append(kinds, layer.Kind())
-		if conf.Fold(layer.Kind()) == kind {
-			if count++; count == nth {
-				return i, keys, nil
-			}
-		}
 	}
-	if count > 0 {
-		return 0, nil, fmt.Errorf("the policy has %d %s layer(s); number them from 1", count, kind)
-	}
-	return 0, nil, fmt.Errorf("the policy has no %s layer; %s", kind, conf.Suggest(kind, kinds))
+	return kinds
 }

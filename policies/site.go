@@ -2,57 +2,52 @@ package policies
 
 import "github.com/drover/drover/internal/draw"
 
-// maxHandlers bounds what one client's policy may be built into, since every
-// fallback multiplies the layers under it.
-const maxHandlers = 500
-
 // Site is a layer's place in one client's policy. Its methods that return a
 // [Handler] are for use in [Layer.Build] only.
 type Site struct {
 	fleet    *Fleet
 	client   int
-	target   Target
-	position draw.Key
+	node     *Node
+	route    route
 	draws    draw.Key // the same for every layer of one kind
-	route    draw.Key // the fallback entries that lead here
-	rest     *link
 	isShared bool
 }
 
 // Target returns where attempts from here go.
-func (s *Site) Target() Target { return s.target }
+func (s *Site) Target() Target { return s.route.target }
 
 // Next returns the rest of the policy.
-func (s *Site) Next() Handler { return s.build(s.rest) }
+func (s *Site) Next() Handler { return s.build(s.node.next) }
 
-// Through returns layers followed by the rest of the policy. Branches with
-// different names have their own layers, and share the state of the rest.
-func (s *Site) Through(branch string, layers Policy) Handler {
-	return s.build(chain(layers, s.position.Named(branch), s.rest))
-}
-
-// Toward returns a site whose attempts go to target, under which every layer has
-// separate state for each entry.
-func (s *Site) Toward(entry int, target Target) *Site {
-	site := *s
-	site.route, site.target = s.route.With(uint64(s.position)).With(uint64(entry)), target
-	return &site
-}
-
-func (s *Site) build(from *link) Handler {
-	if from == nil || len(s.fleet.built) > maxHandlers {
-		return s.fleet.config.Send(s.target)
+// Branches returns, for each branch of a [Router], its layers followed by the
+// rest of the policy. It panics if the layer at this site is not a router.
+func (s *Site) Branches() []Handler {
+	if _, ok := s.node.Layer.(Router); !ok {
+		panic("policies: the layer " + s.node.Path + " builds branches, but has no Branches method")
 	}
-	site := *s
-	site.position, site.rest, site.isShared = from.position, from.next, false
-	site.draws = draw.Seed(s.fleet.config.Seed).Named("layers").Named(from.layer.Kind())
-	if s.fleet.built[site.key()] == nil {
-		s.fleet.built[site.key()] = from.layer.Build(&site)
+	handlers := make([]Handler, len(s.node.branches))
+	for i, branch := range s.node.branches {
+		site := *s
+		site.route = s.route.take(s.node, i)
+		handlers[i] = site.build(branch.first)
 	}
-	return s.fleet.built[site.key()]
+	return handlers
 }
 
-func (s *Site) key() draw.Key { return s.route.With(uint64(s.position)) }
+func (s *Site) build(node *Node) Handler {
+	fleet := s.fleet
+	if node == nil {
+		return fleet.config.Send(s.Target())
+	}
+	site := &Site{fleet: fleet, client: s.client, node: node, route: s.route, draws: fleet.draws.Named(node.Layer.Kind())}
+	if fleet.built[site.key()] == nil {
+		fleet.built[site.key()] = node.Layer.Build(site)
+	}
+	return fleet.built[site.key()]
+}
+
+// key identifies the state of the layer at this site, within one client.
+func (s *Site) key() draw.Key { return s.route.id.With(uint64(s.node.id)) }
 
 // State returns the state of the layer at site: new for each client, or if
 // shared is true, made once for the whole fleet. Call it at most once, in [Layer.Build].
@@ -74,7 +69,7 @@ func (s *Site) Emit(event Event) {
 	if s.fleet.config.OnEvent == nil {
 		return
 	}
-	event.Client, event.Upstream = s.client, s.target.Upstream
+	event.Client, event.Upstream = s.client, s.Target().Upstream
 	if s.isShared {
 		event.Client = EveryClient
 	}

@@ -69,11 +69,12 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 	if t.upstreams, err = parseUpstreams(config.Upstreams); err != nil {
 		return nil, err
 	}
-	traced := policy.trace("")
-	if traced.degrades && config.Degraded == nil {
-		return nil, errors.New("the policy has a fallback with degrade; give its canned answer in TransportConfig.Degraded")
+	for node := range policy.Walk() {
+		if fallback, ok := node.Layer.(*Fallback); ok && fallback.Degrade && config.Degraded == nil {
+			return nil, errors.New("the policy has a fallback with degrade; give its canned answer in TransportConfig.Degraded")
+		}
 	}
-	for _, target := range traced.targets {
+	for _, target := range policy.Targets("") {
 		if err := t.upstreams.check(target); err != nil {
 			return nil, err
 		}

@@ -55,7 +55,7 @@ func (t *Transport) addHost(host string) *hostClient {
 		delete(table.clients, stalest)
 	}
 	client := &hostClient{index: table.built}
-	client.handler, _ = t.fleet.build(client.index, host)
+	client.handler = t.fleet.NewClient(client.index, host)
 	client.lastCall.Store(t.lastID.Load())
 	table.built++
 	table.clients[host] = client

@@ -56,7 +56,8 @@ func (v *Via) Validate() error {
 	return nil
 }
 
+// Branches implements [Router].
+func (v *Via) Branches() []Branch { return []Branch{{Target: Target{Via: v.URL}}} }
+
 // Build implements [Layer].
-func (v *Via) Build(site *Site) Handler {
-	return site.Toward(0, Target{Upstream: site.Target().Upstream, Via: v.URL}).Next()
-}
+func (*Via) Build(site *Site) Handler { return site.Branches()[0] }

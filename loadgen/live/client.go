@@ -32,10 +32,15 @@ func (c *Client) Validate() error {
 	return nil
 }
 
+// Branches implements policies.Router.
+func (*Client) Branches() []policies.Branch {
+	return []policies.Branch{{Target: policies.Target{Via: throughClient}}}
+}
+
 // Build implements policies.Layer.
 func (c *Client) Build(site *policies.Site) policies.Handler {
-	next := site.Toward(0, policies.Target{Upstream: site.Target().Upstream, Via: throughClient}).Next()
-	// Policies are also built just to be looked at, and then need no RoundTripper.
+	next := site.Branches()[0]
+	// It is made at the first call, so that the fleet is not locked meanwhile.
 	own := sync.OnceValue(func() *ownClient { return &ownClient{c.New(), c.Classify} })
 	return policies.HandlerFunc(func(call *policies.Call) policies.Result {
 		outer := driverOf(call)

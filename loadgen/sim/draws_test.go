@@ -50,9 +50,11 @@ type detour struct{}
 
 func (detour) Kind() string { return "detour" }
 
-func (detour) Build(site *policies.Site) policies.Handler {
-	return site.Toward(0, policies.Target{Upstream: "primery"}).Next()
+func (detour) Branches() []policies.Branch {
+	return []policies.Branch{{Target: policies.Target{Upstream: "primery"}}}
 }
+
+func (detour) Build(site *policies.Site) policies.Handler { return site.Branches()[0] }
 
 func TestALayerThatSendsToAnUnknownUpstreamIsAnError(t *testing.T) {
 	var options scenarios.Options

@@ -1,0 +1,85 @@
+// Package layerpath is how a layer and its keys are named from outside a policy.
+//
+// A path starts with a layer's kind, and from the second layer of that kind on, its
+// number: retry, timeout.2. The layer's keys follow, and list items count from 1:
+// retry.budget.ratio, fallback.to.2.model. Letter case does not count.
+package layerpath
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+)
+
+// Names gives the layers of one list their names.
+type Names map[string]int
+
+// Next returns the name of the list's next layer.
+func (n Names) Next(kind string) string {
+	n[kind]++
+	return name(kind, n[kind])
+}
+
+func name(kind string, nth int) string {
+	if nth == 1 {
+		return kind
+	}
+	return kind + "." + strconv.Itoa(nth)
+}
+
+// Split returns the kind of layer that a path names, which of that kind it is, and the keys inside it.
+func Split(path string) (kind string, nth int, keys []string) {
+	keys = strings.Split(path, ".")
+	if len(keys) > 1 {
+		if nth, err := strconv.Atoi(keys[1]); err == nil {
+			return conf.Fold(keys[0]), nth, keys[2:]
+		}
+	}
+	return conf.Fold(keys[0]), 1, keys[1:]
+}
+
+// Canonical gives one spelling to all the ways of writing a path.
+func Canonical(path string) string {
+	kind, nth, keys := Split(conf.Fold(path))
+	return strings.Join(slices.Insert(keys, 0, name(kind, nth)), ".")
+}
+
+// Find returns the index in kinds of the layer that a path names, and the keys inside it.
+func Find(kinds []string, path string) (index int, keys []string, err error) {
+	kind, nth, keys := Split(path)
+	count := 0
+	for i := range kinds {
+		if conf.Fold(kinds[i]) != kind {
+			continue
+		}
+		count++
+		if count == nth {
+			return i, keys, nil
+		}
+	}
+	if count > 0 {
+		return 0, nil, fmt.Errorf("the policy has %d %s layer(s); number them from 1", count, kind)
+	}
+	return 0, nil, fmt.Errorf("the policy has no %s layer; %s", kind, conf.Suggest(kind, kinds))
+}
+
+// Put makes changes to a list of layers, each written as {kind: settings}. A change is a value whose key is its path.
+func Put(layers *conf.Node, changes []*conf.Node) error {
+	kinds := make([]string, len(layers.Children))
+	for i, layer := range layers.Children {
+		kinds[i] = layer.Children[0].Key
+	}
+	for _, change := range changes {
+		index, keys, err := Find(kinds, change.Key)
+		if err != nil {
+			return &conf.Error{Source: change.Source, Line: change.Line, Path: change.Key, Message: err.Error()}
+		}
+		if err := layers.Children[index].Put(slices.Insert(keys, 0, kinds[index]), change.Clone()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package policies
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/layerpath"
+)
+
+// Expander is a layer that stands for others, as a [Preset] does. They take its place in the policy.
+type Expander interface {
+	Layer
+	Layers() Policy
+}
+
+// Router is a layer that holds layers of its own or changes where attempts go, as a
+// [Fallback] does. Its Build calls [Site.Branches] in place of [Site.Next].
+type Router interface {
+	Layer
+	Branches() []Branch
+}
+
+// Branch is one way from a [Router] to the layers after it.
+type Branch struct {
+	// Keys lead from the router's settings to Layers, as in {"to", "2", "with"}.
+	Keys []string
+	// Layers come before those that follow the router.
+	Layers Policy
+	// Target changes where attempts go. A field that is empty changes nothing.
+	Target Target
+	// Separate gives the layers after the router their own state on this branch. A Target does so too.
+	Separate bool
+}
+
+// Target is where the attempts at the bottom of a policy go.
+type Target struct {
+	Upstream string
+	Via      string // the URL of a gateway in front of it, or ""
+}
+
+// Node is a layer in its place in a policy.
+type Node struct {
+	Layer Layer
+	// Path names it from outside: "retry", "timeout.2", or "fallback.to.2.with.timeout".
+	Path string
+	// Expanded is true if it comes from an [Expander].
+	Expanded bool
+
+	id       draw.Key // a hash of Path, so a layer keeps it when one of another kind is added
+	written  []string // the keys that lead to it, or to its expander, in a file
+	next     *Node    // what follows it, which at the end of a branch is what follows the router
+	branches []edge
+}
+
+// edge is a branch with the first layer that a call meets on it.
+type edge struct {
+	Branch
+	first *Node
+}
+
+// route is a way down through a policy's routers. Each has its own state in the layers that it reaches.
+type route struct {
+	id     draw.Key
+	target Target
+}
+
+// take returns the route along the ith branch of a router.
+func (r route) take(router *Node, i int) route {
+	branch := &router.branches[i]
+	if branch.Separate || branch.Target != (Target{}) {
+		r.id = r.id.With(uint64(router.id)).With(uint64(i))
+	}
+	r.target = Target{cmp.Or(branch.Target.Upstream, r.target.Upstream), cmp.Or(branch.Target.Via, r.target.Via)}
+	return r
+}
+
+// Expand returns the policy with each [Expander] of its own list replaced by its layers.
+func (p Policy) Expand() Policy {
+	expanded := make(Policy, 0, len(p))
+	for _, layer := range p {
+		if expander, ok := layer.(Expander); ok {
+			expanded = append(expanded, expander.Layers().Expand()...)
+		} else {
+			expanded = append(expanded, layer)
+		}
+	}
+	return expanded
+}
+
+// tree returns the first node of the policy, or nil if it is empty.
+func (p Policy) tree() *Node { return p.link("", nil, nil) }
+
+// link returns the first node of a list whose paths start with prefix, and which ends in rest.
+func (p Policy) link(prefix string, written []string, rest *Node) *Node {
+	var nodes []*Node
+	names := layerpath.Names{}
+	for i, item := range p {
+		_, expanded := item.(Expander)
+		keys := slices.Concat(written, []string{conf.Item(i), item.Kind()})
+		for _, layer := range (Policy{item}).Expand() {
+			path := prefix + names.Next(layer.Kind())
+			nodes = append(nodes, &Node{Layer: layer, Path: path, Expanded: expanded, id: draw.Key(0).Named(path), written: keys})
+		}
+	}
+	for _, node := range slices.Backward(nodes) {
+		if router, ok := node.Layer.(Router); ok {
+			for _, branch := range router.Branches() {
+				under := node.Path + "." + strings.Join(branch.Keys, ".") + "."
+				node.branches = append(node.branches, edge{branch, branch.Layers.link(under, slices.Concat(node.written, branch.Keys), rest)})
+			}
+		}
+		node.next, rest = rest, node
+	}
+	return rest
+}
+
+// Walk yields each layer of a valid policy once, outermost first, with expanders
+// replaced by their layers. The layers that a router holds come right after it.
+func (p Policy) Walk() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { walk(p.tree(), nil, yield) }
+}
+
+func walk(from, end *Node, yield func(*Node) bool) bool {
+	for node := from; node != end; node = node.next {
+		if !yield(node) {
+			return false
+		}
+		for _, branch := range node.branches {
+			if !walk(branch.first, node.next, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// maxHandlers bounds what one client's policy may be built into, since every
+// fallback multiplies the layers under it.
+const maxHandlers = 500
+
+// Targets lists where a valid policy can send an attempt, if upstream is the default.
+func (p Policy) Targets(upstream string) []Target {
+	targets, _ := p.routes(upstream)
+	return targets
+}
+
+// routes follows every route to its target, and counts the handlers on the way. It gives up past maxHandlers.
+func (p Policy) routes(upstream string) (targets []Target, handlers int) {
+	seen := map[draw.Key]bool{}
+	var follow func(*Node, route)
+	follow = func(node *Node, along route) {
+		if node == nil {
+			if !slices.Contains(targets, along.target) {
+				targets = append(targets, along.target)
+			}
+			return
+		}
+		key := along.id.With(uint64(node.id))
+		if seen[key] || len(seen) > maxHandlers {
+			return
+		}
+		seen[key] = true
+		for i, branch := range node.branches {
+			follow(branch.first, along.take(node, i))
+		}
+		if len(node.branches) == 0 {
+			follow(node.next, along)
+		}
+	}
+	follow(p.tree(), route{target: Target{Upstream: upstream}})
+	return targets, len(seen)
+}
