@@ -37,11 +37,7 @@ func Judge(scenario *reports.Scenario, claims []spec.Claim, isShard bool) []repo
 			if judgement.Passed {
 				e.Status = reports.Passed
 			}
-			if judgement.Unproven {
-				e.Reason = "that is only a lower bound, since calls were left unfinished"
-			} else if !e.Value.Known() {
-				e.Reason = own.NoData[metrics.Name(e.Metric)]
-			}
+			e.Reason = judgement.Reason
 		}
 	}
 	return judged

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
@@ -140,27 +141,41 @@ func (e Expectation) Refs() []Ref {
 // Judgement is an expectation's result.
 type Judgement struct {
 	Passed bool
-	// Unproven means that Value meets the bound, but that unfinished calls could take it beyond.
+	// Unproven means that Value meets the bound, but that one of the two is only a lower bound, and the true one might not.
 	Unproven bool
 	Value    Value
 	Bound    Value // what it was compared with; for Between, the nearer end
+	// Reason says why it is unproven, or why a side has no data.
+	Reason string
 }
 
-// Judge tests the expectation. rival may be nil if it has no Rival. No data fails,
-// and so does a claim that holds only because unfinished calls were timed short.
+// Judge tests the expectation, and is the only code that does. rival may be nil if it has no Rival.
+// No data fails. With a lower bound on either side, it passes only if it holds whatever the true value is.
 func (e Expectation) Judge(own, rival *Summary) Judgement {
-	judgement := e.compare(own.Get(e.Ref), rival)
-	if judgement.Passed && !e.compare(own.atWorst(e.Ref), rival).Passed {
+	ours, theirs := own.Figure(e.Ref), Figure{Value: 1, Most: 1}
+	if e.Rival != "" {
+		theirs = rival.Figure(e.RivalRef)
+	}
+	judgement := e.compare(ours.Value, theirs.Value)
+	switch {
+	case !ours.Value.Known():
+		judgement.Reason = ours.Reason
+	case !theirs.Value.Known():
+		judgement.Reason = theirs.Reason
+	case !judgement.Passed:
+	case !e.compare(ours.Most, theirs.Value).Passed:
 		judgement.Passed, judgement.Unproven = false, true
+		judgement.Reason = "that is only a lower bound, since " + ours.Reason
+	case e.Bound != 0 && !e.compare(ours.Value, theirs.Most).Passed:
+		judgement.Passed, judgement.Unproven = false, true
+		judgement.Reason = "the figure of " + e.Rival + " is only a lower bound, since " + theirs.Reason
 	}
 	return judgement
 }
 
-func (e Expectation) compare(value Value, rival *Summary) Judgement {
-	bound, operator := Value(e.Bound), e.Operator
-	if e.Rival != "" {
-		bound *= rival.Get(e.RivalRef)
-	}
+// compare tests a value against the bound times scale, which is the rival's value or 1.
+func (e Expectation) compare(value, scale Value) Judgement {
+	bound, operator := Value(e.Bound)*scale, e.Operator
 	if operator == Between {
 		operator = AtLeast
 		if value > Value(e.Bound+e.Upper)/2 {
@@ -168,10 +183,48 @@ func (e Expectation) compare(value Value, rival *Summary) Judgement {
 		}
 	}
 	// Means and percentages are inexact in their last binary digits.
-	equal := math.Abs(float64(value-bound)) <= 1e-12*math.Abs(float64(bound))
+	equal := math.Abs(float64(value-bound)) <= 1e-12*math.Abs(float64(min(value, bound)))
 	passed := map[Operator]bool{
 		Below: value < bound && !equal, AtMost: value < bound || equal,
 		Above: value > bound && !equal, AtLeast: value > bound || equal, Equal: equal,
 	}[operator]
 	return Judgement{Passed: passed, Value: value, Bound: bound}
+}
+
+// Implies reports whether the expectations together demand at least as much as other does.
+func Implies(expectations []Expectation, other Expectation) bool {
+	// The allowed values are one range, so it is enough that each of its limits is kept by some expectation.
+	keeps := func(limit func(Expectation) float64) bool {
+		return slices.ContainsFunc(expectations, func(e Expectation) bool {
+			return e.Ref == other.Ref && e.Rival == other.Rival && e.RivalRef == other.RivalRef && limit(e) <= limit(other)
+		})
+	}
+	return keeps(Expectation.highest) && keeps(func(e Expectation) float64 { return -e.lowest() })
+}
+
+// highest returns the highest value that passes.
+func (e Expectation) highest() float64 {
+	switch e.Operator {
+	case Below:
+		return math.Nextafter(e.Bound, math.Inf(-1))
+	case AtMost, Equal:
+		return e.Bound
+	case Between:
+		return e.Upper
+	}
+	if e.Rival == "" && (e.Ref.Metric.Unit == Share || e.Ref.Metric.Unit == Verdict) {
+		return 1
+	}
+	return math.Inf(1)
+}
+
+// lowest returns the lowest value that passes. No figure is negative.
+func (e Expectation) lowest() float64 {
+	switch e.Operator {
+	case Above:
+		return math.Nextafter(e.Bound, math.Inf(1))
+	case AtLeast, Equal, Between:
+		return e.Bound
+	}
+	return 0
 }

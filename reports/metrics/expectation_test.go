@@ -2,11 +2,13 @@ package metrics_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -110,5 +112,101 @@ func TestValuesAreWrittenForPeople(t *testing.T) {
 		"1.20001": metrics.Ratio.FormatExactly(1.20001), "no data": metrics.Count.Format(metrics.NoData()),
 	} {
 		assert.Equal(t, want, got)
+	}
+}
+
+// withUnfinished returns a run of 1,000 calls that took 100 ms, but for some that had not ended after 10 s.
+func withUnfinished(t *testing.T, unfinished int) *metrics.Summary {
+	h := newHistory(second)
+	for i := range 1000 {
+		if i < unfinished {
+			h.call(0, 10*second, policies.Unfinished)
+		} else {
+			h.call(0, 100*ms, policies.OK)
+		}
+	}
+	return h.record(t)
+}
+
+func TestOnlyWhatUnfinishedCallsCouldRaiseIsALowerBound(t *testing.T) {
+	summary := withUnfinished(t, 30)
+	for name, want := range map[metrics.Name]bool{
+		metrics.P50: false, metrics.P99: true, metrics.Max: true, metrics.Elapsed: true, metrics.OKP99: false, metrics.SuccessRate: false,
+	} {
+		figure := summary.Figure(name.Ref())
+		assert.Equal(t, want, figure.IsLowerBound(), name)
+		assert.Equal(t, want, !figure.Exact().Known(), name)
+	}
+	assert.Equal(t, "≥10s", summary.Figure(metrics.P99.Ref()).Format(metrics.Seconds))
+}
+
+func TestALowerBoundProvesNothingOnEitherSide(t *testing.T) {
+	hanging, slow := withUnfinished(t, 30), withUnfinished(t, 0)
+	slow.Metrics[metrics.P99] = 60
+	for _, c := range []struct {
+		own, rival *metrics.Summary
+		text       string
+		passed     bool
+	}{
+		{slow, hanging, "p99 > other.p99", false},
+		{hanging, slow, "p99 < other.p99", false},
+		{hanging, hanging, "p99 == other.p99", false},
+		{hanging, hanging, "p99 >= other.p99", false},
+		{slow, hanging, "p99 < 7 * other.p99", true},
+		{hanging, slow, "p99 > 0.1 * other.p99", true},
+		{hanging, nil, "p99 between 1s and 1h", false},
+		{hanging, nil, "elapsed < 1h", false},
+		{hanging, nil, "p50 < 1s", true},
+	} {
+		e, err := metrics.ParseExpectation(c.text, metrics.Vocabulary{Policies: []string{"other"}})
+		require.NoError(t, err)
+		judgement := e.Judge(c.own, c.rival)
+		assert.Equal(t, c.passed, judgement.Passed, c.text)
+		assert.Equal(t, !c.passed, strings.Contains(judgement.Reason, "only a lower bound"), c.text)
+	}
+}
+
+func TestAGuessOrAMarkedBoundPassesNoGate(t *testing.T) {
+	summary := withUnfinished(t, 0)
+	summary.Withhold("it would be a guess", metrics.SuccessRate)
+	summary.MarkLowerBound("some were not seen", metrics.Calls)
+	for text, reason := range map[string]string{"success_rate > 0%": "it would be a guess", "calls < 5000": "some were not seen"} {
+		e, err := metrics.ParseExpectation(text, names)
+		require.NoError(t, err)
+		judgement := e.Judge(metrics.Pool([]*metrics.Summary{summary}), nil)
+		assert.False(t, judgement.Passed, text)
+		assert.Contains(t, judgement.Reason, reason)
+	}
+}
+
+func TestImplies(t *testing.T) {
+	parse := func(text string) metrics.Expectation {
+		e, err := metrics.ParseExpectation(text, metrics.Vocabulary{Policies: []string{"other"}})
+		require.NoError(t, err)
+		return e
+	}
+	for _, c := range []struct {
+		old  string
+		now  []string
+		want bool
+	}{
+		{"p99 < 1s", []string{"p99<1000ms"}, true},
+		{"p99 < 1s", []string{"p99 <= 1s"}, false},
+		{"p99 < 1s", []string{"p99 between 1ms and 900ms"}, true},
+		{"p99 < 1s", []string{"p50 < 1s"}, false},
+		{"p99 < 1s", nil, false},
+		{"p99 between 1s and 2s", []string{"p99 > 1s", "p99 < 2s"}, true},
+		{"p99 between 1s and 2s", []string{"p99 < 2s"}, false},
+		{"success_rate >= 99%", []string{"success_rate >= 90%"}, false},
+		{"success_rate == 100%", []string{"success_rate >= 100%"}, true},
+		{"herd == 0", []string{"herd <= 0"}, true},
+		{"p99 < other.p99", []string{"p99 < 0.5 * other.p99"}, true},
+		{"p99 < other.p99", []string{"p99 < 2 * other.p99"}, false},
+	} {
+		var now []metrics.Expectation
+		for _, text := range c.now {
+			now = append(now, parse(text))
+		}
+		assert.Equal(t, c.want, metrics.Implies(now, parse(c.old)), "%+v", c)
 	}
 }

@@ -22,6 +22,9 @@ func Pool(runs []*Summary) *Summary {
 				pooled.NoData[name] = why
 			}
 		}
+		for name, why := range run.LowerBounds {
+			pooled.MarkLowerBound(why, name)
+		}
 		for scope, more := range run.Histograms {
 			sofar := pooled.Histograms[scope]
 			pooled.Histograms[scope] = Latencies{

@@ -1,10 +1,5 @@
 package metrics
 
-import (
-	"math"
-	"strings"
-)
-
 // Summary is the figures of one run, or of several after [Pool].
 type Summary struct {
 	Metrics  Values `json:"metrics"`
@@ -16,8 +11,10 @@ type Summary struct {
 	Classes   map[string]Values `json:"classes,omitempty"`
 	Spans     map[string]Values `json:"spans,omitempty"`
 
-	// NoData says why a recovery is no data, as in [NeverRecovered].
+	// NoData says why a figure is no data, as in [NeverRecovered].
 	NoData map[Name]string `json:"no_data,omitempty"`
+	// LowerBounds holds the reasons that were given to [Summary.MarkLowerBound].
+	LowerBounds map[Name]string `json:"lower_bounds,omitempty"`
 	// Late counts the calls that left over [LateAfter] after they were due, in all runs.
 	Late int64 `json:"late_calls"`
 	// Histograms has the whole run under "all", and each scope under its name.
@@ -28,12 +25,9 @@ type Summary struct {
 	Breakers *BreakerReport `json:"breakers,omitempty"`
 }
 
-// Get returns the figure that ref names.
+// Get returns the value that ref names. To compare or show it, use [Summary.Figure].
 func (s *Summary) Get(ref Ref) Value {
-	values := s.Metrics
-	if family, name := s.family(ref.Scope); family != nil {
-		values = (*family)[name]
-	}
+	values := s.values(ref.Scope)
 	// "Nothing failed" says nothing where nothing was tried. An upstream that was left alone is a finding.
 	if values.Get(Calls) == 0 && values.Get(Attempts) == 0 && ref.Scope.Upstream == "" && ref.key() != Calls && ref.key() != Attempts {
 		return NoData()
@@ -41,16 +35,11 @@ func (s *Summary) Get(ref Ref) Value {
 	return values.Get(ref.key())
 }
 
-// atWorst is [Summary.Get], but for a percentile of all calls it supposes that the unfinished ones never end.
-func (s *Summary) atWorst(ref Ref) Value {
-	latencies := s.Histograms[ref.Scope.String()]
-	if !ref.Metric.IsPercentile() || strings.Contains(string(ref.Metric.Name), "_") || latencies.Unfinished.IsZero() {
-		return s.Get(ref)
+func (s *Summary) values(scope Scope) Values {
+	if family, name := s.family(scope); family != nil {
+		return (*family)[name]
 	}
-	if worst := latencies.ended().nth(nearestRank(ref.Metric.rank, latencies.All().Total())); worst.Known() {
-		return worst
-	}
-	return Value(math.Inf(1))
+	return s.Metrics
 }
 
 // Latencies returns those of the whole run.
