@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-
-	"github.com/go-analyze/charts/chartdraw"
 )
 
 // Axis says how values are placed and written. It always reaches far enough for its data, unless Max cuts it.
@@ -50,8 +48,10 @@ type scale struct {
 	label string
 	ticks []tick
 	log   bool
-	span  chartdraw.ContinuousRange // of the values, or of their logarithms
+	span  span // of the values, or of their logarithms
 }
+
+type span struct{ min, max float64 }
 
 type tick struct {
 	text  string
@@ -90,16 +90,16 @@ func (a Axis) fit(values []float64, intervals int, margin float64) *scale {
 	if a.Whole {
 		step = max(1, math.Floor(step))
 	}
-	if next := chartdraw.RoundUp(high*(1-slack), step); next-low <= stretch*(high-low) {
+	if next := math.Ceil(high*(1-slack)/step) * step; next-low <= stretch*(high-low) {
 		high = max(high, next)
 	}
 	// A lone tick gives no sense of scale.
 	if math.Floor(high/step+slack)-math.Ceil(low/step-slack) < 1 {
-		low = chartdraw.RoundDown(low, step)
+		low = math.Floor(low/step) * step
 		high = max(high, low+step)
 	}
 	room := margin * (high - low)
-	return a.ticked(&scale{span: between(low-room, high+room)}, multiples(step, low, high))
+	return a.ticked(&scale{span: span{low - room, high + room}}, multiples(step, low, high))
 }
 
 func (a Axis) fitLog(low, high float64, intervals int) *scale {
@@ -109,7 +109,7 @@ func (a Axis) fitLog(low, high float64, intervals int) *scale {
 	for power := first; power <= last+slack; power += math.Ceil(math.Floor(last-first+slack) / float64(intervals)) {
 		values = append(values, math.Pow(10, power))
 	}
-	return a.ticked(&scale{log: true, span: between(first, last)}, values)
+	return a.ticked(&scale{log: true, span: span{first, last}}, values)
 }
 
 // clock is an axis of seconds from 0, with ticks at round minutes and hours.
@@ -120,7 +120,7 @@ func clock(end float64, format func(float64) string) *scale {
 	if i, _ := slices.BinarySearch(steps, end/intervals); step > 1 && i < len(steps) {
 		step = steps[i]
 	}
-	return Axis{Format: format}.ticked(&scale{span: between(0, end)}, multiples(step, 0, end))
+	return Axis{Format: format}.ticked(&scale{span: span{0, end}}, multiples(step, 0, end))
 }
 
 func (a Axis) ticked(s *scale, values []float64) *scale {
@@ -131,10 +131,6 @@ func (a Axis) ticked(s *scale, values []float64) *scale {
 		s.ticks = append(s.ticks, tick{text: a.text(value), value: value})
 	}
 	return s
-}
-
-func between(low, high float64) chartdraw.ContinuousRange {
-	return chartdraw.ContinuousRange{Min: low, Max: high, Domain: resolution}
 }
 
 // slack allows for the error in the last binary digits.
@@ -164,7 +160,10 @@ func (s *scale) at(value float64) int {
 	if s.log {
 		value = math.Log10(max(0, value))
 	}
-	return min(resolution, s.span.Translate(min(max(value, s.span.Min), s.span.Max)))
+	if value <= s.span.min {
+		return 0
+	}
+	return int(math.Ceil(min(1, (value-s.span.min)/(s.span.max-s.span.min)) * resolution))
 }
 
 func (s *scale) percent(value float64) string { return percent(float64(s.at(value)) / resolution) }

@@ -1,40 +1,41 @@
 package charts
 
 import (
+	"fmt"
 	"strings"
 
-	"github.com/go-analyze/charts/chartdraw"
 	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 )
 
 // canvas is a drawing that stretches to fill its parent. Its y runs upwards.
 type canvas struct {
-	renderer chartdraw.Renderer
-	x, y     *scale
+	paths g.Group
+	x, y  *scale
 }
 
 // spot is a place on a canvas, from 0 to resolution each way.
 type spot struct{ x, y int }
 
 func newCanvas(x, y *scale) *canvas {
-	return &canvas{renderer: chartdraw.SVG(resolution, resolution), x: x, y: y}
+	return &canvas{x: x, y: y}
 }
 
 func (c *canvas) spot(x, y float64) spot { return spot{c.x.at(x), c.y.at(y)} }
 
 // trace draws each run of spots, all as one shape, which its class strokes or fills.
 func (c *canvas) trace(class string, runs ...[]spot) {
+	var path strings.Builder
 	for _, run := range runs {
-		for i, s := range run {
-			if i == 0 {
-				c.renderer.MoveTo(s.x, resolution-s.y)
-			} else {
-				c.renderer.LineTo(s.x, resolution-s.y)
-			}
+		command := "M"
+		for _, s := range run {
+			fmt.Fprintf(&path, "%s%d %d", command, s.x, resolution-s.y)
+			command = " "
 		}
 	}
-	c.renderer.SetClassName(class)
-	c.renderer.Stroke()
+	if path.Len() > 0 {
+		c.paths = append(c.paths, g.El("path", g.Attr("d", path.String()), h.Class(class)))
+	}
 }
 
 // rule draws a line across at each tick of y.
@@ -58,7 +59,7 @@ func (c *canvas) area(class string, width float64, heights []float64) {
 	}
 	for i, height := range heights {
 		from := float64(i) * width
-		if !known(height) || from >= c.x.span.Max {
+		if !known(height) || from >= c.x.span.max {
 			finish()
 			continue
 		}
@@ -76,10 +77,6 @@ func (c *canvas) area(class string, width float64, heights []float64) {
 	c.trace(class, runs...)
 }
 
-// svg is safe to trust, since a canvas holds numbers and class names but no text.
 func (c *canvas) svg() g.Node {
-	var svg strings.Builder
-	_ = c.renderer.Save(&svg) // a Builder never fails
-	_, fromViewBox, _ := strings.Cut(svg.String(), "viewBox")
-	return g.Raw(`<svg aria-hidden="true" preserveAspectRatio="none" viewBox` + strings.NewReplacer("\nL ", " ", "\nM ", "M").Replace(fromViewBox))
+	return h.SVG(h.Aria("hidden", "true"), g.Attr("preserveAspectRatio", "none"), g.Attr("viewBox", fmt.Sprint("0 0 ", resolution, resolution)), c.paths)
 }

@@ -73,13 +73,13 @@ func TestStripsStackAndLeaveGaps(t *testing.T) {
 		{Name: "under", Look: Grey, Values: []float64{1, 1, math.NaN()}},
 		{Name: "over", Look: Solid, Stacked: true, Values: []float64{0, 2, 0}},
 	}}}})
-	assert.Contains(t, html, `d="M 333 999 333 0 666 0 666 999" class="area solid"/><path d="M 0 999 0 666 666 666 666 999" class="area grey"`)
+	assert.Contains(t, html, `d="M333 999 333 0 666 0 666 999" class="area solid"></path><path d="M0 999 0 666 666 666 666 999" class="area grey"`)
 	assert.Contains(t, html, `value="1||no data"`)
 }
 
 func TestEventsThatTouchAreOneSpanAndNamedOnce(t *testing.T) {
 	html := drawn(t, &Strips{End: 9, Events: []Event{{"503", 0, 2}, {"429", 1, 3}, {"503", 6, math.Inf(1)}, {"late", 20, 30}}})
-	assert.Contains(t, html, `d="M 0 999 0 0 333 0 333 999M666 999 666 0 999 0 999 999" class="span"`)
+	assert.Contains(t, html, `d="M0 999 0 0 333 0 333 999M666 999 666 0 999 0 999 999" class="span"`)
 	assert.Equal(t, 1, strings.Count(html, `class="flag"`))
 	assert.Contains(t, html, ">503 (2 times); 429<")
 	assert.NotContains(t, html, "late")
@@ -99,7 +99,7 @@ func TestScatterJoinsFromLeftToRightWithoutWhatIsUnknown(t *testing.T) {
 	points := []Point{{X: 10, Y: 0}, {X: math.NaN(), Y: 5}, {X: 0, Y: 10}}
 	html := drawn(t, &Scatter{Sets: []PointSet{{Identity: 1, Joined: true, Points: points}}})
 	assert.Equal(t, 2, strings.Count(html, `class="dot `))
-	assert.Regexp(t, `d="M 3\d 3\d 96\d 96\d" class="line`, html)
+	assert.Regexp(t, `d="M3\d 3\d 96\d 96\d" class="line`, html)
 }
 
 func TestTextStaysText(t *testing.T) {

@@ -10,14 +10,14 @@ import (
 
 // drawEvents draws the events once, over all the strips.
 func drawEvents(events []Event, x *scale) g.Node {
-	events = slices.DeleteFunc(slices.Clone(events), func(event Event) bool { return event.From >= x.span.Max })
+	events = slices.DeleteFunc(slices.Clone(events), func(event Event) bool { return event.From >= x.span.max })
 	const mostShaded = 40
 	class := "events"
 	if len(events) > mostShaded {
 		class += " many"
 	}
 	return h.Div(h.Class(class), shade(events, x), flags(events, x), icon("cursor"), g.Map(events, func(event Event) g.Node {
-		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.Max)), h.Value(event.Label))
+		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.max)), h.Value(event.Label))
 	}))
 }
 
@@ -61,7 +61,7 @@ func flags(events []Event, x *scale) g.Group {
 		} else if n > 1 {
 			event.Label += fmt.Sprintf(" (%d times)", n)
 		}
-		if last := len(named) - 1; last >= 0 && event.From-named[last].From < leastRoom*x.span.Max {
+		if last := len(named) - 1; last >= 0 && event.From-named[last].From < leastRoom*x.span.max {
 			named[last].Label += "; " + event.Label
 		} else {
 			named = append(named, event)
@@ -72,10 +72,10 @@ func flags(events []Event, x *scale) g.Group {
 		switch {
 		case i+1 < len(named):
 			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(named[i+1].From-event.From))
-		case i == 0 && event.From > (1-2*leastRoom)*x.span.Max:
+		case i == 0 && event.From > (1-2*leastRoom)*x.span.max:
 			all[i] = flagBeside(event.Label, event.From, event.From, x)
 		default:
-			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(x.span.Max-event.From))
+			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(x.span.max-event.From))
 		}
 	}
 	return all
@@ -83,10 +83,10 @@ func flags(events []Event, x *scale) g.Group {
 
 // flagBeside puts a label after a stretch of time, or before it if there is more room there.
 func flagBeside(text string, from, until float64, x *scale) g.Node {
-	if end := x.span.Max; from > end/2 {
+	if end := x.span.max; from > end/2 {
 		return flag(text, "right", x.percent(end-from), x.percent(from))
 	}
-	return flag(text, "left", x.percent(until), x.percent(x.span.Max-until))
+	return flag(text, "left", x.percent(until), x.percent(x.span.max-until))
 }
 
 func flag(text, side, offset, room string) g.Node {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-analyze/charts/chartdraw"
 	g "maragu.dev/gomponents"
 	c "maragu.dev/gomponents/components"
 	h "maragu.dev/gomponents/html"
@@ -110,7 +110,19 @@ func (m *HeatMap) draw(cell HeatCell, merit func(float64) float64) g.Node {
 	return h.Td(classes, colour, hover(cell.Hover), g.Text(strings.TrimSpace(string(cell.Mark)+" "+text)))
 }
 
+// viridisStops are evenly spaced colours of the viridis colour map, which also reads in grey.
+var viridisStops = []int{
+	0x440154, 0x48196c, 0x462f7d, 0x414387, 0x38568c, 0x30688e, 0x29788e, 0x23888e,
+	0x1e988b, 0x22a884, 0x35b779, 0x53c668, 0x7ad251, 0xa5db35, 0xd3e21b, 0xfee724,
+}
+
+// viridis blends the two stops around a share from 0 to 1.
 func viridis(share float64) string {
-	colour := chartdraw.Viridis(share, 0, 1)
-	return fmt.Sprintf("#%02x%02x%02x", colour.R, colour.G, colour.B)
+	at := share * float64(len(viridisStops)-1)
+	below := min(int(at), len(viridisStops)-2)
+	channel := func(shift int) int {
+		from, to := viridisStops[below]>>shift&0xff, viridisStops[below+1]>>shift&0xff
+		return from + int(math.Round((at-float64(below))*float64(to-from)))
+	}
+	return fmt.Sprintf("#%02x%02x%02x", channel(16), channel(8), channel(0))
 }

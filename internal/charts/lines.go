@@ -33,7 +33,7 @@ func (l *Lines) Render(w io.Writer) error {
 	}
 	last := float64(len(l.Stops) - 1)
 	stops := Axis{Format: func(i float64) string { return l.Stops[int(i)] }}
-	c := newCanvas(stops.ticked(&scale{span: between(-0.5, last+0.5)}, multiples(1, 0, last)), l.Y.fit(all, 6, 0))
+	c := newCanvas(stops.ticked(&scale{span: span{-0.5, last + 0.5}}, multiples(1, 0, last)), l.Y.fit(all, 6, 0))
 	c.rule()
 	var legend, overlay g.Group
 	for n, line := range l.Lines {

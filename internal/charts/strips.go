@@ -80,7 +80,7 @@ func (s *Strips) Render(w io.Writer) error {
 	y.ticks = s.thinned(y.ticks)
 	rows := g.Map(s.Rows, func(row Strip) g.Node { return s.draw(row, newCanvas(x, y)) })
 	return s.figure(class, append(s.legend(), y.logNote()),
-		h.Div(h.Class("rows"), number("end", x.span.Max), drawEvents(s.Events, x), rows), x.across(),
+		h.Div(h.Class("rows"), number("end", x.span.max), drawEvents(s.Events, x), rows), x.across(),
 	).Render(w)
 }
 
@@ -139,7 +139,7 @@ func (s Strip) heights() [][]float64 {
 func (s *Strips) draw(row Strip, c *canvas) g.Node {
 	c.rule()
 	var overflow g.Node
-	highest := c.y.span.Max * (1 + slack)
+	highest := c.y.span.max * (1 + slack)
 	for i, heights := range slices.Backward(row.heights()) {
 		if row.Series[i].Look == Unseen {
 			continue
@@ -175,7 +175,7 @@ func (s *Strips) drawLimit(c *canvas) {
 		if i+1 < len(s.Limit) {
 			until = s.Limit[i+1].From
 		}
-		if level.Value <= c.y.span.Max && level.From < s.End {
+		if level.Value <= c.y.span.max && level.From < s.End {
 			runs[last] = append(runs[last], c.spot(level.From, level.Value), c.spot(until, level.Value))
 		} else {
 			runs = append(runs, nil)
