@@ -125,6 +125,8 @@ func htmlOf(t *testing.T, results *reports.Results) []byte {
 type layout struct {
 	Charts, EmptyCharts, Images int
 	Width, SmallestText         float64
+	// Cut lists the texts that are clipped or off the screen, and Hidden the plain words and names of faults that do not show.
+	Cut, Hidden []string
 }
 
 const measureLayout = `(() => {
@@ -135,6 +137,10 @@ const measureLayout = `(() => {
 	return {
 		Charts: all("figure").length, Images: document.images.length,
 		EmptyCharts: all("figure").filter((chart) => !all("path, .track", chart).some(shown)).length,
+		Cut: all(".table :is(th, td), .flag, .legend li").filter((element) => shown(element) &&
+			(element.getBoundingClientRect().right > innerWidth || element.scrollWidth > element.clientWidth + 7)).map((element) => element.textContent),
+		Hidden: [...all("thead small").filter((gloss) => !shown(gloss)),
+			...all("figure:has(.events data)").filter((chart) => !all(".events .flag, .legend .event", chart).some(shown))].map((element) => element.textContent),
 		Width: document.documentElement.scrollWidth,
 		SmallestText: Math.min(...new Set(texts.map((element) => parseFloat(getComputedStyle(element).fontSize)))),
 	};
@@ -159,6 +165,8 @@ func TestHTMLReportInChromium(t *testing.T) {
 				assert.Zero(t, seen.EmptyCharts)
 				assert.Zero(t, seen.Images)
 				assert.LessOrEqual(t, seen.Width, float64(width), "the page must not scroll sideways")
+				assert.Empty(t, seen.Cut)
+				assert.Empty(t, seen.Hidden)
 				assert.GreaterOrEqual(t, seen.SmallestText, 11.0)
 				for _, chart := range []string{".strips .plot", ".lines .plot", ".bar"} {
 					assert.Regexp(t, `\d`, b.hover(t, chart, 0.1))
@@ -177,6 +185,20 @@ func TestHTMLReportInChromium(t *testing.T) {
 		assert.Equal(t,
 			fmt.Sprintf("exponential, %gs to %gs first tries %d/s retries %d/s", float64(step)/10, float64(step+1)/10, 10*seen.FirstTries[step], 10*seen.Repeats[step]),
 			b.hover(t, `.plot[data-name="exponential"]`, (float64(step)+0.5)/10/end))
+	})
+
+	t.Run("the arrow keys read a chart", func(t *testing.T) {
+		b.open(t, htmlOf(t, herd), 1280)
+		press := func(selector, key string) string {
+			return evaluate[string](t, b, fmt.Sprintf(`(() => {
+				document.querySelector(%q).focus();
+				document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key: %q, bubbles: true}));
+				return document.querySelector("#hover:not([hidden])").innerText;
+			})()`, selector, key))
+		}
+		assert.Contains(t, press(`.plot[data-name="exponential"]`, "ArrowRight"), "exponential, 0.1s to 0.2s")
+		assert.Contains(t, press(".lines .plot", "End"), "ok_max")
+		assert.Contains(t, press(".groups", "Home"), ", ok")
 	})
 
 	t.Run("dark on a dark screen, and light on paper", func(t *testing.T) {

@@ -118,6 +118,14 @@ func checkTimeline(t *metrics.Timeline) error {
 	for _, u := range t.Upstreams {
 		counts = append(counts, u.FirstTries, u.Repeats, u.PeakRPS, u.PeakRetryRPS, u.Queue)
 	}
+	if t.OpenCalls != nil {
+		counts = append(counts, t.OpenCalls)
+	}
+	for _, u := range t.Upstreams {
+		if u.Served != nil {
+			counts = append(counts, u.Served)
+		}
+	}
 	if t.BreakersOpen != nil || t.BreakersHalfOpen != nil {
 		counts = append(counts, t.BreakersOpen, t.BreakersHalfOpen)
 	}

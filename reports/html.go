@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // subject is one scenario in each engine that ran it.
@@ -27,6 +28,7 @@ func writeHTML(w io.Writer, results *Results) error {
 	for _, warning := range results.Warnings() {
 		page.Warning(warning)
 	}
+	page.Paragraph(results.expectedTrouble())
 	if page.Title = "drover: " + counted(len(subjects), "scenario"); len(subjects) == 1 {
 		page.Title = "drover: " + subjects[0].engines[0].Name
 	} else {
@@ -49,6 +51,27 @@ func toneOf(results *Results) Tone {
 		return Plain
 	}
 	return Caution
+}
+
+// expectedTrouble explains why a report that passed shows failures.
+func (r *Results) expectedTrouble() string {
+	var troubled bool
+	var expected []string
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		passed := s.ExpectationsThat(Passed)
+		troubled = troubled || len(passed) > 0 && s.anyPolicy(func(p *Policy) bool { return len(p.Verdicts()) > 0 || len(p.Causes()) > 0 })
+		for _, e := range passed {
+			if e.Unit == metrics.Verdict && e.Value > 0 {
+				expected = append(expected, fmt.Sprintf("the %s of %q", e.Metric, e.Policy)+textIf(len(r.Scenarios) > 1, " in "+s.Name))
+			}
+		}
+	}
+	if !r.Passed || r.Shard != nil || !troubled {
+		return ""
+	}
+	return "PASSED means that every expectation held, not that every policy did well. Failed calls and verdicts fail a run only where an expectation forbids them." +
+		textIf(len(expected) > 0, " Some are expected, to show what goes wrong: "+someOf(expected)+".")
 }
 
 // identify gives each name of a policy the first identity that no rival of it has, in any scenario.
@@ -111,15 +134,21 @@ func (s *Scenario) tag() string {
 	return joinSome(", ", engineNames[s.Engine], trouble)
 }
 
-// write keeps one of several scenarios short, by folding all that follows its load charts.
+// write keeps one of several scenarios short, by folding all that follows its first charts.
 func (s *subject) write(oneOfSeveral bool) {
 	if oneOfSeveral {
 		s.add(h.A(h.Class("back"), h.Href("#top"), g.Text("↑ Summary")))
 	}
-	s.verdict()
+	s.verdict(oneOfSeveral)
 	timeline := newTimeCharts(s)
-	timeline.load()
+	// With several upstreams, who served the calls says more than the load on any one.
+	first, second := timeline.load, timeline.results
+	if len(s.engines[0].Upstreams) > 1 {
+		first, second = second, first
+	}
+	first()
 	rest := func() {
+		second()
 		timeline.effects()
 		s.breakdowns()
 		s.recipe()
@@ -135,7 +164,7 @@ func (s *subject) setting() string {
 	return joinSome(" · ", mapped(s.engines, (*Scenario).Setting)...)
 }
 
-func (s *subject) verdict() {
+func (s *subject) verdict(oneOfSeveral bool) {
 	s.Heading(s.engines[0].Name, s.setting())
 	s.Paragraph(s.engines[0].Description)
 	for _, run := range s.engines {
@@ -146,6 +175,7 @@ func (s *subject) verdict() {
 	s.eachEngine(func(run *Scenario) { s.Answer(s.which(run), run.Answer()) })
 	s.comparison()
 	s.eachEngine(s.findings)
+	s.settings(oneOfSeveral)
 	s.eachEngine(s.expectations)
 	if s.agreement == nil {
 		return

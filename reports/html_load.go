@@ -32,7 +32,9 @@ func (t timeCharts) load() {
 		if len(capacities) > 0 {
 			chart.LimitName, top = describeCapacity(slices.Min(capacities), slices.Max(capacities), top)
 		}
-		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top}
+		// On a linear scale, a capacity far below the peaks would lie on the axis.
+		root := slices.ContainsFunc(capacities, func(rate float64) bool { return rate > 0 && rate < top/10 })
+		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top, Root: root}
 		t.strips(chart, upstream.Name, func(p *Policy, row *charts.Strip) {
 			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get("succeeded"), p.Metrics.Get("calls")); {
 			case len(t.engines[0].Upstreams) == 1:
@@ -92,12 +94,9 @@ func describeCapacity(least, most, top float64) (name string, raised float64) {
 // loadSeries gives the mean of each step and, behind it, the peak that a long step would hide.
 func loadSeries(timeline *metrics.Timeline, upstream string) []charts.Series {
 	seen := timeline.Upstreams[upstream]
-	rates := func(counts []int64) []float64 {
-		return mapped(counts, func(count int64) float64 { return float64(count) / timeline.Step })
-	}
 	series := []charts.Series{
-		{Name: "first tries", Look: charts.Grey, Values: rates(seen.FirstTries)},
-		{Name: "retries", Look: charts.Solid, Stacked: true, Values: rates(seen.Repeats)},
+		{Name: "first tries", Look: charts.Grey, Values: perSecond(seen.FirstTries, timeline.Step)},
+		{Name: "retries", Look: charts.Solid, Stacked: true, Values: perSecond(seen.Repeats, timeline.Step)},
 	}
 	if timeline.Step > finestStep*1.01 {
 		series = append(series,

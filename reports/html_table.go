@@ -52,7 +52,7 @@ func (p *HTMLPage) linkedTable(grid Grid, tag string, link func(row []Cell) stri
 			if x < grid.Labels {
 				cells = append(cells, classIf(x == 0 && repeats, "continues"), h.Th(h.Scope("row"), c.Classes{"words": true, "repeats": repeats}, h.Div(content)))
 			} else {
-				cells = append(cells, h.Td(classIf(grid.Columns[x].Words, "words"), content))
+				cells = append(cells, h.Td(classIf(grid.Columns[x].Words, "words"), h.Data("column", harmless(grid.Columns[x].Name)), content))
 			}
 		}
 		rows = append(rows, h.Tr(cells))
@@ -64,7 +64,7 @@ func (p *HTMLPage) linkedTable(grid Grid, tag string, link func(row []Cell) stri
 
 func (p *HTMLPage) cell(column Column, cell Cell) g.Node {
 	text := textNode(joinSome(" ", string(cell.Mark), cell.Text))
-	if bad := cell.Bad || column.Name == "trouble"; bad || cell.Mark != Unmarked {
+	if bad := cell.Bad || column.Name == "trouble" && cell.Text != ""; bad || cell.Mark != Unmarked {
 		text = h.Span(c.Classes{"best": cell.Mark == Best, "tied": cell.Mark == Tied, "bad": bad}, text)
 	}
 	return g.Group{g.If(column.Name == "policy", p.identities[cell.Text].Marker()), text, note(cell.Note)}

@@ -79,9 +79,9 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 	assert.Equal(t, []string{s.Answer()}, page.texts(".answer"))
 	assert.Equal(t, []string{results.Conclusion()}, page.texts(".status.bad"))
 	assert.Equal(t, []string{
-		"Comparison simulator", "Expectations: " + s.Score() + " simulator",
-		"Attempts a second at primary simulator, first run", "Attempts a second at backup simulator, first run",
-		"Success rate simulator, first run", "Latency of successes simulator, first run", "Queue at primary simulator, first run",
+		"Comparison simulator", "Settings, outermost layer first", "Expectations: " + s.Score() + " simulator",
+		"Who served the calls simulator, first run", "Attempts a second at primary simulator, first run", "Attempts a second at backup simulator, first run",
+		"Calls lost so far simulator, first run", "Open calls simulator, first run", "Latency of successes simulator, first run", "Queue at primary simulator, first run",
 		"Breaker states simulator, first run", "Breakers simulator", "Breaker health in the first run simulator",
 		"Latency of successes, by percentile simulator", "Latency of all calls, by percentile simulator",
 		"Outcomes by cause simulator", "Other figures simulator", "Success rate by class simulator", "By class simulator",
@@ -92,7 +92,7 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 	assert.Equal(t, s.Command, code[0])
 	assert.Contains(t, code[1], "name: everything\n")
 	assert.Len(t, slices.Compact(page.attributes(".rows", "data-end")), 1, "every chart has the same time axis")
-	assert.Equal(t, []string{"fault: 503 at primary"}, page.texts(chartTitled("Success rate")+" .flag"))
+	assert.Equal(t, []string{"fault: 503 at primary"}, page.texts(chartTitled("Calls lost")+" .flag"))
 	assert.Empty(t, page.texts(chartTitled("at backup")+" .flag"))
 }
 
@@ -108,16 +108,8 @@ func TestHTMLChartsAddUpToTheFigures(t *testing.T) {
 	plots := pageOf(t, results).all(chartTitled("Attempts a second") + " .plot")
 	require.Len(t, plots, len(results.Scenarios[0].Policies))
 	for i, p := range results.Scenarios[0].Policies {
-		sum := func(series string) (attempts float64) {
-			for _, text := range plots[i].readings(series) {
-				rate, err := strconv.ParseFloat(strings.TrimSuffix(text, "/s"), 64)
-				require.NoError(t, err)
-				attempts += rate * p.Timeline.Step
-			}
-			return attempts
-		}
-		assert.InDelta(t, float64(p.Metrics["calls"]), sum("first tries"), 1e-6, p.Name)
-		assert.InDelta(t, float64(p.Metrics["attempts"]-p.Metrics["calls"]), sum("retries"), 1e-6, p.Name)
+		assert.InDelta(t, float64(p.Metrics["calls"]), plots[i].total(t, "first tries", p.Timeline.Step), 1e-6, p.Name)
+		assert.InDelta(t, float64(p.Metrics["attempts"]-p.Metrics["calls"]), plots[i].total(t, "retries", p.Timeline.Step), 1e-6, p.Name)
 		assert.Equal(t, plots[0].texts(".y"), plots[i].texts(".y"), "one scale")
 	}
 }
@@ -190,7 +182,7 @@ func TestHTMLKeepsNamesAsText(t *testing.T) {
 	results := withOddNames(t)
 	page := pageOf(t, results)
 	assert.Len(t, page.all("script"), 1)
-	names := page.texts(chartTitled("Success rate") + " .name b")
+	names := page.texts(chartTitled("Latency of successes ") + " .name b")
 	assert.Equal(t, oddNames[:8], names[:8])
 	for _, control := range []string{"\x1b", "\r", "\u202e", "\x00"} {
 		assert.False(t, strings.Contains(reportOf(t, results, reports.HTML), control), "%q", control)

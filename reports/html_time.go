@@ -126,7 +126,8 @@ func anyAbove0(counts []int64) bool {
 
 // effects draws what the load did to calls, queues and breakers.
 func (t timeCharts) effects() {
-	t.success()
+	t.losses()
+	t.openCalls()
 	t.latency()
 	for _, upstream := range t.engines[0].Upstreams {
 		t.queue(upstream.Name)
@@ -134,47 +135,92 @@ func (t timeCharts) effects() {
 	t.breakers()
 }
 
-func (t timeCharts) success() {
+// results draws the calls by how they ended and, where there are several upstreams, by which one served them.
+func (t timeCharts) results() {
 	chart := charts.Strips{
-		Caption: charts.Caption{Title: "Success rate", Note: "By when each call was due, however late it ended. A gap means that none was due."},
-		// Where little failed, the scale starts high enough to show it.
-		Y: charts.Axis{Format: formatOf(metrics.Share), Include: []float64{1, t.successFloor()}},
+		Caption: charts.Caption{Title: "Calls a second, by result", Note: "By when each call was due, however late it ended."},
+		Y:       charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}},
+	}
+	upstreams := t.engines[0].Upstreams
+	byUpstream := len(upstreams) > 1 && !slices.ContainsFunc(t.drawn, func(p *Policy) bool {
+		return slices.ContainsFunc(upstreams, func(u Upstream) bool { return p.Timeline.Upstreams[u.Name].Served == nil })
+	})
+	if byUpstream {
+		chart.Title = "Who served the calls"
 	}
 	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
-		if !anyAbove0(p.Timeline.Calls) {
+		timeline := p.Timeline
+		if !anyAbove0(timeline.Calls) {
 			return
 		}
-		rates := successRates(p.Timeline)
-		row.Series = []charts.Series{
-			{Name: "succeeded", Look: charts.Pale, Values: rates},
-			{Name: "did not succeed", Look: charts.Alarm, Stacked: true, Values: mapped(rates, func(rate float64) float64 { return 1 - rate })},
-			{Name: "calls due", Values: floats(p.Timeline.Calls), Format: formatOf(metrics.Count)},
+		row.Note = shareNote(p.Metrics.Get("success_rate"), "succeeded")
+		row.Series = []charts.Series{{Name: "succeeded", Look: charts.Pale, Values: perSecond(timeline.Succeeded, timeline.Step)}}
+		if byUpstream {
+			row.Series = nil
+			for i, upstream := range upstreams {
+				served := perSecond(timeline.Upstreams[upstream.Name].Served, timeline.Step)
+				row.Series = append(row.Series, charts.Series{Name: "served by " + harmless(upstream.Name), Look: charts.Part(i), Stacked: i > 0, Values: served})
+			}
 		}
+		row.Series = append(row.Series, charts.Series{Name: "did not succeed", Look: charts.Alarm, Stacked: true, Values: perSecond(lostCalls(timeline), timeline.Step)})
 	})
 }
 
-func (t timeCharts) successFloor() float64 {
-	lowest := 1.0
-	for _, p := range t.drawn {
-		for _, rate := range successRates(p.Timeline) {
-			if rate < lowest {
-				lowest = rate
-			}
-		}
-	}
-	if lowest > 0.8 && lowest < 1 {
-		return 0.8
-	}
-	return 0
+func perSecond(counts []int64, step float64) []float64 {
+	return mapped(counts, func(count int64) float64 { return float64(count) / step })
 }
 
-// successRates is NaN where no call was due.
-func successRates(timeline *metrics.Timeline) []float64 {
-	rates := floats(timeline.Succeeded)
-	for step, calls := range timeline.Calls {
-		rates[step] /= float64(calls)
+func lostCalls(timeline *metrics.Timeline) []int64 {
+	lost := slices.Clone(timeline.Calls)
+	for step, succeeded := range timeline.Succeeded {
+		lost[step] -= succeeded
 	}
-	return rates
+	return lost
+}
+
+// losses draws a running total, in which a burst that failed in one step weighs as much as it did in the run.
+func (t timeCharts) losses() {
+	if !slices.ContainsFunc(t.drawn, func(p *Policy) bool { return anyAbove0(lostCalls(p.Timeline)) }) {
+		return
+	}
+	chart := charts.Strips{
+		Caption: charts.Caption{Title: "Calls lost so far", Note: "The calls due by then that did not succeed, as a share of all the run's calls."},
+		Y:       charts.Axis{Format: formatOf(metrics.Share), Include: []float64{0}},
+	}
+	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
+		var calls, total int64
+		for _, due := range p.Timeline.Calls {
+			calls += due
+		}
+		if calls == 0 {
+			return
+		}
+		shares := mapped(lostCalls(p.Timeline), func(lost int64) float64 {
+			total += lost
+			return float64(total) / float64(calls)
+		})
+		row.Note = shareNote(metrics.Value(shares[len(shares)-1]), "lost")
+		// The total stays where it is after the policy's last call.
+		for float64(len(shares))*row.Step < t.end && len(shares) < mostPaddedSteps {
+			shares = append(shares, shares[len(shares)-1])
+		}
+		row.Series = []charts.Series{{Name: "did not succeed", Look: charts.Alarm, Values: shares}}
+	})
+}
+
+// mostPaddedSteps bounds a short run's series on the axis of a far longer one.
+const mostPaddedSteps = 5000
+
+func (t timeCharts) openCalls() {
+	if !slices.ContainsFunc(t.drawn, func(p *Policy) bool { return anyAbove0(p.Timeline.OpenCalls) }) {
+		return
+	}
+	chart := charts.Strips{Caption: charts.Caption{Title: "Open calls", Note: "The calls that were due and had not ended: in flight, queued or waiting to retry."}, Y: countAxis}
+	t.strips(chart, "", func(p *Policy, row *charts.Strip) {
+		if p.Timeline.OpenCalls != nil {
+			row.Series = []charts.Series{{Name: "open calls", Look: charts.Solid, Values: floats(p.Timeline.OpenCalls)}}
+		}
+	})
 }
 
 func (t timeCharts) latency() {

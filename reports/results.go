@@ -69,6 +69,8 @@ type Scenario struct {
 	Fingerprint string `json:"fingerprint"`
 	// Resolved is the scenario as it ran, with every default filled in and keys redacted.
 	Resolved json.RawMessage `json:"resolved"`
+	// Expanded has the layers of each policy that uses a preset, with the preset spelt out as it was when it ran.
+	Expanded map[string]json.RawMessage `json:"expanded,omitempty"`
 }
 
 // MaxFaultWindows bounds the size of the results.

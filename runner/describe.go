@@ -25,9 +25,17 @@ func Describe(scenario *scenarios.Scenario, engine string) (reports.Scenario, er
 	if err != nil {
 		return reports.Scenario{}, fmt.Errorf("scenario %q cannot be saved: %w", scenario.Name, err)
 	}
+	expanded := map[string]json.RawMessage{}
+	for _, policy := range scenario.Policies {
+		written, _ := json.Marshal(policy.Value) // the whole scenario has just been marshalled
+		layers, _ := json.Marshal(policy.Value.Expand())
+		if len(policy.Value) > 0 && !slices.Equal(written, layers) {
+			expanded[policy.Name] = layers
+		}
+	}
 	return reports.Scenario{
 		Name: scenario.Name, Description: scenario.Description, Engine: engine, Seed: scenario.Seed, Runs: scenario.Runs,
-		Valid: true, Policies: []reports.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Fingerprint: fingerprint(scenario),
+		Valid: true, Policies: []reports.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Expanded: expanded, Fingerprint: fingerprint(scenario),
 	}, nil
 }
 

@@ -17,6 +17,8 @@ type Axis struct {
 	Max float64
 	// Log allows a logarithmic scale, which is used, and pointed out, if the values span a factor of 30.
 	Log bool
+	// Root asks for a square-root scale from 0, which lifts small values off the floor.
+	Root bool
 	// Whole keeps the ticks to whole numbers.
 	Whole bool
 }
@@ -48,6 +50,7 @@ type scale struct {
 	label string
 	ticks []tick
 	log   bool
+	root  bool
 	span  span // of the values, or of their logarithms
 }
 
@@ -99,7 +102,7 @@ func (a Axis) fit(values []float64, intervals int, margin float64) *scale {
 		high = max(high, low+step)
 	}
 	room := margin * (high - low)
-	return a.ticked(&scale{span: span{low - room, high + room}}, multiples(step, low, high))
+	return a.ticked(&scale{root: a.Root, span: span{low - room, high + room}}, multiples(step, low, high))
 }
 
 func (a Axis) fitLog(low, high float64, intervals int) *scale {
@@ -163,7 +166,11 @@ func (s *scale) at(value float64) int {
 	if value <= s.span.min {
 		return 0
 	}
-	return int(math.Ceil(min(1, (value-s.span.min)/(s.span.max-s.span.min)) * resolution))
+	share := min(1, (value-s.span.min)/(s.span.max-s.span.min))
+	if s.root {
+		share = math.Sqrt(share)
+	}
+	return int(math.Ceil(share * resolution))
 }
 
 func (s *scale) percent(value float64) string { return percent(float64(s.at(value)) / resolution) }

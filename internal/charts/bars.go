@@ -46,7 +46,7 @@ func (b *Bars) Render(w io.Writer) error {
 			h.Span(h.Class("track"), g.If(bar.Value > 0, h.I(h.Style("width:"+percent(bar.Value/full))))),
 			h.Span(g.Text(bar.Text)))
 	}
-	return b.figure("bars", nil, h.Div(h.Class("groups"), g.Map(b.Groups, func(group BarGroup) g.Node {
+	return b.figure("bars", nil, h.Div(h.Class("groups"), h.Role("group"), focusable(b.Title), g.Map(b.Groups, func(group BarGroup) g.Node {
 		return h.Div(h.Class("group"), h.H5(g.Text(group.Name)), g.Map(group.Bars, draw))
 	}))).Render(w)
 }

@@ -16,7 +16,7 @@ var (
 	// CSS styles the charts. It takes --paper, --ink, --faint, --rule and --bad from the page.
 	//go:embed charts.css
 	CSS string
-	// Script shows values on hover and on touch. The charts can be read without it.
+	// Script shows values on hover, on touch and by keyboard. The charts can be read without it.
 	//go:embed hover.js
 	Script string
 )

@@ -80,8 +80,9 @@ func TestStripsStackAndLeaveGaps(t *testing.T) {
 func TestEventsThatTouchAreOneSpanAndNamedOnce(t *testing.T) {
 	html := drawn(t, &Strips{End: 9, Events: []Event{{"503", 0, 2}, {"429", 1, 3}, {"503", 6, math.Inf(1)}, {"late", 20, 30}}})
 	assert.Contains(t, html, `d="M0 999 0 0 333 0 333 999M666 999 666 0 999 0 999 999" class="span"`)
-	assert.Equal(t, 1, strings.Count(html, `class="flag"`))
-	assert.Contains(t, html, ">503 (2 times); 429<")
+	assert.NotContains(t, html, `class="flag"`, "the first name has no room before the second")
+	assert.Contains(t, html, ">503 (2 times), from 0 to 2<")
+	assert.Contains(t, html, ">429, from 1 to 3<")
 	assert.NotContains(t, html, "late")
 }
 

@@ -9,14 +9,13 @@ import (
 )
 
 // drawEvents draws the events once, over all the strips.
-func drawEvents(events []Event, x *scale) g.Node {
-	events = slices.DeleteFunc(slices.Clone(events), func(event Event) bool { return event.From >= x.span.max })
+func drawEvents(events []Event, labels g.Node, x *scale) g.Node {
 	const mostShaded = 40
 	class := "events"
 	if len(events) > mostShaded {
 		class += " many"
 	}
-	return h.Div(h.Class(class), shade(events, x), flags(events, x), icon("cursor"), g.Map(events, func(event Event) g.Node {
+	return h.Div(h.Class(class), shade(events, x), labels, icon("cursor"), g.Map(events, func(event Event) g.Node {
 		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.max)), h.Value(event.Label))
 	}))
 }
@@ -46,39 +45,58 @@ func box(left, right int) []spot {
 	return []spot{{left, 0}, {left, resolution}, {right, resolution}, {right, 0}}
 }
 
-// flags names the first event of each kind. A name has the room up to the next, and joins it if that is little.
-func flags(events []Event, x *scale) g.Group {
-	const leastRoom = 0.2
-	var named []Event
+// firstOfEachKind keeps the first event with each label, and adds to the label how often it came.
+func firstOfEachKind(events []Event) []Event {
 	times := map[string]int{}
 	for _, event := range events {
 		times[event.Label]++
 	}
+	var firsts []Event
 	for _, event := range events {
 		n := times[event.Label]
-		if delete(times, event.Label); n == 0 {
-			continue
-		} else if n > 1 {
+		delete(times, event.Label)
+		if n > 1 {
 			event.Label += fmt.Sprintf(" (%d times)", n)
 		}
-		if last := len(named) - 1; last >= 0 && event.From-named[last].From < leastRoom*x.span.max {
-			named[last].Label += "; " + event.Label
-		} else {
-			named = append(named, event)
+		if n > 0 {
+			firsts = append(firsts, event)
 		}
 	}
-	all := make(g.Group, len(named))
-	for i, event := range named {
-		switch {
-		case i+1 < len(named):
-			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(named[i+1].From-event.From))
-		case i == 0 && event.From > (1-2*leastRoom)*x.span.max:
-			all[i] = flagBeside(event.Label, event.From, event.From, x)
-		default:
-			all[i] = flag(event.Label, "left", x.percent(event.From), x.percent(x.span.max-event.From))
+	return firsts
+}
+
+// flags writes each kind of event's name above its start. It reports whether every name has room on a wide chart.
+func flags(events []Event, x *scale) (labels g.Group, fit bool) {
+	const lettersAcross = 64 // of the narrowest plot that shows flags
+	firsts := firstOfEachKind(events)
+	for i, event := range firsts {
+		until := x.span.max
+		if i+1 < len(firsts) {
+			until = firsts[i+1].From
 		}
+		room, label := until-event.From, flag(event.Label, "left", x.percent(event.From), x.percent(until-event.From))
+		if len(firsts) == 1 && event.From > x.span.max/2 {
+			room, label = event.From, flagBeside(event.Label, event.From, event.From, x)
+		}
+		if float64(len(event.Label)) > lettersAcross*room/x.span.max {
+			return nil, false
+		}
+		labels = append(labels, label)
 	}
-	return all
+	return labels, true
+}
+
+// eventKeys names the events in the legend, which shows them wherever the flags have no room.
+func eventKeys(events []Event, times Axis, x *scale) g.Node {
+	return g.Map(firstOfEachKind(events), func(event Event) g.Node {
+		look, when := "key span", "from "+times.text(event.From)
+		if event.From == event.Until {
+			look, when = "key instant", "at "+times.text(event.From)
+		} else if event.Until < x.span.max {
+			when += " to " + times.text(event.Until)
+		}
+		return h.Li(h.Class("event"), icon(look), g.Text(event.Label+", "+when))
+	})
 }
 
 // flagBeside puts a label after a stretch of time, or before it if there is more room there.

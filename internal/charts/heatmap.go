@@ -66,7 +66,7 @@ func (m *HeatMap) Render(w io.Writer) error {
 		rows = append(rows, h.Tr(row))
 	}
 	columns := g.Map(m.Columns, func(name string) g.Node { return h.Th(h.Scope("col"), g.Text(name)) })
-	return m.figure("heatmap", legend, h.Div(h.Class("cells"), h.TabIndex("0"), h.Table(
+	return m.figure("heatmap", legend, h.Div(h.Class("cells"), h.Role("group"), focusable(m.Title), h.Table(
 		h.THead(
 			h.Tr(h.Td(), h.Th(h.Class("axis"), h.ColSpan(strconv.Itoa(len(columns))), g.Text(m.XLabel+" →"))),
 			h.Tr(h.Th(h.Class("axis"), g.Text(m.YLabel+" ↓")), columns)),
@@ -94,7 +94,7 @@ func (m *HeatMap) shades() (legend g.Group, merit func(float64) float64) {
 	for i := range swatches {
 		ramp = append(ramp, h.I(h.Style("background:"+viridis(float64(i)/(swatches-1)))))
 	}
-	legend = g.Group{h.Li(g.Text(m.Value.Label+": worst "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), g.Text("best "+m.Value.text(best))), fitted.logNote()}
+	legend = g.Group{h.Li(g.Text(m.Value.Label+": worst "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), g.Text("best "+m.Value.text(best))), fitted.note()}
 	return legend, func(value float64) float64 {
 		return 1 - float64(fitted.at(value)-fitted.at(best))/float64(cmp.Or(fitted.at(worst)-fitted.at(best), 1))
 	}

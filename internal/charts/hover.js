@@ -1,5 +1,5 @@
 (() => {
-  const box = document.body.appendChild(Object.assign(document.createElement("div"), { id: "hover", hidden: true }));
+  const box = document.body.appendChild(Object.assign(document.createElement("div"), { id: "hover", role: "status", hidden: true }));
 
   const line = (text, value, keyClass) => {
     const row = document.createElement("div");
@@ -54,19 +54,54 @@
     document.querySelector(".pointed")?.classList.remove("pointed");
   };
 
-  const show = (event) => {
-    const target = event.target.closest?.("[data-hover], [data-step], [data-stops]");
+  const show = (target, x, y) => {
     hide();
     if (!target) return;
-    box.replaceChildren(...describe(target, event.clientX));
+    box.replaceChildren(...describe(target, x));
     box.hidden = false;
     box.style.left = 0;
-    const { width, height } = box.getBoundingClientRect(), { clientX: x, clientY: y } = event;
+    const { width, height } = box.getBoundingClientRect();
     box.style.left = Math.max(4, x + width + 20 < document.documentElement.clientWidth ? x + 14 : x - width - 14) + "px";
     box.style.top = (y > height + 20 ? y - height - 14 : y + 18) + "px";
   };
 
-  addEventListener("pointermove", show);
-  addEventListener("pointerdown", show);
-  addEventListener("scroll", hide, true);
+  // The keyboard's place is a step of a strip, a stop of a line chart, or one of a chart's bars, cells or points.
+  let place = 0, typing = false;
+
+  const showPlace = (chart, reveal) => {
+    const { step, stops } = chart.dataset, items = chart.querySelectorAll("[data-hover]");
+    const across = step ? chart.closest(".rows").dataset.end / step : stops?.split("|").length ?? items.length;
+    const count = step ? Math.min(Math.ceil(across), chart.querySelector("data").value.split("|").length) : across;
+    place = Math.max(0, Math.min(place, count - 1));
+    const target = step || stops ? chart : items[place];
+    if (!target) return;
+    if (reveal) target.scrollIntoView({ block: "nearest", inline: "nearest" });
+    const { left, top, width } = target.getBoundingClientRect();
+    show(target, left + width * (target === chart ? (place + 0.5) / across : 0.5), top);
+  };
+
+  const focused = () => document.activeElement?.closest(".chart [tabindex]");
+  const moves = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };
+
+  addEventListener("keydown", (event) => {
+    typing = event.key !== "Escape";
+    if (!typing) hide();
+    if (!focused() || !(event.key in moves) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    place += moves[event.key] * (event.shiftKey ? 10 : 1);
+    showPlace(focused(), true);
+  });
+
+  // The place is kept from strip to strip, so that Tab compares the policies at one time.
+  const follow = () => (typing && focused() ? showPlace(focused()) : hide());
+  const point = (event) => {
+    typing = false;
+    show(event.target.closest?.("[data-hover], [data-step], [data-stops]"), event.clientX, event.clientY);
+  };
+
+  addEventListener("pointermove", point);
+  addEventListener("pointerdown", point);
+  addEventListener("focusin", () => typing && follow());
+  addEventListener("focusout", () => typing && hide());
+  addEventListener("scroll", follow, true);
 })();

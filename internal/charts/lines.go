@@ -50,7 +50,7 @@ func (l *Lines) Render(w io.Writer) error {
 		legend = append(legend, key("marker "+class, line.Name))
 		overlay = append(overlay, reading(line.Name, "marker "+class, strings.Join(line.Texts, "|")))
 	}
-	return l.figure("lines", append(legend, c.y.logNote()),
+	return l.figure("lines", append(legend, c.y.note()),
 		plot(l.Title, c, h.Data("stops", strings.Join(l.Stops, "|")), overlay), c.x.across(),
 	).Render(w)
 }

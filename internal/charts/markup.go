@@ -32,7 +32,7 @@ func plot(label string, c *canvas, overlay ...g.Node) g.Node {
 	ticks := g.Map(c.y.ticks, func(t tick) g.Node {
 		return h.Span(h.Class("y"), h.Style("bottom:"+c.y.percent(t.value)), g.Text(t.text))
 	})
-	return h.Div(h.Class("plot"), h.Role("img"), h.Aria("label", label), c.svg(), ticks, g.Group(overlay))
+	return h.Div(h.Class("plot"), h.Role("img"), focusable(label), c.svg(), ticks, g.Group(overlay))
 }
 
 // across writes the ticks under a plot. A narrow screen drops every other one of many.
@@ -46,8 +46,15 @@ func (s *scale) across() g.Node {
 	}))
 }
 
-// logNote is the legend's entry for a logarithmic scale.
-func (s *scale) logNote() g.Node { return g.If(s.log, h.Li(g.Text("log scale"))) }
+// note is the legend's entry for a scale that is not linear.
+func (s *scale) note() g.Node {
+	return g.Group{g.If(s.log, h.Li(g.Text("log scale"))), g.If(s.root, h.Li(g.Text("square-root scale")))}
+}
+
+// focusable lets the keyboard reach an element, whose values the arrow keys then step through.
+func focusable(label string) g.Node {
+	return g.Group{h.TabIndex("0"), h.Aria("label", label+". The arrow keys read its values.")}
+}
 
 // dot is a marker laid over a drawing, where stretching cannot squash it.
 func (c *canvas) dot(class string, x, y float64, more ...g.Node) g.Node {

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -43,7 +44,7 @@ type Series struct {
 	Name   string
 	Look   Look
 	Values []float64
-	// Stacked rests it on the series before it, which must be as long.
+	// Stacked rests it on top of the series before it, which must be as long.
 	Stacked bool
 	// Format writes its values, if they are not in the unit of the axis.
 	Format func(float64) string
@@ -62,6 +63,9 @@ const (
 	Alarm  Look = "alarm"
 )
 
+// Part is the look of the nth part of a whole, from 0, in a colour that no [Identity] has.
+func Part(n int) Look { return Look(fmt.Sprint("part", n%8)) }
+
 // Level is a value that holds from a time on.
 type Level struct{ From, Value float64 }
 
@@ -79,8 +83,13 @@ func (s *Strips) Render(w io.Writer) error {
 	}
 	y.ticks = s.thinned(y.ticks)
 	rows := g.Map(s.Rows, func(row Strip) g.Node { return s.draw(row, newCanvas(x, y)) })
-	return s.figure(class, append(s.legend(), y.logNote()),
-		h.Div(h.Class("rows"), number("end", x.span.max), drawEvents(s.Events, x), rows), x.across(),
+	events := slices.DeleteFunc(slices.Clone(s.Events), func(event Event) bool { return event.From >= x.span.max })
+	labels, fit := flags(events, x)
+	if !fit {
+		class += " crowded"
+	}
+	return s.figure(class, append(s.legend(), y.note(), eventKeys(events, Axis{Format: s.Clock}, x)),
+		h.Div(h.Class("rows"), number("end", x.span.max), drawEvents(events, labels, x), rows), x.across(),
 	).Render(w)
 }
 
@@ -89,6 +98,8 @@ func (s *Strips) thinned(ticks []tick) []tick {
 	switch last := len(ticks) - 1; {
 	case !s.Tall || last%2 == 1 && last > 3:
 		return []tick{ticks[0], ticks[last]}
+	case s.Y.Root && last > 1:
+		return []tick{ticks[0], ticks[1], ticks[last]}
 	case last > 3:
 		return []tick{ticks[0], ticks[last/2], ticks[last]}
 	}
@@ -123,13 +134,18 @@ func (s *Strips) legend() g.Group {
 // heights gives the top of each series, or NaN where there is nothing of it to draw.
 func (s Strip) heights() [][]float64 {
 	all := make([][]float64, len(s.Series))
+	var below []float64
 	for i, series := range s.Series {
 		all[i] = slices.Clone(series.Values)
 		for step, value := range series.Values {
+			if series.Stacked {
+				all[i][step] = below[step] + value
+			}
+		}
+		below = slices.Clone(all[i])
+		for step, value := range series.Values {
 			if value == 0 {
 				all[i][step] = math.NaN()
-			} else if series.Stacked {
-				all[i][step] += s.Series[i-1].Values[step]
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package conf
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -23,6 +24,21 @@ func YAML(value any) (string, error) {
 	root.Style = 0
 	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
 	return string(text), err
+}
+
+// FlowYAML writes JSON as YAML on one line, with its keys in the same order.
+func FlowYAML(data json.RawMessage) (string, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return "", err
+	}
+	root := document.Content[0]
+	restyle(root)
+	if root.Kind != yaml.ScalarNode {
+		root.Style = yaml.FlowStyle
+	}
+	text, err := yaml.Dump(root, yaml.WithLineWidth(-1))
+	return strings.TrimSpace(string(text)), err
 }
 
 func restyle(node *yaml.Node) {

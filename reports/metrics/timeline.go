@@ -16,6 +16,9 @@ type Timeline struct {
 	OKP50     []Value `json:"ok_p50"`
 	OKP99     []Value `json:"ok_p99"`
 
+	// OpenCalls had fallen due and not yet ended at the end of each step. Older results lack it.
+	OpenCalls []int64 `json:"open_calls,omitempty"`
+
 	Upstreams map[string]UpstreamTimeline `json:"upstreams"`
 
 	// The most breakers of the fleet in that state during each step. Absent if the policy has none.
@@ -31,6 +34,8 @@ type UpstreamTimeline struct {
 	PeakRPS      []int64 `json:"peak_rps"`
 	PeakRetryRPS []int64 `json:"peak_retry_rps"`
 	Queue        []int64 `json:"queue"` // the most that waited during each step
+	// Served counts the calls due in each step that succeeded here. A lone upstream and older results lack it.
+	Served []int64 `json:"served,omitempty"`
 }
 
 const (
@@ -70,8 +75,8 @@ type gauge struct {
 }
 
 type upstreamSeries struct {
-	firstTries, repeats, peak, peakRepeats series
-	queue                                  gauge
+	firstTries, repeats, peak, peakRepeats, served series
+	queue                                          gauge
 
 	tenthEnds           time.Duration
 	inTenth, repeatsNow int64
@@ -79,13 +84,13 @@ type upstreamSeries struct {
 
 // timeline doubles its step whenever a run outgrows it.
 type timeline struct {
-	plan             *Plan
-	step             time.Duration
-	calls, succeeded series
-	latencies        [maxSteps]stopwatch
-	upstreams        []upstreamSeries
-	open, halfOpen   gauge
-	hasBreakers      bool
+	plan                    *Plan
+	step                    time.Duration
+	calls, succeeded, ended series
+	latencies               [maxSteps]stopwatch
+	upstreams               []upstreamSeries
+	open, halfOpen          gauge
+	hasBreakers             bool
 }
 
 func newTimeline(plan *Plan) *timeline {
@@ -106,10 +111,10 @@ func (t *timeline) stepOf(at time.Duration) int {
 
 func (t *timeline) halve() {
 	t.step *= 2
-	sums, highs := []*series{&t.calls, &t.succeeded}, []*series{&t.open.highest, &t.halfOpen.highest}
+	sums, highs := []*series{&t.calls, &t.succeeded, &t.ended}, []*series{&t.open.highest, &t.halfOpen.highest}
 	for i := range t.upstreams {
 		u := &t.upstreams[i]
-		sums, highs = append(sums, &u.firstTries, &u.repeats), append(highs, &u.peak, &u.peakRepeats, &u.queue.highest)
+		sums, highs = append(sums, &u.firstTries, &u.repeats, &u.served), append(highs, &u.peak, &u.peakRepeats, &u.queue.highest)
 	}
 	for _, s := range sums {
 		s.halve(func(a, b int64) int64 { return a + b })
@@ -125,11 +130,17 @@ func (t *timeline) halve() {
 }
 
 func (t *timeline) call(call *Call) {
+	// The end comes first, since it may lengthen the steps. A call that ends on a boundary ends in the step before it.
+	last := t.stepOf(max(call.Due, call.Ended-1))
+	*t.ended.at(last)++
 	step := t.stepOf(call.Due)
 	*t.calls.at(step)++
 	if call.Outcome == policies.OK {
 		*t.succeeded.at(step)++
 		t.latencies[step].add(call.Ended-call.Due, coarse)
+		if call.Upstream != None {
+			*t.upstreams[call.Upstream].served.at(step)++
+		}
 	}
 }
 
@@ -175,16 +186,23 @@ func (t *timeline) finish(end time.Duration) *Timeline {
 		Step: t.step.Seconds(), Calls: t.calls.padded(steps), Succeeded: t.succeeded.padded(steps),
 		Upstreams: map[string]UpstreamTimeline{},
 	}
+	var open int64
 	for step := range steps {
+		open += out.Calls[step] - *t.ended.at(step)
+		out.OpenCalls = append(out.OpenCalls, open)
 		histogram := t.latencies[step].histogram()
 		out.OKP50, out.OKP99 = append(out.OKP50, histogram.Percentile(0.5)), append(out.OKP99, histogram.Percentile(0.99))
 	}
 	for i, name := range t.plan.Upstreams {
 		u := &t.upstreams[i]
-		out.Upstreams[name] = UpstreamTimeline{
+		seen := UpstreamTimeline{
 			FirstTries: u.firstTries.padded(steps), Repeats: u.repeats.padded(steps),
 			PeakRPS: u.peak.padded(steps), PeakRetryRPS: u.peakRepeats.padded(steps), Queue: t.levels(&u.queue, steps),
 		}
+		if len(t.upstreams) > 1 {
+			seen.Served = u.served.padded(steps)
+		}
+		out.Upstreams[name] = seen
 	}
 	if t.hasBreakers {
 		out.BreakersOpen, out.BreakersHalfOpen = t.levels(&t.open, steps), t.levels(&t.halfOpen, steps)

@@ -39,6 +39,19 @@ func TestTimelineIsTheSameHoweverOftenItWasFolded(t *testing.T) {
 				[]int64{int64(len(due)), int64(len(latencies)), int64(all(from, step) - repeats(from, step)), int64(repeats(from, step)), int64(peak), int64(peakRepeats)},
 				[]int64{got.Calls[i], got.Succeeded[i], primary.FirstTries[i], primary.Repeats[i], primary.PeakRPS[i], primary.PeakRetryRPS[i]},
 				"seed %d, step %d", seed, i)
+			var open, served int64
+			for _, call := range h.calls {
+				if call.Due < from+step && call.Ended > from+step {
+					open++
+				}
+				if within(call.Due, from, step) && call.Outcome == policies.OK && call.Upstream == 0 {
+					served++
+				}
+			}
+			require.Equal(t, open, got.OpenCalls[i], "seed %d, step %d", seed, i)
+			if len(got.Upstreams) > 1 {
+				require.Equal(t, served, primary.Served[i], "seed %d, step %d", seed, i)
+			}
 			require.Equal(t, len(latencies) > 0, got.OKP99[i].Known())
 			if len(latencies) > 0 {
 				require.InEpsilon(t, nearestRank(latencies, 500), float64(got.OKP50[i]), 0.07)

@@ -134,6 +134,10 @@ func (d *doubts) eraseFrom(values, answers metrics.Values) {
 func (d *doubts) eraseTimeline(t *metrics.Timeline) {
 	clear(t.Calls)
 	clear(t.Succeeded)
+	clear(t.OpenCalls)
+	for _, upstream := range t.Upstreams {
+		clear(upstream.Served)
+	}
 	for step := range t.Calls {
 		t.OKP50[step], t.OKP99[step] = metrics.NoData(), metrics.NoData()
 	}
