@@ -78,7 +78,7 @@ func TestHTMLShowsHangingCalls(t *testing.T) {
 func TestHTMLSpellsOutPresets(t *testing.T) {
 	page := pageOf(t, simulateText(t, hanging))
 	rows := strings.Join(page.texts(`.block:has(h4:contains("Settings")) tbody td`), "\n")
-	assert.Regexp(t, `^6s\nname: openai-go.*\n(.*\n)*.*max_retries: 2,`, rows)
+	assert.Regexp(t, `^total: 6s\nname: openai-go.*\n(.*\n)*.*max_retries: 2,`, rows)
 }
 
 func TestHTMLExplainsFailuresUnderPassed(t *testing.T) {

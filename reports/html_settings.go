@@ -46,7 +46,7 @@ func (s *Scenario) settingsGrid() Grid {
 				if strings.HasPrefix(text, "{") {
 					text = text[1 : len(text)-1]
 				}
-				add(kind, Cell{Text: text, Note: textIf(kind == "preset" && expanded != nil, "spelt out in the layers below")})
+				add(kind, Cell{Text: text, Note: textIf(kind == "preset" && expanded != nil, "The layers below are the whole policy, with this preset spelt out.")})
 			}
 		}
 	}

@@ -42,11 +42,11 @@ func (b *Bars) Render(w io.Writer) error {
 	}
 	draw := func(bar Bar) g.Node {
 		return h.Div(h.Class("bar "+bar.Identity.Class()), hover(bar.Hover),
-			h.Span(g.Text(bar.Name)),
+			h.Span(textNode(bar.Name)),
 			h.Span(h.Class("track"), g.If(bar.Value > 0, h.I(h.Style("width:"+percent(bar.Value/full))))),
-			h.Span(g.Text(bar.Text)))
+			h.Span(textNode(bar.Text)))
 	}
 	return b.figure("bars", nil, h.Div(h.Class("groups"), h.Role("group"), focusable(b.Title), g.Map(b.Groups, func(group BarGroup) g.Node {
-		return h.Div(h.Class("group"), h.H5(g.Text(group.Name)), g.Map(group.Bars, draw))
+		return h.Div(h.Class("group"), h.H5(textNode(group.Name)), g.Map(group.Bars, draw))
 	}))).Render(w)
 }

@@ -6,6 +6,8 @@ import (
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
+
+	"github.com/drover/drover/internal/escape"
 )
 
 // drawEvents draws the events once, over all the strips.
@@ -16,7 +18,7 @@ func drawEvents(events []Event, labels g.Node, x *scale) g.Node {
 		class += " many"
 	}
 	return h.Div(h.Class(class), shade(events, x), labels, icon("cursor"), g.Map(events, func(event Event) g.Node {
-		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.max)), h.Value(event.Label))
+		return h.DataEl(number("from", event.From), number("until", min(event.Until, x.span.max)), h.Value(escape.Controls(event.Label)))
 	}))
 }
 
@@ -95,18 +97,18 @@ func eventKeys(events []Event, times Axis, x *scale) g.Node {
 		} else if event.Until < x.span.max {
 			when += " to " + times.text(event.Until)
 		}
-		return h.Li(h.Class("event"), icon(look), g.Text(event.Label+", "+when))
+		return h.Li(h.Class("event"), icon(look), textNode(event.Label+", "+when))
 	})
 }
 
 // flagBeside puts a label after a stretch of time, or before it if there is more room there.
-func flagBeside(text string, from, until float64, x *scale) g.Node {
+func flagBeside(label string, from, until float64, x *scale) g.Node {
 	if end := x.span.max; from > end/2 {
-		return flag(text, "right", x.percent(end-from), x.percent(from))
+		return flag(label, "right", x.percent(end-from), x.percent(from))
 	}
-	return flag(text, "left", x.percent(until), x.percent(x.span.max-until))
+	return flag(label, "left", x.percent(until), x.percent(x.span.max-until))
 }
 
-func flag(text, side, offset, room string) g.Node {
-	return h.Span(h.Class("flag"), h.Style(side+":"+offset+";max-width:"+room), g.Text(text))
+func flag(label, side, offset, room string) g.Node {
+	return h.Span(h.Class("flag"), h.Style(side+":"+offset+";max-width:"+room), textNode(label))
 }

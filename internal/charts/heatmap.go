@@ -54,22 +54,22 @@ func (m *HeatMap) Render(w io.Writer) error {
 	}
 	legend, merit := m.shades()
 	if slices.ContainsFunc(slices.Concat(m.Cells...), func(cell HeatCell) bool { return cell.Mark != Unjudged }) {
-		legend = append(legend, h.Li(g.Text(string(Pass)+" passes")), h.Li(g.Text(string(Fail)+" fails")))
+		legend = append(legend, h.Li(textNode(string(Pass)+" passes")), h.Li(textNode(string(Fail)+" fails")))
 	}
 	var rows g.Group
 	for y, name := range m.Rows {
-		row := g.Group{h.Th(h.Scope("row"), g.Text(name))}
+		row := g.Group{h.Th(h.Scope("row"), textNode(name))}
 		for x, cell := range m.Cells[y] {
 			cell.Hover = m.YLabel + " " + name + ", " + m.XLabel + " " + m.Columns[x] + "\n" + cell.Hover
 			row = append(row, m.draw(cell, merit))
 		}
 		rows = append(rows, h.Tr(row))
 	}
-	columns := g.Map(m.Columns, func(name string) g.Node { return h.Th(h.Scope("col"), g.Text(name)) })
+	columns := g.Map(m.Columns, func(name string) g.Node { return h.Th(h.Scope("col"), textNode(name)) })
 	return m.figure("heatmap", legend, h.Div(h.Class("cells"), h.Role("group"), focusable(m.Title), h.Table(
 		h.THead(
-			h.Tr(h.Td(), h.Th(h.Class("axis"), h.ColSpan(strconv.Itoa(len(columns))), g.Text(m.XLabel+" →"))),
-			h.Tr(h.Th(h.Class("axis"), g.Text(m.YLabel+" ↓")), columns)),
+			h.Tr(h.Td(), h.Th(h.Class("axis"), h.ColSpan(strconv.Itoa(len(columns))), textNode(m.XLabel+" →"))),
+			h.Tr(h.Th(h.Class("axis"), textNode(m.YLabel+" ↓")), columns)),
 		h.TBody(rows),
 	))).Render(w)
 }
@@ -94,7 +94,7 @@ func (m *HeatMap) shades() (legend g.Group, merit func(float64) float64) {
 	for i := range swatches {
 		ramp = append(ramp, h.I(h.Style("background:"+viridis(float64(i)/(swatches-1)))))
 	}
-	legend = g.Group{h.Li(g.Text(m.Value.Label+": worst "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), g.Text("best "+m.Value.text(best))), fitted.note()}
+	legend = g.Group{h.Li(textNode(m.Value.Label+": worst "+m.Value.text(worst)), h.Span(h.Class("ramp"), ramp), textNode("best "+m.Value.text(best))), fitted.note()}
 	return legend, func(value float64) float64 {
 		return 1 - float64(fitted.at(value)-fitted.at(best))/float64(cmp.Or(fitted.at(worst)-fitted.at(best), 1))
 	}
@@ -107,7 +107,7 @@ func (m *HeatMap) draw(cell HeatCell, merit func(float64) float64) g.Node {
 		classes["blank"], classes["bright"] = false, merit(cell.Value) > 0.45
 		text, colour = m.Value.text(cell.Value), h.Style("background-color:"+viridis(merit(cell.Value)))
 	}
-	return h.Td(classes, colour, hover(cell.Hover), g.Text(strings.TrimSpace(string(cell.Mark)+" "+text)))
+	return h.Td(classes, colour, hover(cell.Hover), textNode(strings.TrimSpace(string(cell.Mark)+" "+text)))
 }
 
 // viridisStops are evenly spaced colours of the viridis colour map, which also reads in grey.

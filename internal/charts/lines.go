@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	g "maragu.dev/gomponents"
-	h "maragu.dev/gomponents/html"
 )
 
 // Lines joins each thing's values over a few named stops, such as percentiles.
@@ -51,6 +50,6 @@ func (l *Lines) Render(w io.Writer) error {
 		overlay = append(overlay, reading(line.Name, "marker "+class, strings.Join(line.Texts, "|")))
 	}
 	return l.figure("lines", append(legend, c.y.note()),
-		plot(l.Title, c, h.Data("stops", strings.Join(l.Stops, "|")), overlay), c.x.across(),
+		plot(l.Title, c, data("stops", strings.Join(l.Stops, "|")), overlay), c.x.across(),
 	).Render(w)
 }

@@ -66,11 +66,11 @@ func (s *Scatter) Render(w io.Writer) error {
 		if set.Joined {
 			c.trace("line "+set.Identity.Class(), run)
 		}
-		legend = append(legend, g.If(len(run) > 0, h.Li(h.Class(set.class()), icon("marker"), g.Text(set.Name))))
+		legend = append(legend, g.If(len(run) > 0, h.Li(h.Class(set.class()), icon("marker"), textNode(set.Name))))
 	}
 	return s.figure("scatter", legend,
-		h.P(h.Class("axis"), g.Text("↑ "+c.y.label)), plot(s.Title, c, dots),
-		c.x.across(), h.P(h.Class("axis right"), g.Text(c.x.label+" →")),
+		h.P(h.Class("axis"), textNode("↑ "+c.y.label)), plot(s.Title, c, dots),
+		c.x.across(), h.P(h.Class("axis right"), textNode(c.x.label+" →")),
 	).Render(w)
 }
 
@@ -84,7 +84,7 @@ func (s *Scatter) draw(c *canvas, set PointSet, point Point) g.Node {
 	}
 	place := s.X.Label + " " + s.X.text(point.X) + ", " + s.Y.Label + " " + s.Y.text(point.Y)
 	return c.dot(class, point.X, point.Y,
-		hover(cmp.Or(point.Label, set.Name)+"\n"+place+"\n"+point.Hover), g.If(point.Label != "", h.B(g.Text(point.Label))))
+		hover(cmp.Or(point.Label, set.Name)+"\n"+place+"\n"+point.Hover), g.If(point.Label != "", h.B(textNode(point.Label))))
 }
 
 func (s PointSet) drawn() []Point {

@@ -177,10 +177,10 @@ func (s *Strips) draw(row Strip, c *canvas) g.Node {
 	})
 	return h.Div(h.Class("strip "+row.Identity.Class()),
 		h.Div(h.Class("name"),
-			h.B(icon("marker"), g.Text(row.Name)),
-			g.If(row.Note != "", h.Span(g.Text(row.Note))),
-			g.If(row.Alert != "", h.Em(g.Text(row.Alert)))),
-		plot(s.Title+": "+row.Name, c, h.Data("name", row.Name), number("step", row.Step), overflow, readings))
+			h.B(icon("marker"), textNode(row.Name)),
+			g.If(row.Note != "", h.Span(textNode(row.Note))),
+			g.If(row.Alert != "", h.Em(textNode(row.Alert)))),
+		plot(s.Title+": "+row.Name, c, data("name", row.Name), number("step", row.Step), overflow, readings))
 }
 
 // drawLimit leaves a gap where there is no limit, or it is off the scale.

@@ -1,0 +1,45 @@
+// Package text measures, Wraps and joins the text of reports.
+package text
+
+import (
+	"strings"
+
+	"github.com/olekukonko/tablewriter/pkg/twwidth"
+
+	"github.com/drover/drover/internal/slicex"
+)
+
+// Width counts terminal columns as tablewriter does, whatever the locale.
+func Width(text string) int { return twwidth.WidthWithOptions(text, twwidth.Options{}) }
+
+// Cut cuts text after a space where it can, else after a hyphen, else anywhere but
+// before a combining mark. The pieces add up to the text.
+func Cut(text string, width int) []string {
+	var pieces []string
+	for {
+		end, used := len(text), 0
+		for i, r := range text {
+			if used += Width(string(r)); used > width && i > 0 {
+				end = i
+				break
+			}
+		}
+		if end == len(text) {
+			return append(pieces, text)
+		}
+		if space := strings.LastIndexByte(text[:end], ' '); space > 0 {
+			end = space + 1
+		} else if hyphen := strings.LastIndexByte(text[:end], '-'); hyphen > 0 {
+			end = hyphen + 1
+		}
+		pieces, text = append(pieces, text[:end]), text[end:]
+	}
+}
+
+// Wrap breaks escaped text into lines of at most width columns. Text that fits keeps its spaces.
+func Wrap(text string, width int) []string {
+	if Width(text) <= width {
+		return []string{text}
+	}
+	return slicex.Filter(slicex.Map(Cut(text, width), strings.TrimSpace), func(line string) bool { return line != "" })
+}
