@@ -36,14 +36,13 @@ const (
 	Linear      Backoff = "linear"
 )
 
-// Choices implements conf.Chooser.
+// Choices lists the values that a file may give.
 func (Backoff) Choices() []string { return []string{"exponential", "linear"} }
 
 // DelayFactors multiplies the delay by outcome.
 type DelayFactors map[Outcome]float64
 
-// Bind implements conf.Binder.
-func (f *DelayFactors) Bind(node *conf.Node) error {
+func (f *DelayFactors) bind(node *conf.Node) error {
 	var factors conf.Named[float64]
 	if err := conf.Bind(node, &factors); err != nil {
 		return err

@@ -31,10 +31,10 @@ const (
 	EarnedByCalls     Earner = "calls"
 )
 
-// Choices implements conf.Chooser.
+// Choices lists the values that a file may give.
 func (Earner) Choices() []string { return []string{"successes", "calls"} }
 
-// SetDefaults implements conf.Defaulter.
+// SetDefaults makes b the budget that "budget: {}" stands for.
 func (b *Budget) SetDefaults() { *b = Budget{Ratio: 0.1, Burst: 10, EarnedBy: EarnedBySuccesses} }
 
 // Validate checks the settings. A nil budget is valid.

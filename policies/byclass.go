@@ -9,13 +9,16 @@ import (
 // DefaultClass is the name in a [ByClass] for every class that it does not list.
 const DefaultClass = "default"
 
-// ClassLayers is the Name of a traffic class, and as Value its layers.
-type ClassLayers = conf.Entry[Policy]
+// ClassLayers is the layers of one traffic class.
+type ClassLayers struct {
+	Name  string
+	Value Policy
+}
 
 // ByClass gives each traffic class layers of its own. The layers after it are common to all.
 type ByClass struct {
 	// Classes is the whole of its settings: in a file, a list of layers under each name.
-	Classes conf.Named[Policy]
+	Classes []ClassLayers
 }
 
 // NewByClass returns a layer for the given classes.
@@ -24,11 +27,24 @@ func NewByClass(classes ...ClassLayers) *ByClass { return &ByClass{Classes: clas
 // Kind implements [Layer].
 func (*ByClass) Kind() string { return "by_class" }
 
-// Bind implements conf.Binder.
-func (b *ByClass) Bind(node *conf.Node) error { return conf.Bind(node, &b.Classes) }
+func (b *ByClass) bind(node *conf.Node) error {
+	var classes conf.Named[Policy]
+	err := conf.Bind(node, &classes)
+	for _, class := range classes {
+		b.Classes = append(b.Classes, ClassLayers(class))
+	}
+	return err
+}
 
-// MarshalJSON writes the form that [ByClass.Bind] reads.
-func (b *ByClass) MarshalJSON() ([]byte, error) { return b.Classes.MarshalJSON() }
+func (b *ByClass) named() (classes conf.Named[Policy]) {
+	for _, class := range b.Classes {
+		classes = append(classes, conf.Entry[Policy](class))
+	}
+	return classes
+}
+
+// MarshalJSON writes the form that [Parse] reads.
+func (b *ByClass) MarshalJSON() ([]byte, error) { return b.named().MarshalJSON() }
 
 // Validate checks the settings.
 func (b *ByClass) Validate() error {
@@ -55,10 +71,11 @@ func (b *ByClass) checkNames(names Names) error {
 
 // withDefault returns the classes, after an empty default if they have none.
 func (b *ByClass) withDefault() conf.Named[Policy] {
-	if b.Classes.Find(DefaultClass) != nil {
-		return b.Classes
+	classes := b.named()
+	if classes.Find(DefaultClass) != nil {
+		return classes
 	}
-	return append(conf.Named[Policy]{{Name: DefaultClass}}, b.Classes...)
+	return append(conf.Named[Policy]{{Name: DefaultClass}}, classes...)
 }
 
 // Branches implements [Router].

@@ -30,8 +30,8 @@ type FallbackEntry struct {
 	With Policy `json:"with,omitempty"`
 }
 
-// Bind reads a lone name as the upstream.
-func (e *FallbackEntry) Bind(node *conf.Node) error {
+// bind reads a lone name as the upstream.
+func (e *FallbackEntry) bind(node *conf.Node) error {
 	if node.Kind == conf.Scalar {
 		e.Upstream = node.Text
 		return conf.CheckName(e.Upstream)

@@ -34,7 +34,7 @@ const (
 	HeadersLimit  LimiterMode = "headers"
 )
 
-// Choices implements conf.Chooser.
+// Choices lists the values that a file may give.
 func (LimiterMode) Choices() []string { return []string{"fixed", "adaptive", "headers"} }
 
 // NewLimiter returns a token bucket that fills at the given rate and holds its count.

@@ -41,8 +41,7 @@ func Parse(source string, text []byte) (Policy, error) {
 	return policy, conf.Bind(node, &policy)
 }
 
-// Bind implements conf.Binder.
-func (p *Policy) Bind(node *conf.Node) error {
+func (p *Policy) bind(node *conf.Node) error {
 	items := node.Children
 	if node.Kind == conf.Map || node.Kind == conf.Scalar {
 		items = []*conf.Node{node}
@@ -70,12 +69,14 @@ func (p *Policy) Bind(node *conf.Node) error {
 }
 
 // MarshalJSON writes the form that [Parse] reads.
-func (p Policy) MarshalJSON() ([]byte, error) {
+func (p Policy) MarshalJSON() ([]byte, error) { return json.Marshal(p.plain()) }
+
+func (p Policy) plain() any {
 	items := make([]map[string]Layer, len(p))
 	for i, layer := range p {
 		items[i] = map[string]Layer{layer.Kind(): layer}
 	}
-	return json.Marshal(items)
+	return items
 }
 
 // Validate checks every layer's settings.

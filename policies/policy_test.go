@@ -44,9 +44,16 @@ func TestEverySettingSurvivesJSON(t *testing.T) {
 	policy := mustParse(t, everyKey)
 	again := mustParse(t, asJSON(t, policy))
 	assert.Equal(t, asJSON(t, policy), asJSON(t, again))
-	// All but the layers that hold presets, which keep a pointer to their layers.
+	// All but the layers that hold presets, whose settings keep their lines.
 	assert.Equal(t, policy[:2], again[:2])
 	assert.Equal(t, policy.Expand()[3:], again.Expand()[3:])
+}
+
+func TestEverySettingSurvivesAnEdit(t *testing.T) {
+	policy := mustParse(t, everyKey)
+	again, err := policy.With("")
+	require.NoError(t, err)
+	assert.Equal(t, asJSON(t, policy.Expand()), asJSON(t, again))
 }
 
 func TestConstructorsGiveWhatAFileDoes(t *testing.T) {

@@ -1,10 +1,11 @@
 package policies
 
 import (
+	"cmp"
 	_ "embed" // for presets.yaml
+	"encoding/json"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/drover/drover/internal/conf"
 )
@@ -14,49 +15,61 @@ type Preset struct {
 	// Name is one of those that "drover list" shows. In a file it may stand alone.
 	Name string `json:"name"`
 	// Set changes keys of its layers, as in {timeout.total: 30s}.
-	Set Settings `json:"set,omitempty"`
-
-	layers atomic.Pointer[Policy] // kept, since a fleet asks once for each client
+	Set PresetSettings `json:"set,omitzero"`
 }
 
-// NewPreset returns the preset of the given name, with the settings changed.
-func NewPreset(name string, set ...Setting) *Preset { return &Preset{Name: name, Set: set} }
+// PresetSettings is the changes that a file makes to a preset. In Go, use [Policy.With].
+type PresetSettings struct {
+	node *conf.Node // a map from paths to values, which keep their lines for errors
+}
+
+func (s *PresetSettings) bind(node *conf.Node) error {
+	if node.Kind != conf.Map && node.Kind != conf.Null {
+		return node.Errorf("expected paths and values, as in {timeout.total: 30s}")
+	}
+	if len(node.Children) > 0 {
+		s.node = node.Clone()
+	}
+	return nil
+}
+
+// MarshalJSON writes the form that [Parse] reads.
+func (s PresetSettings) MarshalJSON() ([]byte, error) { return json.Marshal(s.node) }
+
+// NewPreset returns the preset of the given name.
+func NewPreset(name string) *Preset { return &Preset{Name: name} }
 
 // Kind implements [Layer].
 func (*Preset) Kind() string { return "preset" }
 
-// Bind reads a lone name too. It applies the settings itself, so that errors in them keep their lines.
-func (p *Preset) Bind(node *conf.Node) error {
+// bind reads a lone name too.
+func (p *Preset) bind(node *conf.Node) error {
 	if node.Kind == conf.Scalar {
 		p.Name = node.Text
 		return nil
 	}
-	if err := conf.BindPlain(node, p); err != nil {
-		return err
+	return conf.BindPlain(node, p)
+}
+
+func (p *Preset) expand() (Policy, error) {
+	layers, err := findPreset(p.Name)
+	if err != nil {
+		return nil, err
 	}
-	base, err := findPreset(p.Name)
-	if set := node.Child("set"); err == nil && set != nil {
-		_, err = base.with(set.Source, set.Clone().Children)
-	}
-	return err
+	set := cmp.Or(p.Set.node, new(conf.Node))
+	return layers.with(set.Source, set.Children)
 }
 
 // Validate checks the name and the settings.
 func (p *Preset) Validate() error {
-	layers, err := findPreset(p.Name)
-	if err == nil {
-		layers, err = layers.With("preset "+p.Name, p.Set...)
-	}
-	p.layers.Store(&layers)
+	_, err := p.expand()
 	return err
 }
 
-// Layers returns what a valid preset stands for.
+// Layers implements [Expander]. It is nil unless the preset is valid.
 func (p *Preset) Layers() Policy {
-	if p.layers.Load() == nil && p.Validate() != nil {
-		return nil
-	}
-	return *p.layers.Load()
+	layers, _ := p.expand()
+	return layers
 }
 
 // Build implements [Layer]. A policy does not call it, since it expands its presets first.

@@ -77,8 +77,9 @@ func TestPresetQuirksOfTiming(t *testing.T) {
 }
 
 func TestPresetMadeInGo(t *testing.T) {
-	preset := NewPreset("Health_Check", Setting{"timeout.total", "1s"})
-	assert.Equal(t, NewTimeout(sec), preset.Layers()[1])
-	preset.Set[0].Value = "soon"
-	assert.ErrorContains(t, Policy{preset}.Validate(), "not a duration")
+	changed, err := Policy{NewPreset("Health_Check")}.With("", Setting{"timeout.total", "1s"})
+	require.NoError(t, err)
+	assert.Equal(t, NewTimeout(sec), changed[1])
+	assert.NotEqual(t, changed[1], NewPreset("health-check").Layers()[1])
+	assert.ErrorContains(t, Policy{NewPreset("helth-check")}.Validate(), `did you mean "health-check"?`)
 }

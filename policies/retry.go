@@ -57,11 +57,13 @@ func (r *Retries) UnmarshalText(text []byte) error {
 }
 
 // MarshalJSON writes a number, or "unlimited".
-func (r Retries) MarshalJSON() ([]byte, error) {
+func (r Retries) MarshalJSON() ([]byte, error) { return json.Marshal(r.plain()) }
+
+func (r Retries) plain() any {
 	if r == Unlimited {
-		return json.Marshal("unlimited")
+		return "unlimited"
 	}
-	return json.Marshal(int64(r))
+	return int64(r)
 }
 
 // HintUse is how Retry-After is used.
@@ -74,7 +76,7 @@ const (
 	IgnoreHint HintUse = "ignore" // the backoff alone
 )
 
-// Choices implements conf.Chooser.
+// Choices lists the values that a file may give.
 func (HintUse) Choices() []string { return []string{"spread", "exact", "ignore"} }
 
 // NewRetry returns the defaults: 5 retries from 1s, doubling up to 60s, with full jitter.

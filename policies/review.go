@@ -79,7 +79,7 @@ func (f Facts) step(node *Node, made map[*Node]*review.Step) *review.Step {
 
 // covers reports whether there are classes, and the layer lists all of them.
 func (b *ByClass) covers(classes []string) bool {
-	return len(classes) > 0 && !slices.ContainsFunc(classes, func(class string) bool { return b.Classes.Index(class) < 0 })
+	return len(classes) > 0 && !slices.ContainsFunc(classes, func(class string) bool { return b.named().Index(class) < 0 })
 }
 
 func (f Facts) rule(node *Node) review.Rule {

@@ -1,8 +1,6 @@
 package policies
 
 import (
-	"encoding/json"
-
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/layerpath"
 )
@@ -15,52 +13,16 @@ type Setting struct {
 	Value string
 }
 
-// Settings is a list of changes. In a file it is a map from paths to values.
-type Settings []Setting
-
-// Bind implements conf.Binder.
-func (s *Settings) Bind(node *conf.Node) error {
-	if node.Kind != conf.Map && node.Kind != conf.Null {
-		return node.Errorf("expected paths and values, as in {timeout.total: 30s}")
-	}
-	*s = nil
-	for _, child := range node.Children {
-		value, err := json.Marshal(child)
-		if err != nil {
-			return err
-		}
-		*s = append(*s, Setting{Path: child.Key, Value: string(value)})
-	}
-	return nil
-}
-
-// MarshalJSON writes the form that [Settings.Bind] reads.
-func (s Settings) MarshalJSON() ([]byte, error) {
-	changes, err := s.parse("")
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(&conf.Node{Kind: conf.Map, Children: changes})
-}
-
-func (s Settings) parse(source string) ([]*conf.Node, error) {
-	changes := make([]*conf.Node, len(s))
-	for i, setting := range s {
+// With returns a copy of the policy, presets expanded, with the settings
+// changed. They are checked together. source names them in errors.
+func (p Policy) With(source string, settings ...Setting) (Policy, error) {
+	changes := make([]*conf.Node, len(settings))
+	for i, setting := range settings {
 		value, err := conf.ParseValue(source, setting.Value)
 		if err != nil {
 			return nil, err
 		}
 		value.Key, changes[i] = setting.Path, value
-	}
-	return changes, nil
-}
-
-// With returns a copy of the policy, presets expanded, with the settings
-// changed. They are checked together. source names them in errors.
-func (p Policy) With(source string, settings ...Setting) (Policy, error) {
-	changes, err := Settings(settings).parse(source)
-	if err != nil {
-		return nil, err
 	}
 	return p.with(source, changes)
 }

@@ -34,11 +34,13 @@ func (w *Window) UnmarshalText(text []byte) error {
 }
 
 // MarshalJSON writes a number of calls, or a duration.
-func (w Window) MarshalJSON() ([]byte, error) {
+func (w Window) MarshalJSON() ([]byte, error) { return json.Marshal(w.plain()) }
+
+func (w Window) plain() any {
 	if w.Length == 0 {
-		return json.Marshal(w.Calls)
+		return w.Calls
 	}
-	return json.Marshal(w.Length)
+	return w.Length
 }
 
 func (w Window) check(key string) error {

@@ -25,8 +25,8 @@ func NewTimeout(total time.Duration) *Timeout { return &Timeout{Total: new(Durat
 // Kind implements [Layer].
 func (*Timeout) Kind() string { return "timeout" }
 
-// Bind reads a lone duration as the total.
-func (t *Timeout) Bind(node *conf.Node) error {
+// bind reads a lone duration as the total.
+func (t *Timeout) bind(node *conf.Node) error {
 	if node.Kind == conf.Scalar {
 		return conf.Bind(node, &t.Total)
 	}

@@ -21,8 +21,8 @@ func NewVia(url string) *Via { return &Via{URL: url} }
 // Kind implements [Layer].
 func (*Via) Kind() string { return "via" }
 
-// Bind reads a lone URL too, and keeps one that may hold a secret out of its errors.
-func (v *Via) Bind(node *conf.Node) error {
+// bind reads a lone URL too, and keeps one that may hold a secret out of its errors.
+func (v *Via) bind(node *conf.Node) error {
 	var err error
 	if node.Kind == conf.Scalar {
 		v.URL = node.Text

@@ -45,6 +45,8 @@ func Bind(node *Node, target any) error {
 	var err error
 	if binder, ok := target.(Binder); ok {
 		err = binder.Bind(node)
+	} else if read := readers[reflect.TypeOf(target)]; read != nil {
+		err = read(target, node)
 	} else {
 		err = BindPlain(node, target)
 	}

@@ -2,7 +2,6 @@ package conf
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -75,15 +74,6 @@ func (n *Node) dropLines() {
 	for _, child := range n.Children {
 		child.dropLines()
 	}
-}
-
-// Encode returns the node that [Bind] would turn back into value.
-func Encode(source string, value any) (*Node, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return ParseValue(source, string(data))
 }
 
 func syntaxError(source string, data []byte, err error) error {

@@ -63,7 +63,7 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		return "by_class", g.lazy(reflect.TypeFor[conf.Named[policies.Policy]]())
 	case *policies.Preset:
 		return "preset", func() *Schema { return g.preset(t) }
-	case *policies.Settings:
+	case *policies.PresetSettings:
 		return "settings", func() *Schema { return orEmpty(&Schema{}) }
 	case *policies.Retries:
 		return "retries", func() *Schema { return anyOf(count(), enum("unlimited")) }
@@ -86,6 +86,9 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 			log.Fatalf("%s reads itself; give it a form in formOf", t)
 		}
 	case encoding.TextUnmarshaler:
+		log.Fatalf("%s reads itself; give it a form in formOf", t)
+	}
+	if conf.HasForm(t) {
 		log.Fatalf("%s reads itself; give it a form in formOf", t)
 	}
 	return "", nil
