@@ -4,11 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/drover/drover/internal/httpattempt"
+	"github.com/drover/drover/internal/httproute"
 )
 
 // TransportConfig is what a [Transport] needs besides its policy. The zero value is usable.
@@ -30,6 +36,25 @@ type TransportConfig struct {
 	OnCall func(CallSummary)
 }
 
+// Upstream is a provider that a [Transport] can send requests to.
+//
+// A request that falls back from one upstream to another keeps its method, its
+// body and the part of its path after the base URL. Any header or query
+// parameter could be a credential, so it keeps only the headers that describe
+// the request (see docs/library.md), and what Forward names.
+type Upstream struct {
+	// BaseURL is as an SDK takes it, such as https://api.example.com/v1. Its query is added to each request.
+	BaseURL string
+	// Header is set on each request to this upstream, and on no other.
+	Header http.Header
+	// Forward names further headers and query parameters that may come along from another upstream.
+	Forward []string
+}
+
+// MaxRequestBody is the longest body, 64 MiB, that a [Transport] keeps in memory in order
+// to send it again. A longer one is repeated only if the request has a GetBody.
+const MaxRequestBody = httpattempt.MaxRequestBody
+
 // CallSummary is how one call went. It holds nothing secret.
 type CallSummary struct {
 	Class    string
@@ -45,14 +70,14 @@ type CallSummary struct {
 // A call that ends with a failing status returns that response, as any
 // RoundTripper does. One that ends with any other failure returns an [*Error].
 type Transport struct {
-	config    TransportConfig
-	upstreams upstreams
-	fleet     *Fleet
-	hosts     hostTable
-	health    healthBoard
-	start     time.Time
-	lastID    atomic.Uint64
-	exchanges sync.Pool // its own, since a timer cannot leave the synctest bubble that made it
+	config     TransportConfig
+	upstreams  httproute.Table
+	fleet      *Fleet
+	hosts      hostTable
+	health     breakerHealth
+	start      time.Time
+	lastID     atomic.Uint64
+	roundTrips sync.Pool // its own, since a timer cannot leave the synctest bubble that made it
 }
 
 // NewTransport checks the policy against the configuration, and returns a transport that follows it.
@@ -61,13 +86,15 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 		return nil, fmt.Errorf("policy: %w", err)
 	}
 	t := &Transport{config: config, start: time.Now()}
-	t.exchanges.New = func() any { return new(exchange) }
+	t.roundTrips.New = func() any { return new(roundTrip) }
 	if config.Base == nil {
 		t.config.Base = http.DefaultTransport
 	}
-	var err error
-	if t.upstreams, err = parseUpstreams(config.Upstreams); err != nil {
-		return nil, err
+	for _, name := range slices.Sorted(maps.Keys(config.Upstreams)) {
+		upstream := config.Upstreams[name]
+		if err := t.upstreams.Add(name, upstream.BaseURL, upstream.Header, upstream.Forward); err != nil {
+			return nil, err
+		}
 	}
 	for node := range policy.Walk() {
 		if fallback, ok := node.Layer.(*Fallback); ok && fallback.Degrade && config.Degraded == nil {
@@ -75,7 +102,10 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 		}
 	}
 	for _, target := range policy.Targets("") {
-		if err := t.upstreams.check(target); err != nil {
+		if target.Via != "" {
+			return nil, errors.New("the policy has a via layer, which is for testing a gateway; remove it and address requests to the gateway")
+		}
+		if err := t.upstreams.Check(target.Upstream); err != nil {
 			return nil, err
 		}
 	}
@@ -86,19 +116,19 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 // RoundTrip implements [http.RoundTripper]. The deadline of the request's
 // context is the call's, and its cancellation ends every wait at once.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	x, err := t.newExchange(request)
+	r, err := t.newRoundTrip(request)
 	if err != nil {
 		if request.Body != nil {
 			request.Body.Close()
 		}
 		return nil, err
 	}
-	handler := t.handlerFor(x)
-	if x.call.Stream {
-		return x.stream(handler)
+	handler := t.handlerFor(r.route.Name(nil), r.call.ID)
+	if r.call.Stream {
+		return r.runStream(handler)
 	}
-	defer x.recycle()
-	return x.finish(handler.Do(&x.call))
+	defer r.recycle()
+	return r.finish(handler.Do(&r.call))
 }
 
 // CloseIdleConnections passes on the call that [http.Client.CloseIdleConnections] makes.
@@ -107,9 +137,9 @@ func (t *Transport) CloseIdleConnections() {
 }
 
 func (t *Transport) sender(target Target) Handler {
-	to := t.upstreams.named(target.Upstream)
+	to := t.upstreams.Named(target.Upstream)
 	return HandlerFunc(func(call *Call) Result {
-		return call.Driver.(*exchange).send(call, to)
+		return call.Driver.(*roundTrip).send(call, to)
 	})
 }
 
@@ -126,3 +156,36 @@ type classKey struct{}
 func WithClass(ctx context.Context, class string) context.Context {
 	return context.WithValue(ctx, classKey{}, class)
 }
+
+// Error is a call that a [Transport] could not complete. Find it with [errors.As].
+type Error struct {
+	// Outcome is how the call ended. It is 500 for an error inside a 2xx response.
+	Outcome Outcome
+	// Upstream is where the last attempt went or, after a refusal, where the request was addressed.
+	Upstream string
+	// Response is the last response, if there was one and it has not been delivered.
+	// Its body is in memory and need not be closed.
+	Response *http.Response
+	// Err is the cause, if there is one. For a timeout it matches [context.DeadlineExceeded].
+	Err error
+}
+
+func (e *Error) Error() string {
+	text := e.Upstream + ": " + e.Outcome.String()
+	switch {
+	case e.Outcome == http.StatusInternalServerError:
+		text += ": an error inside a successful answer"
+	case e.Response != nil:
+		text += " after status " + strconv.Itoa(e.Response.StatusCode)
+	}
+	if e.Err != nil {
+		text += ": " + e.Err.Error()
+	}
+	return text
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// Timeout reports whether a timeout ended the call, as [net.Error] does.
+func (e *Error) Timeout() bool { return e.Outcome == TimedOut }

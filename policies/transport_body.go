@@ -1,55 +1,119 @@
 package policies
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/drover/drover/internal/httpattempt"
 )
 
-// storedBody is an answer in memory, followed by whatever ended the reading of it.
-type storedBody struct {
-	left []byte
-	end  error
+// streamBody is the body of a stream that the user asked for.
+//
+// The layers must stay in force until a stream ends, but RoundTrip must return
+// when it begins. So the policy runs on a goroutine of its own, and the attempt
+// that commits the call hands over its response and writes its events to a pipe.
+// Package httpjudge describes the commit.
+type streamBody struct {
+	reader  *io.PipeReader
+	writer  *io.PipeWriter
+	thread  Env
+	claimed atomic.Bool         // an attempt has begun to write
+	begun   chan *http.Response // gets that attempt's response
+
+	done     chan struct{} // closed when the policy has returned these two
+	response *http.Response
+	err      error
 }
 
-func (b *storedBody) Read(p []byte) (int, error) {
-	n := copy(p, b.left)
-	if b.left = b.left[n:]; len(b.left) > 0 {
-		return n, nil
+// runStream runs the policy on a goroutine, and returns at the first content or when the policy does.
+func (r *roundTrip) runStream(handler Handler) (*http.Response, error) {
+	body := &streamBody{begun: make(chan *http.Response, 1), done: make(chan struct{})}
+	body.reader, body.writer = io.Pipe()
+	r.stream = body
+	body.thread = r.env.Spawn(func(thread Env) {
+		r.call.env = thread
+		body.response, body.err = r.finish(handler.Do(&r.call)) //nolint:bodyclose // it is returned below
+		_ = body.writer.Close()                                 // it cannot fail
+		close(body.done)
+	})
+	select {
+	case response := <-body.begun:
+		return response, nil
+	case <-body.done:
 	}
-	return n, b.end
-}
-
-// WriteTo spares io.Copy its buffer.
-func (b *storedBody) WriteTo(w io.Writer) (int64, error) {
-	n, err := w.Write(b.left)
-	if b.left = b.left[n:]; err == nil && b.end != io.EOF { //nolint:errorlint // a reader ends with io.EOF itself
-		err = b.end
+	if len(body.begun) > 0 {
+		return <-body.begun, nil
 	}
-	return int64(n), err
+	return body.response, body.err
 }
 
-func (*storedBody) Close() error { return nil }
+func (b *streamBody) Read(p []byte) (int, error) {
+	n, err := b.reader.Read(p)
+	if err != nil {
+		<-b.done
+		err = cmp.Or(b.err, io.EOF)
+	}
+	return n, err
+}
 
-// openBody is an answer that is still coming. Closing it ends its attempt.
+// Close returns once the policy has, so that whatever its layers held is free.
+func (b *streamBody) Close() error {
+	b.thread.Cancel()
+	err := b.reader.Close()
+	<-b.done
+	return err
+}
+
+// streamSink takes the events of one attempt, which writes only once it has committed the call.
+type streamSink struct {
+	body      *streamBody
+	attempt   *transportAttempt
+	stopWatch func() bool // set by the first write
+}
+
+func (s *streamSink) Write(p []byte) (int, error) {
+	if s.stopWatch == nil {
+		if s.body.claimed.Swap(true) { // a layer of the user's went on after a commit
+			return 0, io.ErrClosedPipe
+		}
+		// A user who stops reading must not hold the call past its deadline.
+		s.stopWatch = context.AfterFunc(s.attempt.Context(), func() { _ = s.body.writer.Close() })
+		response := *s.attempt.Response
+		response.Header, response.Body = response.Header.Clone(), s.body
+		s.body.begun <- &response
+	}
+	if len(p) == 0 {
+		return 0, nil
+	}
+	return s.body.writer.Write(p)
+}
+
+func (s *streamSink) close() {
+	if s.stopWatch != nil {
+		s.stopWatch()
+	}
+}
+
+// openBody is a body that is still arriving after its call has ended. Closing it ends its attempt.
 type openBody struct {
-	read    storedBody
-	rest    io.ReadCloser
-	attempt *attempt
+	io.ReadCloser
+	attempt  *httpattempt.Attempt
+	upstream string
 }
 
 func (b *openBody) Read(p []byte) (int, error) {
-	if len(b.read.left) > 0 {
-		return b.read.Read(p)
-	}
-	n, err := b.rest.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) && b.attempt.timedOut() {
-		err = &Error{Outcome: TimedOut, Upstream: b.attempt.upstream, Err: withCause(err, context.DeadlineExceeded)}
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && b.attempt.TimedOut() {
+		err = &Error{Outcome: TimedOut, Upstream: b.upstream, Err: withCause(err, context.DeadlineExceeded)}
 	}
 	return n, err
 }
 
 func (b *openBody) Close() error {
-	defer b.attempt.end()
-	return b.rest.Close()
+	defer b.attempt.Close()
+	return b.ReadCloser.Close()
 }

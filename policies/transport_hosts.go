@@ -26,14 +26,14 @@ type hostClient struct {
 	lastCall atomic.Uint64
 }
 
-func (t *Transport) handlerFor(x *exchange) Handler {
+func (t *Transport) handlerFor(host string, call uint64) Handler {
 	t.hosts.mu.RLock()
-	client := t.hosts.clients[x.host]
+	client := t.hosts.clients[host]
 	t.hosts.mu.RUnlock()
 	if client == nil {
-		client = t.addHost(x.host)
+		client = t.addHost(host)
 	}
-	client.lastCall.Store(x.call.ID)
+	client.lastCall.Store(call)
 	return client.handler
 }
 
@@ -91,8 +91,8 @@ func (t *Transport) Health() []BreakerHealth {
 	return health
 }
 
-// healthBoard follows the breakers by their events.
-type healthBoard struct {
+// breakerHealth follows the breakers by their events.
+type breakerHealth struct {
 	mu       sync.Mutex
 	breakers map[uint64]*watchedBreaker
 	added    int
@@ -103,7 +103,7 @@ type watchedBreaker struct {
 	client, order int
 }
 
-func (h *healthBoard) note(event Event, at time.Time) {
+func (h *breakerHealth) note(event Event, at time.Time) {
 	if event.Kind != BreakerAdded && event.Kind != BreakerChanged && event.Outcome != BreakerOpen {
 		return
 	}
@@ -131,7 +131,7 @@ func (h *healthBoard) note(event Event, at time.Time) {
 	}
 }
 
-func (h *healthBoard) forget(client int) {
+func (h *breakerHealth) forget(client int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	maps.DeleteFunc(h.breakers, func(_ uint64, breaker *watchedBreaker) bool { return breaker.client == client })

@@ -56,22 +56,6 @@ type ownClient struct {
 	classify  func(error) policies.Outcome
 }
 
-var errNoResponse = errors.New("the RoundTripper returned neither a response nor an error")
-
-// RoundTrip allows for what an http.Client allows for.
-func (c *ownClient) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := c.transport.RoundTrip(request)
-	switch {
-	case err != nil:
-		return nil, err
-	case response == nil:
-		return nil, errNoResponse
-	case response.Body == nil:
-		response.Body = http.NoBody
-	}
-	return response, nil
-}
-
 // outcomeOf returns policies.OK for an error that has no name of its own.
 func (c *ownClient) outcomeOf(err error) policies.Outcome {
 	if c.classify != nil {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -15,14 +16,14 @@ import (
 
 func (e *engine) newSender(upstream int, via string) policies.Handler {
 	config := &e.job.Scenario.Upstreams[upstream]
-	form := newForm(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets)
+	template := newRequestTemplate(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets)
 	if via != "" {
-		return newRelay(e, config.Name, form, via, e.server.Address(upstream))
+		return newRelay(e, config.Name, template, via, e.server.Address(upstream))
 	}
-	sender := &direct{engine: e, name: config.Name, pool: e.pools[upstream], form: form}
-	for _, header := range form.headers {
+	sender := &direct{engine: e, name: config.Name, pool: e.pools[upstream], template: template}
+	for _, header := range template.headers {
 		var head bytes.Buffer
-		fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", form.path, sender.pool.address)
+		fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", template.path, sender.pool.address)
 		_ = header.Write(&head) // a buffer takes everything
 		sender.heads = append(sender.heads, head.Bytes())
 	}
@@ -32,11 +33,11 @@ func (e *engine) newSender(upstream int, via string) policies.Handler {
 // direct sends attempts straight to an upstream. Unlike an http.Transport it
 // never resends in silence, and it hands nothing over between goroutines.
 type direct struct {
-	engine *engine
-	name   string
-	pool   *pool
-	form   form
-	heads  [][]byte // by class: the part of a request that never changes
+	engine   *engine
+	name     string
+	pool     *pool
+	template requestTemplate
+	heads    [][]byte // by class: the part of a request that never changes
 }
 
 func (d *direct) Do(call *policies.Call) policies.Result {
@@ -49,7 +50,7 @@ func (d *direct) Do(call *policies.Call) policies.Result {
 	return result
 }
 
-func (d *direct) attempt(call *policies.Call, t *driver, began time.Duration) policies.Result {
+func (d *direct) attempt(call *policies.Call, state *driver, began time.Duration) policies.Result {
 	c, err := d.connect(call.Context(), call.FirstContentBy(began))
 	if err != nil {
 		result := d.engine.failure(call, err)
@@ -59,26 +60,26 @@ func (d *direct) attempt(call *policies.Call, t *driver, began time.Duration) po
 		return result
 	}
 	// The end of the run closes every connection, so only a hedge needs watching.
-	stillOurs := func() bool { return true }
+	stopWatch := func() bool { return true }
 	if call.IsFork() {
-		stillOurs = context.AfterFunc(call.Context(), func() {
-			t.call.leave(d.engine.whyGivenUp())
+		stopWatch = context.AfterFunc(call.Context(), func() {
+			state.call.leave(d.engine.whyGivenUp())
 			c.Close()
 		})
 	}
-	t.call.sent.Add(1)
-	result := d.exchange(c, call, t, began)
+	state.call.sent.Add(1)
+	result := d.roundTrip(c, call, state, began)
 	c.countUnbounded(false)
 
 	switch result.Outcome {
 	case policies.Cancelled:
-		t.call.abandoned.Add(1)
-		t.call.leave(d.engine.whyGivenUp())
+		state.call.abandoned.Add(1)
+		state.call.leave(d.engine.whyGivenUp())
 	case policies.TimedOut:
-		t.call.abandoned.Add(1)
-		t.call.leave(policies.TimedOut)
+		state.call.abandoned.Add(1)
+		state.call.leave(policies.TimedOut)
 	}
-	if stillOurs() && c.whole {
+	if stopWatch() && c.reusable {
 		d.pool.put(c)
 	} else {
 		d.pool.discard(c)
@@ -100,14 +101,21 @@ func (d *direct) connect(ctx context.Context, by time.Duration) (*connection, er
 	return d.pool.dial(ctx)
 }
 
-func (d *direct) exchange(c *connection, call *policies.Call, t *driver, began time.Duration) policies.Result {
-	c.engine, c.whole = d.engine, false
-	c.bind(call.FirstContentBy(began))
-	if d.form.targets != nil {
-		return d.exchangeTarget(c, call, t, began)
+func (d *direct) roundTrip(c *connection, call *policies.Call, state *driver, began time.Duration) policies.Result {
+	c.engine, c.reusable = d.engine, false
+	c.setDeadline(call.FirstContentBy(began))
+	if d.template.targets != nil {
+		request, err := d.template.request(context.Background(), "http://"+d.pool.address, call, state.call.record.Class, directMark)
+		if err == nil {
+			err = request.Write(c)
+		}
+		if err != nil {
+			return d.engine.failure(call, err)
+		}
+		return d.receive(c, call, request, began)
 	}
 	c.body = appendBody(c.body[:0], call)
-	c.out = append(c.out[:0], d.heads[t.call.record.Class]...)
+	c.out = append(c.out[:0], d.heads[state.call.record.Class]...)
 	c.out = strconv.AppendUint(append(c.out, callHeader+": "...), call.ID, 10)
 	c.out = append(c.out, "\r\n"+marksHeader+": "+directMark...)
 	if call.HeldBack {
@@ -121,7 +129,7 @@ func (d *direct) exchange(c *connection, call *policies.Call, t *driver, began t
 	return d.receive(c, call, nil, began)
 }
 
-// receive reads the answer to a target's request, or with nil to the engine's own.
+// receive reads the response to a target's request, or with nil to the engine's own.
 func (d *direct) receive(c *connection, call *policies.Call, request *http.Request, began time.Duration) policies.Result {
 	response, err := http.ReadResponse(c.reader, request) //nolint:bodyclose // closing would read on; the connection is kept or closed instead
 	if err != nil {
@@ -130,28 +138,38 @@ func (d *direct) receive(c *connection, call *policies.Call, request *http.Reque
 	if fault := response.Header[server.UnreachableHeader]; len(fault) > 0 {
 		return c.unreachable(call, mockupstream.Kind(fault[0]), began)
 	}
-	result := policies.ReadAnswer(call, response, policies.Reading{Began: began, JSON: expectsJSON(request), Bound: c.bindFunc, Ended: &c.whole})
-	c.whole = c.whole && !response.Close
-	return result
+	options := d.template.readOptions(call, request, began)
+	options.SetDeadline = c.setDeadlineFunc
+	judged := httpjudge.Read(call, response, options)
+	c.reusable = judged.Drained && !response.Close
+	return d.engine.resultOf(judged)
 }
 
 // unreachable acts out a fault in which there is no connection.
 func (c *connection) unreachable(call *policies.Call, fault mockupstream.Kind, began time.Duration) policies.Result {
 	result := policies.Result{Outcome: policies.Network}
-	if c.whole = fault == mockupstream.Refuse; !c.whole {
-		c.bind(call.ConnectBy(began))
+	c.reusable = fault == mockupstream.Refuse
+	if !c.reusable {
+		c.setDeadline(call.ConnectBy(began))
 		_, err := c.reader.Peek(1)
-		result = policies.FailureOf(call, err)
+		result = c.engine.failure(call, err)
 	}
 	result.Unsent = true
 	return result
 }
 
-// failure classifies an error of the transport, and stops the run if it is this machine's.
+// failure is the result of an attempt that ended in an error.
 func (e *engine) failure(call *policies.Call, err error) policies.Result {
-	result := policies.FailureOf(call, err)
-	if result.Outcome == policies.LocalResource {
-		e.runOut(err)
+	return e.resultOf(httpjudge.Failure(call, err))
+}
+
+// resultOf converts a result for the layers, and stops the run if this machine is to blame for it.
+func (e *engine) resultOf(judged httpjudge.Result) policies.Result {
+	if judged.Outcome == httpjudge.LocalResource {
+		e.runOut(judged.Err)
 	}
-	return result
+	return policies.Result{
+		Outcome: policies.Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: policies.BodyFault(judged.Body),
+		HasHint: judged.HasHint, Hint: judged.Hint, Allowances: judged.Allowances,
+	}
 }

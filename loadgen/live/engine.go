@@ -15,6 +15,7 @@ import (
 
 	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -69,7 +70,7 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	defer e.giveUp()
 	e.pacing = policies.NewWallEnv(e.ctx, time.Time{})
 	err := e.open()
-	if policies.IsExhaustion(err) {
+	if httpjudge.IsExhaustion(err) {
 		return loadgen.Result{Problems: []string{ranOut(err)}, Partial: true}, nil
 	} else if err != nil {
 		return loadgen.Result{}, err

@@ -12,16 +12,16 @@ import (
 // connection carries one attempt at a time, written and read on the calling goroutine.
 type connection struct {
 	net.Conn
-	reader  *bufio.Reader
-	out     []byte
-	body    []byte
-	bounded bool // it has a deadline
-	whole   bool // its last answer was read to the end
+	reader   *bufio.Reader
+	out      []byte
+	body     []byte
+	bounded  bool // it has a deadline
+	reusable bool // its last response was read to the end
 
-	pool      *pool
-	engine    *engine
-	bindFunc  func(time.Duration)
-	unbounded bool // it is counted as waiting with no deadline
+	pool            *pool
+	engine          *engine
+	setDeadlineFunc func(time.Duration)
+	unbounded       bool // it is counted as waiting with no deadline
 }
 
 // pool is the connections to one upstream.
@@ -69,7 +69,7 @@ func (p *pool) dial(ctx context.Context) (*connection, error) {
 	}
 	const readBuffer = 2048
 	c := &connection{Conn: conn, reader: bufio.NewReaderSize(conn, readBuffer), pool: p}
-	c.bindFunc = c.bind
+	c.setDeadlineFunc = c.setDeadline
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -104,8 +104,8 @@ func (p *pool) close() {
 	clear(p.all)
 }
 
-// bind sets the time of the run by which the next read must end.
-func (c *connection) bind(by time.Duration) {
+// setDeadline sets the time of the run by which the next read must end.
+func (c *connection) setDeadline(by time.Duration) {
 	deadline := c.engine.deadline(by)
 	if c.bounded || !deadline.IsZero() {
 		_ = c.SetDeadline(deadline) // it fails only once closed, which the next read reports

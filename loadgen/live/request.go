@@ -3,31 +3,35 @@ package live
 import (
 	"bytes"
 	"context"
-	"io"
 	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drover/drover/internal/aiapi"
+	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 )
 
-// form is what the requests to one upstream look like.
-type form struct {
+// requestTemplate is what the requests to one upstream look like.
+type requestTemplate struct {
+	api     *aiapi.API
 	path    string
 	headers []http.Header // by class
 	targets *targets.List // the user's own requests, or nil
 }
 
-func newForm(api mockupstream.API, keys []string, targets *targets.List) form {
-	f := form{path: server.Path(api), targets: targets}
+func newRequestTemplate(api mockupstream.API, keys []string, targets *targets.List) requestTemplate {
+	t := requestTemplate{api: aiapi.Unknown, path: server.Path(api), targets: targets}
+	if api != mockupstream.Plain {
+		t.api = aiapi.ForPath(t.path)
+	}
 	for _, key := range keys {
 		header := http.Header{}
 		switch {
@@ -43,20 +47,20 @@ func newForm(api mockupstream.API, keys []string, targets *targets.List) form {
 				header.Set("Anthropic-Version", "2023-06-01")
 			}
 		}
-		f.headers = append(f.headers, header)
+		t.headers = append(t.headers, header)
 	}
-	return f
+	return t
 }
 
 // request makes one attempt of a call, addressed to a base URL. marks says how it is sent.
-func (f *form) request(ctx context.Context, base string, call *policies.Call, class int, marks string) (*http.Request, error) {
-	method, uri, header := http.MethodPost, f.path, f.headers[class].Clone()
+func (t *requestTemplate) request(ctx context.Context, base string, call *policies.Call, class int, marks string) (*http.Request, error) {
+	method, uri, header := http.MethodPost, t.path, t.headers[class].Clone()
 	var body []byte
 	var err error
-	if f.targets == nil {
+	if t.targets == nil {
 		body = appendBody(nil, call)
 	} else {
-		target := f.targets.For(call.ID)
+		target := t.targets.For(call.ID)
 		if body, err = target.Body(call.Model); err != nil {
 			return nil, err
 		}
@@ -86,19 +90,6 @@ func (f *form) request(ctx context.Context, base string, call *policies.Call, cl
 	return request, nil
 }
 
-// forbidResending keeps net/http from sending a request again, unseen by the layers, when a reused connection dies.
-// It does that to those that it takes for idempotent, unless they have a body that it cannot get again.
-func forbidResending(request *http.Request) {
-	safe := []string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace}
-	if !slices.Contains(safe, request.Method) && request.Header["Idempotency-Key"] == nil && request.Header["X-Idempotency-Key"] == nil {
-		return
-	}
-	if request.GetBody = nil; request.Body == http.NoBody {
-		// Nothing goes on the wire for an empty body in the identity encoding.
-		request.Body, request.TransferEncoding = io.NopCloser(bytes.NewReader(nil)), []string{"identity"}
-	}
-}
-
 // appendBody writes a request that both AI APIs take. The upstream knows the
 // size of the prompt from the call, so the prompt need not be that long.
 func appendBody(b []byte, call *policies.Call) []byte {
@@ -111,19 +102,11 @@ func appendBody(b []byte, call *policies.Call) []byte {
 	return append(b, `"}]}`...)
 }
 
-// exchangeTarget is exchange for a request of the user's own.
-func (d *direct) exchangeTarget(c *connection, call *policies.Call, t *driver, began time.Duration) policies.Result {
-	request, err := d.form.request(context.Background(), "http://"+d.pool.address, call, t.call.record.Class, directMark)
-	if err == nil {
-		err = request.Write(c)
+// readOptions say how to judge the response to a request. nil stands for the engine's own request.
+func (t *requestTemplate) readOptions(call *policies.Call, request *http.Request, began time.Duration) httpjudge.Options {
+	options := httpjudge.Options{Began: began, Deadline: call.Deadline}
+	if request == nil || request.Method != http.MethodHead {
+		options.API = t.api
 	}
-	if err != nil {
-		return d.engine.failure(call, err)
-	}
-	return d.receive(c, call, request, began)
-}
-
-// expectsJSON reports whether the answer to a request has a body to judge. nil stands for the engine's own request.
-func expectsJSON(request *http.Request) bool {
-	return request == nil || request.Method != http.MethodHead
+	return options
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/drover/drover/internal/aiapi"
+	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -55,7 +57,10 @@ func TestAClientReadsWhatTheModelDecided(t *testing.T) {
 			require.NoError(t, err)
 			var call policies.Call
 			call.Begin(policies.NewWallEnv(t.Context(), time.Now()), 1, policies.Request{Stream: c.body == streamed})
-			assert.Equal(t, c.want, policies.ReadAnswer(&call, response, policies.Reading{JSON: true}), c)
+			got := httpjudge.Read(&call, response, httpjudge.Options{Deadline: call.Deadline, API: aiapi.Unknown})
+			assert.Equal(t, c.want, policies.Result{
+				Outcome: policies.Outcome(got.Outcome), Committed: got.Committed, Body: policies.BodyFault(got.Body), HasHint: got.HasHint, Hint: got.Hint,
+			}, c)
 			response.Body.Close()
 			assert.Equal(t, c.want.Outcome, (<-r.ended).Outcome, c)
 			assert.Equal(t, c.want.Outcome, <-r.finished, c)

@@ -1,4 +1,4 @@
-package policies
+package httpjudge
 
 import (
 	"context"
@@ -9,27 +9,21 @@ import (
 	"syscall"
 )
 
-// FailureOf classifies the error of a transport by its type, never by its text.
-// A failed dial, whatever its outcome, is marked Unsent.
-func FailureOf(call *Call, err error) Result {
-	result := Result{Outcome: Network, Unsent: isDial(err)}
-	switch {
-	case call.Cancelled():
-		result.Outcome = Cancelled
-	case IsExhaustion(err):
-		result.Outcome = LocalResource
-	case isTimeout(err):
-		result.Outcome = TimedOut
-	}
-	return result
+// Failure classifies the error of a dial or a round trip by its type, never by its text.
+func Failure(call Call, err error) Result {
+	return Result{Outcome: outcomeOfError(call, err), Unsent: isDial(err), Err: err}
 }
 
-// brokenOff is [FailureOf] for an error that came while a body was being read and passed on.
-func brokenOff(call *Call, err error) Result {
-	if _, ours := errors.AsType[sinkError](err); ours {
-		return Result{Outcome: Cancelled}
+func outcomeOfError(call Call, err error) Outcome {
+	switch {
+	case call.Cancelled():
+		return Cancelled
+	case IsExhaustion(err):
+		return LocalResource
+	case isTimeout(err):
+		return TimedOut
 	}
-	return Result{Outcome: FailureOf(call, err).Outcome}
+	return Network
 }
 
 func isDial(err error) bool {

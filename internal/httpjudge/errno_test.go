@@ -1,19 +1,20 @@
-package policies
+package httpjudge
 
 import (
 	"net"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 )
 
+type liveCall struct{ Call }
+
+func (liveCall) Cancelled() bool { return false }
+
 func TestRunningOutOfSocketsIsNotTheUpstreamsFailure(t *testing.T) {
-	var call Call
-	call.Begin(NewWallEnv(t.Context(), time.Now()), 1, Request{})
 	for _, errno := range exhaustion {
 		err := &net.OpError{Op: "dial", Err: os.NewSyscallError("socket", errno)}
-		assert.Equal(t, Result{Outcome: LocalResource, Unsent: true}, FailureOf(&call, err), errno)
+		assert.Equal(t, Result{Outcome: LocalResource, Unsent: true, Err: err}, Failure(liveCall{}, err), errno)
 	}
 }

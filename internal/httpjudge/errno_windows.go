@@ -1,4 +1,4 @@
-package policies
+package httpjudge
 
 import (
 	"syscall"

@@ -1,6 +1,6 @@
 //go:build !windows
 
-package policies
+package httpjudge
 
 import "syscall"
 

@@ -1,0 +1,99 @@
+package httpjudge
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/drover/drover/internal/aiapi"
+)
+
+// The most of a body that is held in memory. A longer one is judged by its status alone.
+const (
+	MaxBody    = 1 << 20
+	maxAPIBody = 16 << 20
+)
+
+// The statuses that are outcomes.
+const leastStatus, greatestStatus = 300, 599
+
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func readBody(call Call, response *http.Response, options *Options) Result {
+	const mostPooled = 256 << 10
+	api, limit := options.API, maxAPIBody
+	if api == nil || !Succeeded(response) || IsEncoded(response.Header) {
+		api, limit = nil, MaxBody
+	}
+	var body, kept []byte
+	var more bool
+	var err error
+	if options.Keep {
+		body, more, err = ReadUpTo(BufferFor(response.ContentLength), response.Body, limit)
+		kept = body
+	} else {
+		pooled := bodyBuffers.Get().(*[]byte)
+		defer bodyBuffers.Put(pooled)
+		body, more, err = ReadUpTo(*pooled, response.Body, limit)
+		if cap(body) <= mostPooled {
+			*pooled = body[:0]
+		}
+	}
+	if more {
+		api = nil
+	}
+	// A long success is read to its end, but an endless error page is not worth a connection.
+	if more && err == nil && !options.Keep && Succeeded(response) {
+		more = false
+		_, err = io.Copy(io.Discard, response.Body)
+	}
+	if err != nil {
+		return Result{Outcome: outcomeOfError(call, err), Kept: kept, Err: err}
+	}
+	return Result{Outcome: outcomeOfBody(response.StatusCode, body, api), Kept: kept, Drained: !more}
+}
+
+func outcomeOfBody(status int, body []byte, api *aiapi.API) Outcome {
+	switch {
+	case status == http.StatusTooManyRequests && aiapi.SpentQuota(body):
+		return Quota
+	case status >= leastStatus && status <= greatestStatus:
+		return Outcome(status)
+	case status/100 != 2:
+		return Network
+	case api != nil:
+		return outcomeOfKind(api.Body(body))
+	}
+	return OK
+}
+
+func outcomeOfKind(kind aiapi.Kind) Outcome {
+	switch kind {
+	case aiapi.Failure:
+		return http.StatusInternalServerError
+	case aiapi.Malformed:
+		return Network
+	}
+	return OK
+}
+
+// ReadUpTo appends body to buffer, and stops one byte past limit. more is true if it stopped there.
+func ReadUpTo(buffer []byte, body io.Reader, limit int) (read []byte, more bool, err error) {
+	for err == nil && len(buffer) <= limit {
+		if len(buffer) == cap(buffer) {
+			buffer = slices.Grow(buffer, min(len(buffer)+bytes.MinRead, limit+1-len(buffer)))
+		}
+		var n int
+		n, err = body.Read(buffer[len(buffer):min(cap(buffer), limit+1)])
+		buffer = buffer[:len(buffer)+n]
+	}
+	if err == io.EOF {
+		return buffer, false, nil
+	}
+	return buffer, len(buffer) > limit, err
+}
+
+// BufferFor returns room for a body of the stated length, up to [MaxBody], and for the read that finds its end.
+func BufferFor(length int64) []byte { return make([]byte, 0, min(max(length, 0), MaxBody)+1) }

@@ -1,0 +1,144 @@
+// Package httpjudge reads an HTTP response and says how the attempt went. The
+// transport and the live engine both use it, so they judge alike.
+//
+// # Committing a stream
+//
+// Content that a user has seen cannot be taken back, so a stream has two phases.
+//
+// Until its first content, events such as a role or a ping are held in memory.
+// The user has seen nothing, so a failure can still be retried, hedged or moved
+// to a fallback, and the first-token timeout applies.
+//
+// At the first content the reader calls [Call.Commit]. If a hedged attempt got
+// there first, this one ends as [Cancelled]. Otherwise the held events and all
+// later ones go to [Options.Sink], the idle timeout applies, and the result is
+// Committed however it ends, which stops every further attempt.
+package httpjudge
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/drover/drover/internal/aiapi"
+	"github.com/drover/drover/internal/hints"
+	"github.com/drover/drover/internal/ratelimit"
+)
+
+// Outcome is a failing HTTP status or one of the names below. The numbers are
+// those of policies.Outcome, which this package cannot import.
+type Outcome uint16
+
+// The outcomes that are not a status.
+const (
+	OK            Outcome = 0
+	TimedOut      Outcome = 1
+	Network       Outcome = 2
+	Quota         Outcome = 3
+	Cancelled     Outcome = 9
+	LocalResource Outcome = 11
+)
+
+// BodyFault is how the body of a 2xx failed. The numbers are those of policies.BodyFault.
+type BodyFault uint8
+
+// The ways in which a body fails. The zero value is none.
+const (
+	ContentFault BodyFault = iota + 1 // an error object, malformed JSON, or a stream that fails
+	LengthFault                       // an unstreamed body that ends early
+)
+
+// Forever is a time that never comes, as in package policies.
+const Forever time.Duration = 1 << 61
+
+// Call is the call that an attempt belongs to. All times are on its clock. A *policies.Call is one.
+type Call interface {
+	Now() time.Duration
+	Cancelled() bool
+	Commit() bool
+	FirstContentBy(began time.Duration) time.Duration
+	NextContentBy(last time.Duration) time.Duration
+}
+
+// Options say how to read one response.
+type Options struct {
+	// Began is when the attempt began. The caller has already limited its reads to call.FirstContentBy(Began).
+	Began time.Duration
+	// Deadline is the call's, or Forever.
+	Deadline time.Duration
+	// API is the one that a 2xx body must conform to. With nil, any whole body is a success.
+	API *aiapi.API
+	// SetDeadline, if not nil, is told of each change to the time by which the next read must end.
+	SetDeadline func(time.Duration)
+	// Keep asks for [Result.Kept], and leaves the rest of a body that is too long to judge unread.
+	Keep bool
+	// Sink, if not nil, gets a stream from its commit on. If a write fails, the attempt is cancelled. It needs Keep.
+	Sink io.Writer
+}
+
+// Result is how an attempt went. Its first fields mean what they do in policies.Result.
+type Result struct {
+	Outcome    Outcome
+	Committed  bool
+	Unsent     bool
+	Body       BodyFault
+	HasHint    bool
+	Hint       time.Duration
+	Allowances *ratelimit.Allowances
+
+	Drained bool   // the body was read to its end, so the connection can be used again
+	Kept    []byte // what was read and not written to the sink
+	Err     error  // why sending or reading failed
+}
+
+// Read reads a response and judges it. It does not close the body.
+//
+// A 2xx is [OK] and any other status is its number. But a spent quota is
+// [Quota], an error inside a 2xx is 500, and a cut or malformed body is [Network].
+func Read(call Call, response *http.Response, options Options) Result {
+	var result Result
+	streamed := Succeeded(response) && IsReadableStream(response)
+	if streamed {
+		result = readStream(call, response.Body, &options)
+	} else {
+		result = readBody(call, response, &options)
+	}
+	if Succeeded(response) && (result.Outcome == Network || result.Outcome >= leastStatus) {
+		result.Body = ContentFault
+		if !streamed && !result.Drained {
+			result.Body = LengthFault
+		}
+	}
+	result.ReadHints(response.Header)
+	return result
+}
+
+// ReadHints fills in what the headers say about when to retry and about rate limits.
+func (r *Result) ReadHints(header http.Header) {
+	headers := hints.Headers{Header: header, Now: time.Now}
+	if headers.Any() {
+		r.Hint, r.HasHint = headers.RetryAfter()
+		r.Allowances = headers.Allowances()
+	}
+}
+
+// Succeeded reports whether the status is a 2xx.
+func Succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+// IsEventStream reports whether the values of a Content-Type or Accept header start with text/event-stream.
+func IsEventStream(values []string) bool {
+	const mediaType = "text/event-stream"
+	return len(values) > 0 && len(values[0]) >= len(mediaType) && strings.EqualFold(values[0][:len(mediaType)], mediaType)
+}
+
+// IsReadableStream reports whether the body is an event stream that is not compressed.
+func IsReadableStream(response *http.Response) bool {
+	return IsEventStream(response.Header["Content-Type"]) && !IsEncoded(response.Header)
+}
+
+// IsEncoded reports whether a body is compressed, so that nothing can be said of what is in it.
+func IsEncoded(header http.Header) bool {
+	values := header["Content-Encoding"]
+	return len(values) > 0 && values[0] != "" && !strings.EqualFold(values[0], "identity")
+}
