@@ -2,13 +2,14 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -24,28 +25,31 @@ the longest wait that one call can come to, and warns of settings that cannot wo
 			if err != nil {
 				return err
 			}
-			for _, scenario := range selected.Scenarios {
-				printReview(cmd.OutOrStdout(), scenario)
-			}
-			for _, skipped := range selected.Skipped {
-				printLine(cmd.OutOrStdout(), "%s: skipped, as %s", skipped.Name, skipped.Reason)
-			}
-			return nil
+			return blocks.Write(cmd.OutOrStdout(), reports.Table, func(blocks.Medium) *blocks.Document { return checkReport(selected) })
 		},
 	}
 	choice.addFlags(cmd)
 	return cmd
 }
 
-func printReview(w io.Writer, scenario *scenarios.Scenario) {
-	printLine(w, "%s: ok", scenario.Name)
-	for _, policy := range scenario.Policies {
-		review := scenario.Review(policy.Value)
-		printLine(w, "  %s: %s; %s", policy.Name, worstAttempts(review), worstWait(review))
-		for _, warning := range review.Warnings {
-			printLine(w, "    warning: %s", warning)
+func checkReport(selected *scenarios.Selection) *blocks.Document {
+	report := &blocks.Document{}
+	for _, scenario := range selected.Scenarios {
+		outline := blocks.Outline{Text: scenario.Name + ": ok"}
+		for _, policy := range scenario.Policies {
+			review := scenario.Review(policy.Value)
+			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review), worstWait(review))}
+			for _, warning := range review.Warnings {
+				line.Under = append(line.Under, blocks.Outline{Text: fmt.Sprint("warning: ", warning)})
+			}
+			outline.Under = append(outline.Under, line)
 		}
+		report.Body = append(report.Body, outline)
 	}
+	for _, skipped := range selected.Skipped {
+		report.Body = append(report.Body, blocks.Outline{Text: skipped.Name + ": skipped, as " + skipped.Reason})
+	}
+	return report
 }
 
 func worstAttempts(review policies.Review) string {
