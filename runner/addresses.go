@@ -33,9 +33,9 @@ func CheckAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
 
 // checkGateways finds a gateway that cannot be measured, before its policy is blamed for that.
 func checkGateways(scenario *scenarios.Scenario, allowRemote bool) error {
-	const patience = 5 * time.Second
+	const probeTimeout = 5 * time.Second
 	return eachGateway(scenario, func(gateway *url.URL) error {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 		defer cancel()
 		var problems []string
 		if err := live.Probe(ctx, gateway, allowRemote); err != nil {

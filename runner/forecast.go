@@ -25,14 +25,14 @@ type need struct {
 const (
 	forecastTime   = 250 * time.Millisecond
 	chunksInAnswer = 3 // streamed chunks that cost as much as one request
-	mostWarm       = 2000
+	maxWarm        = 2000
 	socketsForRun  = 4 // a listener or two, and two timers
 )
 
 // sockets counts both ends of every connection, since the upstream is in this process.
 func (n need) sockets() int { return 2*max(n.held, n.burst) + socketsForRun }
 
-func (n need) warm(sockets int) int { return max(0, min(max(n.held, n.burst), mostWarm, sockets/4)) }
+func (n need) warm(sockets int) int { return max(0, min(max(n.held, n.burst), maxWarm, sockets/4)) }
 
 // forecast asks the simulator what each policy will need. Where it cannot say
 // quickly, as for a gateway, the load and a few retries stand in.
@@ -43,13 +43,13 @@ func forecast(ctx context.Context, e *entry) []need {
 		const guessedAmplification = 3
 		n := &needs[i]
 		*n = need{length: cmp.Or(s.Duration.Std(), time.Minute), burst: s.Load.LargestBurst(), work: s.PeakRate() * guessedAmplification}
-		n.rehearse(ctx, s, policy.Value)
+		n.simulate(ctx, s, policy.Value)
 		n.work *= 1 + s.StreamedChunks()/chunksInAnswer
 	}
 	return needs
 }
 
-func (n *need) rehearse(ctx context.Context, s *scenarios.Scenario, policy policies.Policy) {
+func (n *need) simulate(ctx context.Context, s *scenarios.Scenario, policy policies.Policy) {
 	ctx, cancel := context.WithTimeout(ctx, forecastTime)
 	defer cancel()
 	job := loadgen.Job{Scenario: s, Policy: policy, Seed: s.Seed, Plan: s.Plan(), LongestDrain: live.LongestDrain}

@@ -11,12 +11,12 @@ import (
 	"github.com/drover/drover/loadgen/live"
 )
 
-// What may run side by side without one run disturbing another.
+// These limits keep runs that share the machine from disturbing one another.
 const (
-	mostSideBySide  = 12
-	workForEachCore = 2500 // requests a second; a core can do some ten times that
-	longestStagger  = 230 * time.Millisecond
-	timeToWarm      = 100 * time.Millisecond
+	maxParallel     = 12
+	requestsPerCore = 2500 // requests a second; a core can do some ten times that
+	maxStagger      = 230 * time.Millisecond
+	warmUpTime      = 100 * time.Millisecond
 )
 
 // runLive makes an entry's runs in real time, in groups that the machine can carry.
@@ -27,7 +27,8 @@ func runLive(ctx context.Context, e *entry) error {
 	}
 	needs := forecast(ctx, e)
 	sockets := socketsLeft()
-	if e.Problems = checkFit(e, needs, sockets); len(e.Problems) > 0 {
+	e.Problems = checkFit(e, needs, sockets)
+	if len(e.Problems) > 0 {
 		return nil
 	}
 	groups := groupRuns(runs, needs, sockets)
@@ -54,7 +55,7 @@ func groupRuns(runs []*run, needs []need, sockets int) (groups [][]*run) {
 	for _, r := range runs {
 		next, last := needs[r.policy], len(groups)-1
 		work, used = work+next.work, used+next.sockets()
-		if last < 0 || alone || len(groups[last]) == mostSideBySide || used > sockets || work > float64(workForEachCore*runtime.GOMAXPROCS(0)) {
+		if last < 0 || alone || len(groups[last]) == maxParallel || used > sockets || work > float64(requestsPerCore*runtime.GOMAXPROCS(0)) {
 			groups, last, work, used = append(groups, nil), last+1, next.work, next.sockets()
 		}
 		groups[last] = append(groups[last], r)
@@ -64,8 +65,8 @@ func groupRuns(runs []*run, needs []need, sockets int) (groups [][]*run) {
 
 // runGroup starts its runs apart, within one second, so that bursts and waves on whole seconds do not coincide.
 func runGroup(ctx context.Context, group []*run, needs []need, sockets int) error {
-	stagger := min(longestStagger, time.Second/time.Duration(len(group)))
-	first := time.Now().Add(timeToWarm)
+	stagger := min(maxStagger, time.Second/time.Duration(len(group)))
+	first := time.Now().Add(warmUpTime)
 	running, ctx := errgroup.WithContext(ctx)
 	for i, r := range group {
 		options := live.Options{

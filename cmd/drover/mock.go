@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/mockrun"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/runner/mock"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -16,7 +16,7 @@ type mockCommand struct {
 	selection selection
 	output    output
 	records   records
-	options   mock.Options
+	options   mockrun.Options
 }
 
 func newMock() *cobra.Command {
@@ -45,7 +45,8 @@ With a --format other than table, stdout holds the report alone and all else goe
 func (m *mockCommand) run(cmd *cobra.Command, args []string) error {
 	names, command := args, []string(nil)
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		if names, command = args[:dash], args[dash:]; len(command) == 0 {
+		names, command = args[:dash], args[dash:]
+		if len(command) == 0 {
 			return errors.New("there is no command after --; add one, or remove the -- to serve until Ctrl-C")
 		}
 	}
@@ -62,7 +63,8 @@ func (m *mockCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(m.records.commit(), m.output.write(cmd.OutOrStdout(), results)); err == nil {
+	err = errors.Join(m.records.commit(), m.output.write(cmd.OutOrStdout(), results))
+	if err == nil {
 		warnIfInvalid(cmd, results)
 		err = exitFor(results)
 	}
@@ -91,7 +93,7 @@ func (m *mockCommand) open(cmd *cobra.Command, names []string) (*scenarios.Scena
 }
 
 func (m *mockCommand) serve(cmd *cobra.Command, scenario *scenarios.Scenario, command []string) (*reports.Results, error) {
-	served, err := mock.Start(scenario, m.options)
+	served, err := mockrun.Start(scenario, m.options, mockrun.DefaultLimits)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +106,7 @@ func (m *mockCommand) serve(cmd *cobra.Command, scenario *scenarios.Scenario, co
 	}
 	if len(command) > 0 {
 		defer fmt.Fprintln(out) // the command's last line may have no end
-		return served.Run(cmd.Context(), mock.Command{Args: command, Stdin: cmd.InOrStdin(), Stdout: out, Stderr: cmd.ErrOrStderr()})
+		return served.Run(cmd.Context(), mockrun.Command{Args: command, Stdin: cmd.InOrStdin(), Stdout: out, Stderr: cmd.ErrOrStderr()})
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "Serving until Ctrl-C. Faults are timed from the first request.")
 	<-cmd.Context().Done()

@@ -18,7 +18,7 @@ func (e *engine) newSender(upstream int, via string) policies.Handler {
 	config := &e.job.Scenario.Upstreams[upstream]
 	template := newRequestTemplate(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets)
 	if via != "" {
-		return newRelay(e, config.Name, template, via, e.server.Address(upstream))
+		return newRelay(e, config.Name, template, via, e.ports.Address(upstream))
 	}
 	sender := &direct{engine: e, name: config.Name, pool: e.pools[upstream], template: template}
 	for _, header := range template.headers {

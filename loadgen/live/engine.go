@@ -16,6 +16,7 @@ import (
 	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/httpjudge"
+	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -36,6 +37,7 @@ type engine struct {
 	job     *loadgen.Job
 	options Options
 	server  *server.Server
+	ports   *listen.Ports
 	fleet   *policies.Fleet
 	pools   []*pool // by upstream
 	gateway *http.Transport
@@ -48,13 +50,13 @@ type engine struct {
 	pacing  *policies.WallEnv // the pacer's, for waiting only
 	nextDue alarm.Alarm       // wakes it
 
-	// What the threads are doing, to tell when all that are left hang.
+	// The goroutines that run calls, and those of them that wait with no deadline. They show when every open call hangs.
 	threads, untimed atomic.Int64
 
-	mu        sync.Mutex // the server's too
+	mu        sync.Mutex // guards what follows, and the server's model
 	schedule  *loadgen.Schedule
 	recorder  *metrics.Recorder
-	calls     ledger
+	calls     loadCalls
 	handedOut fifo.Queue[*openCall] // due, and not yet taken by a worker
 	problems  []string
 }
@@ -62,7 +64,7 @@ type engine struct {
 // Run makes one run in real time. If ctx ends first, the result is partial. No goroutine or socket outlives it.
 func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result, error) {
 	e := &engine{
-		job: &job, options: options, calls: newLedger(len(job.Plan.Upstreams)), gateway: newGatewayTransport(options.AllowRemote),
+		job: &job, options: options, calls: newLoadCalls(len(job.Plan.Upstreams)), gateway: newGatewayTransport(options.AllowRemote),
 		schedule: loadgen.NewSchedule(job.Scenario, job.Seed),
 	}
 	e.recorder = metrics.NewRecorder(e.watchServing(job.Plan))
@@ -95,18 +97,25 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 
 // open takes what a run needs from the system. closeDown gives it back.
 func (e *engine) open() (err error) {
-	if e.nextDue, err = alarm.Fine(func() { e.pacing.Wake() }); err != nil {
+	e.nextDue, err = alarm.Fine(func() { e.pacing.Wake() })
+	if err != nil {
 		return err
 	}
-	e.server, err = server.Start(server.Config{
-		Upstreams: e.job.Scenario.Upstreams, Seed: e.job.Seed, Calls: &e.calls, Observer: e.recorder, Lock: &e.mu, OnAcceptError: e.runOut,
-	})
+	upstreams := e.job.Scenario.Upstreams
+	e.server = server.New(server.Config{Upstreams: upstreams, Seed: e.job.Seed, Calls: &e.calls, Observer: e.recorder, Lock: &e.mu})
+	err = e.server.UseFineTimer()
+	if err == nil {
+		// With no limits and no port faults, a refusal can only be a connection that could not be accepted.
+		e.ports, err = listen.Open(listen.Config{Upstreams: upstreams, Handler: e.server.Handler, OnRefused: func(_ string, cause error) { e.runOut(cause) }})
+	}
 	if err != nil {
+		e.server.Close()
 		e.nextDue.Close()
 		return err
 	}
+	e.ports.Serve()
 	for upstream := range e.job.Scenario.Upstreams {
-		e.pools = append(e.pools, newPool(e.server.Address(upstream)))
+		e.pools = append(e.pools, newPool(e.ports.Address(upstream)))
 	}
 	return nil
 }
@@ -160,6 +169,7 @@ func (e *engine) closeDown() {
 		time.Sleep(step)
 	}
 	e.awaitGateway()
+	e.ports.Close()
 	e.server.Close()
 }
 

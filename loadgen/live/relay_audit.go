@@ -17,7 +17,7 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-// relayed is what came back from gateways and clients, to hold against what the upstreams saw.
+// relayed is what came back from gateways and clients, to compare with what the upstreams saw.
 type relayed struct {
 	abandoned atomic.Bool // a gateway was left with a request that it may still be working on
 
@@ -26,13 +26,13 @@ type relayed struct {
 	unseen  int64 // successes of calls that no upstream had an attempt of
 }
 
-// runMark begins the mark of a relayed attempt, and digits follow.
+// runMark begins the id of this run, which each relayed attempt carries.
 const runMark = "r"
 
 func newRunMark() string { return runMark + strconv.FormatUint(rand.Uint64(), 10) + "." }
 
 // isFromAnotherRun finds what a gateway goes on retrying from an earlier turn, whose calls had the same ids.
-func (l *ledger) isFromAnotherRun(attempt *server.Attempt) bool {
+func (l *loadCalls) isFromAnotherRun(attempt *server.Attempt) bool {
 	marks := attempt.HTTP.Header[marksHeader]
 	return len(marks) > 0 && strings.HasPrefix(marks[0], runMark) && !strings.HasPrefix(marks[0], l.run)
 }
@@ -40,26 +40,27 @@ func (l *ledger) isFromAnotherRun(attempt *server.Attempt) bool {
 const noAttempts = "the gateway or client answered %d times, yet the mock saw no attempt from it; " +
 	"point it at the upstream's listen address, with a path that the upstream's API serves, and turn its cache off"
 
-func (l *ledger) sawNoneRelayed() bool { return l.indirect == 0 && l.strangers == 0 }
+func (l *loadCalls) sawNoneRelayed() bool { return l.indirect == 0 && l.unmatched == 0 }
 
-// sighting is what the upstreams saw of the attempts that a gateway or a client made for one call.
-type sighting struct {
+// route is where a gateway or a client took one call.
+type route struct {
 	reached, served bool
 	upstream        int // the one that served it, or else the last that it reached
 }
 
-func (s *sighting) arrivedAt(upstream int) {
-	if s.reached = true; !s.served {
+func (s *route) arrivedAt(upstream int) {
+	s.reached = true
+	if !s.served {
 		s.upstream = upstream
 	}
 }
 
-// watchServing adds to a plan what finds the upstream that a gateway chose, if it has a choice.
+// watchServing makes a plan note which upstream served each call, where a gateway chooses among several.
 func (e *engine) watchServing(plan metrics.Plan) metrics.Plan {
 	hasGateway := slices.ContainsFunc(e.job.Policy.Targets(""), func(target policies.Target) bool { return Gateway(target) != "" })
 	if others := plan.OnAttempt; hasGateway && len(plan.Upstreams) > 1 {
 		plan.OnAttempt = func(attempt *metrics.Attempt) {
-			if c := e.calls.byID[attempt.Call]; c != nil && attempt.Outcome == policies.OK && !c.seen.served {
+			if c, ok := e.calls.table.Find(attempt.Call); ok && attempt.Outcome == policies.OK && !c.seen.served {
 				c.seen.served, c.seen.upstream = true, attempt.Upstream
 			}
 			if others != nil {
@@ -72,13 +73,13 @@ func (e *engine) watchServing(plan metrics.Plan) metrics.Plan {
 
 // noteAnswer stops a run early whose gateway gets its answers elsewhere, perhaps from a provider that charges for them.
 func (e *engine) noteAnswer(call *openCall, outcome policies.Outcome) {
-	const mostUnseen = 20
+	const maxUnseen = 20
 	e.mu.Lock()
 	e.relayed.answers++
 	if outcome == policies.OK && !call.seen.reached {
 		e.relayed.unseen++
 	}
-	answers, elsewhere := e.relayed.answers, e.relayed.unseen >= mostUnseen && e.calls.sawNoneRelayed()
+	answers, elsewhere := e.relayed.answers, e.relayed.unseen >= maxUnseen && e.calls.sawNoneRelayed()
 	e.mu.Unlock()
 	if elsewhere {
 		e.invalidate(noAttempts, answers)
@@ -109,7 +110,8 @@ func (e *engine) awaitGateway() {
 	}
 	for waited := time.Duration(0); waited < longest && e.ctx.Err() == nil; waited += quiet {
 		before := arrived()
-		if time.Sleep(quiet); arrived() == before {
+		time.Sleep(quiet)
+		if arrived() == before {
 			return
 		}
 	}
@@ -117,11 +119,17 @@ func (e *engine) awaitGateway() {
 
 // auditRelays keeps a finished run from claiming what the upstreams could not see.
 func (e *engine) auditRelays(result *loadgen.Result) {
-	switch untied := e.calls.strangers; {
-	case untied > 0:
-		result.Summary.ForgetTies()
+	switch unmatched := e.calls.unmatched; {
+	case unmatched > 0:
+		facts := metrics.Repeats | metrics.Pairing | metrics.WhichEarly
+		if len(e.job.Plan.Upstreams) > 1 {
+			facts |= metrics.ServingUpstream
+		}
+		var unknown metrics.Unknown
+		unknown.Add(facts, "some attempts could not be tied to calls")
+		result.Summary.Forget(unknown, e.job.Plan.Wanted)
 		found := fmt.Sprintf("%d attempts could not be tied to a call of this run, as when a gateway drops the header %s or sends requests of its own",
-			untied, callHeader)
+			unmatched, callHeader)
 		if slices.ContainsFunc(e.job.Scenario.Upstreams, hasFaultsByCall) {
 			result.Problems = append(result.Problems, found+", so faults with first or per did not do as they say; have it pass the header on")
 		} else {

@@ -17,8 +17,8 @@ const MaxOpenCalls = 50_000
 
 const (
 	superviseEvery = 25 * time.Millisecond
-	mostLate       = 0.01
-	hopelesslyLate = 5 * time.Second
+	maxLateShare   = 0.01            // of the calls
+	maxLag         = 5 * time.Second // behind the schedule
 )
 
 const keepUpRemedy = "lower the rate, use a quieter machine, or use --engine sim"
@@ -36,8 +36,9 @@ func (e *engine) supervise(done <-chan struct{}) {
 			e.closeConnections()
 		case <-ticker.C:
 			overdue, hanging := e.inspect()
-			// The counts are not read in one instant, so they must say so more than once.
-			if seenHanging++; !hanging {
+			// The counts are not read in one instant, so a hang must show on several ticks in a row.
+			seenHanging++
+			if !hanging {
 				seenHanging = 0
 			}
 			if overdue || seenHanging > 2 {
@@ -53,7 +54,7 @@ func (e *engine) inspect() (overdue, hanging bool) {
 	e.server.With(func(now time.Duration, model *mockupstream.Model) {
 		held = model.Held()
 		e.job.Reach(now)
-		e.calls.sweep(now)
+		e.calls.table.Expire(now)
 		if e.schedule.NextDue() != agenda.Never || e.handedOut.Len() > 0 {
 			return
 		}
@@ -72,7 +73,7 @@ func (e *engine) inspect() (overdue, hanging bool) {
 
 // audit lists what makes a finished run invalid.
 func (e *engine) audit(summary *metrics.Summary) (problems []string) {
-	if calls := float64(summary.Metrics["calls"]); float64(summary.Late) > mostLate*calls && len(e.problems) == 0 {
+	if calls := float64(summary.Metrics["calls"]); float64(summary.Late) > maxLateShare*calls && len(e.problems) == 0 {
 		problems = append(problems, fmt.Sprintf("the harness could not keep up: %d of %.0f calls left more than %s late; %s",
 			summary.Late, calls, metrics.LateAfter, keepUpRemedy))
 	}

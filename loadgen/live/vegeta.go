@@ -33,7 +33,7 @@ func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop boo
 		e.mu.Lock()
 		due, exhausted, open := e.schedule.NextDue(), e.schedule.Exhausted(), e.calls.open
 		if due <= now {
-			e.handOut()
+			e.takeDue()
 		}
 		e.mu.Unlock()
 		switch {
@@ -45,8 +45,8 @@ func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop boo
 			}
 			e.pacing.Park(policies.Forever)
 			continue
-		case now-due > hopelesslyLate:
-			e.invalidate("the harness could not keep up: it fell %s behind the schedule; %s", hopelesslyLate, keepUpRemedy)
+		case now-due > maxLag:
+			e.invalidate("the harness could not keep up: it fell %s behind the schedule; %s", maxLag, keepUpRemedy)
 		case open >= MaxOpenCalls:
 			e.invalidate("more than %d calls were open at once; add a timeout, %s", MaxOpenCalls, keepUpRemedy)
 		}
@@ -58,11 +58,10 @@ func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop boo
 // Rate is part of vegeta.Pacer, but the Attacker never asks for it.
 func (p *pacer) Rate(time.Duration) float64 { return p.job.Scenario.PeakRate() }
 
-// handOut makes the next due call ready for a worker. The lock is held.
-func (e *engine) handOut() {
+// takeDue makes the next due call ready for a worker. The lock is held.
+func (e *engine) takeDue() {
 	c := new(openCall)
 	e.schedule.Take(&c.record.Origin, &c.request)
-	c.call.Driver = &driver{call: c}
 	e.recorder.CallDue(&c.record)
 	e.calls.add(c)
 	e.handedOut.Push(c)

@@ -157,6 +157,7 @@ func TestWorkWhoseCallerLeftCountsAsServedAtTheClose(t *testing.T) {
 		cancel()
 	}()
 	require.Error(t, r.do(r.attempt(ctx, question)).err)
+	r.ports.Close()
 	r.server.Close()
 	attempt := <-r.ended
 	assert.True(t, attempt.Wasted)

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -33,6 +34,7 @@ type rig struct {
 	t         *testing.T
 	api       mockupstream.API
 	server    *server.Server
+	ports     *listen.Ports
 	transport http.Transport
 	direct    bool
 
@@ -56,10 +58,13 @@ func start(t *testing.T, api mockupstream.API, keys string) *rig {
 	root, err := conf.Parse("test", []byte("only: {api: "+string(api)+", "+keys+"}"))
 	require.NoError(t, err)
 	require.NoError(t, conf.Bind(root, &config.Upstreams))
-	r.server, err = server.Start(config)
+	r.server = server.New(config)
+	r.ports, err = listen.Open(listen.Config{Upstreams: config.Upstreams, Handler: r.server.Handler, OnRefused: func(why string, _ error) { t.Error(why) }})
 	require.NoError(t, err)
+	r.ports.Serve()
 	t.Cleanup(func() {
 		r.transport.CloseIdleConnections()
+		r.ports.Close()
 		r.server.Close()
 	})
 	return r
@@ -83,7 +88,7 @@ type answer struct {
 }
 
 func (r *rig) request(ctx context.Context, method, path string, body io.Reader, header ...string) *http.Request {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+r.server.Address(0)+path, body)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+r.ports.Address(0)+path, body)
 	require.NoError(r.t, err)
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])

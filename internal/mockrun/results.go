@@ -1,4 +1,4 @@
-package mock
+package mockrun
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// stop returns the results, which tell of the command too if there was one.
+// stop returns the results, with an expectation for the command if there was one.
 func (m *Mock) stop(command *ending) (*reports.Results, error) {
 	m.close()
 	s := m.session.Load()
@@ -29,8 +29,8 @@ func (m *Mock) stop(command *ending) (*reports.Results, error) {
 		return nil, err
 	}
 	scenario.Policies = []reports.Policy{runner.Pool(scenarios.OutsideClient, []reports.Run{{Seed: scenario.Seed, Whole: summary}}, false)}
-	scenario.Valid, scenario.Partial = len(s.problems) == 0, command != nil && command.interrupted
-	scenario.Problems = slices.Concat(s.problems, s.caveats())
+	scenario.Valid, scenario.Partial = len(s.refusals) == 0, command != nil && command.interrupted
+	scenario.Problems = slices.Concat(s.problems(), s.caveats())
 	scenario.Expectations = runner.Judge(&scenario, m.scenario.Claims, false)
 	if command != nil {
 		scenario.Expectations = append(scenario.Expectations, command.expectation())
@@ -41,20 +41,31 @@ func (m *Mock) stop(command *ending) (*reports.Results, error) {
 }
 
 func (s *session) summary() (*metrics.Summary, error) {
-	l := s.ledger
-	l.closeAll()
-	summary, err := s.recorder.Finish(l.last)
+	s.calls.Close()
+	summary, err := s.recorder.Finish(s.calls.Last)
 	if err != nil {
 		return nil, err
 	}
-	summary.Metrics["futile_retries"], summary.Metrics["instant_retries"] = metrics.Value(l.manners.futile), metrics.Value(l.manners.instant)
-	doubts := l.verdict()
+	summary.Metrics[metrics.FutileRetries] = metrics.Value(s.calls.Violations.Futile)
+	summary.Metrics[metrics.InstantRetries] = metrics.Value(s.calls.Violations.Instant)
+	unknown := s.unknown()
 	if !s.started {
-		// A client that went elsewhere must not pass for one that caused no trouble.
-		doubts.raise(everyTie, whyNoAttempts)
+		// A client that sent its requests elsewhere must not pass as one that caused no trouble.
+		unknown.Add(metrics.EveryMatch, whyNoAttempts)
 	}
-	doubts.erase(summary, s.mock.scenario.Wanted())
+	summary.Forget(unknown, s.mock.scenario.Wanted())
 	return summary, nil
+}
+
+// problems lists what makes the run invalid.
+func (s *session) problems() (problems []string) {
+	for _, why := range slices.Sorted(maps.Keys(s.refusals)) {
+		if cause := s.refusals[why]; cause != nil {
+			why += ": " + cause.Error()
+		}
+		problems = append(problems, "the mock turned requests away, as "+why)
+	}
+	return problems
 }
 
 // describe draws the faults over the time that the client was there, whatever the scenario's duration.
@@ -65,10 +76,11 @@ func (s *session) describe() (reports.Scenario, error) {
 		return described, err
 	}
 	served := *m.scenario
-	served.Duration = units.Duration(s.ledger.last.Truncate(time.Millisecond) + time.Millisecond)
+	served.Duration = units.Duration(s.calls.Last.Truncate(time.Millisecond) + time.Millisecond)
 	asServed, err := runner.Describe(&served, reports.Mock)
 	described.Stage, described.Runs, described.Command = asServed.Stage, 1, runner.Command(m.scenario, reports.Mock, m.options.Read)
-	if described.Windows = nil; !s.started {
+	described.Windows = nil
+	if !s.started {
 		described.Duration = 0
 		return described, err
 	}
@@ -86,19 +98,12 @@ func (s *session) describe() (reports.Scenario, error) {
 	return described, err
 }
 
-// caveats lists what a reader must know about figures that are sound.
+// caveats lists what a reader must know about a run that is valid.
 func (s *session) caveats() (caveats []string) {
 	if !s.started {
 		caveats = append(caveats, "NO ATTEMPTS: no request reached an upstream's API. Is the client's base URL the mock's?")
 	}
-	if doubts := s.ledger.verdict(); s.ledger.tiedByBody && doubts[repeats] == "" {
-		caveats = append(caveats, "A request that had failed and came again is counted as a retry, since nothing else ties this client's attempts. "+
-			"If new calls can repeat a request, "+naming+".")
-	}
-	if restarts := s.ledger.restarts; restarts > 0 {
-		caveats = append(caveats, fmt.Sprintf("%d of the calls had the body of one that had failed, and are counted as new since the SDK said so. "+
-			"If they are retries that the program makes around the SDK, %s.", restarts, naming))
-	}
+	caveats = append(caveats, s.calls.Caveats(s.unknown())...)
 	for _, upstream := range slices.Sorted(maps.Keys(s.changed)) {
 		caveats = append(caveats, fmt.Sprintf("The faults of %s were replaced through the control API, first at %s.",
 			upstream, s.changed[upstream].Round(time.Millisecond)))

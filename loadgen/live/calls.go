@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -17,7 +17,7 @@ import (
 
 // How an attempt tells the upstream about itself. A gateway may drop headers, so the prompt names the call too.
 const (
-	callHeader   = "X-Drover-Call"
+	callHeader   = calls.Header
 	marksHeader  = "X-Drover-Marks"
 	directMark   = "d"
 	heldBackMark = "h"
@@ -40,70 +40,58 @@ type openCall struct {
 	leaving atomic.Uint32
 
 	// Under the engine's lock.
-	received  int32
-	seen      sighting
-	histories []mockupstream.History
-	first     [1]mockupstream.History // spares the usual run an allocation
+	received int32
+	seen     route
+	entry    calls.Entry[*openCall]
 }
 
-// ledger ties the attempts that the upstreams receive to the calls that sent them. The engine's lock guards it.
-type ledger struct {
-	upstreams int
-	byID      map[uint64]*openCall
-	strays    fifo.Queue[*openCall]
+// loadCalls matches the attempts that the upstreams receive to the calls of the load. The engine's lock guards it.
+type loadCalls struct {
+	table     *calls.Table[*openCall] // by number
 	open      int
-	strangers uint64
+	unmatched uint64 // attempts that named no call of this run
 	run       string // tells this run's relayed attempts from those of an earlier one on the same port
 	indirect  int64  // attempts that a gateway or a client sent, and that named their call
 
-	sent, received int64 // attempts written by the engine itself, of calls that have ended and of any
+	sent, received int64 // attempts that the engine itself wrote for calls that have ended, and those that arrived for any call
 	lost           int64 // those that failed, were not abandoned, and never arrived
 }
 
-// strayFor is how long a call is remembered after its end, for a gateway that goes on retrying.
-const strayFor = 30 * time.Second
+// keepEnded is how long a call is remembered after its end, for a gateway that goes on retrying.
+const keepEnded = 30 * time.Second
 
-func newLedger(upstreams int) ledger {
-	return ledger{upstreams: upstreams, byID: map[uint64]*openCall{}, run: newRunMark()}
+func newLoadCalls(upstreams int) loadCalls {
+	return loadCalls{table: calls.NewTable[*openCall](upstreams, nil), run: newRunMark()}
 }
 
-func (l *ledger) add(c *openCall) {
-	c.histories = c.first[:]
-	if l.upstreams > 1 {
-		c.histories = make([]mockupstream.History, l.upstreams)
-	}
-	l.byID[c.record.Call] = c
+func (l *loadCalls) add(c *openCall) {
+	l.table.Add(&c.entry, c)
+	c.entry.SetName(c.record.Call)
 	l.open++
 }
 
-func (l *ledger) end(c *openCall) {
+func (l *loadCalls) end(c *openCall) {
 	l.open--
 	l.sent += int64(c.sent.Load())
 	l.lost += int64(max(0, c.sent.Load()-c.abandoned.Load()-c.received))
 	if c.strayed.Load() || c.received < c.sent.Load() {
-		l.strays.Push(c)
+		c.entry.KeepUntil(c.record.Ended + keepEnded)
 	} else {
-		delete(l.byID, c.record.Call)
-	}
-}
-
-func (l *ledger) sweep(now time.Duration) {
-	for l.strays.Len() > 0 && l.strays.Peek().record.Ended+strayFor < now {
-		delete(l.byID, l.strays.Pop().record.Call)
+		c.entry.Remove()
 	}
 }
 
 // Identify implements server.Calls.
-func (l *ledger) Identify(now time.Duration, attempt *server.Attempt) {
+func (l *loadCalls) Identify(now time.Duration, attempt *server.Attempt) {
 	id, named := callNamedBy(attempt)
-	c := l.byID[id]
-	if !named || c == nil || l.isFromAnotherRun(attempt) {
-		// It is load like any other, but see auditRelays.
-		l.strangers++
-		attempt.Origin, attempt.History = metrics.Origin{Call: 1<<62 + l.strangers, Due: now}, new(mockupstream.History)
+	c, found := l.table.Find(id)
+	if !named || !found || l.isFromAnotherRun(attempt) {
+		// It counts as load, and auditRelays withholds the figures that would need its call.
+		l.unmatched++
+		attempt.Origin, attempt.History = metrics.Origin{Call: 1<<62 + l.unmatched, Due: now}, new(mockupstream.History)
 		return
 	}
-	attempt.Origin, attempt.History, attempt.Owner = c.record.Origin, &c.histories[attempt.Upstream], c
+	c.entry.Attach(attempt, c.record.Origin)
 	attempt.Request.PromptTokens, attempt.Request.OutputTokens = c.request.PromptTokens, c.request.OutputTokens
 	if marks := attempt.HTTP.Header[marksHeader]; len(marks) > 0 {
 		attempt.Direct, attempt.HeldBack = strings.Contains(marks[0], directMark), strings.Contains(marks[0], heldBackMark)
@@ -140,5 +128,5 @@ func (c *openCall) WhyLeft() policies.Outcome {
 	return policies.TimedOut
 }
 
-// leave must come before the connection is closed, which is when the upstream asks why.
+// leave notes why an attempt is abandoned. Call it before closing the connection, since the upstream asks then.
 func (c *openCall) leave(why policies.Outcome) { c.leaving.Store(uint32(why)) }

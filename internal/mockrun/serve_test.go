@@ -1,4 +1,4 @@
-package mock
+package mockrun
 
 import (
 	"context"
@@ -24,9 +24,13 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // Only the choice of addresses runs here, so nothing is bound whatever it decides.
-func TestOtherAddressesNeedLeave(t *testing.T) {
+func TestOtherAddressesNeedAllowRemote(t *testing.T) {
 	addresses := func(keys string, options Options) ([]string, error) {
-		return (&Mock{scenario: parse(t, "upstreams: {backup: {}, primary: {"+keys+"}}"), options: options}).addresses()
+		upstreams, err := (&Mock{scenario: parse(t, "upstreams: {backup: {}, primary: {"+keys+"}}"), options: options}).addressed()
+		if err != nil {
+			return nil, err
+		}
+		return []string{upstreams[0].Value.Listen, upstreams[1].Value.Listen}, nil
 	}
 	for _, remote := range []string{":8080", "0.0.0.0:8080", "[::]:8080", "192.0.2.1:8080", "example.invalid:8080"} {
 		_, err := addresses("", Options{Listen: remote})
@@ -35,18 +39,18 @@ func TestOtherAddressesNeedLeave(t *testing.T) {
 		assert.ErrorContains(t, err, "--allow-remote")
 		chosen, err := addresses("", Options{Listen: remote, AllowRemote: true})
 		assert.NoError(t, err)
-		assert.Equal(t, []string{"127.0.0.1:0", remote}, chosen)
+		assert.Equal(t, []string{"", remote}, chosen)
 	}
 	chosen, err := addresses("listen: '0.0.0.0:1'", Options{Listen: "localhost:2"})
 	assert.NoError(t, err)
-	assert.Equal(t, []string{"127.0.0.1:0", "localhost:2"}, chosen)
+	assert.Equal(t, []string{"", "localhost:2"}, chosen)
 	_, err = addresses("", Options{Listen: "8080", AllowRemote: true})
 	assert.ErrorContains(t, err, "write it like")
 }
 
 func TestAPortInUseIsAnError(t *testing.T) {
-	taken := strings.TrimPrefix(serve(t, upstream(""), usualLimits).URL(), "http://")
-	_, err := Start(parse(t, "upstreams: {backup: {}, primary: {}}"), Options{Listen: taken})
+	taken := strings.TrimPrefix(serve(t, upstream(""), DefaultLimits).URL(), "http://")
+	_, err := Start(parse(t, "upstreams: {backup: {}, primary: {}}"), Options{Listen: taken}, DefaultLimits)
 	assert.ErrorIs(t, err, syscall.EADDRINUSE)
 }
 
@@ -66,10 +70,10 @@ func TestTheTimelineStartsAtTheFirstAttempt(t *testing.T) {
 }
 
 func TestARefuseFaultShutsThePortAndReopensIt(t *testing.T) {
-	l := serve(t, "upstreams: {primary: {}, backup: {}}", usualLimits)
+	l := serve(t, "upstreams: {primary: {}, backup: {}}", DefaultLimits)
 	setFaults := func(faults string) {
 		request := l.request(http.MethodPut, "/drover/faults?upstream=primary", faults)
-		request.URL.Host = l.ports[1].address.String()
+		request.URL.Host = l.ports.Address(1)
 		status, _, err := l.try(request)
 		require.NoError(t, err)
 		require.Equal(t, http.StatusNoContent, status)
@@ -91,11 +95,11 @@ func TestARefuseFaultShutsThePortAndReopensIt(t *testing.T) {
 	eventually(t, func() bool { status, _ := l.attempt(); return status == http.StatusOK })
 	results := l.results()
 	assert.True(t, results.Passed)
-	assertNoData(t, results, whyShut, tied...)
+	assertNoData(t, results, whyShut, matched...)
 }
 
 func TestARefuseWindowWaitsForTheFirstAttempt(t *testing.T) {
-	l := serve(t, upstream("faults: [{kind: refuse, until: 1h}]"), usualLimits)
+	l := serve(t, upstream("faults: [{kind: refuse, until: 1h}]"), DefaultLimits)
 	_, err := l.attempt()
 	assert.Error(t, err)
 	assert.NotErrorIs(t, err, syscall.ECONNREFUSED)
@@ -104,7 +108,7 @@ func TestARefuseWindowWaitsForTheFirstAttempt(t *testing.T) {
 
 func TestARefuseFaultThatSparesSomeAttemptsKeepsThePortOpen(t *testing.T) {
 	for _, faults := range []string{"{kind: refuse, first: 1}", "{status: 503, probability: 1%}, {kind: refuse}"} {
-		l := serve(t, upstream("faults: ["+faults+"]"), usualLimits)
+		l := serve(t, upstream("faults: ["+faults+"]"), DefaultLimits)
 		_, err := l.attempt()
 		assert.ErrorIs(t, err, syscall.ECONNRESET)
 		assertFigures(t, l.results(), figures{"calls": 1, "outcome(network)": 1})
@@ -112,7 +116,7 @@ func TestARefuseFaultThatSparesSomeAttemptsKeepsThePortOpen(t *testing.T) {
 }
 
 func TestStoppingEndsTheCallsThatHang(t *testing.T) {
-	l := serve(t, upstream("faults: [{kind: timeout}]"), usualLimits)
+	l := serve(t, upstream("faults: [{kind: timeout}]"), DefaultLimits)
 	failed := make(chan error)
 	go func() { _, err := l.attempt(); failed <- err }()
 	eventually(t, func() bool { return l.Counts().Upstreams["primary"].InFlight == 1 })
@@ -121,7 +125,7 @@ func TestStoppingEndsTheCallsThatHang(t *testing.T) {
 }
 
 func (l live) dial() net.Conn {
-	conn, err := net.Dial("tcp", l.ports[0].address.String())
+	conn, err := net.Dial("tcp", l.ports.Address(0))
 	require.NoError(l.t, err)
 	l.t.Cleanup(func() { conn.Close() })
 	require.NoError(l.t, conn.SetDeadline(time.Now().Add(time.Minute)))
@@ -131,8 +135,8 @@ func (l live) dial() net.Conn {
 const requestHead = "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\n"
 
 func TestSlowRequestsAreCutOff(t *testing.T) {
-	within := usualLimits
-	within.header, within.request = 50*time.Millisecond, 50*time.Millisecond
+	within := DefaultLimits
+	within.Header, within.Request = 50*time.Millisecond, 50*time.Millisecond
 	l := serve(t, upstream(""), within)
 	for _, sent := range []string{"", requestHead, requestHead + "Content-Length: 100\r\n\r\n{"} {
 		conn := l.dial()
@@ -146,8 +150,8 @@ func TestSlowRequestsAreCutOff(t *testing.T) {
 
 func TestTheLimitOnARequestsTimeDoesNotCutASlowAnswer(t *testing.T) {
 	t.Parallel()
-	within := usualLimits
-	within.request = time.Second
+	within := DefaultLimits
+	within.Request = time.Second
 	assert.Equal(t, http.StatusOK, serve(t, upstream("latency: 1200ms"), within).status())
 }
 
@@ -157,8 +161,8 @@ func TestPastALimitRequestsAreTurnedAwayAndTheRunIsInvalid(t *testing.T) {
 		assert.False(t, s.Valid)
 		assert.Contains(t, s.Problems[0], why)
 	}
-	within := usualLimits
-	within.connections = 1
+	within := DefaultLimits
+	within.Connections = 1
 	l := serve(t, upstream(""), within)
 	first := l.dial()
 	_, err := l.attempt()
@@ -167,8 +171,8 @@ func TestPastALimitRequestsAreTurnedAwayAndTheRunIsInvalid(t *testing.T) {
 	eventually(t, func() bool { status, _ := l.attempt(); return status == http.StatusOK })
 	assertInvalid(l, "connections were already open")
 
-	within = usualLimits
-	within.bodyBytes = 50 << 10
+	within = DefaultLimits
+	within.BodyBytes = 50 << 10
 	l = serve(t, upstream(""), within)
 	for _, c := range []struct{ size, status int }{{40 << 10, 200}, {40 << 10, 200}, {100 << 10, 503}, {40 << 10, 200}} {
 		status, _ := l.do(http.MethodPost, "/v1/chat/completions", question(strings.Repeat("x", c.size)))
@@ -176,8 +180,8 @@ func TestPastALimitRequestsAreTurnedAwayAndTheRunIsInvalid(t *testing.T) {
 	}
 	assertInvalid(l, "request bodies")
 
-	within = usualLimits
-	within.heldAttempts = 1
+	within = DefaultLimits
+	within.HeldAttempts = 1
 	l = serve(t, upstream("latency: 1h"), within)
 	ctx, cancel := context.WithCancel(t.Context())
 	go l.try(l.request(http.MethodPost, "/v1/chat/completions", question("abandoned")).WithContext(ctx)) //nolint:errcheck // it is cancelled
@@ -196,7 +200,7 @@ func TestEnvironPointsTheSDKsAtTheMock(t *testing.T) {
 		}
 		return values
 	}
-	l := serve(t, "upstreams: {gpt: {api_key: stated}, claude: {api: anthropic}, primary: {api: plain}}", usualLimits)
+	l := serve(t, "upstreams: {gpt: {api_key: stated}, claude: {api: anthropic}, primary: {api: plain}}", DefaultLimits)
 	served := l.Upstreams()
 	assert.Equal(t, []string{"primary", "gpt", "claude"}, []string{served[0].Name, served[1].Name, served[2].Name})
 	assert.Equal(t, map[string]string{
@@ -205,7 +209,7 @@ func TestEnvironPointsTheSDKsAtTheMock(t *testing.T) {
 		"NO_PROXY": "127.0.0.1,localhost,intranet", "no_proxy": "127.0.0.1,localhost,intranet",
 	}, environ(l))
 
-	l = serve(t, upstream(""), usualLimits)
+	l = serve(t, upstream(""), DefaultLimits)
 	assert.Equal(t, l.URL(), environ(l)["ANTHROPIC_BASE_URL"], "no SDK is left to reach its real API")
 }
 

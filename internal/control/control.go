@@ -1,4 +1,5 @@
-package mock
+// Package control is the HTTP API with which a test changes, resets and reads running mock upstreams.
+package control
 
 import (
 	"encoding/json"
@@ -6,48 +7,63 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"time"
+	"strings"
 
 	"github.com/gorilla/mux"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/loopback"
-	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
-)
-
-// The paths that never reach an upstream.
-const (
-	controlPrefix = "/drover/"
-	metricsPath   = "/metrics"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const (
+	controlPrefix  = "/drover/"
+	metricsPath    = "/metrics"
 	maxControlBody = 64 << 10
 	controlHelp    = "the routes are GET /drover/counts, PUT /drover/faults, POST /drover/reset and GET /metrics"
 )
 
-// controlRoutes returns the control API on one upstream's port.
-func (m *Mock) controlRoutes(upstream int) http.Handler {
+// Target is the running upstreams. Its methods are called from any goroutine.
+type Target interface {
+	Counts() metrics.Counts
+	Reset()
+	// SetFaults replaces an upstream's faults with ones whose windows count from now.
+	SetFaults(upstream int, faults []mockupstream.Fault)
+}
+
+// API is the control API of one set of upstreams.
+type API struct {
+	Target    Target
+	Upstreams conf.Named[mockupstream.Config]
+	// AllowRemote accepts a Host header that is not loopback.
+	AllowRemote bool
+}
+
+// Serves reports whether a path belongs to the control API, and so never reaches an upstream.
+func Serves(path string) bool { return path == metricsPath || strings.HasPrefix(path, controlPrefix) }
+
+// Handler returns the API as it is served on one upstream's port.
+func (a API) Handler(upstream int) http.Handler {
 	router := mux.NewRouter()
-	router.Handle(metricsPath, m.prometheusHandler()).Methods(http.MethodGet)
+	router.Handle(metricsPath, prometheusHandler(a.Target)).Methods(http.MethodGet)
 	router.HandleFunc(controlPrefix+"counts", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(m.Counts()) // if it fails, the caller has gone
+		_ = json.NewEncoder(w).Encode(a.Target.Counts()) // if it fails, the caller has gone
 	}).Methods(http.MethodGet)
 	router.HandleFunc(controlPrefix+"reset", func(w http.ResponseWriter, _ *http.Request) {
-		m.reset()
+		a.Target.Reset()
 		w.WriteHeader(http.StatusNoContent)
 	}).Methods(http.MethodPost)
 	router.HandleFunc(controlPrefix+"faults", func(w http.ResponseWriter, r *http.Request) {
-		if err := m.putFaults(w, r, upstream); err != nil {
+		if err := a.putFaults(w, r, upstream); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
 		w.WriteHeader(http.StatusNoContent)
 	}).Methods(http.MethodPut)
 	router.NotFoundHandler, router.MethodNotAllowedHandler = helpWith(http.StatusNotFound), helpWith(http.StatusMethodNotAllowed)
-	return m.keepOutBrowsers(router)
+	return a.keepOutBrowsers(router)
 }
 
 func helpWith(status int) http.HandlerFunc {
@@ -56,12 +72,12 @@ func helpWith(status int) http.HandlerFunc {
 
 // keepOutBrowsers refuses what a web page can send. A browser puts an Origin on every
 // POST and PUT, and a page that has pointed its own name at loopback leaves that name in Host.
-func (m *Mock) keepOutBrowsers(next http.Handler) http.HandlerFunc {
+func (a API) keepOutBrowsers(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch host := (&url.URL{Host: r.Host}).Hostname(); {
 		case len(r.Header["Origin"]) > 0:
 			http.Error(w, "web pages may not use the control API; send no Origin header", http.StatusForbidden)
-		case !m.options.AllowRemote && !loopback.IsHost(host):
+		case !a.AllowRemote && !loopback.IsHost(host):
 			http.Error(w, "the Host header must name loopback, unless drover has --allow-remote", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
@@ -69,14 +85,15 @@ func (m *Mock) keepOutBrowsers(next http.Handler) http.HandlerFunc {
 	}
 }
 
-func (m *Mock) putFaults(w http.ResponseWriter, r *http.Request, own int) error {
+func (a API) putFaults(w http.ResponseWriter, r *http.Request, own int) error {
 	upstream := own
 	for key, values := range r.URL.Query() {
 		if key != "upstream" {
 			return fmt.Errorf("unknown parameter %q; the only one is upstream", key)
 		}
-		if upstream = m.scenario.Upstreams.Index(values[0]); upstream < 0 {
-			return fmt.Errorf("unknown upstream %q; %s", values[0], conf.Suggest(values[0], m.scenario.Upstreams.Names()))
+		upstream = a.Upstreams.Index(values[0])
+		if upstream < 0 {
+			return fmt.Errorf("unknown upstream %q; %s", values[0], conf.Suggest(values[0], a.Upstreams.Names()))
 		}
 	}
 	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxControlBody))
@@ -87,8 +104,7 @@ func (m *Mock) putFaults(w http.ResponseWriter, r *http.Request, own int) error 
 	if err != nil {
 		return err
 	}
-	m.session.Load().setFaults(upstream, faults)
-	m.adjustPorts()
+	a.Target.SetFaults(upstream, faults)
 	return nil
 }
 
@@ -114,21 +130,4 @@ func readFaults(text []byte, ownPort bool) (faults []mockupstream.Fault, err err
 		}
 	}
 	return faults, nil
-}
-
-// setFaults replaces an upstream's faults with ones whose windows count from now.
-func (s *session) setFaults(upstream int, faults []mockupstream.Fault) {
-	s.server.With(func(now time.Duration, model *mockupstream.Model) {
-		for i := range faults {
-			fault := &faults[i]
-			if fault.From += units.Duration(now); fault.Until != nil {
-				*fault.Until += units.Duration(now)
-			}
-		}
-		u := model.Upstreams[upstream]
-		u.SetFaults(faults)
-		if _, before := s.changed[u.Name]; !before {
-			s.changed[u.Name] = now
-		}
-	})
 }

@@ -1,14 +1,15 @@
 //go:build !linux
 
-package mock
+package listen
 
 import (
 	"io"
 	"net"
 )
 
-// Here an attempt that meets connect_hang is accepted, and then never answered.
-const canHangConnections = false
+// CanHang says whether a port can leave connections unmade, for a connect_hang fault.
+// Here it cannot, so such an attempt is accepted and never answered.
+const CanHang = false
 
 // hold leaves the port free, since on some systems a socket that is bound and
 // not listening leaves a connection waiting in place of refusing it.

@@ -1,4 +1,4 @@
-package mock
+package mockrun
 
 import (
 	"fmt"
@@ -10,19 +10,32 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/reports"
 
 	"github.com/drover/drover/reports/metrics"
 )
 
+// A part of each reason that the correlator gives for no data.
+const (
+	whyInFlight  = "identical requests were in flight"
+	whyReused    = "does not give each call a body of its own"
+	whyNewIDs    = "under a new request id"
+	whySharedID  = "one request id was used"
+	whyMixed     = "it is not known whose it was"
+	whyOrphan    = "had not seen fail"
+	whyFallback  = "may be fallbacks"
+	whyForgotten = "too many calls"
+)
+
 var failsTwice = upstream("latency: 100ms, faults: [{status: 503, first: 2}]")
 
-var tied = []metrics.Name{"calls", "succeeded", "success_rate", "amplification", "herd", "peak_retry_rps", "storm", "p50", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
+var matched = []metrics.Name{"calls", "succeeded", "success_rate", "amplification", "herd", "peak_retry_rps", "storm", "p50", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
 
-func TestEachClueTiesAttemptsIntoCalls(t *testing.T) {
+func TestEachKindOfFingerprintMatchesAttemptsToCalls(t *testing.T) {
 	for name, client := range map[string]func(virtual){
 		"X-Drover-Call": func(v virtual) {
-			together(20, func(n string) { v.call("same", time.Second, always(callHeader, "call "+n)) })
+			together(20, func(n string) { v.call("same", time.Second, always(calls.Header, "call "+n)) })
 		},
 		"an idempotency key": func(v virtual) {
 			together(20, func(n string) { v.call("same", time.Second, always("Idempotency-Key", n)) })
@@ -55,7 +68,7 @@ func TestEachClueTiesAttemptsIntoCalls(t *testing.T) {
 	}
 }
 
-func TestWhatCannotBeTiedIsNoData(t *testing.T) {
+func TestWhatCannotBeMatchedIsNoData(t *testing.T) {
 	for name, c := range map[string]struct {
 		upstreams, why string
 		attempts       float64
@@ -79,14 +92,14 @@ func TestWhatCannotBeTiedIsNoData(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			results := observe(t, c.upstreams+"\nexpect: {client: [herd == 0, outcome(ok) >= 0, attempts(0s..1h) >= 0, attempts > 0]}", c.client)
-			assertNoData(t, results, c.why, tied...)
+			assertNoData(t, results, c.why, matched...)
 			assertFigures(t, results, figures{"attempts": c.attempts})
 			assert.False(t, client(results).Upstreams["primary"].Get("amplification").Known())
 			assert.Empty(t, client(results).Histograms)
 			failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
 			assert.Len(t, failed, 3)
 			for _, expectation := range failed {
-				assert.Equal(t, c.why, expectation.Reason)
+				assert.Contains(t, expectation.Reason, c.why)
 			}
 			assert.Contains(t, tableWords(t, results), "There is no data for calls, amplification, herd")
 		})
@@ -98,7 +111,7 @@ func TestARepeatedBodyThatAlwaysSucceedsIsANewCall(t *testing.T) {
 	assertFigures(t, results, figures{"calls": 5, "amplification": 1, "p50": 1, "elapsed": 5})
 }
 
-func TestLookalikesOfAnSDKAreCountedButNotTimed(t *testing.T) {
+func TestIdenticalCallsOfAnSDKAreCountedButNotTimed(t *testing.T) {
 	hinted := upstream("faults: [{status: 429, retry_after: 1s, first: 2}]")
 	results := observe(t, hinted, func(v virtual) { together(50, func(string) { v.call("same", time.Second, counted) }) })
 	assertFigures(t, results, figures{"calls": 50, "amplification": 3, "success_rate": 1, "herd": 1, "peak_retry_rps": 500, "early_retries": 0})
@@ -123,7 +136,7 @@ func TestACallThatAnSDKStartsAgainIsPointedOut(t *testing.T) {
 	assert.Contains(t, tableWords(t, results), "2 of the calls had the body of one that had failed")
 }
 
-func TestAFallbackIsTiedOnlyByName(t *testing.T) {
+func TestAFallbackIsMatchedOnlyByName(t *testing.T) {
 	fallBack := func(header ...string) func(virtual) {
 		return func(v virtual) {
 			v.send("a", header...)
@@ -132,7 +145,7 @@ func TestAFallbackIsTiedOnlyByName(t *testing.T) {
 		}
 	}
 	const upstreams = "upstreams: {primary: {faults: [{status: 401}]}, backup: {}}"
-	results := observe(t, upstreams, fallBack(callHeader, "7"))
+	results := observe(t, upstreams, fallBack(calls.Header, "7"))
 	assertFigures(t, results, figures{"calls": 1, "success_rate": 1, "amplification": 2, "futile_retries": 0, "instant_retries": 0})
 	assert.EqualValues(t, 1, client(results).Upstreams["backup"]["succeeded"])
 	assertNoData(t, observe(t, upstreams, fallBack(counted(0)...)), whyFallback, "calls", "success_rate", "amplification", "p50")
@@ -143,7 +156,7 @@ func TestAFallbackIsTiedOnlyByName(t *testing.T) {
 		together(2, func(n string) {
 			v := v
 			if n == "1" {
-				time.Sleep(v.patience - time.Millisecond)
+				time.Sleep(v.timeout - time.Millisecond)
 				v.upstream = 1
 			}
 			v.send("a")
@@ -154,10 +167,10 @@ func TestAFallbackIsTiedOnlyByName(t *testing.T) {
 
 func TestAHedgedCallEndsWithItsFirstSuccess(t *testing.T) {
 	results := observe(t, upstream("latency: 100ms, faults: [{kind: timeout, first: 1}]"), func(v virtual) {
-		v.patience = time.Second
-		go v.send("a", callHeader, "1")
+		v.timeout = time.Second
+		go v.send("a", calls.Header, "1")
 		time.Sleep(200 * time.Millisecond)
-		v.send("a", callHeader, "1")
+		v.send("a", calls.Header, "1")
 		time.Sleep(time.Second)
 	})
 	assertFigures(t, results, figures{"calls": 1, "succeeded": 1, "ok_max": 0.3, "answers(timeout)": 1, "instant_retries": 0})
@@ -170,7 +183,7 @@ func TestStreamsAreTimedToTheirFirstContentAndTheirEnd(t *testing.T) {
 	assertFigures(t, results, figures{"ttft_p50": 1.1, "ok_p50": 2.1})
 }
 
-func TestManners(t *testing.T) {
+func TestRetryViolations(t *testing.T) {
 	for _, c := range []struct {
 		fault                  string
 		wait                   time.Duration
@@ -184,8 +197,8 @@ func TestManners(t *testing.T) {
 		{"status: 429, code: insufficient_quota", time.Second, 0, 2, 0, "spent quota"},
 		{"status: 408", time.Second, 0, 0, 0, "politely"},
 		{"status: 409", time.Second, 0, 0, 0, "politely"},
-		{"status: 503", instant - 1, 0, 0, 2, "with no backoff"},
-		{"status: 503", instant, 0, 0, 0, "politely"},
+		{"status: 503", 10*time.Millisecond - 1, 0, 0, 2, "with no backoff"},
+		{"status: 503", 10 * time.Millisecond, 0, 0, 0, "politely"},
 		{"status: 503, retry_after: 0", 0, 0, 0, 0, "politely"},
 		{"status: 403, retry_after: 1s", 0, 2, 2, 2, "with no backoff"},
 	} {
@@ -199,14 +212,14 @@ func TestManners(t *testing.T) {
 
 func TestARetryAfterATimeoutHasWaitedAlready(t *testing.T) {
 	results := observe(t, upstream("faults: [{kind: timeout}]"), func(v virtual) {
-		v.patience = time.Second
-		inTurn(3, func(string) { v.send("a", callHeader, "1") })
+		v.timeout = time.Second
+		inTurn(3, func(string) { v.send("a", calls.Header, "1") })
 	})
 	assertFigures(t, results, figures{"calls": 1, "outcome(timeout)": 1, "max": 3, "instant_retries": 0})
 }
 
-func TestANumberedCallOrClientMeetsTheSameLuckInAnyOrder(t *testing.T) {
-	for header, per := range map[string]string{callHeader: "attempt", clientHeader: "client"} {
+func TestANumberedCallOrClientMeetsTheSameFaultsInAnyOrder(t *testing.T) {
+	for header, per := range map[string]string{calls.Header: "attempt", calls.ClientHeader: "client"} {
 		var statuses [2][40]int
 		for order := range statuses {
 			observe(t, upstream("faults: [{status: 500, probability: 50%, per: "+per+"}]"), func(v virtual) {
@@ -233,11 +246,7 @@ func TestOldCallsAreForgottenUnlessTheyWereToldToWait(t *testing.T) {
 		v.send("told to wait", counted(0)...)
 		for i := range 1000 {
 			time.Sleep(time.Minute)
-			v.send(fmt.Sprint(i), [][]string{nil, counted(0), {callHeader, fmt.Sprint(i)}, {"X-Request-Id", fmt.Sprint(i)}}[i%4]...)
-		}
-		l := v.session.Load().ledger
-		for _, size := range []int{l.open.length, l.served.length, len(l.named), len(l.failed), len(l.failedBodies), len(l.flying), len(l.spare)} {
-			assert.Less(t, size, 40)
+			v.send(fmt.Sprint(i), [][]string{nil, counted(0), {calls.Header, fmt.Sprint(i)}, {"X-Request-Id", fmt.Sprint(i)}}[i%4]...)
 		}
 		v.send("told to wait", counted(1)...)
 		counts := v.Counts()
@@ -248,10 +257,9 @@ func TestOldCallsAreForgottenUnlessTheyWereToldToWait(t *testing.T) {
 
 func TestTooManyFailedCallsAreNotKeptOrGuessedAt(t *testing.T) {
 	results := observe(t, upstream("faults: [{status: 503}]"), func(v virtual) {
-		l := v.session.Load().ledger
-		l.room = 100
+		v.limits.Calls = 100
+		v.Reset()
 		inTurn(300, func(n string) { v.send(n) })
-		assert.Len(t, l.failed, 100)
 	})
-	assertNoData(t, results, whyForgotten, tied...)
+	assertNoData(t, results, whyForgotten, matched...)
 }

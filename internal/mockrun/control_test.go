@@ -1,7 +1,8 @@
-package mock
+package mockrun
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -10,16 +11,17 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/reports"
 )
 
 func TestControlChangesFaultsCountsAndResets(t *testing.T) {
-	l := serve(t, upstream("quota: {requests: 1}"), usualLimits)
+	l := serve(t, upstream("quota: {requests: 1}"), DefaultLimits)
 	status, _ := l.do(http.MethodPut, "/drover/faults", `[{"status": 401}]`)
 	require.Equal(t, http.StatusNoContent, status)
 	assert.Zero(t, l.Counts().Elapsed, "only an attempt starts the timeline")
 	for range 2 {
-		status, _ = l.do(http.MethodPost, "/v1/chat/completions", question("a"), callHeader, "1")
+		status, _ = l.do(http.MethodPost, "/v1/chat/completions", question("a"), calls.Header, "1")
 		assert.Equal(t, http.StatusUnauthorized, status)
 	}
 	l.do(http.MethodPut, "/drover/faults", "[]")
@@ -37,7 +39,7 @@ func TestControlChangesFaultsCountsAndResets(t *testing.T) {
 	l.status()
 	_, counts = l.do(http.MethodGet, "/drover/counts", "")
 	assert.Equal(t, "null", gjson.Get(counts, "calls").Raw)
-	assert.Equal(t, whyReused, gjson.Get(counts, "no_data.calls").Str)
+	assert.Contains(t, gjson.Get(counts, "no_data.calls").Str, whyReused)
 	_, exposed = l.do(http.MethodGet, "/metrics", "")
 	assert.NotContains(t, exposed, "drover_calls_total")
 
@@ -54,9 +56,8 @@ func TestNewFaultsAreTimedFromTheChange(t *testing.T) {
 	results := observe(t, upstream("faults: [{status: 500, from: 5s, until: 1m}, {status: 500, from: 11s}]"), func(v virtual) {
 		v.send("first")
 		time.Sleep(10 * time.Second)
-		faults, err := readFaults([]byte("- {status: 503, from: 1s, until: 2s}"), true)
-		require.NoError(t, err)
-		v.session.Load().setFaults(0, faults)
+		put := httptest.NewRequest(http.MethodPut, "http://localhost/drover/faults", strings.NewReader("- {status: 503, from: 1s, until: 2s}"))
+		v.handler(0).ServeHTTP(httptest.NewRecorder(), put)
 		for i, want := range []int{200, 503, 200} {
 			assert.Equal(t, want, v.send(strings.Repeat("x", i)))
 			time.Sleep(time.Second)
@@ -67,7 +68,7 @@ func TestNewFaultsAreTimedFromTheChange(t *testing.T) {
 }
 
 func TestControlRefusesBadInputAndChangesNothing(t *testing.T) {
-	l := serve(t, upstream(""), usualLimits)
+	l := serve(t, upstream(""), DefaultLimits)
 	for _, c := range []struct{ query, body, want string }{
 		{"", "", "not a list of faults"},
 		{"", "{status: 503}", "not a list of faults"},
@@ -76,7 +77,7 @@ func TestControlRefusesBadInputAndChangesNothing(t *testing.T) {
 		{"", "[{status: 503, until: 5}]", "5s"},
 		{"", "[{kind: refuse}]", "add an until"},
 		{"", "[" + strings.Repeat("{status: 503},", 201) + "]", "the most is 200"},
-		{"", strings.Repeat(" ", maxControlBody+1), "64 KB"},
+		{"", strings.Repeat(" ", 64<<10+1), "64 KB"},
 		{"?upstream=primry", "[{status: 503}]", `"primary"`},
 		{"?name=primary", "[{status: 503}]", "unknown parameter"},
 	} {
@@ -87,13 +88,13 @@ func TestControlRefusesBadInputAndChangesNothing(t *testing.T) {
 	for path, want := range map[string]int{"/drover/": 404, "/drover/reset": 405} {
 		status, answer := l.do(http.MethodGet, path, "")
 		assert.Equal(t, want, status)
-		assert.Contains(t, answer, controlHelp)
+		assert.Contains(t, answer, "the routes are GET /drover/counts")
 	}
 	assert.Equal(t, http.StatusOK, l.status())
 }
 
 func TestAWebPageCannotUseTheControlAPI(t *testing.T) {
-	l := serve(t, upstream(""), usualLimits)
+	l := serve(t, upstream(""), DefaultLimits)
 	l.status()
 	rebound := l.request(http.MethodGet, "/drover/counts", "")
 	rebound.Host = "page.invalid" // only the header: the request still goes to the mock

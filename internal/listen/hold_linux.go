@@ -1,4 +1,4 @@
-package mock
+package listen
 
 import (
 	"errors"
@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-const canHangConnections = true
+// CanHang says whether a port can leave connections unmade, for a connect_hang fault.
+const CanHang = true
 
 // heldPort is a socket that serves nothing, and keeps its port from being given to another.
 type heldPort struct {

@@ -1,4 +1,4 @@
-package mock
+package mockrun
 
 import (
 	"bytes"
@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -46,14 +47,14 @@ func setHeaders(request *http.Request, header []string) *http.Request {
 type virtual struct {
 	*Mock
 	upstream int
-	patience time.Duration
+	timeout  time.Duration
 }
 
 func newVirtual(t testing.TB, text string) virtual {
-	m := &Mock{scenario: parse(t, text), limits: usualLimits}
-	m.bodies.Bytes = usualLimits.bodyBytes
+	m := &Mock{scenario: parse(t, text), limits: DefaultLimits, ports: &listen.Ports{}}
+	m.bodies.Bytes = DefaultLimits.BodyBytes
 	m.session.Store(m.newSession(0))
-	return virtual{Mock: m, patience: time.Hour}
+	return virtual{Mock: m, timeout: time.Hour}
 }
 
 // send makes one attempt, and returns its status.
@@ -62,7 +63,7 @@ func (v virtual) send(prompt string, header ...string) int {
 }
 
 func (v virtual) post(body string, header ...string) int {
-	ctx, cancel := context.WithTimeout(context.Background(), v.patience)
+	ctx, cancel := context.WithTimeout(context.Background(), v.timeout)
 	defer cancel()
 	response := httptest.NewRecorder()
 	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/chat/completions", strings.NewReader(body))
@@ -145,7 +146,7 @@ func assertNoData(t *testing.T, results *reports.Results, why string, names ...m
 	t.Helper()
 	for _, name := range names {
 		assert.False(t, client(results).Metrics.Get(name).Known(), name)
-		assert.Equal(t, why, client(results).NoData[name], name)
+		assert.Contains(t, client(results).NoData[name], why, name)
 	}
 }
 
@@ -156,8 +157,8 @@ type live struct {
 	transport *http.Transport
 }
 
-func serve(t *testing.T, text string, within limits) live {
-	m, err := start(parse(t, text), Options{}, within)
+func serve(t *testing.T, text string, within Limits) live {
+	m, err := Start(parse(t, text), Options{}, within)
 	require.NoError(t, err)
 	l := live{m, t, &http.Transport{}}
 	t.Cleanup(func() {

@@ -1,4 +1,4 @@
-package mock
+package mockrun
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package mock
+package mockrun
 
 import (
 	"net"
@@ -8,20 +8,17 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/drover/drover/mockupstream"
 )
 
 func TestAConnectHangFaultLeavesConnectionsUnmade(t *testing.T) {
-	l := serve(t, upstream("faults: [{kind: connect_hang}]"), usualLimits)
+	l := serve(t, upstream("faults: [{kind: connect_hang}]"), DefaultLimits)
 	for range 3 {
-		_, err := net.DialTimeout("tcp", l.ports[0].address.String(), 50*time.Millisecond)
+		_, err := net.DialTimeout("tcp", l.ports.Address(0), 50*time.Millisecond)
 		var failure net.Error
 		require.ErrorAs(t, err, &failure)
 		assert.True(t, failure.Timeout(), err)
 	}
-	l.session.Load().setFaults(0, []mockupstream.Fault{})
-	l.adjustPorts()
+	l.SetFaults(0, nil)
 	assert.Equal(t, http.StatusOK, l.status())
 	results := l.results()
 	assert.True(t, results.Passed)

@@ -1,0 +1,75 @@
+package calls
+
+import (
+	"cmp"
+	"hash/crc32"
+	"hash/maphash"
+	"net/http"
+	"strconv"
+
+	"github.com/drover/drover/mockupstream/server"
+)
+
+// ClientHeader names the process that sent a request, for faults with "per: client".
+const ClientHeader = "X-Drover-Client"
+
+// noCount is the retry count of an attempt that states none.
+const noCount = -1
+
+var hashSeed = maphash.MakeSeed()
+
+// fingerprint is what an attempt reveals about its call. It holds hashes, so none of the client's text is kept.
+type fingerprint struct {
+	name    uint64 // of the header that names the call; 0 if there is none
+	trusted bool   // the name is one call's alone and stays the same in a retry, which a request id may not
+	body    uint64 // of the upstream, the route and the body
+	retries int    // the attempts that an SDK says came before, or noCount
+}
+
+func fingerprintOf(attempt *server.Attempt) fingerprint {
+	r := attempt.HTTP
+	name := cmp.Or(first(r.Header, Header), first(r.Header, "Idempotency-Key"))
+	f := fingerprint{trusted: name != "", retries: noCount}
+	if name == "" {
+		name = cmp.Or(first(r.Header, "X-Request-Id"), first(r.Header, "Request-Id"), first(r.Header, "X-Client-Request-Id"))
+	}
+	if name != "" {
+		f.name = maphash.String(hashSeed, name) | 1
+	}
+	if f.trusted {
+		return f
+	}
+	f.body = maphash.Comparable(hashSeed, [...]uint64{
+		uint64(attempt.Upstream), maphash.String(hashSeed, r.Method), maphash.String(hashSeed, r.RequestURI), maphash.Bytes(hashSeed, attempt.Body),
+	})
+	if retries, ok := numberIn(r.Header, "X-Stainless-Retry-Count"); ok {
+		f.retries = int(retries)
+	}
+	return f
+}
+
+// first is Header.Get for a name that is already canonical.
+func first(header http.Header, name string) string {
+	if values := header[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+func numberIn(header http.Header, name string) (uint64, bool) {
+	text := first(header, name)
+	if text == "" {
+		return 0, false
+	}
+	number, err := strconv.ParseUint(text, 10, 31)
+	return number, err == nil
+}
+
+// clientOf numbers the process that sent an attempt. Those that do not name themselves count as one.
+func clientOf(header http.Header) int {
+	if number, ok := numberIn(header, ClientHeader); ok {
+		return int(number)
+	}
+	// A name must get the same random draws in every run, and hashSeed differs between runs.
+	return int(crc32.ChecksumIEEE([]byte(first(header, ClientHeader))) >> 1)
+}

@@ -1,0 +1,178 @@
+package mockrun
+
+import (
+	"sync"
+	"time"
+
+	"github.com/drover/drover/internal/calls"
+	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/mockupstream/server"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/scenarios"
+)
+
+// Why a figure is no data.
+const (
+	whyShut       = "a port was shut for a refuse or connect_hang fault, so the attempts of that time could not be seen"
+	whyNoAttempts = "no attempt reached the mock"
+	whyClientOnly = "only the client can know it"
+)
+
+// session is the upstreams and their figures, from the start or a reset until the next.
+type session struct {
+	mock   *Mock
+	server *server.Server
+
+	lock     sync.Mutex // guards the model and all that follows
+	recorder *metrics.Recorder
+	calls    *calls.Correlator
+	gauges   []gauges // by upstream
+	early    int64    // retries that came before their Retry-After had run out
+	started  bool
+	wasShut  bool                     // a port has been shut for a fault
+	refusals map[string]error         // why the mock turned requests away, with the first cause if there is one
+	changed  map[string]time.Duration // when each upstream's faults were first replaced
+}
+
+// gauges are one upstream's running counts.
+type gauges struct {
+	attempts, inFlight, queued int64
+	answers                    [policies.OutcomeCount]int64
+}
+
+func (m *Mock) newSession(index int) *session {
+	plan := metrics.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Detailed: true}
+	if log := m.options.Attempts; log != nil {
+		plan.OnAttempt = log.Run(reports.RunLabel{
+			Scenario: m.scenario.Name, Engine: reports.Mock, Policy: scenarios.OutsideClient,
+			Index: index, Seed: m.scenario.Seed, Upstreams: plan.Upstreams,
+		})
+	}
+	s := &session{mock: m, recorder: metrics.NewRecorder(plan), gauges: make([]gauges, len(plan.Upstreams))}
+	s.refusals, s.changed = map[string]error{}, map[string]time.Duration{}
+	s.calls = calls.NewCorrelator(s.recorder, len(plan.Upstreams), m.limits.Calls, &m.stopping)
+	s.server = server.New(server.Config{
+		Upstreams: m.scenario.Upstreams, Seed: m.scenario.Seed, Lock: &s.lock, Bodies: &m.bodies,
+		Calls: s, Observer: s, OnFinish: s.calls.Finish,
+	})
+	return s
+}
+
+// Identify implements server.Calls.
+func (s *session) Identify(now time.Duration, attempt *server.Attempt) {
+	if !s.started {
+		s.started = true
+		go s.mock.ports.ApplyFaults() // it takes the lock that is held here
+	}
+	s.calls.Identify(now, attempt)
+}
+
+// AttemptArrived implements mockupstream.Observer.
+func (s *session) AttemptArrived(attempt *metrics.Attempt) {
+	s.recorder.AttemptArrived(attempt)
+	g := &s.gauges[attempt.Upstream]
+	g.attempts++
+	if attempt.Early {
+		s.early++
+	}
+	if attempt.Held {
+		g.inFlight++
+		s.mock.held.Add(1)
+	}
+}
+
+// AttemptEnded implements mockupstream.Observer.
+func (s *session) AttemptEnded(attempt *metrics.Attempt) {
+	s.recorder.AttemptEnded(attempt)
+	g := &s.gauges[attempt.Upstream]
+	g.answers[attempt.Outcome]++
+	if attempt.Held {
+		g.inFlight--
+		s.mock.held.Add(-1)
+	}
+}
+
+// QueueChanged implements mockupstream.Observer.
+func (s *session) QueueChanged(upstream int, now time.Duration, depth int) {
+	s.recorder.QueueChanged(upstream, now, depth)
+	s.gauges[upstream].queued = int64(depth)
+}
+
+// portFault is for listen.Config.Fault.
+func (s *session) portFault(upstream int) (kind mockupstream.Kind, lasts time.Duration) {
+	s.server.With(func(now time.Duration, model *mockupstream.Model) {
+		var until time.Duration
+		kind, until = model.Upstreams[upstream].Unreachable(now)
+		lasts = until - now
+		if !s.started {
+			lasts = policies.Forever
+		}
+		// The timeline starts at the first attempt, so a fault that is to end must let that attempt in.
+		if !s.started && until < policies.Forever || kind == mockupstream.ConnectHang && !listen.CanHang {
+			kind = ""
+		}
+		s.wasShut = s.wasShut || kind != ""
+	})
+	return kind, lasts
+}
+
+func (s *session) setFaults(upstream int, faults []mockupstream.Fault) {
+	s.server.With(func(now time.Duration, model *mockupstream.Model) {
+		for i := range faults {
+			faults[i].From += units.Duration(now)
+			if faults[i].Until != nil {
+				*faults[i].Until += units.Duration(now)
+			}
+		}
+		u := model.Upstreams[upstream]
+		u.SetFaults(faults)
+		if _, ok := s.changed[u.Name]; !ok {
+			s.changed[u.Name] = now
+		}
+	})
+}
+
+// unknown says what cannot be told about the client's calls. The lock is held.
+func (s *session) unknown() (unknown metrics.Unknown) {
+	if s.wasShut {
+		unknown.Add(metrics.EveryMatch, whyShut)
+	} else {
+		unknown = s.calls.Unknown()
+	}
+	unknown.Add(metrics.ClientState, whyClientOnly)
+	return unknown
+}
+
+func (s *session) counts() metrics.Counts {
+	counts := metrics.Counts{NoData: map[metrics.Name]string{}, Upstreams: map[string]metrics.UpstreamCounts{}}
+	s.server.With(func(now time.Duration, model *mockupstream.Model) {
+		counts.Elapsed = now.Round(time.Microsecond).Seconds()
+		for i := range s.gauges {
+			g, answers := &s.gauges[i], map[string]int64{}
+			for outcome, count := range &g.answers {
+				if count > 0 {
+					answers[policies.Outcome(outcome).String()] = count
+				}
+			}
+			counts.Attempts += g.attempts
+			counts.Upstreams[model.Upstreams[i].Name] = metrics.UpstreamCounts{Attempts: g.attempts, InFlight: g.inFlight, Queued: g.queued, Answers: answers}
+		}
+		unknown := s.unknown()
+		ifKnown := func(name metrics.Name, count int64) metrics.Value {
+			if why := unknown.Why(name); why != "" {
+				counts.NoData[name] = why
+				return metrics.NoData()
+			}
+			return metrics.Value(count)
+		}
+		counts.Calls = ifKnown(metrics.Calls, s.calls.Calls)
+		counts.EarlyRetries = ifKnown(metrics.EarlyRetries, s.early)
+		counts.FutileRetries = ifKnown(metrics.FutileRetries, s.calls.Violations.Futile)
+		counts.InstantRetries = ifKnown(metrics.InstantRetries, s.calls.Violations.Instant)
+	})
+	return counts
+}
