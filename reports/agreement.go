@@ -8,12 +8,15 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
+// agreementRisk is the chance that one figure of two equal engines is taken to be beyond noise.
+const agreementRisk = 0.01
+
 // agreementLimits is how far apart the engines may be: the larger of a fixed gap and a share of the larger figure.
 var agreementLimits = []struct {
 	metric     metrics.Name
 	gap, share float64
 }{
-	{"success_rate", 0.02, 0}, {"amplification", 0, 0.05}, {"ok_p50", 0.015, 0.1}, {"ok_p99", 0.015, 0.1},
+	{metrics.SuccessRate, 0.02, 0}, {metrics.Amplification, 0, 0.05}, {metrics.OKP50, 0.015, 0.1}, {metrics.OKP99, 0.015, 0.1},
 }
 
 // Agreement sets the two engines' figures for one scenario side by side.
@@ -28,6 +31,8 @@ type EngineGap struct {
 	Metric    metrics.Name
 	Live, Sim metrics.Value
 	Agree     bool
+	// ByChance is true if the gap is past its limit, and agrees only because a sample of this size can vary as much.
+	ByChance bool
 }
 
 // AgreementAt compares the engines if the scenario at that index is the simulated
@@ -48,7 +53,8 @@ func (r *Results) AgreementAt(index int) *Agreement {
 		add := func(metric metrics.Name, agree func(x, y float64) bool) {
 			x, y := live.Metrics.Get(metric), sim.Metrics.Get(metric)
 			same := x.Known() == y.Known() && (!x.Known() || agree(float64(x), float64(y)))
-			a.Gaps = append(a.Gaps, EngineGap{Policy: live.Name, Metric: metric, Live: x, Sim: y, Agree: same})
+			byChance := !same && x.Known() && y.Known() && math.Abs(float64(x-y)) <= sampleNoise(sideOf(a.Live, live), sideOf(a.Sim, sim), metric)
+			a.Gaps = append(a.Gaps, EngineGap{Policy: live.Name, Metric: metric, Live: x, Sim: y, Agree: same || byChance, ByChance: byChance})
 		}
 		for _, limit := range agreementLimits {
 			add(limit.metric, func(x, y float64) bool { return math.Abs(x-y) <= max(limit.gap, limit.share*max(x, y))+1e-12 })
@@ -58,6 +64,19 @@ func (r *Results) AgreementAt(index int) *Agreement {
 		}
 	}
 	return a
+}
+
+// sampleNoise is how far apart two samples from one engine could be. Live, timing changes which calls meet which fault,
+// so a live run is in effect another sample, even with the same seed.
+func sampleNoise(live, sim side, name metrics.Name) float64 {
+	test, metric := significance{agreementRisk}, metrics.Lookup(name)
+	if metric.IsPercentile() {
+		// With too few calls above its rank, nothing limits how high a percentile could come out.
+		if _, rank, slack := test.rankSlack(sim, metric); rank+slack > 1 {
+			return math.Inf(1)
+		}
+	}
+	return max(test.samplingMargin(live, sim, name), widestSpan(live, sim, name)) / math.Sqrt(float64(max(1, len(live.Runs))))
 }
 
 // Agree reports whether both runs were sound and every figure is within its limit.
@@ -80,6 +99,9 @@ func (a *Agreement) Statement() string {
 		return "The engines cannot be compared, since a run was invalid or cut short."
 	case len(misses) == 0:
 		statement = "The engines agree: within " + limits + "."
+		if slices.ContainsFunc(a.Gaps, func(gap EngineGap) bool { return gap.ByChance }) {
+			statement += " A figure marked as noise is further apart, but by no more than a sample of this size can vary."
+		}
 	default:
 		where := mapped(misses, func(gap EngineGap) string { return string(gap.Metric) + " of " + gap.Policy })
 		statement = fmt.Sprintf("The engines DISAGREE on %s. They should be within %s.", inWords(where), limits)
@@ -113,6 +135,8 @@ func (a *Agreement) Grid() Grid {
 		agree := Cell{Text: "yes"}
 		if !gap.Agree {
 			agree = Cell{Text: "NO", Bad: true}
+		} else if gap.ByChance {
+			agree.Text = "noise"
 		}
 		grid.Rows = append(grid.Rows, []Cell{
 			{Text: gap.Policy}, {Text: string(gap.Metric)}, {Text: unit.Format(gap.Live)}, {Text: unit.Format(gap.Sim)},

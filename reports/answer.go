@@ -7,13 +7,29 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-// price is something that success is paid for with.
-type price struct{ metric, best, less, more string }
+// price is something that success is paid for with. The first of its metrics that differs speaks for it.
+type price struct {
+	metrics          []metrics.Name
+	best, less, more string
+}
 
-var prices = []price{
-	{"ok_p99", "the quickest successes", "quicker successes", "slower successes"},
-	{"amplification", "the fewest attempts", "fewer attempts", "more attempts"},
-	{"cost", "the smallest bill", "a smaller bill", "a larger bill"},
+// prices lists those that apply to a scenario.
+func prices(s *Scenario) []price {
+	all := []price{
+		{[]metrics.Name{metrics.OKP99, metrics.OKP50}, "the quickest successes", "quicker successes", "slower successes"},
+		{[]metrics.Name{metrics.TTFTP99}, "the quickest first tokens", "quicker first tokens", "slower first tokens"},
+		{[]metrics.Name{metrics.Amplification}, "the fewest attempts", "fewer attempts", "more attempts"},
+		{[]metrics.Name{metrics.Cost}, "the smallest bill", "a smaller bill", "a larger bill"},
+	}
+	if s.Duration == 0 && s.Engine != Mock {
+		all = append(all, price{[]metrics.Name{metrics.Elapsed}, "the earliest finish", "an earlier finish", "a later finish"})
+	}
+	return all
+}
+
+// isPaid reports whether a difference in a metric is a cost. Up to one attempt a call is not: fewer means only that calls were refused.
+func isPaid(metric metrics.Name, a, b *Policy) bool {
+	return metric != metrics.Amplification || max(a.Metrics.Get(metric), b.Metrics.Get(metric)) > 1
 }
 
 // Answer says, in plain text, which policy did best at what, what that cost and what is a tie,
@@ -31,7 +47,7 @@ func (s *Scenario) Answer() string {
 }
 
 func (s *Scenario) whoDidBest() string {
-	ranking := s.Rank("success_rate")
+	ranking := s.Rank(metrics.SuccessRate)
 	switch {
 	case len(s.Policies) == 1:
 		return describe(&s.Policies[0])
@@ -42,23 +58,36 @@ func (s *Scenario) whoDidBest() string {
 	case len(ranking.Behind) == 0:
 		return describe(ranking.Leaders[0])
 	}
-	return s.weigh(ranking.Leaders[0], ranking.Behind[0])
+	winner, rival := ranking.Leaders[0], s.firstOrBest(ranking.Behind)
+	ours, theirs := apart(metrics.SuccessRate, winner, rival)
+	return fmt.Sprintf("%s succeeded most often (%s against %s for %s), %s.", named(winner), ours, theirs, named(rival), s.weigh(winner, rival))
+}
+
+// firstOrBest picks, from ranked policies, the one to compare with: the scenario's first, which is the user's present one, or else the best.
+func (s *Scenario) firstOrBest(ranked []*Policy) *Policy {
+	if first := &s.Policies[0]; slices.Contains(ranked, first) {
+		return first
+	}
+	return ranked[0]
 }
 
 // describe is for a policy with no rival, whose figures may be few.
 func describe(p *Policy) string {
 	var facts []string
-	for _, fact := range [][2]string{
-		{"success_rate", "succeeded in %s of its calls"},
-		{"ok_p99", "had an ok_p99 of %s"},
-		{"amplification", "sent %s× as many attempts as calls"},
+	for _, fact := range []struct {
+		metric metrics.Name
+		words  string
+	}{
+		{metrics.SuccessRate, "succeeded in %s of its calls"},
+		{metrics.OKP99, "had an ok_p99 of %s"},
+		{metrics.Amplification, "sent %s× as many attempts as calls"},
 	} {
-		if p.Metrics.Get(metrics.Name(fact[0])).Known() {
-			facts = append(facts, fmt.Sprintf(fact[1], p.Text(metrics.Name(fact[0]))))
+		if p.Metrics.Get(fact.metric).Known() {
+			facts = append(facts, fmt.Sprintf(fact.words, p.Text(fact.metric)))
 		}
 	}
-	if len(facts) == 0 && p.Metrics.Get("attempts") > 0 {
-		return fmt.Sprintf("%s sent %s attempts, which could not be tied into calls.", named(p), p.Text("attempts"))
+	if len(facts) == 0 && p.Metrics.Get(metrics.Attempts) > 0 {
+		return fmt.Sprintf("%s sent %s attempts, which could not be tied into calls.", named(p), p.Text(metrics.Attempts))
 	}
 	if len(facts) == 0 {
 		return fmt.Sprintf("%s made no call that could be measured.", named(p))
@@ -66,28 +95,32 @@ func describe(p *Policy) string {
 	return named(p) + " " + inWords(facts) + "."
 }
 
-// weigh sets the winner against the runner-up.
-func (s *Scenario) weigh(winner, next *Policy) string {
+// weigh says what a policy gained and paid against another, apart from success.
+func (s *Scenario) weigh(winner, rival *Policy) string {
 	var gains, costs []string
-	for _, price := range prices {
-		switch figures := against(metrics.Name(price.metric), winner, next); s.Compare(winner, next, metrics.Name(price.metric)).Standing {
-		case Better:
-			gains = append(gains, price.less+" "+figures)
-		case Worse:
-			costs = append(costs, price.more+" "+figures)
+	for _, price := range prices(s) {
+		for _, metric := range price.metrics {
+			standing := s.Compare(winner, rival, metric).Standing
+			if standing != Better && standing != Worse || !isPaid(metric, winner, rival) {
+				continue
+			}
+			if standing == Better {
+				gains = append(gains, price.less+" "+against(metric, winner, rival))
+			} else {
+				costs = append(costs, price.more+" "+against(metric, winner, rival))
+			}
+			break
 		}
 	}
-	ours, theirs := apart("success_rate", winner, next)
-	sentence := fmt.Sprintf("%s succeeded most often (%s against %s for %s)", named(winner), ours, theirs, named(next))
 	switch {
 	case len(gains) > 0 && len(costs) > 0:
-		return sentence + ", with " + inWords(gains) + " but " + inWords(costs) + "."
+		return "with " + inWords(gains) + " but " + inWords(costs)
 	case len(gains) > 0:
-		return sentence + ", with " + inWords(gains) + "."
+		return "with " + inWords(gains)
 	case len(costs) > 0:
-		return sentence + ", at the cost of " + inWords(costs) + "."
+		return "at the cost of " + inWords(costs)
 	}
-	return sentence + ", at no clear cost in latency or attempts."
+	return "at no clear cost in latency or attempts"
 }
 
 func against(metric metrics.Name, a, b *Policy) string {
@@ -107,9 +140,16 @@ func apart(metric metrics.Name, a, b *Policy) (string, string) {
 // breakTie says what else sets apart the policies that succeeded equally often.
 func (s *Scenario) breakTie(bySuccess Ranking) string {
 	tied := bySuccess.Leaders
-	rate := tied[0].Text("success_rate")
-	if least := tied[len(tied)-1].Text("success_rate"); least != rate {
+	rate := tied[0].Text(metrics.SuccessRate)
+	if least := tied[len(tied)-1].Text(metrics.SuccessRate); least != rate {
 		rate = least + " to " + rate + ", within noise"
+		if !s.NoiseIsKnown() {
+			rate = least + " to " + tied[0].Text(metrics.SuccessRate) + ", which one run cannot tell apart"
+		}
+	}
+	first := &s.Policies[0]
+	if slices.Contains(bySuccess.Behind, first) {
+		rate += ", against " + first.Text(metrics.SuccessRate) + " for " + named(first)
 	}
 	sentence := fmt.Sprintf("%s tie for the best success rate (%s)", namesOf(tied), rate)
 	if len(tied) == len(s.Policies) && len(tied) > 2 {
@@ -119,15 +159,18 @@ func (s *Scenario) breakTie(bySuccess Ranking) string {
 	}
 
 	var feats deeds
-	for _, price := range prices {
-		if ranking := s.Rank(metrics.Name(price.metric)); len(ranking.Behind) > 0 {
-			feats.add(ranking.Leaders, price.best+" "+against(metrics.Name(price.metric), ranking.Leaders[0], ranking.Behind[0]))
+	for _, price := range prices(s) {
+		for _, metric := range price.metrics {
+			if ranking := s.Rank(metric); len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], s.firstOrBest(ranking.Behind)) {
+				feats.add(ranking.Leaders, price.best+" "+against(metric, ranking.Leaders[0], s.firstOrBest(ranking.Behind)))
+				break
+			}
 		}
 	}
 	switch {
 	case len(feats) > 0:
 		return sentence + "; of these, " + feats.join("had", ", and ") + "."
-	case len(s.Rank("amplification").Leaders) == len(tied):
+	case len(s.Rank(metrics.Amplification).Leaders) == len(tied):
 		return sentence + ", and none is clearly ahead on latency or attempts."
 	}
 	return sentence + "."

@@ -21,7 +21,7 @@ func (s *Scenario) FailureGrid() Grid {
 	}
 	for _, p := range s.policies() {
 		if causes := p.Causes(); len(causes) > 0 {
-			lost := metrics.Count.Format(p.Metrics.Get("calls")-p.Metrics.Get("succeeded")) + " of " + p.Text("calls")
+			lost := metrics.Count.Format(p.Metrics.Get(metrics.Calls)-p.Metrics.Get(metrics.Succeeded)) + " of " + p.Text(metrics.Calls)
 			words := mapped(causes, func(cause Cause) string { return cause.Outcome + ": " + metrics.Count.Format(cause.Calls) })
 			grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: lost}, {Text: joinSome(", ", words...)}})
 		}
@@ -41,11 +41,11 @@ func (s *Scenario) ExtraGrid() Grid {
 
 // ClassGrid gives each traffic class's figures. It has no rows if there are no classes.
 func (s *Scenario) ClassGrid() Grid {
-	names := []string{"calls", "success_rate", "ok_p50", "ok_p99", "p99", "amplification"}
-	grid := Grid{Title: "By class", Columns: slices.Concat(wordColumns("policy", "class"), figureColumns(names...)), Labels: 2}
+	names := []metrics.Name{metrics.Calls, metrics.SuccessRate, metrics.OKP50, metrics.OKP99, metrics.P99, metrics.Amplification}
+	grid := Grid{Title: "By class", Columns: slices.Concat(wordColumns("policy", "class"), figureColumns(texts(names)...)), Labels: 2}
 	for _, p := range s.policies() {
 		for _, class := range s.Classes {
-			figures := mapped(names, func(name string) Cell { return figureCell(p.Classes[class], metrics.Name(name)) })
+			figures := mapped(names, func(name metrics.Name) Cell { return figureCell(p, name.In(metrics.Scope{Class: class})) })
 			grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, {Text: class}}, figures...))
 		}
 	}
@@ -57,25 +57,25 @@ func (s *Scenario) UpstreamGrid() Grid {
 	if len(s.Upstreams) < 2 {
 		return Grid{}
 	}
-	names := []string{"succeeded", "attempts", "peak_rps", "ok_p99"}
-	if slices.Contains(s.ExtraMetrics(), "cost") {
-		names = append(names, "cost")
+	names := []metrics.Name{metrics.Succeeded, metrics.Attempts, metrics.PeakRPS, metrics.OKP99}
+	if slices.Contains(s.MainMetrics(), metrics.Cost) {
+		names = append(names, metrics.Cost)
 	}
 	grid := Grid{
 		Title: "By upstream" + s.perRun(), Labels: 2,
-		Columns: slices.Concat(wordColumns("policy", "upstream"), figureColumns("share of calls"), figureColumns(names...)),
+		Columns: slices.Concat(wordColumns("policy", "upstream"), figureColumns("share of calls"), figureColumns(texts(names)...)),
 	}
 	for _, p := range s.policies() {
 		for _, upstream := range s.Upstreams {
 			values := p.Upstreams[upstream.Name]
-			if !(values.Get("attempts") > 0) {
+			if !(values.Get(metrics.Attempts) > 0) {
 				continue
 			}
 			share := Cell{Text: blank}
-			if calls := p.Metrics.Get("calls"); calls > 0 {
-				share.Text = metrics.Share.Format(values.Get("succeeded") / calls)
+			if calls := p.Metrics.Get(metrics.Calls); calls > 0 {
+				share.Text = metrics.Share.Format(values.Get(metrics.Succeeded) / calls)
 			}
-			figures := mapped(names, func(name string) Cell { return figureCell(values, metrics.Name(name)) })
+			figures := mapped(names, func(name metrics.Name) Cell { return figureCell(p, name.In(metrics.Scope{Upstream: upstream.Name})) })
 			grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, {Text: upstream.Name}, share}, figures...))
 		}
 	}
@@ -84,13 +84,13 @@ func (s *Scenario) UpstreamGrid() Grid {
 
 // BreakerGrid gives the breakers' health. It has a row for each policy that has any.
 func (s *Scenario) BreakerGrid() Grid {
-	names := []metrics.Name{"breaker_opens", "false_opens", "time_to_open", "time_to_close"}
+	names := []metrics.Name{metrics.BreakerOpens, metrics.FalseOpens, metrics.TimeToOpen, metrics.TimeToClose}
 	grid := Grid{Title: "Breakers", Columns: slices.Concat(wordColumns("policy"), figureColumns("breakers"), figureColumns(texts(names)...)), Labels: 1}
 	for _, p := range s.policies() {
 		count := Cell{Text: blank}
 		if p.Breakers != nil {
 			count.Text = metrics.Count.Format(metrics.Value(p.Breakers.Count))
-		} else if !(p.Metrics.Get("breaker_opens") > 0) {
+		} else if !(p.Metrics.Get(metrics.BreakerOpens) > 0) {
 			continue
 		}
 		grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}, count}, mapped(names, p.cell)...))

@@ -58,6 +58,12 @@ func (s *Scenario) check() error {
 
 func (p *Policy) check(runs int) error {
 	problems := []error{checkSummary(&p.Summary)}
+	for _, name := range sortedKeys(p.Noise.Metrics) {
+		values := p.Noise.Metrics[name]
+		if len(values) != len(p.Noise.Seeds) || slices.ContainsFunc(values, func(v metrics.Value) bool { return v.Known() && !plausible(float64(v)) }) {
+			return fmt.Errorf("the noise runs' values of %s do not fit their seeds", name)
+		}
+	}
 	for i, run := range p.Runs {
 		if run.Index < 0 || run.Index >= runs || i > 0 && run.Index <= p.Runs[i-1].Index {
 			return fmt.Errorf("run %d is out of order, or not one of the scenario's %d", run.Index, runs)

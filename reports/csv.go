@@ -21,14 +21,18 @@ func writeCSV(w io.Writer, results *Results) error {
 		}
 	}
 	names := slices.Concat(metrics.Names(), sortedKeys(outcomes))
-	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, texts(names))}
+	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, texts(names),
+		[]string{"judged_expectations", "lower_bounds"})}
 	for _, s := range results.Scenarios {
 		for _, p := range s.Policies {
 			failed := filtered(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name })
+			judged := filtered(s.Expectations, func(e Expectation) bool { return e.Policy == p.Name && e.Status != NotJudged })
+			bounds := filtered(names, func(name metrics.Name) bool { return p.Figure(name.Ref()).IsLowerBound() })
 			rows = append(rows, slices.Concat([]string{
 				inert(s.Name), s.Engine, inert(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
 				strconv.FormatBool(s.Valid), strconv.FormatBool(s.Partial || results.Shard != nil), strconv.Itoa(len(failed)),
-			}, mapped(names, func(name metrics.Name) string { return csvNumber(p.Metrics.Get(name)) })))
+			}, mapped(names, func(name metrics.Name) string { return csvNumber(p.Metrics.Get(name)) }),
+				[]string{strconv.Itoa(len(judged)), strings.Join(texts(bounds), " ")}))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -19,6 +19,8 @@ type Tolerances struct {
 	Latency float64 `json:"latency"`
 	Load    float64 `json:"load"`
 	Cost    float64 `json:"cost"`
+	// WeakerExpectations lets the diff pass although an expectation was deleted or loosened.
+	WeakerExpectations bool `json:"weaker_expectations"`
 }
 
 // DefaultTolerances are those of "drover diff" with no flags.
@@ -41,17 +43,20 @@ func (t Tolerances) allowed(unit metrics.Unit, old metrics.Value) float64 {
 }
 
 var diffMetrics = []metrics.Name{
-	"success_rate", "ok_p50", "ok_p99", "p99", "ttft_p99", "amplification", "peak_retry_rps", "cost", "recovery", "herd", "storm", "collapse",
+	metrics.SuccessRate, metrics.Unfinished, metrics.OKP50, metrics.OKP99, metrics.P99, metrics.TTFTP99,
+	metrics.Amplification, metrics.PeakRetryRPS, metrics.Cost, metrics.Recovery, metrics.Herd, metrics.Storm, metrics.Collapse,
 }
 
 // The standings that only a diff has.
 const (
-	// Noise is a change that chance could explain, or none.
-	Noise Standing = "noise"
+	// WithinNoise is a change that chance could explain, or none.
+	WithinNoise Standing = "noise"
 	// Tolerated is a change beyond noise that is within its tolerance.
 	Tolerated Standing = "within tolerance"
 	// ByFailing is a latency that fell while the success rate did too, which is no gain.
 	ByFailing Standing = "lower by failing"
+	// ScenarioChanged is a figure that improved while the load, the upstreams or the engine changed, which is no credit to the policy.
+	ScenarioChanged Standing = "scenario changed"
 )
 
 // Why a diff cannot pass, besides a regression.
@@ -63,14 +68,15 @@ var (
 
 // Diff is what changed from one set of results to another.
 type Diff struct {
-	// Passed is true if something was compared, all of it could be trusted, and nothing got worse.
+	// Passed is true if something was compared, all of it could be trusted, nothing got worse, and no expectation was weakened.
 	Passed bool `json:"passed"`
 	// Problem is the text of [Diff.Err].
 	Problem    string     `json:"problem,omitempty"`
 	Tolerances Tolerances `json:"tolerances"`
 	// Notes say how the two sides differ in what they ran.
-	Notes   []string `json:"notes"`
-	Changes []Change `json:"changes"`
+	Notes    []string   `json:"notes"`
+	Changes  []Change   `json:"changes"`
+	Weakened []Weakened `json:"weakened_expectations"`
 
 	err error
 }
@@ -79,11 +85,16 @@ type Diff struct {
 type Change struct {
 	Scenario string `json:"scenario"`
 	// Engine is "sim" or "live", or "live → sim" if the sides differ.
-	Engine string        `json:"engine"`
-	Policy string        `json:"policy"`
-	Metric metrics.Name  `json:"metric"`
-	Old    metrics.Value `json:"old"`
-	New    metrics.Value `json:"new"`
+	Engine          string        `json:"engine"`
+	Policy          string        `json:"policy"`
+	Metric          metrics.Name  `json:"metric"`
+	Old             metrics.Value `json:"old"`
+	New             metrics.Value `json:"new"`
+	OldIsLowerBound bool          `json:"old_is_lower_bound,omitempty"`
+	NewIsLowerBound bool          `json:"new_is_lower_bound,omitempty"`
+	// OldNever and NewNever are the shares of the runs that never recovered.
+	OldNever metrics.Value `json:"old_never,omitempty"`
+	NewNever metrics.Value `json:"new_never,omitempty"`
 	// Margin is the largest change that is put down to chance.
 	Margin   metrics.Value `json:"margin"`
 	Standing Standing      `json:"standing"`
@@ -101,7 +112,9 @@ func (d *Diff) ChangesThat(standings ...Standing) []Change {
 func NewDiff(older, newer *Results, tolerances Tolerances) *Diff {
 	d := &Diff{Tolerances: tolerances, Notes: []string{}, Changes: []Change{}}
 	var pairs []policyPair
-	for _, pair := range d.matchScenarios(older, newer) {
+	scenarios := d.matchScenarios(older, newer)
+	d.Weakened = weakenedExpectations(older, newer, scenarios)
+	for _, pair := range scenarios {
 		pairs = append(pairs, d.matchPolicies(pair)...)
 	}
 	// The risk is shared among all the figures, so that a larger job raises no more false alarms.
@@ -125,7 +138,7 @@ func NewDiff(older, newer *Results, tolerances Tolerances) *Diff {
 	if d.err != nil {
 		d.Problem = d.err.Error()
 	}
-	d.Passed = d.err == nil && len(d.ChangesThat(Worse)) == 0
+	d.Passed = d.err == nil && len(d.ChangesThat(Worse)) == 0 && (len(d.Weakened) == 0 || tolerances.WeakerExpectations)
 	return d
 }
 
@@ -142,12 +155,13 @@ type policyPair struct {
 func (pair policyPair) metrics() []metrics.Name {
 	return filtered(diffMetrics, func(name metrics.Name) bool {
 		before, after := pair.older.Metrics.Get(name), pair.newer.Metrics.Get(name)
-		return before > 0 || after > 0 || before.Known() != after.Known() || name == "success_rate" && after.Known()
+		return before > 0 || after > 0 || before.Known() != after.Known() || name == metrics.SuccessRate && after.Known()
 	})
 }
 
 func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
-	n := noise{risk: risk, live: pair.before.Engine != Sim || pair.after.Engine != Sim}
+	older, newer := sideOf(pair.before, pair.older), sideOf(pair.after, pair.newer)
+	sameScenario := pair.before.Fingerprint == pair.after.Fingerprint && pair.before.Engine == pair.after.Engine
 	engine := pair.after.Engine
 	if pair.before.Engine != engine {
 		engine = pair.before.Engine + " → " + engine
@@ -156,20 +170,27 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 	failsMore := false
 	for _, name := range pair.metrics() {
 		metric := metrics.Lookup(name)
-		found := n.compareForGate(pair.newer, pair.older, metric)
+		found := significance{risk}.compare(newer, older, name)
 		c := Change{
 			Scenario: pair.after.Name, Engine: engine, Policy: pair.newer.Name, Metric: name,
-			Old: found.Other, New: found.Value, Margin: found.Margin, Standing: found.Standing,
+			Old: found.Other.Value, New: found.Value.Value, Margin: found.Margin, Standing: found.Standing,
+			OldIsLowerBound: found.Other.IsLowerBound(), NewIsLowerBound: found.Value.IsLowerBound(),
+			OldNever: older.neverRecovered(name), NewNever: newer.neverRecovered(name),
 		}
 		switch {
+		case name == metrics.Unfinished && c.New > 0 && c.Old == 0 && older.inSimulator(name).span() == 0:
+			c.Standing = Worse // however few they are, since with no seed were there any before
+		case c.Standing == Unproven:
 		case c.Standing == Tie:
-			c.Standing = Noise
+			c.Standing = WithinNoise
 		case math.Abs(float64(c.New-c.Old)) <= tolerances.allowed(metric.Unit, c.Old):
 			c.Standing = Tolerated
 		case c.Standing == Better && failsMore && metric.IsPercentile():
 			c.Standing = ByFailing
+		case c.Standing == Better && !sameScenario:
+			c.Standing = ScenarioChanged
 		}
-		failsMore = failsMore || name == "success_rate" && c.Standing == Worse
+		failsMore = failsMore || (name == metrics.SuccessRate || name == metrics.Unfinished) && c.Standing == Worse
 		changes = append(changes, c)
 	}
 	return changes

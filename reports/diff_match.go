@@ -42,10 +42,14 @@ func (d *Diff) matchScenarios(older, newer *Results) []scenarioPair {
 			d.note("Scenario %s was invalid or cut short on one side, and was not compared.", after.Name)
 		}
 	}
-	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return min(pair.before.Runs, pair.after.Runs) < fewRuns }) {
-		d.note("With under %d runs on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.", fewRuns)
+	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return hasFewSeeds(pair.before) || hasFewSeeds(pair.after) }) {
+		d.note("With under %d seeds on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.", fewRuns)
 	}
 	return pairs
+}
+
+func hasFewSeeds(s *Scenario) bool {
+	return slices.ContainsFunc(s.Policies, func(p Policy) bool { return len(p.Runs)+len(p.Noise.Seeds) < fewRuns })
 }
 
 func (d *Diff) noteDifferences(before, after *Scenario) {
@@ -53,10 +57,10 @@ func (d *Diff) noteDifferences(before, after *Scenario) {
 		d.note("Scenario %s was compared with %s, which has the same load and upstreams.", after.Name, before.Name)
 	}
 	if before.Fingerprint != after.Fingerprint {
-		d.note("The two sides ran different scenarios under the name %s: its load or upstreams changed, so a change may not be the policy's doing.", after.Name)
+		d.note("The two sides ran different scenarios under the name %s: its load or upstreams changed, so no figure is called better.", after.Name)
 	}
 	if before.Engine != after.Engine {
-		d.note("The two sides ran %s in different engines, %s and then %s, so a change may be the engine's doing.", after.Name, before.Engine, after.Engine)
+		d.note("The two sides ran %s in different engines, %s and then %s, so no figure is called better.", after.Name, before.Engine, after.Engine)
 	}
 	for _, e := range after.ExpectationsThat(Failed) {
 		if slices.ContainsFunc(before.Expectations, func(was Expectation) bool {

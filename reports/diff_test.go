@@ -18,8 +18,8 @@ func diffOf(older, newer *reports.Results) *reports.Diff {
 	return reports.NewDiff(older, newer, reports.DefaultTolerances())
 }
 
-func catches(older, newer *reports.Results, policy, metric string) bool {
-	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(reports.Worse), func(c reports.Change) bool { return c.Policy == policy && string(c.Metric) == metric })
+func catches(older, newer *reports.Results, policy string, metric metrics.Name) bool {
+	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(reports.Worse), func(c reports.Change) bool { return c.Policy == policy && c.Metric == metric })
 }
 
 func independentErrors(t testing.TB, seed, runs int, set ...string) *reports.Results {
@@ -45,8 +45,8 @@ func TestDiffCatchesRegressionsAndNotNoise(t *testing.T) {
 		}
 		assert.True(t, catches(older, fewer, "no-retry", "success_rate"))
 		assert.True(t, catches(older, more, "three-attempts", "amplification"))
-		assert.True(t, diffOf(fewer, older).Passed)
-		assert.NotEmpty(t, diffOf(fewer, older).ChangesThat(reports.Better))
+		assert.Empty(t, diffOf(fewer, older).ChangesThat(reports.Worse))
+		assert.NotEmpty(t, diffOf(fewer, older).ChangesThat(reports.ScenarioChanged))
 	}
 }
 
@@ -78,9 +78,9 @@ func lonePolicy(runs ...metrics.Values) *reports.Results {
 	return resultsOf(among(madeUp("p", runs...)))
 }
 
-func standingIn(t *testing.T, d *reports.Diff, metric string) reports.Standing {
+func standingIn(t *testing.T, d *reports.Diff, metric metrics.Name) reports.Standing {
 	t.Helper()
-	i := slices.IndexFunc(d.Changes, func(c reports.Change) bool { return string(c.Metric) == metric })
+	i := slices.IndexFunc(d.Changes, func(c reports.Change) bool { return c.Metric == metric })
 	require.GreaterOrEqual(t, i, 0, metric)
 	return d.Changes[i].Standing
 }
@@ -88,20 +88,20 @@ func standingIn(t *testing.T, d *reports.Diff, metric string) reports.Standing {
 func TestDiffStandings(t *testing.T) {
 	type values = []metrics.Value
 	for why, c := range map[string]struct {
-		metric       string
+		metric       metrics.Name
 		older, newer values
 		want         reports.Standing
 	}{
-		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, reports.Noise},
-		"one run, a large fall":          {"success_rate", values{0.9}, values{0.8}, reports.Worse},
-		"two runs catch what one does":   {"success_rate", values{0.9, 0.91}, values{0.8, 0.7}, reports.Worse},
-		"three runs catch more than one": {"success_rate", values{0.90, 0.91, 0.89}, values{0.86, 0.85, 0.86}, reports.Worse},
-		"unless they vary as much":       {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, reports.Noise},
-		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, reports.Noise},
+		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, reports.WithinNoise},
+		"one run, a large fall":          {"success_rate", values{0.9}, values{0.75}, reports.Worse},
+		"two runs, a large fall":         {"success_rate", values{0.9, 0.91}, values{0.7, 0.6}, reports.Worse},
+		"five runs catch more than one":  {"success_rate", values{0.90, 0.91, 0.89, 0.9, 0.9}, values{0.86, 0.87, 0.86, 0.86, 0.86}, reports.Worse},
+		"unless they vary as much":       {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, reports.WithinNoise},
+		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, reports.WithinNoise},
 		"real, but too small to matter":  {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, reports.Tolerated},
 		"slower":                         {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, reports.Worse},
 		"a new herd":                     {"herd", values{0}, values{1}, reports.Worse},
-		"a herd in one more run":         {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, reports.Noise},
+		"a herd in one more run":         {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, reports.WithinNoise},
 		"a bill where there was none":    {"cost", values{0}, values{2}, reports.Worse},
 		"a figure that one side has not": {"ttft_p99", values{metrics.NoData()}, values{1}, reports.Incomparable},
 	} {
@@ -112,9 +112,9 @@ func TestDiffStandings(t *testing.T) {
 }
 
 func TestAToleranceForgivesARegression(t *testing.T) {
-	older, newer := lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.8)...)
-	assert.True(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.1}).Passed)
-	assert.False(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.09}).Passed)
+	older, newer := lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...)
+	assert.True(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.21}).Passed)
+	assert.False(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.19}).Passed)
 }
 
 func TestLatencyIsNotBetterForFailing(t *testing.T) {
@@ -170,14 +170,14 @@ func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
 }
 
 func TestDiffFormats(t *testing.T) {
-	d := diffOf(lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.8)...))
+	d := diffOf(lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...))
 	written := func(format reports.Format) string {
 		var text strings.Builder
 		require.NoError(t, d.Write(&text, format))
 		return text.String()
 	}
-	assert.Regexp(t, `(?s)Worse: made-up \(sim\).*p +success_rate +90% +80% +-10 points.*REGRESSION \(1 worse`, written(reports.Table))
-	assert.Contains(t, written(reports.Markdown), "| p | success_rate | 90% | 80% | **-10 points** |")
+	assert.Regexp(t, `(?s)Worse: made-up \(sim\).*p +success_rate +90% +70% +-20 points.*REGRESSION \(1 worse`, written(reports.Table))
+	assert.Contains(t, written(reports.Markdown), "| p | success_rate | 90% | 70% | **-20 points** |")
 	var decoded reports.Diff
 	require.NoError(t, json.Unmarshal([]byte(written(reports.JSON)), &decoded))
 	assert.Equal(t, d.Changes, decoded.Changes)

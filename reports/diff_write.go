@@ -30,7 +30,13 @@ func (d *Diff) Write(w io.Writer, format Format) error {
 // Conclusion is the result in a line.
 func (d *Diff) Conclusion() string {
 	counts := fmt.Sprintf("%d worse, %d better, %d within noise or tolerance",
-		len(d.ChangesThat(Worse)), len(d.ChangesThat(Better)), len(d.ChangesThat(Noise, Tolerated)))
+		len(d.ChangesThat(Worse)), len(d.ChangesThat(Better)), len(d.ChangesThat(WithinNoise, Tolerated)))
+	if n := len(d.ChangesThat(ScenarioChanged)); n > 0 {
+		counts += fmt.Sprintf(", %d moved with the scenario", n)
+	}
+	if len(d.Weakened) > 0 {
+		counts += "; " + counted(len(d.Weakened), "expectation") + " deleted or loosened"
+	}
 	switch {
 	case d.Problem != "":
 		return "NO VERDICT (" + d.Problem + ")"
@@ -45,17 +51,31 @@ const mostQuietRows = 40
 
 func (d *Diff) writeChanges(p page) {
 	p.list("", d.Notes)
+	if len(d.Weakened) > 0 {
+		p.list("Expectations deleted or loosened"+textIf(!d.Tolerances.WeakerExpectations, " (--allow-weaker-expectations accepts them)"),
+			mapped(d.Weakened, weakenedText))
+	}
 	writeChanges(p, "Worse", d.ChangesThat(Worse))
 	writeChanges(p, "Better", d.ChangesThat(Better))
 	writeChanges(p, "Quicker only as more calls fail", d.ChangesThat(ByFailing))
+	writeChanges(p, "Moved, but the scenario or the engine changed too", d.ChangesThat(ScenarioChanged))
+	writeChanges(p, "Not compared, as a figure is only a lower bound", d.ChangesThat(Unproven))
 	writeChanges(p, "Measured on one side only", d.ChangesThat(Incomparable))
 	writeChanges(p, "Beyond noise, but within tolerance", d.ChangesThat(Tolerated))
-	moved := filtered(d.ChangesThat(Noise), func(c Change) bool { return c.Old != c.New })
+	moved := filtered(d.ChangesThat(WithinNoise), func(c Change) bool { return c.Old != c.New })
 	if len(moved) > mostQuietRows {
 		p.paragraph(fmt.Sprintf("%d more figures moved within noise; --format json lists them.", len(moved)))
 		return
 	}
 	writeChanges(p, "Noise", moved)
+}
+
+func weakenedText(w Weakened) string {
+	fate := "was deleted"
+	if len(w.New) > 0 {
+		fate = "became " + inWords(w.New)
+	}
+	return fmt.Sprintf("%s, %s: %s %s", w.Scenario, w.Policy, w.Old, fate)
 }
 
 // writeChanges draws a grid for each scenario, whose changes stand together.
@@ -75,11 +95,15 @@ func writeChanges(p page, title string, changes []Change) {
 
 func (c Change) cells() []Cell {
 	unit := metrics.Lookup(c.Metric).Unit
-	figure := func(value metrics.Value) Cell {
-		if !value.Known() && c.Standing != Incomparable {
-			return Cell{Text: "never"}
+	figure := func(value metrics.Value, isLowerBound bool, never metrics.Value) Cell {
+		if never > 0 {
+			return Cell{Text: "never" + textIf(never < 1, " in "+metrics.Share.Format(never)+" of runs")}
 		}
-		return Cell{Text: unit.Format(value)}
+		return Cell{Text: textIf(isLowerBound, "≥") + unit.Format(value)}
+	}
+	change := Cell{Text: changeText(c.Old, c.New, unit), Bad: c.Standing == Worse}
+	if c.Standing == Unproven {
+		change.Text = blank
 	}
 	margin := Cell{Text: blank}
 	if c.Margin.Known() && unit == metrics.Share {
@@ -87,5 +111,8 @@ func (c Change) cells() []Cell {
 	} else if c.Margin.Known() {
 		margin.Text = marginText(c.Margin, unit)
 	}
-	return []Cell{{Text: c.Policy}, {Text: string(c.Metric)}, figure(c.Old), figure(c.New), {Text: changeText(c.Old, c.New, unit), Bad: c.Standing == Worse}, margin}
+	return []Cell{
+		{Text: c.Policy}, {Text: string(c.Metric)},
+		figure(c.Old, c.OldIsLowerBound, c.OldNever), figure(c.New, c.NewIsLowerBound, c.NewNever), change, margin,
+	}
 }

@@ -13,6 +13,15 @@ func (s *Scenario) ExpectationsThat(status Status) []Expectation {
 	return filtered(s.Expectations, func(e Expectation) bool { return e.Status == status })
 }
 
+// ParseExpectation reads the text of one of the scenario's expectations again.
+func (s *Scenario) ParseExpectation(e Expectation) (metrics.Expectation, error) {
+	names := metrics.Vocabulary{Policies: []string{e.Rival}, Classes: s.Classes}
+	for _, upstream := range s.Upstreams {
+		names.Upstreams = append(names.Upstreams, upstream.Name)
+	}
+	return metrics.ParseExpectation(e.Text, names)
+}
+
 // Measured says what was measured, or why nothing was.
 func (e Expectation) Measured() string {
 	switch {
@@ -73,40 +82,59 @@ func score(expectations []Expectation) string {
 	return joinSome(", ", parts...)
 }
 
-// Trouble is "INVALID", "PARTIAL" or "FAILED", or empty for a scenario that passed.
-func (s *Scenario) Trouble() string {
+// Outcome is how a scenario or a whole document came out.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomePassed  Outcome = "PASSED"
+	OutcomeFailed  Outcome = "FAILED"
+	OutcomeInvalid Outcome = "INVALID"
+	OutcomePartial Outcome = "PARTIAL"
+	OutcomeShard   Outcome = "SHARD"
+	NothingRan     Outcome = "NOTHING RAN"
+	// NothingJudged is for sound runs that had no expectation, or whose expectations were all skipped.
+	NothingJudged Outcome = "NOTHING JUDGED"
+)
+
+// Trouble is [OutcomeInvalid], [OutcomePartial] or [OutcomeFailed], or empty if none applies.
+func (s *Scenario) Trouble() Outcome {
 	switch {
 	case !s.Valid:
-		return "INVALID"
+		return OutcomeInvalid
 	case s.Partial:
-		return "PARTIAL"
+		return OutcomePartial
 	case len(s.ExpectationsThat(Failed)) > 0:
-		return "FAILED"
+		return OutcomeFailed
 	}
 	return ""
+}
+
+// Outcome says how the document came out as a whole.
+func (r *Results) Outcome() Outcome {
+	has := func(test func(Scenario) bool) bool { return slices.ContainsFunc(r.Scenarios, test) }
+	switch {
+	case r.Partial || has(func(s Scenario) bool { return s.Trouble() == OutcomePartial }):
+		return OutcomePartial
+	case has(func(s Scenario) bool { return !s.Valid }):
+		return OutcomeInvalid
+	case r.Shard != nil:
+		return OutcomeShard
+	case len(r.Scenarios) == 0:
+		return NothingRan
+	case !r.Passed:
+		return OutcomeFailed
+	case has(func(s Scenario) bool { return len(s.ExpectationsThat(Passed)) > 0 }):
+		return OutcomePassed
+	}
+	return NothingJudged
 }
 
 // Conclusion is the result of the whole document in a line, such as "PASSED (expectations: 8 passed)".
 func (r *Results) Conclusion() string {
 	var expectations []Expectation
-	var troubles []string
 	for i := range r.Scenarios {
-		expectations, troubles = append(expectations, r.Scenarios[i].Expectations...), append(troubles, r.Scenarios[i].Trouble())
-	}
-	word := "PASSED"
-	switch {
-	case r.Partial || slices.Contains(troubles, "PARTIAL"):
-		word = "PARTIAL"
-	case slices.Contains(troubles, "INVALID"):
-		word = "INVALID"
-	case r.Shard != nil:
-		word = "SHARD"
-	case len(r.Scenarios) == 0:
-		word = "NOTHING RAN"
-	case !r.Passed:
-		word = "FAILED"
-	case len(expectations) == 0:
-		word = "DONE"
+		expectations = append(expectations, r.Scenarios[i].Expectations...)
 	}
 	details := "no expectations"
 	if len(expectations) > 0 {
@@ -115,5 +143,5 @@ func (r *Results) Conclusion() string {
 	if len(r.Skipped) > 0 {
 		details += "; " + counted(len(r.Skipped), "scenario") + " skipped"
 	}
-	return word + " (" + details + ")"
+	return string(r.Outcome()) + " (" + details + ")"
 }

@@ -75,10 +75,10 @@ func madeUp(name string, runs ...metrics.Values) reports.Policy {
 	return runner.Pool(name, whole, false)
 }
 
-func runsOf(metric string, values ...metrics.Value) []metrics.Values {
+func runsOf(metric metrics.Name, values ...metrics.Value) []metrics.Values {
 	runs := make([]metrics.Values, len(values))
 	for i, value := range values {
-		runs[i] = metrics.Values{"success_rate": 1, metrics.Name(metric): value}
+		runs[i] = metrics.Values{"success_rate": 1, metric: value}
 	}
 	return runs
 }

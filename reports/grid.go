@@ -2,8 +2,8 @@ package reports
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/drover/drover/reports/metrics"
 )
@@ -44,23 +44,28 @@ func figureColumns(names ...string) []Column {
 // blank stands for a figure that has no data or does not apply.
 const blank = "-"
 
-func figureCell(values metrics.Values, metric metrics.Name) Cell {
-	if !values.Get(metric).Known() {
+func figureCell(p *Policy, ref metrics.Ref) Cell {
+	figure := p.Figure(ref)
+	if !figure.Value.Known() {
 		return Cell{Text: blank}
 	}
-	return Cell{Text: figureText(values, metric)}
+	return Cell{Text: figure.Format(ref.Metric.Unit)}
+}
+
+// neverIn says in how many runs a policy never recovered. It is empty if that was all of them.
+func neverIn(p *Policy, metric metrics.Name) string {
+	lost := len(filtered(p.Runs, func(run Run) bool { return !run.Metrics.Get(metric).Known() }))
+	return textIf(lost < len(p.Runs), fmt.Sprintf("in %d of %d runs", lost, len(p.Runs)))
 }
 
 // cell gives a figure of the whole run with its interval, or the reason why there is none.
 func (p *Policy) cell(metric metrics.Name) Cell {
-	cell := figureCell(p.Metrics, metric)
+	cell := figureCell(p, metric.Ref())
 	if p.NoData[metric] == metrics.NeverRecovered {
-		cell = Cell{Text: "never", Bad: true}
-		if lost := len(p.Runs) - len(p.each(metric)); lost < len(p.Runs) {
-			cell.Note = "in " + strconv.Itoa(lost) + " of " + strconv.Itoa(len(p.Runs)) + " runs"
-		}
+		cell = Cell{Text: "never", Note: neverIn(p, metric), Bad: true}
 	}
-	if interval, has := p.Intervals[metric]; has {
+	// An interval would give a lower bound an upper end that it does not have.
+	if interval, has := p.Intervals[metric]; has && !p.Figure(metric.Ref()).IsLowerBound() {
 		cell.Note = cmp.Or(IntervalText(p.Metrics.Get(metric), interval, metrics.Lookup(metric).Unit), cell.Note)
 	}
 	return cell
@@ -82,9 +87,13 @@ func (s *Scenario) Comparison() Grid {
 			fewerRanked = fewerRanked || mark != Unmarked && len(ranking.Leaders)+len(ranking.Behind) < len(s.Policies)
 		}
 	}
+	best, tied := "* best, beyond noise", "= tie for best, within noise"
+	if !s.NoiseIsKnown() {
+		best, tied = "* far ahead in this one run", "= too close to tell apart in one run; use --runs 10"
+	}
 	grid.Legend = joinSome("   ",
-		textIf(marks[Best], "* best, beyond noise"), textIf(marks[Tied], "= tie for best, within noise"),
-		textIf(s.anyPolicy(func(p *Policy) bool { return len(p.Intervals) > 0 }), "± 95% interval, where runs differed"),
+		textIf(marks[Best], best), textIf(marks[Tied], tied),
+		textIf(s.anyPolicy(func(p *Policy) bool { return len(p.Intervals) > 0 }), "± or a range: the 95% interval, where runs differed"),
 		textIf(fewerRanked, "(only the most successful are ranked on latency and load)"))
 	return grid
 }
@@ -99,27 +108,30 @@ func (s *Scenario) policyGrid(title string, names []metrics.Name) Grid {
 
 // MainMetrics lists the columns of [Scenario.Comparison], without those that would say nothing.
 func (s *Scenario) MainMetrics() []metrics.Name {
-	names := []metrics.Name{"success_rate", "ok_p50", "ok_p99", "p99", "amplification", "peak_retry_rps"}
+	names := []metrics.Name{metrics.SuccessRate, metrics.OKP50, metrics.OKP99, metrics.P99, metrics.Amplification, metrics.PeakRetryRPS}
 	if s.Engine == Mock {
-		names = []metrics.Name{"calls", "attempts", "success_rate", "ok_p99", "amplification", "peak_rps", "peak_retry_rps"}
+		names = []metrics.Name{metrics.Calls, metrics.Attempts, metrics.SuccessRate, metrics.OKP99, metrics.Amplification, metrics.PeakRPS, metrics.PeakRetryRPS}
 	}
-	return filtered(names, func(name metrics.Name) bool {
+	return filtered(append(names, metrics.Cost), func(name metrics.Name) bool {
 		return s.anyPolicy(func(p *Policy) bool {
 			value := p.Metrics.Get(name)
-			return value.Known() && (name != "peak_retry_rps" || value > 0)
+			return value > 0 || value.Known() && name != metrics.PeakRetryRPS && name != metrics.Cost
 		})
 	})
 }
 
 // ExtraMetrics lists the further figures that apply to the scenario, apart from the breakers'.
 func (s *Scenario) ExtraMetrics() []metrics.Name {
-	names := []metrics.Name{"ttft_p50", "ttft_p99", "cost", "wasted", "early_retries", "futile_retries", "instant_retries", "recovery", "latency_recovery", "elapsed"}
+	names := []metrics.Name{
+		metrics.TTFTP50, metrics.TTFTP99, metrics.Wasted, metrics.EarlyRetries, metrics.FutileRetries, metrics.InstantRetries,
+		metrics.Recovery, metrics.LatencyRecovery, metrics.Elapsed,
+	}
 	return filtered(names, func(name metrics.Name) bool {
 		return s.anyPolicy(func(p *Policy) bool {
 			switch value := p.Metrics.Get(name); name {
-			case "recovery", "latency_recovery":
+			case metrics.Recovery, metrics.LatencyRecovery:
 				return value.Known() || p.NoData[name] == metrics.NeverRecovered
-			case "elapsed":
+			case metrics.Elapsed:
 				return value.Known() && s.Duration == 0 && s.Engine != Mock
 			default:
 				return value > 0
@@ -136,10 +148,10 @@ func (s *Scenario) anyPolicy(test func(*Policy) bool) bool {
 func (s *Scenario) RecoveryNotes() []string {
 	var notes []string
 	for _, reason := range []string{metrics.NeverRecovered, metrics.TooFewBefore, metrics.NoneAfter, metrics.NoSuccess} {
-		switch policies := filtered(s.policies(), func(p *Policy) bool { return p.NoData["recovery"] == reason }); {
+		switch policies := filtered(s.policies(), func(p *Policy) bool { return p.NoData[metrics.Recovery] == reason }); {
 		case len(policies) == 0:
 		case reason == metrics.NeverRecovered:
-			notes = append(notes, namesOf(policies)+" never recovered: the last calls still failed more often than those before the disturbance.")
+			notes = append(notes, neverRecoveredNotes(policies)...)
 		case len(policies) == len(s.Policies):
 			notes = append(notes, "Recovery was not measured: "+reason+".")
 		default:
@@ -147,6 +159,25 @@ func (s *Scenario) RecoveryNotes() []string {
 		}
 	}
 	return notes
+}
+
+func neverRecoveredNotes(policies []*Policy) []string {
+	var groups deeds
+	for _, p := range policies {
+		when := neverIn(p, metrics.Recovery)
+		if i := slices.IndexFunc(groups, func(d deed) bool { return d.what[0] == when }); i >= 0 {
+			groups[i].who = append(groups[i].who, p)
+		} else {
+			groups = append(groups, deed{[]*Policy{p}, []string{when}})
+		}
+	}
+	return mapped(groups, func(d deed) string {
+		verb := " never recovered"
+		if d.what[0] != "" {
+			verb = " did not recover " + d.what[0]
+		}
+		return namesOf(d.who) + verb + ": the last calls still failed more often than those before the disturbance."
+	})
 }
 
 // Cause is one way in which calls did not succeed.

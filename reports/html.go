@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -42,12 +41,12 @@ func writeHTML(w io.Writer, results *Results) error {
 }
 
 func toneOf(results *Results) Tone {
-	switch word, _, _ := strings.Cut(results.Conclusion(), " "); word {
-	case "PASSED":
+	switch results.Outcome() {
+	case OutcomePassed:
 		return GoodNews
-	case "FAILED", "INVALID":
+	case OutcomeFailed, OutcomeInvalid:
 		return BadNews
-	case "DONE":
+	case NothingJudged:
 		return Plain
 	}
 	return Caution
@@ -128,10 +127,10 @@ func (p *HTMLPage) summary(results *Results, subjects []*subject) {
 // tag names the engine beside its numbers, and what is wrong with them.
 func (s *Scenario) tag() string {
 	trouble := s.Trouble()
-	if trouble == "FAILED" {
+	if trouble == OutcomeFailed {
 		trouble = ""
 	}
-	return joinSome(", ", engineNames[s.Engine], trouble)
+	return joinSome(", ", engineNames[s.Engine], string(trouble))
 }
 
 // write keeps one of several scenarios short, by folding all that follows its first charts.

@@ -141,7 +141,7 @@ func (s *subject) highestCost() (highest float64) {
 }
 
 func (s *subject) costBars(run *Scenario) []charts.BarGroup {
-	if !slices.Contains(run.ExtraMetrics(), "cost") {
+	if !slices.Contains(run.MainMetrics(), metrics.Cost) {
 		return nil
 	}
 	groups := []charts.BarGroup{s.group(run, "in all", metrics.Dollars, func(p *Policy) (metrics.Value, string) { return p.Metrics.Get("cost"), "" })}

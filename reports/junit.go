@@ -55,6 +55,8 @@ func writeJUnit(w io.Writer, results *Results) error {
 		document.addSuite("drover", []junitCase{{Name: "every run is there", Error: &junitMessage{Message: warning}}})
 	} else if results.Shard != nil {
 		document.addSuite("drover", []junitCase{{Name: "every run is there", Skipped: &junitMessage{Message: warning}}})
+	} else if results.Outcome() == NothingJudged {
+		document.addSuite("drover", []junitCase{{Name: "an expectation is judged", Skipped: &junitMessage{Message: results.Conclusion()}}})
 	}
 	data, err := xml.MarshalIndent(document, "", "  ")
 	if err == nil {

@@ -11,13 +11,13 @@ var badManners = []struct {
 	metric metrics.Name
 	deed   string
 }{
-	{"early_retries", "came before the Retry-After that it was given had run out"},
-	{"futile_retries", "followed an answer that no retry can mend, such as a 401 or a spent quota"},
-	{"instant_retries", "came straight after the failure, with no backoff"},
+	{metrics.EarlyRetries, "came before the Retry-After that it was given had run out"},
+	{metrics.FutileRetries, "followed an answer that no retry can mend, such as a 401 or a spent quota"},
+	{metrics.InstantRetries, "came straight after the failure, with no backoff"},
 }
 
 // tiedMetrics are those whose lack needs explaining, each standing for the others that go with it.
-var tiedMetrics = []metrics.Name{"calls", "amplification", "herd", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
+var tiedMetrics = []metrics.Name{metrics.Calls, metrics.Amplification, metrics.Herd, metrics.OKP99, metrics.EarlyRetries, metrics.FutileRetries, metrics.InstantRetries}
 
 // MannersNotes says how an outside client retried, and what could not be told about it.
 func (s *Scenario) MannersNotes() []string {
@@ -32,7 +32,7 @@ func (s *Scenario) MannersNotes() []string {
 }
 
 func (p *Policy) manners() (notes []string) {
-	blameless := p.Metrics.Get("peak_retry_rps") > 0
+	blameless := p.Metrics.Get(metrics.PeakRetryRPS) > 0
 	for _, manner := range badManners {
 		count := p.Metrics.Get(manner.metric)
 		if blameless = blameless && count == 0; count > 0 {

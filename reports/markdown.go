@@ -50,7 +50,7 @@ func scenarioSection(results *Results, index int, folded bool) *markdown {
 		writeScenario(m, results, index)
 		return m
 	}
-	title := harmless(joinSome(": ", s.Name+" ("+s.Engine+")", s.Trouble()))
+	title := harmless(joinSome(": ", s.Name+" ("+s.Engine+")", string(s.Trouble())))
 	m.block("<details" + textIf(s.Trouble() != "", " open") + "><summary>" + quietMentions(html.EscapeString(title)) + "</summary>")
 	writeScenario(m, results, index)
 	m.block("</details>")

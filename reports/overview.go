@@ -48,13 +48,13 @@ func (r *Results) overviewByColumn(names []string) Grid {
 	}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
-		row, ranking := []Cell{{Text: s.Name}, {Text: s.Engine}}, s.Rank("success_rate")
+		row, ranking := []Cell{{Text: s.Name}, {Text: s.Engine}}, s.Rank(metrics.SuccessRate)
 		for _, name := range names {
 			cell := Cell{Text: blank}
 			if p := s.Policy(name); p != nil {
 				cell = s.troubleOf(p)
-				cell.Note, cell.Text, cell.Mark = cell.Text, figureCell(p.Metrics, "success_rate").Text, ranking.Mark(p)
-				if amplification := p.Metrics.Get("amplification"); amplification.Known() {
+				cell.Note, cell.Text, cell.Mark = cell.Text, figureCell(p, metrics.SuccessRate.Ref()).Text, ranking.Mark(p)
+				if amplification := p.Metrics.Get(metrics.Amplification); amplification.Known() {
 					cell.Text += " " + metrics.Ratio.Format(amplification) + "×"
 				}
 			}
@@ -66,16 +66,16 @@ func (r *Results) overviewByColumn(names []string) Grid {
 }
 
 func (r *Results) overviewByRow() Grid {
-	names := []metrics.Name{"success_rate", "ok_p99", "amplification"}
+	names := []metrics.Name{metrics.SuccessRate, metrics.OKP99, metrics.Amplification}
 	grid := Grid{
 		Title: "Summary", Labels: 3,
 		Columns: slices.Concat(wordColumns("scenario", "engine", "policy"), figureColumns(texts(names)...), wordColumns("trouble")),
 	}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
-		ranking := s.Rank("success_rate")
+		ranking := s.Rank(metrics.SuccessRate)
 		for _, p := range s.policies() {
-			figures := mapped(names, func(name metrics.Name) Cell { return figureCell(p.Metrics, name) })
+			figures := mapped(names, func(name metrics.Name) Cell { return figureCell(p, name.Ref()) })
 			if figures[0].Mark = ranking.Mark(p); figures[0].Mark != Unmarked {
 				grid.Legend = overviewLegend
 			}
@@ -88,11 +88,11 @@ func (r *Results) overviewByRow() Grid {
 // troubleOf gives a policy's verdicts, after a word for a bad run or a failed expectation.
 func (s *Scenario) troubleOf(p *Policy) Cell {
 	trouble := s.Trouble()
-	if trouble == "FAILED" && !slices.ContainsFunc(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name }) {
+	if trouble == OutcomeFailed && !slices.ContainsFunc(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name }) {
 		trouble = ""
 	}
-	words := append([]string{trouble}, p.Verdicts()...)
-	if p.Metrics.Get("outcome(unfinished)") > 0 {
+	words := append([]string{string(trouble)}, p.Verdicts()...)
+	if p.Metrics.Get(metrics.Unfinished) > 0 {
 		words = append(words, "unfinished")
 	}
 	return Cell{Text: joinSome(", ", words...), Bad: trouble != ""}

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// rankingRisk is the chance that a ranking of equal policies shows any of them ahead of another.
-	rankingRisk = 0.05
+	// rankingRisk is the chance that a ranking of equal policies on one metric shows any of them ahead of another.
+	// A report ranks them on several, and should name a false winner less than one time in twenty.
+	rankingRisk = 0.01
 	// fairShortfall is how much less often a policy may succeed and still be ranked on latency or load.
 	fairShortfall = 0.01
 )
@@ -18,7 +19,14 @@ const (
 // Since any two of the scenario's policies might have been picked, the margin allows for every pair.
 func (s *Scenario) Compare(a, b *Policy, metric metrics.Name) Difference {
 	pairs := max(1, len(s.Policies)*(len(s.Policies)-1)/2)
-	return noise{risk: rankingRisk / float64(pairs), live: s.Engine != Sim}.compare(a, b, metrics.Lookup(metric))
+	return significance{rankingRisk / float64(pairs)}.compare(sideOf(s, a), sideOf(s, b), metric)
+}
+
+// NoiseIsKnown reports whether each policy was run with several seeds. If not, only large differences count.
+func (s *Scenario) NoiseIsKnown() bool {
+	return !slices.ContainsFunc(s.policies(), func(p *Policy) bool {
+		return len(p.Runs) < 2 && len(sideOf(s, p).inSimulator(metrics.SuccessRate).seeds) < 2
+	})
 }
 
 // Ranking orders policies by one metric. Each list has the best figure first.
@@ -35,19 +43,19 @@ func (s *Scenario) Rank(metric metrics.Name) Ranking {
 	if !s.Valid || s.Partial {
 		return Ranking{}
 	}
-	bySuccess := s.rankAmong(s.policies(), "success_rate")
+	bySuccess := s.rankAmong(s.policies(), metrics.SuccessRate)
 	if len(bySuccess.Leaders) == 0 {
 		return Ranking{}
 	}
-	best := bySuccess.Leaders[0].Metrics.Get("success_rate")
+	best := bySuccess.Leaders[0].Metrics.Get(metrics.SuccessRate)
 	if best == 0 {
 		return Ranking{}
 	}
-	if metric == "success_rate" {
+	if metric == metrics.SuccessRate {
 		return bySuccess
 	}
 	return s.rankAmong(slices.DeleteFunc(bySuccess.Leaders, func(p *Policy) bool {
-		return p.Metrics.Get("success_rate") < best-fairShortfall
+		return p.Metrics.Get(metrics.SuccessRate) < best-fairShortfall
 	}), metric)
 }
 
@@ -56,9 +64,13 @@ func (s *Scenario) rankAmong(field []*Policy, name metrics.Name) (ranking Rankin
 	better := int(metrics.Lookup(name).Better)
 	slices.SortStableFunc(field, func(a, b *Policy) int { return better * cmp.Compare(b.Metrics.Get(name), a.Metrics.Get(name)) })
 	for i, p := range field {
-		if i > 0 && s.Compare(p, field[0], name).Standing == Worse {
+		standing := s.Compare(p, field[0], name).Standing
+		switch {
+		case standing == Unproven:
+			return Ranking{} // a lower bound wins nothing, and nothing wins against one that may be lower
+		case i > 0 && standing == Worse:
 			ranking.Behind = append(ranking.Behind, p)
-		} else {
+		default:
 			ranking.Leaders = append(ranking.Leaders, p)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func TestCompareTellsADifferenceFromNoise(t *testing.T) {
 	type values = []metrics.Value
 	for why, c := range map[string]struct {
-		metric string
+		metric metrics.Name
 		a, b   values
 		want   reports.Standing
 	}{
@@ -24,21 +24,21 @@ func TestCompareTellsADifferenceFromNoise(t *testing.T) {
 		"equal runs":                     {"ok_p99", values{1, 2}, values{1, 2}, reports.Tie},
 		"finer than a histogram":         {"ok_p99", values{1, 1, 1}, values{1.01, 1.01, 1.01}, reports.Tie},
 		"one run, counts that are close": {"success_rate", values{0.72}, values{0.70}, reports.Tie},
-		"one run, counts that are not":   {"success_rate", values{0.70}, values{0.75}, reports.Worse},
+		"one run, counts that are not":   {"success_rate", values{0.70}, values{0.85}, reports.Worse},
 		"one run, a few more attempts":   {"amplification", values{1.05}, values{1}, reports.Tie},
 		"one run, many more attempts":    {"amplification", values{1.2}, values{1}, reports.Worse},
 		"one run, no clear margin":       {"ok_p99", values{1}, values{1.2}, reports.Tie},
-		"one run, a clear margin":        {"ok_p99", values{1}, values{1.3}, reports.Better},
+		"one run, a clear margin":        {"ok_p99", values{1}, values{2.1}, reports.Better},
 		"no data":                        {"ok_p99", values{metrics.NoData()}, values{1}, reports.Incomparable},
 	} {
 		s := among(madeUp("a", runsOf(c.metric, c.a...)...), madeUp("b", runsOf(c.metric, c.b...)...))
-		assert.Equal(t, c.want, s.Compare(&s.Policies[0], &s.Policies[1], metrics.Name(c.metric)).Standing, why)
+		assert.Equal(t, c.want, s.Compare(&s.Policies[0], &s.Policies[1], c.metric).Standing, why)
 	}
 }
 
 func TestTheMarginIsThePairedInterval(t *testing.T) {
 	s := among(madeUp("a", runsOf("cost", 110, 212, 314)...), madeUp("b", runsOf("cost", 100, 200, 300)...))
-	assert.InDelta(t, 4.9683, float64(s.Compare(&s.Policies[0], &s.Policies[1], "cost").Margin), 1e-4)
+	assert.InDelta(t, 11.4602, float64(s.Compare(&s.Policies[0], &s.Policies[1], "cost").Margin), 1e-4)
 }
 
 func TestAFewMillisecondsAreATieOnlyWhenLive(t *testing.T) {
@@ -77,7 +77,8 @@ func TestFailingFastWinsNothing(t *testing.T) {
 	assert.Equal(t, reports.Unmarked, latency.Mark(&s.Policies[0]))
 	assert.Equal(t, reports.Best, latency.Mark(&s.Policies[2]))
 	assert.Equal(t, reports.Tied, s.Rank("success_rate").Mark(&s.Policies[1]))
-	assert.Equal(t, `"slow" and "quick" tie for the best success rate (99.9% to 100%, within noise); of these, `+
+	assert.Equal(t, `"slow" and "quick" tie for the best success rate (99.9% to 100%, which one run cannot tell apart, `+
+		`against 20% for "fails-fast"); of these, `+
 		`"quick" had the quickest successes (ok_p99 1s against 3s), and "slow" had the fewest attempts (amplification 1.5 against 2).`, s.Answer())
 }
 
@@ -99,20 +100,21 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestEnginesAgreeWithinTheirLimits(t *testing.T) {
-	both := func(metric string, live, sim metrics.Value) *reports.Results {
-		results := resultsOf(among(madeUp("p", runsOf(metric, live)...)), among(madeUp("p", runsOf(metric, sim)...)))
+	both := func(metric metrics.Name, live, sim metrics.Value) *reports.Results {
+		const calls = 1e7 // so many that no gap is put down to the size of the sample
+		results := resultsOf(among(madeUp("p", metrics.Values{metrics.Calls: calls, metric: live})), among(madeUp("p", metrics.Values{metrics.Calls: calls, metric: sim})))
 		results.Scenarios[0].Engine = reports.Live
 		return results
 	}
 	for _, c := range []struct {
-		metric             string
+		metric             metrics.Name
 		live, near, tooFar metrics.Value
 	}{
 		{"success_rate", 0.9, 0.92, 0.921}, {"amplification", 2, 1.9, 1.89}, {"ok_p50", 0.02, 0.005, 0.004},
 		{"ok_p99", 2, 1.8, 1.79}, {"ok_p99", metrics.NoData(), metrics.NoData(), 1}, {"herd", 1, 1, 0}, {"collapse", 0, 0, 1},
 	} {
 		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.near)), "The engines agree", c.metric)
-		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.tooFar)), "The engines DISAGREE on "+c.metric+" of p.")
+		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.tooFar)), "The engines DISAGREE on "+string(c.metric)+" of p.")
 	}
 	invalid := both("herd", 1, 1)
 	invalid.Scenarios[0].Valid = false

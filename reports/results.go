@@ -17,6 +17,8 @@ type Results struct {
 	Version string `json:"version"`
 	// Passed is true if every run was valid and whole, and no expectation failed.
 	Passed bool `json:"passed"`
+	// Judged counts the expectations that passed or failed. If it is 0, Passed says nothing about the policies.
+	Judged int `json:"judged"`
 	// Partial is true if the runs were interrupted.
 	Partial bool `json:"partial,omitempty"`
 	// Shard is set if these are one share of the runs, whose expectations are not judged yet.
@@ -115,6 +117,15 @@ type Policy struct {
 	Intervals map[metrics.Name]metrics.Interval `json:"intervals,omitempty"`
 	// Runs are in order. Runs of two policies with the same Index faced the same luck.
 	Runs []Run `json:"runs"`
+	// Noise is empty if there were enough Runs, or if the policy could not be simulated quickly or at all.
+	Noise Noise `json:"noise,omitzero"`
+}
+
+// Noise holds further simulated runs of a policy. They tell how much its figures vary by seed, and are no part of them.
+type Noise struct {
+	Seeds []uint64 `json:"seeds"`
+	// Metrics has a value for each seed.
+	Metrics map[metrics.Name][]metrics.Value `json:"metrics"`
 }
 
 // Run is one policy against one scenario with one seed.

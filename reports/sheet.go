@@ -59,12 +59,16 @@ func (s textSheet) Code(title, text string) {
 }
 
 // IntervalText writes the interval around a value as a margin, such as ±2ms. It is "" for none at all.
+// If a margin would reach below 0 or above 100%, it writes both ends.
 func IntervalText(value metrics.Value, interval metrics.Interval, unit metrics.Unit) string {
-	// One end may have been cut off at 0 or 100%.
-	if half := max(value-interval.Low, interval.High-value); half > 1e-9 {
-		return marginText(half, unit)
+	half := max(value-interval.Low, interval.High-value)
+	switch {
+	case !(half > 1e-9):
+		return ""
+	case twoDigits(half) > value || (unit == metrics.Share || unit == metrics.Verdict) && value+twoDigits(half) > 1:
+		return "(" + unit.Format(interval.Low) + "–" + unit.Format(interval.High) + ")"
 	}
-	return ""
+	return marginText(half, unit)
 }
 
 // CSVNumber writes a figure in a CSV file, in the same units as in JSON.

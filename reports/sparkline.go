@@ -46,7 +46,7 @@ func (s *Scenario) loadChart() Grid {
 		if verdict.Text == "" {
 			verdict.Text = blank
 		}
-		grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: string(line)}, figureCell(p.Metrics, "peak_rps"), verdict})
+		grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: string(line)}, figureCell(p, metrics.PeakRPS.Ref()), verdict})
 	}
 	if marks, legend := axis.disturbances(s.Windows); legend != "" {
 		grid.Rows = append(grid.Rows, []Cell{{}, {Text: marks}, {}, {}})
@@ -57,9 +57,9 @@ func (s *Scenario) loadChart() Grid {
 
 // roomForBars is what the names, peaks and verdicts leave of a line.
 func (s *Scenario) roomForBars() int {
-	name, peak, verdict := len("policy"), len("peak_rps"), len("verdict")
+	name, peak, verdict := len("policy"), len(metrics.PeakRPS), len("verdict")
 	for _, p := range s.policies() {
-		name, peak = max(name, widthOf(harmless(p.Name))), max(peak, len(p.Text("peak_rps")))
+		name, peak = max(name, widthOf(harmless(p.Name))), max(peak, len(p.Text(metrics.PeakRPS)))
 		verdict = max(verdict, len(joinSome(", ", p.Verdicts()...)))
 	}
 	return max(barsPerLabel, min(mostBars, terminalWidth-3*gutter-min(name, widestName)-peak-min(verdict, narrowWords)))

@@ -122,7 +122,7 @@ func TestEverythingThatAppliesIsShown(t *testing.T) {
 	results := simulateFile(t, "everything")
 	text := proseOf(t, results)
 	for _, part := range []string{
-		`3 runs from seed 1`, `±\d`, `ttft_p50 ttft_p99 cost wasted early_retries recovery`, `By class .* chat .* batch`,
+		`3 runs from seed 1`, `±\d`, `peak_retry_rps cost`, `ttft_p50 ttft_p99 wasted early_retries recovery`, `By class .* chat .* batch`,
 		`share of calls .* backup \d\d(\.\d)?%`, `breaker_opens false_opens time_to_open time_to_close`, `storm in 3 of 3 runs`,
 		`FAILED retry: amplification < 1.2 \(measured 2\.\d+; its worst run \(2\.\d+\) replays with --seed \d+ --runs 1\)`,
 		`p99\(chat\) \(measured [\d.]+s against a bound of \d+ms\)`, `Replay with: drover run everything.yaml --engine sim --seed 1 --runs 3`,

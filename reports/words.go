@@ -12,15 +12,9 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-// Text writes one of the policy's figures for people. With unfinished calls, a percentile is a lower bound.
-func (p *Policy) Text(metric metrics.Name) string { return figureText(p.Metrics, metric) }
-
-func figureText(values metrics.Values, name metrics.Name) string {
-	metric, value := metrics.Lookup(name), values.Get(name)
-	if metric.IsPercentile() && value.Known() && values.Get("outcome(unfinished)") > 0 {
-		return "≥" + metric.Unit.Format(value)
-	}
-	return metric.Unit.Format(value)
+// Text writes one of the policy's figures for people.
+func (p *Policy) Text(metric metrics.Name) string {
+	return p.Figure(metric.Ref()).Format(metrics.Lookup(metric).Unit)
 }
 
 // timeText writes a time on the scenario's clock, such as 2.5s, 90s or 1h30m.

@@ -31,6 +31,8 @@ type entry struct {
 	plan     metrics.Plan
 	indexes  []int // the runs that are this process's to make
 
+	noise []*noiseRun
+
 	mu   sync.Mutex
 	done [][]*run // by policy
 }
@@ -135,9 +137,11 @@ func (e *entry) finish() reports.Scenario {
 		for i, r := range runs {
 			kept[i] = reports.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
 		}
-		e.Policies = append(e.Policies, Pool(e.scenario.Policies[policy].Name, kept, isShard))
+		pooled := Pool(e.scenario.Policies[policy].Name, kept, isShard)
+		pooled.Noise = e.noiseOf(policy)
+		e.Policies = append(e.Policies, pooled)
 	}
-	e.done = nil
+	e.done, e.noise = nil, nil
 	e.Valid = len(e.Problems) == 0
 	e.Problems = append(e.Problems, warnings...)
 	e.Expectations = Judge(&e.Scenario, e.scenario.Claims, isShard)

@@ -3,6 +3,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -30,6 +31,9 @@ type Options struct {
 // Run runs the selected scenarios. If ctx ends first it returns what has
 // finished, marked partial. An error means that there are no results.
 func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*reports.Results, error) {
+	if selection == nil || len(selection.Scenarios)+len(selection.Skipped) == 0 {
+		return nil, errors.New("nothing to run: no scenario is selected")
+	}
 	results := &reports.Results{Format: reports.FormatVersion, Version: version.String()}
 	for _, skipped := range selection.Skipped {
 		results.Skipped = append(results.Skipped, reports.Skipped(skipped))
@@ -58,6 +62,7 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 	if err := simulate(ctx, simulated, options.Progress); err != nil {
 		return nil, err
 	}
+	learnNoise(ctx, entries)
 	for _, e := range entries {
 		if e.Engine == reports.Live {
 			if err := runLive(ctx, e); err != nil {
@@ -106,11 +111,12 @@ func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options
 	return nil
 }
 
-// Conclude sets whether results are partial, and whether they passed.
+// Conclude sets whether results are partial, whether they passed, and how many expectations were judged.
 func Conclude(results *reports.Results) {
-	results.Passed = true
+	results.Passed, results.Judged = true, 0
 	for i := range results.Scenarios {
 		s := &results.Scenarios[i]
+		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(reports.NotJudged))
 		results.Partial = results.Partial || s.Partial
 		results.Passed = results.Passed && s.Valid && !s.Partial && len(s.ExpectationsThat(reports.Failed)) == 0
 	}

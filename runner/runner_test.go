@@ -222,3 +222,38 @@ expect: {p: [failed(20s..30s) == 0, herd(20s..30s) == 0, calls(20s..30s) == 0, w
 	}
 	assert.Equal(t, []reports.Status{reports.Failed, reports.Failed, reports.Passed, reports.Passed}, statuses)
 }
+
+func TestNoiseRunsAreTheNextSeedsAndChangeNoFigure(t *testing.T) {
+	one := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed, "runs=1")).Scenarios[0].Policies[1]
+	ten := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed, "runs=10")).Scenarios[0].Policies[1]
+	assert.Equal(t, ten.Runs[0].Metrics[metrics.Attempts], one.Metrics[metrics.Attempts])
+	assert.Empty(t, ten.Noise.Seeds)
+	require.Len(t, one.Noise.Seeds, 9)
+	for i, run := range ten.Runs[1:] {
+		assert.Equal(t, run.Seed, one.Noise.Seeds[i])
+		assert.Equal(t, run.Metrics[metrics.Attempts], one.Noise.Metrics[metrics.Attempts][i])
+	}
+}
+
+func TestALiveRunLearnsItsNoiseInTheSimulator(t *testing.T) {
+	scenario := scenariotest.Parse(t, "load: {calls: 5}\nupstreams: {primary: {latency: 1ms}}\npolicies: {p: []}")
+	policy := simulateAll(t, runner.Options{Engine: scenarios.Live}, scenario).Scenarios[0].Policies[0]
+	assert.Len(t, policy.Runs, 1)
+	assert.Equal(t, slices.Repeat([]metrics.Value{5}, 10), policy.Noise.Metrics[metrics.Calls])
+}
+
+func TestNothingToRunOrMergeIsAnError(t *testing.T) {
+	for _, selection := range []*scenarios.Selection{nil, {}} {
+		_, err := runner.Run(t.Context(), selection, inSimulator)
+		assert.ErrorContains(t, err, "no scenario is selected")
+	}
+	_, err := runner.Merge(nil)
+	assert.Error(t, err)
+}
+
+func TestShardsWithAnUnknownMetricAreRefused(t *testing.T) {
+	files := shardsOf(t, 2, scenariotest.Parse(t, mixed))
+	files[1].Results.Scenarios[0].Policies[0].Runs[0].Whole.Metrics["novel"] = 1
+	_, err := runner.Merge(files)
+	assert.ErrorContains(t, err, `has the metric "novel"`)
+}

@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,6 +64,9 @@ type Saved struct {
 // Merge returns the results that one unsharded run would have given. Files that
 // are not shards are put one after another.
 func Merge(files []Saved) (*reports.Results, error) {
+	if len(files) == 0 {
+		return nil, errors.New("there are no results to merge")
+	}
 	if !slices.ContainsFunc(files, func(file Saved) bool { return file.Results.Shard != nil }) {
 		return concatenate(files)
 	}
@@ -128,15 +132,18 @@ func inShardOrder(files []Saved) ([]Saved, error) {
 
 func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error {
 	var names []string
-	runs := map[string][]reports.Run{}
+	runs, noise := map[string][]reports.Run{}, map[string]reports.Noise{}
 	merged.Policies, merged.Problems = []reports.Policy{}, nil
 	for _, shard := range shards {
 		part := &shard.Results.Scenarios[position]
 		merged.Valid, merged.Partial = merged.Valid && part.Valid, merged.Partial || part.Partial
 		merged.Problems = append(merged.Problems, part.Problems...)
 		for _, policy := range part.Policies {
-			if slices.ContainsFunc(policy.Runs, func(r reports.Run) bool { return r.Whole == nil }) || len(policy.Runs) == 0 {
-				return fmt.Errorf("%s lacks the figures of its runs; run that shard again", shard.File)
+			if err := checkPoolable(policy.Runs); err != nil {
+				return fmt.Errorf("%s %w", shard.File, err)
+			}
+			if len(policy.Noise.Seeds) > 0 {
+				noise[policy.Name] = policy.Noise
 			}
 			if runs[policy.Name] == nil {
 				names = append(names, policy.Name)
@@ -150,23 +157,34 @@ func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error
 		if len(distinct) != len(runs[name]) || len(distinct) != merged.Runs && merged.Valid && !merged.Partial {
 			return fmt.Errorf("the shards do not hold each of the %d runs of %q once; run them again", merged.Runs, name)
 		}
-		merged.Policies = append(merged.Policies, Pool(name, runs[name], false))
+		pooled := Pool(name, runs[name], false)
+		pooled.Noise = noise[name]
+		merged.Policies = append(merged.Policies, pooled)
 	}
 	claims, err := claimsOf(merged)
 	merged.Expectations = Judge(merged, claims, false)
 	return err
 }
 
+func checkPoolable(runs []reports.Run) error {
+	if len(runs) == 0 || slices.ContainsFunc(runs, func(r reports.Run) bool { return r.Whole == nil }) {
+		return errors.New("lacks the figures of its runs; run that shard again")
+	}
+	for _, run := range runs {
+		for _, name := range slices.Sorted(maps.Keys(run.Whole.Metrics)) {
+			if metrics.Lookup(name) == nil {
+				return fmt.Errorf("has the metric %q, which this drover does not know; merge the shards with the build that ran them", name)
+			}
+		}
+	}
+	return nil
+}
+
 // claimsOf reads again the expectations that a shard left unjudged.
 func claimsOf(scenario *reports.Scenario) ([]spec.Claim, error) {
-	names := metrics.Vocabulary{Classes: scenario.Classes}
-	for _, upstream := range scenario.Upstreams {
-		names.Upstreams = append(names.Upstreams, upstream.Name)
-	}
 	var claims []spec.Claim
 	for _, saved := range scenario.Expectations {
-		names.Policies = []string{saved.Rival}
-		expectation, err := metrics.ParseExpectation(saved.Text, names)
+		expectation, err := scenario.ParseExpectation(saved)
 		if err != nil {
 			return nil, fmt.Errorf("expectation %q: %w", saved.Text, err)
 		}

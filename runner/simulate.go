@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,18 +22,23 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 	length := func(r *run) time.Duration { return cmp.Or(r.entry.scenario.Duration.Std(), time.Minute) }
 	defer follow(progress, "simulating "+runCount(len(runs)), runs, length)()
 
+	return onAllCores(ctx, len(runs), func(ctx context.Context, i int) error {
+		r := runs[i]
+		defer r.reached.Store(int64(policies.Forever))
+		return r.complete(sim.Run(ctx, r.job()))
+	})
+}
+
+// onAllCores calls do for each number under n, in order, and stops at the first error or when ctx ends.
+func onAllCores(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	var taken atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < n && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			for i := taken.Add(1) - 1; i < int64(len(runs)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
-				r := runs[i]
-				if err := r.complete(sim.Run(ctx, r.job())); err != nil {
-					return err
-				}
-				r.reached.Store(int64(policies.Forever))
+			if ctx.Err() != nil {
+				return nil
 			}
-			return nil
+			return do(ctx, i)
 		})
 	}
 	return group.Wait()

@@ -22,8 +22,8 @@ func newDiff() *cobra.Command {
 		Long: `Compare two saved results, policy by policy. A figure is worse if it changed by more than
 chance explains and by more than its tolerance.
 
-It exits 1 on a regression, 2 if nothing could be compared or the results are partial, and
-3 if a run was invalid.`,
+It exits 1 on a regression or if an expectation was deleted or loosened, 2 if nothing could
+be compared or the results are partial, and 3 if a run was invalid.`,
 		Example: `  drover diff main.json branch.json
   drover diff main.json branch.json --latency-tolerance 25% --format markdown`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -59,6 +59,7 @@ It exits 1 on a regression, 2 if nothing could be compared or the results are pa
 	flags.Var((*tolerance)(&tolerances.Latency), "latency-tolerance", "the rise in a percentile or in recovery to allow")
 	flags.Var((*tolerance)(&tolerances.Load), "load-tolerance", "the rise in amplification or peak_retry_rps to allow")
 	flags.Var((*tolerance)(&tolerances.Cost), "cost-tolerance", "the rise in cost to allow")
+	flags.BoolVar(&tolerances.WeakerExpectations, "allow-weaker-expectations", false, "pass even if an expectation was deleted or loosened")
 	completeWith(cmd, "format", diffFormats)
 	return cmd
 }

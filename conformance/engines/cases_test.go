@@ -2,7 +2,6 @@ package engines
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,15 +62,29 @@ func TestAcceptanceCasesPassLive(t *testing.T) {
 		}
 		t.Run(scenario.Name, func(t *testing.T) {
 			t.Parallel()
-			// A pause of the machine can move an attempt across the edge of a fault. A bug does so every time.
-			var found []string
-			for range 3 {
-				if found = disagreements(runBoth(t, scenario)); len(found) == 0 {
-					return
-				}
-				t.Log(strings.Join(found, "\n"))
-			}
-			assert.Empty(t, found)
+			live, sim := runUntilValid(func() (live, sim reports.Scenario) { return runBoth(t, scenario) })
+			assert.Empty(t, disagreements(live, sim))
 		})
 	}
+}
+
+// runUntilValid tries again only after an invalid run, which measured the machine.
+// Trying again after a disagreement would hide a bug that shows in only some runs.
+func runUntilValid(run func() (live, sim reports.Scenario)) (live, sim reports.Scenario) {
+	for range 3 {
+		if live, sim = run(); live.Valid {
+			break
+		}
+	}
+	return live, sim
+}
+
+func TestOnlyAnInvalidRunIsMadeAgain(t *testing.T) {
+	runs := 0
+	live, sim := runUntilValid(func() (live, sim reports.Scenario) {
+		runs++
+		return reports.Scenario{Valid: runs > 1, Expectations: []reports.Expectation{{Status: reports.Failed}}}, sim
+	})
+	assert.Equal(t, 2, runs)
+	assert.NotEmpty(t, disagreements(live, sim))
 }

@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
+)
+
+const (
+	// seedsForNoise is how many seeds a comparison should have. A scenario with fewer runs gets noise runs to make up the number.
+	seedsForNoise = 10
+	// noiseBudget is about the most simulator steps that one scenario's noise runs take, which is around a second of one core.
+	// It counts steps and not time, so that results are the same on any machine.
+	noiseBudget = 1_000_000
+)
+
+// noiseRun is a simulated run that is made only to learn how much a policy's figures vary by seed.
+type noiseRun struct {
+	entry         *entry
+	policy, index int
+	// figures is nil if the run could not be made.
+	figures metrics.Values
+	steps   uint64
+}
+
+func (r *noiseRun) simulate(ctx context.Context, maxSteps uint64) {
+	e := r.entry
+	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: SeedOf(e.Seed, r.index), Plan: e.plan, MaxSteps: maxSteps}
+	job.Plan.Detailed = false
+	// Nobody asked for this run, so its failure is no error. It leaves the noise less well known, and reports allow for that.
+	if result, err := sim.Run(ctx, job); err == nil && !result.Partial {
+		r.figures, r.steps = result.Summary.Metrics, result.Steps
+	}
+}
+
+// learnNoise makes the noise runs. The reported runs of the simulated entries must be done.
+func learnNoise(ctx context.Context, entries []*entry) {
+	// Of several shards, the one that has a scenario's first run makes all its noise runs.
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Runs >= seedsForNoise || !slices.Contains(e.indexes, 0) })
+	simulateAll := func(runs []*noiseRun, maxSteps uint64) {
+		_ = onAllCores(ctx, len(runs), func(ctx context.Context, i int) error { runs[i].simulate(ctx, maxSteps); return nil })
+	}
+	// A live run does not count steps, so its first seed is simulated to find what one costs.
+	var firsts, rest []*noiseRun
+	for _, e := range entries {
+		if e.Engine == reports.Live {
+			for policy := range e.scenario.Policies {
+				e.noise = append(e.noise, &noiseRun{entry: e, policy: policy})
+			}
+			firsts = append(firsts, e.noise...)
+		}
+	}
+	simulateAll(firsts, noiseBudget/2)
+	for _, e := range entries {
+		more := e.planNoiseRuns()
+		e.noise, rest = append(e.noise, more...), append(rest, more...)
+	}
+	simulateAll(rest, noiseBudget)
+	if ctx.Err() != nil {
+		for _, e := range entries {
+			e.noise = nil // which of them had finished is chance
+		}
+	}
+}
+
+// planNoiseRuns lists as many further seeds as the budget allows, going by the cost of the first seed.
+func (e *entry) planNoiseRuns() (runs []*noiseRun) {
+	var policies []int
+	cost, next := uint64(1), e.Runs
+	for _, first := range e.noise {
+		if first.figures != nil {
+			policies, cost, next = append(policies, first.policy), cost+first.steps, 1
+		}
+	}
+	for _, r := range slices.Concat(e.done...) {
+		if r.index == 0 {
+			policies, cost = append(policies, r.policy), cost+r.result.Steps
+		}
+	}
+	for index := next; index < min(seedsForNoise, next+int(noiseBudget/cost)); index++ {
+		for _, policy := range policies {
+			runs = append(runs, &noiseRun{entry: e, policy: policy, index: index})
+		}
+	}
+	return runs
+}
+
+// noiseOf gathers the figures of a policy's noise runs.
+func (e *entry) noiseOf(policy int) (noise reports.Noise) {
+	for _, r := range e.noise {
+		if r.policy != policy || r.figures == nil {
+			continue
+		}
+		if noise.Metrics == nil {
+			noise.Metrics = map[metrics.Name][]metrics.Value{}
+		}
+		noise.Seeds = append(noise.Seeds, SeedOf(e.Seed, r.index))
+		for _, name := range append(metrics.Names(), metrics.Unfinished) {
+			noise.Metrics[name] = append(noise.Metrics[name], r.figures.Get(name))
+		}
+	}
+	return noise
+}
