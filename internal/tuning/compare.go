@@ -35,7 +35,7 @@ func (s series) estimate(ref metrics.Ref) Estimate {
 	if s.pooled == nil {
 		return Estimate{Value: metrics.NoData()}
 	}
-	estimate := Estimate{Value: s.pooled.Get(ref), LowerBound: isLowerBound(s.pooled, ref)}
+	estimate := Estimate{Value: s.pooled.Get(ref), LowerBound: s.pooled.Figure(ref).IsLowerBound()}
 	if interval, has := ref.Metric.Interval(estimate.Value, mapped(s.runs, func(run *metrics.Summary) metrics.Value { return run.Get(ref) })); has {
 		estimate.Interval = &interval
 	}
@@ -89,7 +89,7 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *Result) error 
 			if all[i].pooled == nil {
 				return metrics.NoData()
 			}
-			return exact(all[i].pooled, t.arenas[i].objective)
+			return all[i].pooled.Figure(t.arenas[i].objective).Exact()
 		}))
 	}
 	result.Objective.Baseline, result.Objective.Tuned = objectiveIn(before), objectiveIn(after)
@@ -148,7 +148,7 @@ func (a *arena) compare(baseline, tuned series, rivals conf.Named[*metrics.Summa
 	comparison.Requirements = mapped(a.requirements, func(r requirement) Check {
 		own := r.judge(tuned.pooled, rivals)
 		return Check{
-			Text: r.Text, Metric: r.Ref.String(), Passed: own.Passed, Value: own.Value, Bound: own.Bound, Implied: r.implied,
+			Text: r.Text, Metric: r.Ref.String(), Passed: own.Passed, Value: own.Value, Bound: own.Bound, Reason: own.Reason, Implied: r.implied,
 			BaselinePassed: baseline.pooled != nil && r.judge(baseline.pooled, rivals).Passed,
 		}
 	})

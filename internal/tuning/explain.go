@@ -228,7 +228,7 @@ func frontOf(candidates []Candidate) []Candidate {
 }
 
 func (c Candidate) tradeOff() tradeOff {
-	if c.Unfinished {
+	if slices.Contains(c.LowerBounds, metrics.P99) {
 		return tradeOff{math.NaN()}
 	}
 	value := func(ref metrics.Ref) float64 { return float64(c.Metrics.Get(metrics.Name(ref.String()))) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tuning/lattice"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -75,10 +76,13 @@ func (c *course) candidate(t *trial) Candidate {
 	pooled, shownIn := make([]*metrics.Summary, len(c.arenas)), map[string]metrics.Value{}
 	for scenario, a := range c.arenas {
 		pooled[scenario] = t.series(scenario).pooled
-		candidate.Unfinished = candidate.Unfinished || isLowerBound(pooled[scenario], tailLatency)
+		candidate.Unfinished = candidate.Unfinished || pooled[scenario].Get(metrics.Unfinished.Ref()) > 0
 		for _, ref := range a.shown() {
 			candidate.Metrics[metrics.Name(ref.String())] += pooled[scenario].Get(ref)
 			shownIn[ref.String()]++
+			if pooled[scenario].Figure(ref).IsLowerBound() {
+				candidate.LowerBounds = slicex.Unique(append(candidate.LowerBounds, metrics.Name(ref.String())))
+			}
 		}
 		rivals := c.pooledRivals(scenario, len(t.laps))
 		for _, r := range a.requirements {

@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -56,6 +57,9 @@ func (r *Result) frontChart(figure int, title, note string) *charts.Scatter {
 		for _, comparison := range simulated {
 			for _, f := range comparison.Figures {
 				mean.Metrics[metrics.Name(f.Metric)] += side(f).Value / metrics.Value(len(simulated))
+				if side(f).LowerBound {
+					mean.LowerBounds = append(mean.LowerBounds, metrics.Name(f.Metric))
+				}
 			}
 		}
 		point := at(mean.tradeOff())
@@ -101,6 +105,9 @@ func (r *Result) heatChart() *charts.HeatMap {
 		chart.Rows = append(chart.Rows, label)
 		chart.Cells = append(chart.Cells, mapped(row, func(c Candidate) charts.HeatCell {
 			cell := charts.HeatCell{Value: float64(c.Metrics.Get(metrics.Name(r.Objective.Metric))), Mark: charts.Pass, Chosen: c.Chosen, Hover: r.hover(c)}
+			if slices.Contains(c.LowerBounds, metrics.Name(r.Objective.Metric)) {
+				cell.Value = math.NaN() // a lower bound must not be shaded as a good figure
+			}
 			if c.Misses != "" {
 				cell.Mark = charts.Fail
 			}

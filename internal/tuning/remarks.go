@@ -21,7 +21,7 @@ func (t *tuner) remarks(best *trial, result *Result) (notes []string) {
 			add("Nothing was asked of success, and failing at once is quick and cheap, so success_rate had to stay within 1%% of the baseline's.")
 		}
 		if slices.ContainsFunc(comparison.Figures, func(f Figure) bool { return f.Tuned.LowerBound }) {
-			add("Some calls never finished in %s, so its percentiles are only lower bounds and count as no data; add a timeout, or a longer drain.", a.Name)
+			add("Some calls never finished in %s, so the figures marked ≥ are only lower bounds. Add a timeout or a longer drain.", a.Name)
 		}
 		if !a.counts {
 			add("%s has no timed fault, so it does not count towards %s.", a.Name, a.objective)
@@ -87,7 +87,7 @@ func (r *Result) choice() *Choice {
 
 func (m miss) String() string {
 	unit := m.Figures[slices.IndexFunc(m.Figures, func(f Figure) bool { return f.Metric == m.Metric })].Unit
-	measured := reports.Expectation{Status: reports.Failed, Metric: m.Metric, Unit: unit, Value: m.Value, Bound: m.Bound}.Measured()
+	measured := reports.Expectation{Status: reports.Failed, Metric: m.Metric, Unit: unit, Value: m.Value, Bound: m.Bound, Reason: m.Reason}.Measured()
 	return fmt.Sprintf("misses %s in %s (%s)", m.Text, m.Scenario, measured)
 }
 

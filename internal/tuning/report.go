@@ -186,7 +186,7 @@ func (c Candidate) values() []string {
 
 func (c Candidate) text(name string) string {
 	metric, value := metrics.Lookup(metrics.Name(name)), c.Metrics.Get(metrics.Name(name))
-	if c.Unfinished && metric.IsPercentile() && value.Known() {
+	if slices.Contains(c.LowerBounds, metrics.Name(name)) && value.Known() {
 		return "≥" + metric.Unit.Format(value)
 	}
 	return metric.Unit.Format(value)

@@ -100,11 +100,13 @@ type Check struct {
 	Text   string `json:"text"`
 	Metric string `json:"metric"`
 	// Passed is about the pooled runs, and MissedRuns counts those that failed by themselves.
-	Passed         bool          `json:"passed"`
-	Value          metrics.Value `json:"value"`
-	Bound          metrics.Value `json:"bound"`
-	MissedRuns     int           `json:"missed_runs"`
-	BaselinePassed bool          `json:"baseline_passed"`
+	Passed bool          `json:"passed"`
+	Value  metrics.Value `json:"value"`
+	Bound  metrics.Value `json:"bound"`
+	// Reason says why there is no data, or why a value within the bound failed.
+	Reason         string `json:"reason,omitempty"`
+	MissedRuns     int    `json:"missed_runs"`
+	BaselinePassed bool   `json:"baseline_passed"`
 	// Implied is true of the floor under the success rate, which stands in if nothing else is asked of it.
 	Implied bool `json:"implied,omitempty"`
 }
@@ -136,9 +138,10 @@ type Candidate struct {
 	Misses string `json:"misses,omitempty"`
 	// MissedRuns counts the seeds with which it missed any.
 	MissedRuns int `json:"missed_runs"`
-	// Unfinished is true if some calls never finished, which makes the percentiles lower bounds.
-	Unfinished bool `json:"unfinished,omitempty"`
-	Chosen     bool `json:"chosen,omitempty"`
+	// LowerBounds names the metrics whose true values may be higher, and Unfinished is true if some calls never finished.
+	LowerBounds []metrics.Name `json:"lower_bounds,omitempty"`
+	Unfinished  bool           `json:"unfinished,omitempty"`
+	Chosen      bool           `json:"chosen,omitempty"`
 }
 
 // HeatMap is the objective over two settings, while the others keep the choice's values.

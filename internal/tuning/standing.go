@@ -12,7 +12,7 @@ import (
 
 // sample is what the search keeps of one run.
 type sample struct {
-	objective metrics.Value
+	objective metrics.Value // no data for a lower bound, or a policy could win by never finishing its slow calls
 	tradeOff  tradeOff
 	marks     []mark           // for each requirement
 	whole     *metrics.Summary // nil unless the trial keeps it
@@ -29,7 +29,7 @@ type mark struct {
 }
 
 func (a *arena) sample(summary *metrics.Summary, rivals conf.Named[*metrics.Summary], keep bool) sample {
-	s := sample{objective: exact(summary, a.objective), tradeOff: tradeOffOf(summary)}
+	s := sample{objective: summary.Figure(a.objective).Exact(), tradeOff: tradeOffOf(summary)}
 	s.marks = mapped(a.requirements, func(r requirement) mark { return r.judge(summary, rivals) })
 	if keep {
 		s.whole = summary
@@ -38,20 +38,7 @@ func (a *arena) sample(summary *metrics.Summary, rivals conf.Named[*metrics.Summ
 }
 
 func tradeOffOf(s *metrics.Summary) tradeOff {
-	return tradeOff{1 - float64(s.Get(successRate)), float64(exact(s, tailLatency)), float64(s.Get(amplification))}
-}
-
-// isLowerBound reports whether calls that never finished could make a figure larger than was measured.
-func isLowerBound(s *metrics.Summary, ref metrics.Ref) bool {
-	return (ref.Metric.IsPercentile() || ref.Metric.Name == "elapsed") && s.Outcomes["unfinished"] > 0
-}
-
-// exact is no data for a lower bound, or else a policy could win by never finishing its slow calls.
-func exact(s *metrics.Summary, ref metrics.Ref) metrics.Value {
-	if isLowerBound(s, ref) {
-		return metrics.NoData()
-	}
-	return s.Get(ref)
+	return tradeOff{1 - float64(s.Get(successRate)), float64(s.Figure(tailLatency).Exact()), float64(s.Get(amplification))}
 }
 
 func (r requirement) judge(own *metrics.Summary, rivals conf.Named[*metrics.Summary]) mark {
@@ -60,8 +47,9 @@ func (r requirement) judge(own *metrics.Summary, rivals conf.Named[*metrics.Summ
 		rival = *rivals.Find(r.Rival)
 	}
 	m := mark{Judgement: r.Judge(own, rival)}
-	if isLowerBound(own, r.Ref) && r.Operator != metrics.Above && r.Operator != metrics.AtLeast {
-		m.Passed, m.Value = false, metrics.NoData()
+	if m.Unproven {
+		m.slack = math.NaN()
+		return m
 	}
 	bound := math.Abs(float64(m.Bound))
 	scale := max(bound, 1e-3)

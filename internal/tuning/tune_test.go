@@ -305,3 +305,34 @@ func TestOutlineKeepsTheLightestOfTheSurest(t *testing.T) {
 	front := []tradeOff{{0, 2, 3}, {0, 3, 2}, {0, 9, 1.5}, {0.1, 1, 4}, {0.5, 0.5, 1}}
 	assert.Equal(t, []tradeOff{{0, 2, 3}, {0, 9, 1.5}, {0.5, 0.5, 1}}, outline(front, func(f tradeOff) tradeOff { return f }, 2))
 }
+
+// oneHangs has 1,031 calls, of which the one that is due at 5s never finishes.
+const oneHangs = `duration: 10.31s
+drain: 1s
+load: {rate: 100/s, arrival: uniform}
+upstreams: {primary: {latency: 10ms, faults: [{kind: connect_hang, from: 5s, until: 5.005s}]}}
+`
+
+func TestRunAndTuneJudgeAnUnfinishedCallAlike(t *testing.T) {
+	for claim, want := range map[string]bool{"p50 < 1s": true, "ok_p99 < 1s": true, "max < 1h": false, "elapsed < 1h": false} {
+		files := filesOf(t, oneHangs+steady+"expect: {p: ["+claim+"]}\ntune: {vary: {retry.max_retries: 1}, minimize: p50, require: "+claim+"}")
+		problem := openProblem(t, 1, tunespec.Tune{}, files...)
+		ran, err := runner.Run(t.Context(), problem.selection, runner.Options{Engine: scenarios.Sim})
+		require.NoError(t, err)
+		figures := ran.Scenarios[0].Policies[0].Metrics
+		require.Equal(t, []metrics.Value{1031, 1}, []metrics.Value{figures[metrics.Calls], figures[metrics.Failed]})
+		assert.Equal(t, want, ran.Passed, claim)
+		tuned, err := problem.Run(t.Context(), Options{Grid: true, Runs: 1})
+		require.NoError(t, err)
+		assert.Equal(t, want, tuned.Passed, claim)
+	}
+}
+
+func TestALowerBoundDoesNotWinAsTheObjective(t *testing.T) {
+	// Under the timeout of an hour, the call that hangs is timed only until the run ends.
+	result := tune(t, Options{Grid: true, Runs: 1}, strings.Replace(oneHangs, "drain: 1s", "drain: 0s", 1)+
+		"policies: {p: [timeout: 1h]}\ntune: {vary: {timeout.total: [5s, 1h]}, maximize: max}")
+	assert.Equal(t, "5s", result.Winner.Settings[0].Value)
+	assert.Contains(t, result.Grid[1].LowerBounds, metrics.Max)
+	assert.False(t, result.Objective.Baseline.Known())
+}
