@@ -99,7 +99,8 @@ func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
 	id, client := s.nextID, int(uint32(s.nextID)%uint32(s.load.Clients))
 	switch {
 	case len(s.bursts) > 0 && s.bursts[0].At.Std() == due:
-		if s.bursts[0].Calls--; s.bursts[0].Calls == 0 {
+		s.bursts[0].Calls--
+		if s.bursts[0].Calls == 0 {
 			s.bursts = s.bursts[1:]
 		}
 	case s.nextArrival == due:
@@ -132,7 +133,8 @@ func (s *Schedule) Ended(call *metrics.Call) bool {
 	client := &s.clients[call.Client]
 	think := cmp.Or(s.load.Think, &dist.Delay{}).Sample(s.thinkKey.With(call.Call)).Std()
 	// Live calls can be reported a moment out of order, and due times must not go back.
-	if client.due = max(call.Ended+think, s.lastDue); client.due < s.end {
+	client.due = max(call.Ended+think, s.lastDue)
+	if client.due < s.end {
 		s.thinking.Schedule(&client.timer, client.due)
 		s.nextDue = s.findNextDue()
 	}

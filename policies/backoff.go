@@ -73,14 +73,14 @@ func (s *Schedule) check() error {
 	)
 }
 
-// progress is how far one call has come through a [Schedule].
-type progress struct {
+// backoffState is how far one call has come through a [Schedule].
+type backoffState struct {
 	retry float64 // the retries so far
 	last  float64 // the last delay, or for the Polly curve the last point on it
 }
 
-// delay returns the backoff before the next retry. luck is in [0, 1].
-func (s *Schedule) delay(p *progress, cause Outcome, luck float64) time.Duration {
+// delay returns the backoff before the next retry. uniform is a random number in [0, 1].
+func (s *Schedule) delay(p *backoffState, cause Outcome, uniform float64) time.Duration {
 	factor, scaled := s.DelayFactor[cause]
 	if !scaled {
 		factor = 1
@@ -96,10 +96,10 @@ func (s *Schedule) delay(p *progress, cause Outcome, luck float64) time.Duration
 		if p.retry == 1 {
 			p.last = float64(s.BaseDelay)
 		}
-		p.last = min(limit, base+luck*max(0, 3*p.last*factor-base))
+		p.last = min(limit, base+uniform*max(0, 3*p.last*factor-base))
 		return time.Duration(p.last)
 	case s.Jitter.Curve == Polly:
-		t, before := p.retry-1+luck, p.last
+		t, before := p.retry-1+uniform, p.last
 		p.last = pollyCurve(t)
 		if math.IsInf(p.last, 1) {
 			return s.MaxDelay.Std()
@@ -110,7 +110,7 @@ func (s *Schedule) delay(p *progress, cause Outcome, luck float64) time.Duration
 	if s.Backoff == Exponential && p.retry > 1 {
 		growth = math.Pow(s.Multiplier, p.retry-1)
 	}
-	return s.Jitter.scale(min(limit, base*growth), limit, luck)
+	return s.Jitter.scale(min(limit, base*growth), limit, uniform)
 }
 
 // pollyCurve is the time from the first failure to a retry, in base delays.

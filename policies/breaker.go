@@ -51,15 +51,15 @@ func (*Breaker) Kind() string { return "breaker" }
 func (b *Breaker) filled() Layer {
 	full := *b
 	if b.FailureRate == nil {
-		full.FailureThreshold = new(b.inARow())
+		full.FailureThreshold = new(b.threshold())
 	} else {
 		full.Window, full.MinCalls = new(b.window()), new(b.minCalls())
 	}
 	return &full
 }
 
-// inARow is the failures in a row that open it, or 0 if only the rate does.
-func (b *Breaker) inARow() int {
+// threshold is the failures in a row that open it, or 0 if only the rate does.
+func (b *Breaker) threshold() int {
 	if b.FailureRate != nil {
 		return valueOr(b.FailureThreshold, 0)
 	}
@@ -109,12 +109,12 @@ func (b *Breaker) Build(site *Site) Handler {
 		site.Emit(Event{Kind: BreakerAdded, State: Closed})
 		return newCircuit(b)
 	})
-	return &breaking{circuit: state, site: site, next: site.Next(), patience: probePatience(site, b.OpenFor.Std())}
+	return &breakerHandler{circuit: state, site: site, next: site.Next(), probeTimeout: probeTimeout(site, b.OpenFor.Std())}
 }
 
-// probePatience is how long a probe with no deadline may hold its slot. Without
+// probeTimeout is how long a probe with no deadline may hold its slot. Without
 // a limit, probes that hang would keep the breaker half open for good.
-func probePatience(site *Site, openFor time.Duration) time.Duration {
+func probeTimeout(site *Site, openFor time.Duration) time.Duration {
 	const least = 10 * time.Second
 	for under := site.node.next; under != nil; under = under.next {
 		if timeout, ok := under.Layer.(*Timeout); ok && timeout.Total != nil {
@@ -124,11 +124,11 @@ func probePatience(site *Site, openFor time.Duration) time.Duration {
 	return max(least, openFor)
 }
 
-type breaking struct {
+type breakerHandler struct {
 	*circuit
-	site     *Site
-	next     Handler
-	patience time.Duration
+	site         *Site
+	next         Handler
+	probeTimeout time.Duration
 }
 
 // verdict is what a result says about the upstream.
@@ -141,35 +141,35 @@ const (
 )
 
 // Do takes no lock and reads no clock while a breaker that counts failures in a row sees none.
-func (b *breaking) Do(call *Call) Result {
+func (b *breakerHandler) Do(call *Call) Result {
 	if generation, closed := b.closedIn(); closed {
 		return b.pass(call, generation)
 	}
-	ticket, change := b.admit(call, b.patience)
-	b.announce(change)
-	switch ticket.state {
+	permit, change := b.admit(call, b.probeTimeout)
+	b.emit(change)
+	switch permit.state {
 	case Open:
 		return b.site.Refuse(call, BreakerOpen)
 	case HalfOpen:
-		defer b.release(ticket)
+		defer b.release(permit)
 	}
-	return b.pass(call, ticket.generation)
+	return b.pass(call, permit.generation)
 }
 
-func (b *breaking) pass(call *Call, generation uint64) Result {
+func (b *breakerHandler) pass(call *Call, generation uint64) Result {
 	var began time.Duration
 	if b.SlowCall != nil {
 		began = call.Now()
 	}
 	result := b.next.Do(call)
 	verdict := b.judge(call, began, result)
-	if verdict == failing || verdict == healthy && !b.isCalm() {
-		b.announce(b.record(call, b.site, generation, verdict == failing))
+	if verdict == failing || verdict == healthy && !b.isIdle() {
+		b.emit(b.record(call, b.site, generation, verdict == failing))
 	}
 	return result
 }
 
-func (b *breaking) judge(call *Call, began time.Duration, result Result) verdict {
+func (b *breakerHandler) judge(call *Call, began time.Duration, result Result) verdict {
 	switch {
 	case result.Outcome == OK && b.SlowCall != nil && answeredAt(call)-began >= b.SlowCall.Std():
 		return failing
@@ -189,7 +189,7 @@ func answeredAt(call *Call) time.Duration {
 	return call.Now()
 }
 
-func (b *breaking) announce(change *Event) {
+func (b *breakerHandler) emit(change *Event) {
 	if change != nil {
 		b.site.Emit(*change)
 	}

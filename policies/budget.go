@@ -80,7 +80,7 @@ func (t *retryTokens) earn(by Earner) {
 	}
 }
 
-// succeed takes in a success that came after the given failure, or after OK if it was a first attempt.
+// succeed records a success that came after the given failure, or after OK if it was a first attempt.
 func (t *retryTokens) succeed(after Outcome) {
 	if t != nil && t.Refund && after != OK {
 		t.add(int64(t.cost(after)) * token)

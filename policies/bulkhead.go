@@ -34,7 +34,7 @@ func (b *Bulkhead) Validate() error {
 	return cmp.Or(atLeastIfSet("queue", b.Queue, 0), atLeastIfSet("max_wait", b.MaxWait, 0))
 }
 
-func (b *Bulkhead) room() int {
+func (b *Bulkhead) capacity() int {
 	switch {
 	case b.Queue != nil:
 		return *b.Queue
@@ -48,21 +48,21 @@ func (b *Bulkhead) room() int {
 func (b *Bulkhead) Build(site *Site) Handler {
 	slots := State(site, b.Shared, func() *pool {
 		p := &pool{free: b.MaxConcurrent}
-		p.line = line{gate: p, maxWait: orForever(b.MaxWait), room: b.room()}
+		p.waitQueue = waitQueue{resource: p, maxWait: orForever(b.MaxWait), capacity: b.capacity()}
 		return p
 	})
 	next := site.Next()
 	return HandlerFunc(func(call *Call) Result {
 		if admitted, _ := slots.enter(call, demand{requests: 1}); !admitted {
-			return turnAway(site, call, BulkheadFull)
+			return reject(site, call, BulkheadFull)
 		}
 		defer slots.update(call, func(time.Duration) { slots.free++ })
 		return next.Do(call)
 	})
 }
 
-// turnAway ends a call that did not get through a [line].
-func turnAway(site *Site, call *Call, outcome Outcome) Result {
+// reject ends a call that was not admitted by a [waitQueue].
+func reject(site *Site, call *Call, outcome Outcome) Result {
 	if call.Cancelled() {
 		return Result{Outcome: Cancelled}
 	}
@@ -70,7 +70,7 @@ func turnAway(site *Site, call *Call, outcome Outcome) Result {
 }
 
 type pool struct {
-	line
+	waitQueue
 	free int
 }
 

@@ -19,27 +19,27 @@ type circuit struct {
 	generation uint64 // changes with the state, so that results from before are dropped
 	failures   int    // closed: in a row; half open: in all
 	successes  int
-	recent     tally         // nil without a failure rate
-	until      time.Duration // open: when it ends; half open: when the probes' slots lapse
+	recent     slidingWindow // nil without a failure rate
+	until      time.Duration // open: when it ends; half open: when the probes' slots expire
 	probes     int
 	round      uint64 // changes when all slots are freed at once
 }
 
 const (
 	closedFlag = 1 << iota
-	calmFlag   // closed, and a success would change nothing
+	idleFlag   // closed, and a success would change nothing
 	flagBits   = iota
 )
 
-// ticket is a circuit's answer to a call.
-type ticket struct {
+// permit is a circuit's answer to a call.
+type permit struct {
 	state             BreakerState
 	generation, round uint64
 }
 
 func newCircuit(settings *Breaker) *circuit {
 	c := &circuit{Breaker: settings}
-	c.become(Closed, 0)
+	c.changeTo(Closed, 0)
 	return c
 }
 
@@ -48,14 +48,14 @@ func (c *circuit) closedIn() (generation uint64, closed bool) {
 	return status >> flagBits, status&closedFlag != 0
 }
 
-func (c *circuit) isCalm() bool { return c.status.Load()&calmFlag != 0 }
+func (c *circuit) isIdle() bool { return c.status.Load()&idleFlag != 0 }
 
 func (c *circuit) publish() {
 	status := c.generation << flagBits
 	if c.state == Closed {
 		status |= closedFlag
 		if c.failures == 0 && c.recent == nil {
-			status |= calmFlag
+			status |= idleFlag
 		}
 	}
 	if status != c.status.Load() {
@@ -63,12 +63,12 @@ func (c *circuit) publish() {
 	}
 }
 
-func (c *circuit) become(state BreakerState, at time.Duration) *Event {
+func (c *circuit) changeTo(state BreakerState, at time.Duration) *Event {
 	c.state, c.failures, c.successes, c.recent = state, 0, 0, nil
 	c.generation++
 	c.freeSlots()
 	if state == Closed && c.FailureRate != nil {
-		c.recent = c.window().newTally()
+		c.recent = c.window().newSlidingWindow()
 	}
 	c.publish()
 	return &Event{Kind: BreakerChanged, At: at, State: state}
@@ -80,30 +80,30 @@ func (c *circuit) freeSlots() {
 }
 
 // admit answers Open to refuse the call, and HalfOpen to make it a probe, which must be released.
-func (c *circuit) admit(call *Call, patience time.Duration) (_ ticket, change *Event) {
+func (c *circuit) admit(call *Call, probeTimeout time.Duration) (_ permit, change *Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := call.Now()
 	if c.state == Open && now >= c.until {
-		change = c.become(HalfOpen, c.until)
+		change = c.changeTo(HalfOpen, c.until)
 	}
 	if c.state == HalfOpen {
 		if now > c.until {
 			c.freeSlots()
 		}
 		if c.probes >= c.HalfOpenMaxCalls {
-			return ticket{state: Open}, change
+			return permit{state: Open}, change
 		}
-		lapses := call.Deadline
-		if lapses == Forever {
-			lapses = now + patience
+		expires := call.Deadline
+		if expires == Forever {
+			expires = now + probeTimeout
 		}
-		c.probes, c.until = c.probes+1, max(c.until, lapses)
+		c.probes, c.until = c.probes+1, max(c.until, expires)
 	}
-	return ticket{c.state, c.generation, c.round}, change
+	return permit{c.state, c.generation, c.round}, change
 }
 
-func (c *circuit) release(probe ticket) {
+func (c *circuit) release(probe permit) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if probe.round == c.round {
@@ -128,21 +128,21 @@ func (c *circuit) record(call *Call, site *Site, generation uint64, failed bool)
 	}
 	switch {
 	case c.state == Closed && c.trips(call, failed), c.state == HalfOpen && c.failures >= c.ReopenThreshold:
-		change := c.become(Open, call.Now())
+		change := c.changeTo(Open, call.Now())
 		change.Delay = c.OpenJitter.scale(float64(c.OpenFor), float64(Forever), call.Random(site))
 		c.until = change.At + change.Delay
 		return change
 	case c.successes >= c.SuccessThreshold:
-		return c.become(Closed, call.Now())
+		return c.changeTo(Closed, call.Now())
 	}
 	c.publish()
 	return nil
 }
 
 func (c *circuit) trips(call *Call, failed bool) bool {
-	inARow := failed && c.failures == c.inARow()
-	if inARow || c.recent == nil {
-		return inARow
+	reached := failed && c.failures == c.threshold()
+	if reached || c.recent == nil {
+		return reached
 	}
 	var now time.Duration
 	if c.window().Length > 0 {

@@ -37,11 +37,11 @@ func (h *Hedge) Build(site *Site) Handler {
 		if call.SendOnce {
 			return next.Do(call)
 		}
-		race := &race{call: call, winner: undecided}
+		hedged := &hedgedCall{call: call, winner: undecided}
 		for hedges := 0; ; hedges++ {
-			race.start(next)
-			if hedges == h.MaxHedges || !race.outlasts(h.After.Std()) {
-				return race.finish()
+			hedged.start(next)
+			if hedges == h.MaxHedges || !hedged.isOpenAfter(h.After.Std()) {
+				return hedged.finish()
 			}
 			site.Emit(Event{Kind: Hedged, At: call.Now()})
 		}
@@ -50,8 +50,8 @@ func (h *Hedge) Build(site *Site) Handler {
 
 const undecided = -1
 
-// race is the copies of one call. Only the call's own thread starts and cancels them.
-type race struct {
+// hedgedCall is the copies of one call. Only the call's own thread starts and cancels them.
+type hedgedCall struct {
 	call *Call
 
 	mu      sync.Mutex
@@ -62,59 +62,59 @@ type race struct {
 	result  Result
 }
 
-func (r *race) start(next Handler) {
-	r.mu.Lock()
-	index := len(r.threads)
-	r.threads, r.ended = append(r.threads, nil), append(r.ended, false)
-	r.running++
-	r.mu.Unlock()
-	thread := r.call.Fork(func() bool { return r.claim(index) }, func(fork *Call) { r.end(index, next.Do(fork)) })
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.threads[index] = thread
+func (h *hedgedCall) start(next Handler) {
+	h.mu.Lock()
+	index := len(h.threads)
+	h.threads, h.ended = append(h.threads, nil), append(h.ended, false)
+	h.running++
+	h.mu.Unlock()
+	thread := h.call.Fork(func() bool { return h.claim(index) }, func(fork *Call) { h.end(index, next.Do(fork)) })
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.threads[index] = thread
 }
 
-func (r *race) claim(index int) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.winner == undecided {
-		r.winner = index
-		r.call.env.Wake()
+func (h *hedgedCall) claim(index int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.winner == undecided {
+		h.winner = index
+		h.call.env.Wake()
 	}
-	return r.winner == index
+	return h.winner == index
 }
 
-func (r *race) end(index int, result Result) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.winner == undecided && result.Outcome == OK {
-		r.winner = index
+func (h *hedgedCall) end(index int, result Result) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.winner == undecided && result.Outcome == OK {
+		h.winner = index
 	}
 	// With no winner the last failure stands, but a refusal does not hide what an upstream said.
-	if r.winner == index || r.winner == undecided && (result.Upstream != "" || r.result.Upstream == "") {
-		r.result = result
+	if h.winner == index || h.winner == undecided && (result.Upstream != "" || h.result.Upstream == "") {
+		h.result = result
 	}
-	r.ended[index] = true
-	r.running--
-	r.call.env.Wake()
+	h.ended[index] = true
+	h.running--
+	h.call.env.Wake()
 }
 
-func (r *race) isOpen() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.winner == undecided && r.running > 0
+func (h *hedgedCall) isOpen() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.winner == undecided && h.running > 0
 }
 
-// outlasts reports whether the call is still open after the given time. An answer wins a tie.
-func (r *race) outlasts(length time.Duration) bool {
-	env := r.call.env
+// isOpenAfter reports whether the call is still open after the given time. An answer wins a tie.
+func (h *hedgedCall) isOpenAfter(length time.Duration) bool {
+	env := h.call.env
 	due := env.Now() + length
-	if due >= r.call.Deadline {
+	if due >= h.call.Deadline {
 		return false
 	}
-	for r.isOpen() && !env.Cancelled() {
+	for h.isOpen() && !env.Cancelled() {
 		if env.Now() >= due {
-			return r.call.Sleep(0) == WaitElapsed && r.isOpen()
+			return h.call.Sleep(0) == WaitElapsed && h.isOpen()
 		}
 		env.Park(due)
 	}
@@ -124,22 +124,22 @@ func (r *race) outlasts(length time.Duration) bool {
 // finish waits for every copy, past the deadline and a cancellation too, which
 // [Call.Wait] would not. It leaves a deadline for the copies to meet by
 // themselves, so that the layers under it see a timeout.
-func (r *race) finish() Result {
-	for r.cancelLosers() > 0 {
-		r.call.env.Park(Forever)
+func (h *hedgedCall) finish() Result {
+	for h.cancelLosers() > 0 {
+		h.call.env.Park(Forever)
 	}
-	return r.result
+	return h.result
 }
 
 // cancelLosers returns how many copies still run.
-func (r *race) cancelLosers() int {
-	cancelled := r.call.Cancelled()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for i, thread := range r.threads {
-		if !r.ended[i] && (cancelled || r.winner != undecided && r.winner != i) {
+func (h *hedgedCall) cancelLosers() int {
+	cancelled := h.call.Cancelled()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for i, thread := range h.threads {
+		if !h.ended[i] && (cancelled || h.winner != undecided && h.winner != i) {
 			thread.Cancel()
 		}
 	}
-	return r.running
+	return h.running
 }

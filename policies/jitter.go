@@ -52,9 +52,9 @@ func (j Jitter) check(key string) error {
 }
 
 // scale narrows the range to fit under limit before it draws, so that delays at the cap are still spread.
-func (j Jitter) scale(delay, limit, luck float64) time.Duration {
+func (j Jitter) scale(delay, limit, uniform float64) time.Duration {
 	low, high := min(limit, delay*j.Low), min(limit, delay*j.High)
-	return time.Duration(low + luck*(high-low) + 0.5)
+	return time.Duration(low + uniform*(high-low) + 0.5)
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.

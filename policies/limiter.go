@@ -9,12 +9,16 @@ import (
 	"github.com/drover/drover/internal/ratelimit"
 )
 
-// Limit is a limit on requests, on tokens, or on both, as an upstream's is written.
-type Limit = ratelimit.Limit
-
 // Limiter paces the calls under it, first come first served. Start from [NewLimiter].
 type Limiter struct {
-	Limit
+	// Rate limits requests.
+	Rate Rate `json:"rate,omitzero"`
+	// Burst is the size of the bucket of requests. Left out, it is the rate's count: 60 for 60/m.
+	Burst *int `json:"burst,omitempty"`
+	// Tokens limits prompt and output tokens together. Its bucket holds its count.
+	Tokens Rate `json:"tokens,omitzero"`
+	// Algorithm is bucket if left out.
+	Algorithm Algorithm `json:"algorithm,omitempty"`
 	// MaxWait refuses a call that would wait longer. Left out, a call waits as long as the timeouts allow.
 	MaxWait *Duration `json:"max_wait,omitempty"`
 	// Mode is fixed, adaptive (the rate follows the 429s) or headers (it obeys what the answers say is left).
@@ -22,6 +26,23 @@ type Limiter struct {
 	Adaptation
 	// Shared gives the whole fleet one limiter.
 	Shared bool `json:"shared,omitempty"`
+}
+
+// Algorithm is how a [Limiter] counts.
+type Algorithm string
+
+// The algorithms. A window is as long as the rate's unit: a minute for 60/m.
+const (
+	TokenBucket   Algorithm = "bucket"
+	SlidingWindow Algorithm = "sliding"
+	FixedWindow   Algorithm = "fixed"
+)
+
+// Choices lists the values that a file may give.
+func (a Algorithm) Choices() []string { return ratelimit.Algorithm(a).Choices() }
+
+func (l *Limiter) limit() ratelimit.Limit {
+	return ratelimit.Limit{Rate: l.Rate, Burst: l.Burst, Tokens: l.Tokens, Algorithm: ratelimit.Algorithm(l.Algorithm)}
 }
 
 // LimiterMode is where a [Limiter] gets its limit from.
@@ -38,7 +59,7 @@ const (
 func (LimiterMode) Choices() []string { return []string{"fixed", "adaptive", "headers"} }
 
 // NewLimiter returns a token bucket that fills at the given rate and holds its count.
-func NewLimiter(rate Rate) *Limiter { return &Limiter{Limit: Limit{Rate: rate}, Mode: FixedLimit} }
+func NewLimiter(rate Rate) *Limiter { return &Limiter{Rate: rate, Mode: FixedLimit} }
 
 // Kind implements [Layer].
 func (*Limiter) Kind() string { return "limiter" }
@@ -46,8 +67,8 @@ func (*Limiter) Kind() string { return "limiter" }
 // filled implements filler.
 func (l *Limiter) filled() Layer {
 	full := *l
-	full.Algorithm = cmp.Or(l.Algorithm, ratelimit.Bucket)
-	if full.Algorithm == ratelimit.Bucket && !l.Rate.IsZero() {
+	full.Algorithm = cmp.Or(l.Algorithm, TokenBucket)
+	if full.Algorithm == TokenBucket && !l.Rate.IsZero() {
 		full.Burst = cmp.Or(l.Burst, new(max(1, int(l.Rate.Count))))
 	}
 	if l.Mode == AdaptiveLimit {
@@ -58,7 +79,7 @@ func (l *Limiter) filled() Layer {
 
 // Validate checks the settings.
 func (l *Limiter) Validate() error {
-	if err := cmp.Or(l.Check(), conf.Choose("mode", l.Mode), atLeastIfSet("max_wait", l.MaxWait, 0)); err != nil {
+	if err := cmp.Or(l.limit().Check(), conf.Choose("mode", l.Mode), atLeastIfSet("max_wait", l.MaxWait, 0)); err != nil {
 		return err
 	}
 	switch {
@@ -74,21 +95,21 @@ func (l *Limiter) Validate() error {
 
 // Build implements [Layer].
 func (l *Limiter) Build(site *Site) Handler {
-	return &limiting{pacer: State(site, l.Shared, l.newPacer), site: site, next: site.Next()}
+	return &limiterHandler{limiterState: State(site, l.Shared, l.newState), site: site, next: site.Next()}
 }
 
-// pacer is the state of one [Limiter], and the gate of its line.
-type pacer struct {
-	line
+// limiterState is the state of one [Limiter], and the resource that its calls wait for.
+type limiterState struct {
+	waitQueue
 	requests, tokens ratelimit.Meter // either may be nil
 	adaptive         *adaptiveRate   // nil in other modes
 	stated           *statedLimits   // nil in other modes
 }
 
-func (l *Limiter) newPacer() *pacer {
-	p := new(pacer)
-	p.line = line{gate: p, maxWait: orForever(l.MaxWait), room: math.MaxInt}
-	p.requests, p.tokens = l.Meters()
+func (l *Limiter) newState() *limiterState {
+	p := new(limiterState)
+	p.waitQueue = waitQueue{resource: p, maxWait: orForever(l.MaxWait), capacity: math.MaxInt}
+	p.requests, p.tokens = l.limit().Meters()
 	switch l.Mode {
 	case AdaptiveLimit:
 		p.adaptive = newAdaptiveRate(l, p.requests)
@@ -98,7 +119,7 @@ func (l *Limiter) newPacer() *pacer {
 	return p
 }
 
-func (p *pacer) delay(now time.Duration, need demand) (delay, soonest time.Duration) {
+func (p *limiterState) delay(now time.Duration, need demand) (delay, soonest time.Duration) {
 	if p.stated != nil {
 		delay, soonest = p.stated.delay(now, need)
 	}
@@ -112,7 +133,7 @@ func (p *pacer) delay(now time.Duration, need demand) (delay, soonest time.Durat
 	return max(delay, metered), max(soonest, metered)
 }
 
-func (p *pacer) take(now time.Duration, need demand) {
+func (p *limiterState) take(now time.Duration, need demand) {
 	if p.stated != nil {
 		p.stated.take(need)
 	}
@@ -124,20 +145,20 @@ func (p *pacer) take(now time.Duration, need demand) {
 	}
 }
 
-type limiting struct {
-	*pacer
+type limiterHandler struct {
+	*limiterState
 	site *Site
 	next Handler
 }
 
-func (l *limiting) Do(call *Call) (result Result) {
+func (l *limiterHandler) Do(call *Call) (result Result) {
 	need := demand{requests: 1, tokens: call.Tokens()}
 	if l.tokens != nil && need.tokens > l.tokens.Size() {
 		return l.site.Refuse(call, Limited)
 	}
 	admitted, waited := l.enter(call, need)
 	if !admitted {
-		return turnAway(l.site, call, Limited)
+		return reject(l.site, call, Limited)
 	}
 	if l.adaptive != nil || l.stated != nil {
 		sent := call.Now()
@@ -151,7 +172,7 @@ func (l *limiting) Do(call *Call) (result Result) {
 	return result
 }
 
-func (p *pacer) learn(sent, now time.Duration, need demand, result Result) {
+func (p *limiterState) learn(sent, now time.Duration, need demand, result Result) {
 	if p.adaptive != nil {
 		p.adaptive.learn(sent, now, result.Outcome)
 	} else {

@@ -54,7 +54,8 @@ func (a Adaptation) around(start Rate) Adaptation {
 }
 
 func (a Adaptation) checkAround(start Rate) error {
-	switch a = a.around(start); {
+	a = a.around(start)
+	switch {
 	case start.IsZero():
 		return conf.Problem("rate", "must be set, as the rate that an adaptive limiter starts at")
 	case a.Step.Count <= 0:
@@ -79,7 +80,7 @@ type adaptiveRate struct {
 func newAdaptiveRate(l *Limiter, meter ratelimit.Meter) *adaptiveRate {
 	a := l.around(l.Rate)
 	return &adaptiveRate{
-		meter: meter, isBucket: cmp.Or(l.Algorithm, ratelimit.Bucket) == ratelimit.Bucket,
+		meter: meter, isBucket: cmp.Or(l.Algorithm, TokenBucket) == TokenBucket,
 		rate: l.Rate.PerSecond(), step: Rate(a.Step).PerSecond(), least: a.MinRate.PerSecond(), most: a.MaxRate.PerSecond(),
 		stepAfter: *a.StepAfter, halvedAt: -1,
 	}
@@ -98,7 +99,8 @@ func (a *adaptiveRate) learn(sent, now time.Duration, outcome Outcome) {
 			a.meter.Take(now, a.meter.Allowance(now).Remaining)
 		}
 	case outcome == OK:
-		if a.successes++; a.successes == a.stepAfter {
+		a.successes++
+		if a.successes == a.stepAfter {
 			a.set(now, a.rate+a.step)
 		}
 	case outcome.isFailure():

@@ -13,7 +13,7 @@ const unstatedReset = time.Second
 
 // statedLimits follows what an upstream's answers say of its limits.
 type statedLimits struct {
-	requests, tokens ledger
+	requests, tokens statedLimit
 	pausedUntil      time.Duration // by a Retry-After
 }
 
@@ -42,17 +42,17 @@ func (s *statedLimits) learn(sent, now time.Duration, need demand, result Result
 	s.tokens.settle(sent, now, need.tokens, arrived, stated.Tokens)
 }
 
-// ledger is one stated limit. Headers do not tell a bucket from a window, so it
+// statedLimit is one stated limit. Headers do not tell a bucket from a window, so it
 // counts on no refill before the reset, which is safe under both.
-type ledger struct {
+type statedLimit struct {
 	known            bool
 	statesResets     bool // so a reset of 0 has passed, and is not missing
 	limit, remaining int64
-	heardAt, resets  time.Duration
+	statedAt, resets time.Duration
 	inFlight         int64 // which remaining may not have counted yet
 }
 
-func (l *ledger) delay(now time.Duration, need int64) (delay, soonest time.Duration) {
+func (l *statedLimit) delay(now time.Duration, need int64) (delay, soonest time.Duration) {
 	switch untilReset := l.resets - now; {
 	case !l.known:
 		return 0, 0
@@ -66,8 +66,8 @@ func (l *ledger) delay(now time.Duration, need int64) (delay, soonest time.Durat
 	return 0, 0
 }
 
-// settle takes in the end of an attempt that cost the given amount, if it arrived.
-func (l *ledger) settle(sent, now time.Duration, cost int64, arrived bool, stated ratelimit.Allowance) {
+// settle records the end of an attempt that cost the given amount, if it arrived.
+func (l *statedLimit) settle(sent, now time.Duration, cost int64, arrived bool, stated ratelimit.Allowance) {
 	l.inFlight -= cost
 	if !stated.Known {
 		if arrived {
@@ -81,12 +81,12 @@ func (l *ledger) settle(sent, now time.Duration, cost int64, arrived bool, state
 	if !l.statesResets && stated.Remaining < l.limit {
 		resets += unstatedReset
 	}
-	// Attempts that overlap may have been counted in either order, so the stricter word stands.
-	if l.known && now < l.resets && sent < l.heardAt {
+	// Attempts that overlap may have been counted in either order, so the stricter statement is kept.
+	if l.known && now < l.resets && sent < l.statedAt {
 		if stated.Remaining > l.remaining || resets == now {
 			return
 		}
 		resets = max(resets, l.resets)
 	}
-	l.known, l.remaining, l.heardAt, l.resets = true, stated.Remaining, now, resets
+	l.known, l.remaining, l.statedAt, l.resets = true, stated.Remaining, now, resets
 }

@@ -73,7 +73,7 @@ func TestHeadersLimiterTellsAResetThatHasPassedFromAMissingOne(t *testing.T) {
 func TestHeadersLimiterStaysUnderARealLimitAndUsesMostOfIt(t *testing.T) {
 	for _, algorithm := range []ratelimit.Algorithm{ratelimit.Bucket, ratelimit.Sliding, ratelimit.Fixed} {
 		t.Run(string(algorithm), func(t *testing.T) {
-			meter, _ := Limit{Rate: Rate{Count: 60, Per: time.Minute}, Algorithm: algorithm}.Meters()
+			meter, _ := ratelimit.Limit{Rate: Rate{Count: 60, Per: time.Minute}, Algorithm: algorithm}.Meters()
 			var mu sync.Mutex
 			serve := func(call *Call, _ Target, _ int) Result {
 				random := rand.New(rand.NewPCG(call.ID, 0))

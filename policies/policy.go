@@ -9,9 +9,9 @@ import (
 
 // The quantities that settings are made of.
 type (
-	// Duration converts from a time.Duration: Duration(2 * time.Second).
+	// Duration converts from a time.Duration, as in Duration(2 * time.Second), and back with its method Std.
 	Duration = units.Duration
-	// Share is a fraction from 0 to 1.
+	// Share is a float64 from 0 to 1.
 	Share = units.Share
 	// Rate is a count for each period: Rate{Count: 60, Per: time.Minute}.
 	Rate = units.Rate
@@ -58,7 +58,8 @@ func (p *Policy) bind(node *conf.Node) error {
 		case item.Kind != conf.Scalar:
 			return item.Errorf("expected a layer, as in \"- retry: {max_retries: 3}\"")
 		}
-		if (*p)[i] = NewLayer(settings.Key); (*p)[i] == nil {
+		(*p)[i] = NewLayer(settings.Key)
+		if (*p)[i] == nil {
 			return settings.Errorf("unknown layer; %s", conf.Suggest(settings.Key, Kinds()))
 		}
 		if err := conf.Bind(settings, (*p)[i]); err != nil {

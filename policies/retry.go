@@ -71,7 +71,7 @@ type HintUse string
 
 // The uses of a hint.
 const (
-	SpreadHint HintUse = "spread" // the hint plus the backoff, so that clients given one hint part ways
+	SpreadHint HintUse = "spread" // the hint plus the backoff, so that clients given the same hint do not return together
 	ExactHint  HintUse = "exact"  // the hint alone
 	IgnoreHint HintUse = "ignore" // the backoff alone
 )
@@ -119,23 +119,23 @@ func (r *Retry) Validate() error {
 
 // Build implements [Layer].
 func (r *Retry) Build(site *Site) Handler {
-	handler := &retrier{Retry: r, site: site, next: site.Next()}
+	handler := &retryHandler{Retry: r, site: site, next: site.Next()}
 	if r.Budget != nil {
 		handler.tokens = State(site, r.Shared, r.Budget.newTokens)
 	}
 	return handler
 }
 
-type retrier struct {
+type retryHandler struct {
 	*Retry
 	site   *Site
 	next   Handler
 	tokens *retryTokens // nil with no budget
 }
 
-func (r *retrier) Do(call *Call) Result {
+func (r *retryHandler) Do(call *Call) Result {
 	r.tokens.earn(EarnedByCalls)
-	var schedule progress
+	var schedule backoffState
 	var last Outcome
 	for retry := Retries(1); ; retry++ {
 		result := r.next.Do(call)
@@ -164,7 +164,7 @@ func (r *retrier) Do(call *Call) Result {
 
 // canWait reports whether some draw would let a retry start in the time that is left.
 // Asking first keeps a retry that cannot act from using up a draw.
-func (r *Retry) canWait(schedule progress, result Result, left time.Duration) bool {
+func (r *Retry) canWait(schedule backoffState, result Result, left time.Duration) bool {
 	var shortest time.Duration
 	if left <= r.MaxDelay.Std()+r.MaxRetryAfter.Std() {
 		shortest = r.delay(&schedule, result.Outcome, 0)

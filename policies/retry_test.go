@@ -58,7 +58,7 @@ func TestBackoffNeverOverflowsIntoAHotLoop(t *testing.T) {
 	for _, jitter := range []Jitter{NoJitter, EqualJitter, JitterOf(0.3), DecorrelatedJitter, PollyJitter} {
 		schedule := NewRetry().Schedule
 		schedule.Jitter = jitter
-		var p progress
+		var p backoffState
 		for retry := range 3000 {
 			if delay := schedule.delay(&p, 503, 0.5); retry > 20 {
 				require.True(t, delay >= 30*sec && delay <= 60*sec, "%+v: retry %d waits %s", jitter, retry, delay)
@@ -79,10 +79,10 @@ func TestJitterRanges(t *testing.T) {
 		{"30%", 9, 42, 60}, {"full", 9, 0, 60}, {"decorrelated", 9, 1, 60},
 	} {
 		schedule := mustParse(t, "[retry: {jitter: "+c.jitter+"}]")[0].(*Retry).Schedule
-		with := func(luck float64) (delay time.Duration) {
-			var p progress
+		with := func(uniform float64) (delay time.Duration) {
+			var p backoffState
 			for range c.retry {
-				delay = schedule.delay(&p, 503, luck)
+				delay = schedule.delay(&p, 503, uniform)
 			}
 			return delay
 		}
@@ -95,7 +95,7 @@ func TestJitterRanges(t *testing.T) {
 
 func TestPollyJitterFollowsItsCurve(t *testing.T) {
 	schedule := Schedule{BaseDelay: Duration(2 * sec), MaxDelay: Duration(time.Hour), Jitter: PollyJitter}
-	var p progress
+	var p backoffState
 	// 2 s × 2^t × tanh(√(4t)) ÷ 1.4 is 1.795 s at t = 0.5, 3.981 s at 1.5 and 8.052 s at 2.5.
 	for _, want := range []float64{1.795, 2.186, 4.071} {
 		assert.InDelta(t, want, schedule.delay(&p, 503, 0.5).Seconds(), 0.002)

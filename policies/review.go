@@ -93,7 +93,7 @@ func (f Facts) rule(node *Node) review.Rule {
 	case *Limiter:
 		return &review.Limiter{Tokens: l.Tokens, Request: f.Tokens, MaxWait: l.MaxWait}
 	case *Bulkhead:
-		return &review.Bulkhead{Queue: l.room(), MaxWait: l.MaxWait}
+		return &review.Bulkhead{Queue: l.capacity(), MaxWait: l.MaxWait}
 	case *Breaker:
 		return l.rule(f)
 	case *Retry:
@@ -104,7 +104,7 @@ func (f Facts) rule(node *Node) review.Rule {
 
 func (b *Breaker) rule(facts Facts) *review.Breaker {
 	rule := &review.Breaker{
-		InARow: b.inARow(), SlowCall: valueOr(b.SlowCall, 0), OnlyTimeouts: slices.Equal(b.FailOn, Matches{Match(TimedOut)}),
+		Threshold: b.threshold(), SlowCall: valueOr(b.SlowCall, 0), OnlyTimeouts: slices.Equal(b.FailOn, Matches{Match(TimedOut)}),
 		Calls: facts.Calls, BurstCalls: facts.BurstCalls, PeakRate: facts.PeakRate,
 	}
 	if b.FailureRate != nil {
@@ -167,11 +167,11 @@ func (s *Schedule) extremes() (shortest, longest review.Delays) {
 }
 
 // series follows the schedule until it stops growing, or for so long that it may never.
-func (s *Schedule) series(cause Outcome, luck float64) (all review.Delays, settled bool) {
+func (s *Schedule) series(cause Outcome, uniform float64) (all review.Delays, settled bool) {
 	const followed = 2000
-	var p progress
+	var p backoffState
 	for len(all) < followed {
-		all = append(all, float64(s.delay(&p, cause, luck)))
+		all = append(all, float64(s.delay(&p, cause, uniform)))
 	}
 	settled = all[followed/2] == all[followed-1]
 	for len(all) > 1 && all[len(all)-1] == all[len(all)-2] {

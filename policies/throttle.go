@@ -39,7 +39,7 @@ func (t *Throttle) Validate() error {
 
 // Build implements [Layer].
 func (t *Throttle) Build(site *Site) Handler {
-	history := State(site, t.Shared, func() *acceptance { return &acceptance{recent: Window{Length: t.Window}.newTally()} })
+	history := State(site, t.Shared, func() *acceptance { return &acceptance{recent: Window{Length: t.Window}.newSlidingWindow()} })
 	next := site.Next()
 	return HandlerFunc(func(call *Call) Result {
 		if odds := history.refusalOdds(call, t.K); odds > 0 && call.Random(site) < odds {
@@ -57,7 +57,7 @@ func (t *Throttle) Build(site *Site) Handler {
 
 type acceptance struct {
 	mu     sync.Mutex
-	recent tally
+	recent slidingWindow
 }
 
 func (a *acceptance) add(call *Call, failed bool) {

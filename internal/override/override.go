@@ -21,7 +21,8 @@ func Apply(root *conf.Node, changes []string) error {
 	var changed []*conf.Node
 	for _, change := range changes {
 		path, value, found := strings.Cut(change, "=")
-		if path = strings.TrimSpace(path); !found || path == "" {
+		path = strings.TrimSpace(path)
+		if !found || path == "" {
 			if conf.LooksSecret(change) {
 				change = mockupstream.Redacted
 			}

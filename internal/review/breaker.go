@@ -10,16 +10,16 @@ import (
 
 // Breaker is a circuit breaker, with the traffic that reaches it. A zero is unused or not known.
 type Breaker struct {
-	InARow, MinCalls, WindowCalls int
-	Window, SlowCall              units.Duration
-	OnlyTimeouts                  bool // no other failure counts
+	Threshold, MinCalls, WindowCalls int
+	Window, SlowCall                 units.Duration
+	OnlyTimeouts                     bool // no other failure counts
 
 	Clients           int // how many breakers the traffic is spread over
 	Calls, BurstCalls int64
 	PeakRate          float64
 }
 
-func (b *Breaker) review(r *reviewer, at *Step, within limits) reach {
+func (b *Breaker) review(r *reviewer, at *Step, within limits) cost {
 	under := r.walk(at.Next, within)
 	reason := b.whyNeverOpens(within.copies)
 	r.warnIf(reason != "", at, "trip", "it can never open: %s", reason)
@@ -44,7 +44,7 @@ func (b *Breaker) whyNeverOpens(copies float64) string {
 		inRun = seen(float64(b.Calls))
 	}
 	var reasons []string
-	if need := b.InARow; need > 0 {
+	if need := b.Threshold; need > 0 {
 		if inRun >= float64(need) {
 			return ""
 		}

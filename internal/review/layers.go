@@ -12,7 +12,7 @@ type Timeout struct {
 	InPreset                         bool
 }
 
-func (t *Timeout) review(r *reviewer, at *Step, within limits) reach {
+func (t *Timeout) review(r *reviewer, at *Step, within limits) cost {
 	bound := func(key string, length *units.Duration) float64 {
 		if length == nil {
 			return math.Inf(1)
@@ -36,7 +36,7 @@ func (t *Timeout) review(r *reviewer, at *Step, within limits) reach {
 // Fallback tries its branches in order.
 type Fallback struct{ OnTimeout, Degrade bool }
 
-func (f *Fallback) review(r *reviewer, at *Step, within limits) (total reach) {
+func (f *Fallback) review(r *reviewer, at *Step, within limits) (total cost) {
 	for i, branch := range at.Branches {
 		route := r.walk(branch, within)
 		total.attempts += route.attempts
@@ -61,7 +61,7 @@ type Hedge struct {
 	MaxHedges int
 }
 
-func (h *Hedge) review(r *reviewer, at *Step, within limits) reach {
+func (h *Hedge) review(r *reviewer, at *Step, within limits) cost {
 	after := float64(h.After)
 	hedges := min(float64(h.MaxHedges), math.Ceil(within.deadline/after)-1)
 	within.copies *= 1 + hedges
@@ -86,7 +86,7 @@ type Limiter struct {
 	MaxWait *units.Duration
 }
 
-func (l *Limiter) review(r *reviewer, at *Step, within limits) reach {
+func (l *Limiter) review(r *reviewer, at *Step, within limits) cost {
 	r.warnIf(!l.Tokens.IsZero() && l.Request > max(1, int64(l.Tokens.Count)), at, "size",
 		"a request of %d tokens never fits its limit of %s, and is always refused; raise tokens or use a longer unit", l.Request, l.Tokens)
 	return r.queued(l.MaxWait, r.walk(at.Next, within))
@@ -98,7 +98,7 @@ type Bulkhead struct {
 	MaxWait *units.Duration
 }
 
-func (b *Bulkhead) review(r *reviewer, at *Step, within limits) reach {
+func (b *Bulkhead) review(r *reviewer, at *Step, within limits) cost {
 	r.warnIf(b.Queue == 0 && b.MaxWait != nil && *b.MaxWait > 0, at, "queue", "max_wait never applies, since the queue is 0; raise queue or remove it")
 	if b.Queue == 0 {
 		return r.walk(at.Next, within)
@@ -106,7 +106,7 @@ func (b *Bulkhead) review(r *reviewer, at *Step, within limits) reach {
 	return r.queued(b.MaxWait, r.walk(at.Next, within))
 }
 
-func (r *reviewer) queued(maxWait *units.Duration, under reach) reach {
+func (r *reviewer) queued(maxWait *units.Duration, under cost) cost {
 	switch {
 	case r.assume == instantFailures:
 	case maxWait == nil:

@@ -15,7 +15,7 @@ type Retry struct {
 	Shortest, Longest, ShortestHinted, LongestHinted Delays
 }
 
-func (r *Retry) review(reviewer *reviewer, at *Step, within limits) reach {
+func (r *Retry) review(reviewer *reviewer, at *Step, within limits) cost {
 	most, shortest, longest := r.MaxRetries, r.Shortest, r.Longest
 	fit := min(most, shortest.countWithin(within.deadline, 0))
 	reviewer.warnIf(most > 0 && fit == 0, at, "none",
@@ -64,7 +64,8 @@ func (d Delays) sum(count float64) (total float64) {
 // countWithin is the retries that start before the deadline if each attempt takes the given time.
 func (d Delays) countWithin(deadline, attempt float64) float64 {
 	for i, delay := range d {
-		if deadline -= attempt + delay; deadline <= 0 {
+		deadline -= attempt + delay
+		if deadline <= 0 {
 			return float64(i)
 		}
 	}

@@ -26,7 +26,7 @@ type Step struct {
 
 // Rule is what one kind of layer does to a call.
 type Rule interface {
-	review(r *reviewer, at *Step, within limits) reach
+	review(r *reviewer, at *Step, within limits) cost
 }
 
 // Worst is the most that one call can come to. Here and throughout, lengths are
@@ -41,8 +41,8 @@ type Warning struct{ Layer, Reason string }
 
 // Of reviews the policy that starts at first. stream is true if some answers are streamed.
 func Of(first *Step, stream bool) Worst {
-	walk := func(assume assumption) (reach, *reviewer) {
-		r := &reviewer{stream: stream, assume: assume, seen: map[visit]reach{}, findings: map[string]*finding{}}
+	walk := func(assume assumption) (cost, *reviewer) {
+		r := &reviewer{stream: stream, assume: assume, seen: map[visit]cost{}, findings: map[string]*finding{}}
 		never := math.Inf(1)
 		return r.walk(first, limits{deadline: never, firstToken: never, copies: 1}), r
 	}
@@ -73,8 +73,8 @@ type limits struct {
 	timed                bool    // some timeout is set
 }
 
-// reach is what one pass through some layers can come to.
-type reach struct {
+// cost is the most that one pass through some layers can come to.
+type cost struct {
 	attempts, longest float64
 	hung              float64 // the time taken, with the shortest backoffs, if no upstream ever answers
 	timesOut          bool    // some timeout applies
@@ -94,12 +94,12 @@ type finding struct {
 type reviewer struct {
 	stream   bool
 	assume   assumption
-	seen     map[visit]reach // keeps branches that meet again from multiplying the work
+	seen     map[visit]cost // keeps branches that meet again from multiplying the work
 	findings map[string]*finding
 	order    []*finding
 }
 
-func (r *reviewer) walk(from *Step, within limits) reach {
+func (r *reviewer) walk(from *Step, within limits) cost {
 	if from == nil {
 		return r.attempt(within)
 	}
@@ -121,8 +121,8 @@ func (r *reviewer) walk(from *Step, within limits) reach {
 }
 
 // worstBranch is for a layer that sends each call down one of its branches.
-func (r *reviewer) worstBranch(at *Step, within limits) reach {
-	worst := reach{hung: math.Inf(1)}
+func (r *reviewer) worstBranch(at *Step, within limits) cost {
+	worst := cost{hung: math.Inf(1)}
 	for _, branch := range at.Branches {
 		route := r.walk(branch, within)
 		worst.attempts, worst.longest = max(worst.attempts, route.attempts), max(worst.longest, route.longest)
@@ -131,9 +131,9 @@ func (r *reviewer) worstBranch(at *Step, within limits) reach {
 	return worst
 }
 
-func (r *reviewer) attempt(within limits) reach {
+func (r *reviewer) attempt(within limits) cost {
 	silence := min(within.deadline, within.firstToken)
-	one := reach{attempts: 1, longest: silence, hung: silence, timesOut: within.timed}
+	one := cost{attempts: 1, longest: silence, hung: silence, timesOut: within.timed}
 	if r.assume == instantFailures {
 		one.longest = 0
 	} else if r.stream {

@@ -181,7 +181,8 @@ func (e *engine) runCall(t *task) {
 // step counts one wait or attempt, to notice an interrupt and a loop in which no time passes.
 func (e *engine) step() {
 	const stepsBetweenChecks = 1 << 12
-	if e.steps++; e.steps%stepsBetweenChecks == 0 {
+	e.steps++
+	if e.steps%stepsBetweenChecks == 0 {
 		e.check()
 	}
 }
@@ -213,11 +214,13 @@ func (e *engine) giveUp() {
 }
 
 func (e *engine) newTask() *task {
-	if e.busy++; e.busy > spec.MaxOpenCalls {
+	e.busy++
+	if e.busy > spec.MaxOpenCalls {
 		panic(failure{loadgen.ErrTooManyOpenCalls})
 	}
 	if len(e.idle) == 0 {
-		if e.tasks = append(e.tasks, newTask(e)); len(e.tasks) == tasksOfLargeRun {
+		e.tasks = append(e.tasks, newTask(e))
+		if len(e.tasks) == tasksOfLargeRun {
 			largeRun.Lock()
 		}
 		e.idle = append(e.idle, e.tasks[len(e.tasks)-1])

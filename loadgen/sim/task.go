@@ -49,7 +49,7 @@ type unwinding struct{}
 
 func newTask(e *engine) *task {
 	t := &task{engine: e}
-	t.timer.Action, t.deadline.Action = (*alarm)(t), (*attemptDeadline)(t)
+	t.timer.Action, t.deadline.Action = (*wakeAction)(t), (*attemptDeadline)(t)
 	t.next, t.stop = iter.Pull(t.work)
 	return t
 }
@@ -70,7 +70,8 @@ func (t *task) work(yield func(struct{}) bool) {
 		}
 		e.busy--
 		e.idle = append(e.idle, t)
-		if e.running = e.choose(); e.running != t && !yield(struct{}{}) {
+		e.running = e.choose()
+		if e.running != t && !yield(struct{}{}) {
 			return
 		}
 	}
@@ -81,7 +82,8 @@ func (t *task) resume() { t.next() }
 // suspend hands control back until something wakes the task.
 func (t *task) suspend() {
 	e := t.engine
-	if e.running = e.choose(); e.running != t && !t.yield(struct{}{}) {
+	e.running = e.choose()
+	if e.running != t && !t.yield(struct{}{}) {
 		panic(unwinding{})
 	}
 }
@@ -134,7 +136,7 @@ func (t *task) Cancelled() bool { return t.cancelled }
 
 func (t *task) Context() context.Context { return t.engine.ctx }
 
-// alarm is a task as the action of its timer.
-type alarm task
+// wakeAction is a task as the action of its timer, which spares a closure.
+type wakeAction task
 
-func (a *alarm) Fire(time.Duration) { (*task)(a).Wake() }
+func (a *wakeAction) Fire(time.Duration) { (*task)(a).Wake() }

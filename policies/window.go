@@ -53,11 +53,11 @@ func (w Window) check(key string) error {
 	return conf.AtLeast(key, w.Length, Duration(time.Millisecond))
 }
 
-func (w Window) newTally() tally {
+func (w Window) newSlidingWindow() slidingWindow {
 	if w.Length == 0 {
-		return &lastCalls{size: int64(w.Calls)}
+		return &countWindow{size: int64(w.Calls)}
 	}
-	return &lastSpan{width: w.Length.Std() / spanSlices}
+	return &timeWindow{width: w.Length.Std() / timeBuckets}
 }
 
 type counts struct{ calls, failures int64 }
@@ -69,20 +69,20 @@ func (c *counts) add(failed bool) {
 	}
 }
 
-// tally counts the results in a [Window]. Times never go back, and the caller does the locking.
-type tally interface {
+// slidingWindow counts the results in a [Window]. Times never go back, and the caller does the locking.
+type slidingWindow interface {
 	add(now time.Duration, failed bool)
 	total(now time.Duration) counts
 }
 
-// lastCalls is a ring with a bit for each call, which grows as it fills.
-type lastCalls struct {
+// countWindow is a ring with a bit for each call, which grows as it fills.
+type countWindow struct {
 	size, next int64
 	sum        counts
 	failed     []uint64
 }
 
-func (l *lastCalls) add(_ time.Duration, failed bool) {
+func (l *countWindow) add(_ time.Duration, failed bool) {
 	word, bit := int(l.next/64), l.next%64
 	if word == len(l.failed) {
 		l.failed = append(l.failed, 0)
@@ -99,29 +99,29 @@ func (l *lastCalls) add(_ time.Duration, failed bool) {
 	l.next = (l.next + 1) % l.size
 }
 
-func (l *lastCalls) total(time.Duration) counts { return l.sum }
+func (l *countWindow) total(time.Duration) counts { return l.sum }
 
-const spanSlices = 10
+const timeBuckets = 10
 
-// lastSpan forgets results a tenth of its length at a time, so its size is fixed.
-type lastSpan struct {
-	width  time.Duration
-	newest int64 // the number of the slice that is being filled
-	sum    counts
-	slices [spanSlices]counts
+// timeWindow forgets results a tenth of its length at a time, so its size is fixed.
+type timeWindow struct {
+	width   time.Duration
+	newest  int64 // the number of the bucket that is being filled
+	sum     counts
+	buckets [timeBuckets]counts
 }
 
-func (l *lastSpan) add(now time.Duration, failed bool) {
+func (l *timeWindow) add(now time.Duration, failed bool) {
 	l.total(now)
-	l.slices[l.newest%spanSlices].add(failed)
+	l.buckets[l.newest%timeBuckets].add(failed)
 	l.sum.add(failed)
 }
 
-func (l *lastSpan) total(now time.Duration) counts {
+func (l *timeWindow) total(now time.Duration) counts {
 	present := int64(now / l.width)
-	for l.newest = max(l.newest, present-spanSlices); l.newest < present; {
+	for l.newest = max(l.newest, present-timeBuckets); l.newest < present; {
 		l.newest++
-		oldest := &l.slices[l.newest%spanSlices]
+		oldest := &l.buckets[l.newest%timeBuckets]
 		l.sum.calls -= oldest.calls
 		l.sum.failures -= oldest.failures
 		*oldest = counts{}

@@ -41,7 +41,7 @@ func queueUp(t *testing.T, n int) (took time.Duration, parks int) {
 	return took, parks
 }
 
-func TestLineLosesNoTimeToLateTimersAndWakesEachWaiterAFewTimes(t *testing.T) {
+func TestQueueLosesNoTimeToLateTimersAndWakesEachWaiterAFewTimes(t *testing.T) {
 	for _, n := range []int{11, 3001} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			took, parks := queueUp(t, n)
