@@ -13,7 +13,7 @@ func (s *Scenario) Plan() metrics.Plan {
 	names := s.Vocabulary()
 	plan := metrics.Plan{
 		Upstreams: names.Upstreams, Classes: names.Classes, Duration: s.Duration.Std(),
-		Finite: s.Load != nil && s.Load.Calls != nil, Wanted: s.Wanted(),
+		Finite: s.Load != nil && s.Load.Calls != nil, Wanted: s.Wanted(), Capacity: s.Capacities(),
 	}
 	disturb := func(from, until time.Duration) {
 		if plan.Disturbed == nil {
@@ -37,8 +37,9 @@ func (s *Scenario) Plan() metrics.Plan {
 			plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, From: incident.From, Until: incident.Until})
 			disturb(incident.From, incident.Until)
 		}
-		for _, stage := range upstream.Value.Capacity.Stages {
-			disturb(stage.At.Std(), stage.At.Std())
+		for _, loss := range s.CapacityLosses(&upstream.Value) {
+			plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, From: loss.From, Until: loss.Until})
+			disturb(loss.From, loss.LastChange)
 		}
 	}
 	if s.Load == nil {
@@ -48,10 +49,15 @@ func (s *Scenario) Plan() metrics.Plan {
 		// The calls of a burst are the disturbance, not the first ones after it.
 		disturb(burst.At.Std(), burst.At.Std()+1)
 	}
+	usual := s.Load.Rate.PerSecond()
+	previous := usual
 	for _, stage := range s.Load.Stages {
-		if !s.Load.Background {
+		// A fall in the rate matters only as the end of a surge.
+		rate := stage.Rate.PerSecond()
+		if !s.Load.Background && (rate > previous || rate < previous && previous > usual) {
 			disturb(stage.At.Std(), (stage.At + stage.Ramp).Std())
 		}
+		previous = rate
 	}
 	return plan
 }

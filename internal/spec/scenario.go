@@ -60,6 +60,8 @@ type Scenario struct {
 	Policies conf.Named[policies.Policy] `json:"policies,omitempty"`
 	// Expect lists, for each policy, what must hold for the run to pass.
 	Expect conf.Named[[]string] `json:"expect,omitempty"`
+	// SLO is the share of calls that should succeed in a month. Summaries set downtime against its error budget.
+	SLO *units.Share `json:"slo,omitempty"`
 	// Tune says what "drover tune" searches for.
 	Tune *tunespec.Tune `json:"tune,omitempty"`
 
@@ -96,6 +98,8 @@ func (s *Scenario) Validate() error {
 		return conf.Problem("policies", "lists %d; the most is %d", len(s.Policies), MaxPolicies)
 	case s.Drain != nil && *s.Drain > MaxDrain:
 		return conf.Between("drain", *s.Drain, 0, MaxDrain)
+	case s.SLO != nil && (*s.SLO <= 0 || *s.SLO >= 1):
+		return conf.Problem("slo", "must be above 0%% and below 100%%, as in 99.9%%")
 	case s.Name != "" && conf.CheckName(s.Name) != nil:
 		return conf.Under(conf.CheckName(s.Name), "name")
 	}

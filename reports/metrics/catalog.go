@@ -90,9 +90,12 @@ var catalog = slices.Concat(
 		{Name: Herd, Unit: Verdict, Better: LowerIsBetter, narrows: toAny, ofAttempts: true},
 		{Name: Storm, Unit: Verdict, Better: LowerIsBetter, narrows: toClass},
 		{Name: Collapse, Unit: Verdict, Better: LowerIsBetter, narrows: toClass},
-		// A client's manners, which only "drover mock" measures.
+		// Only "drover mock" measures these two.
 		{Name: FutileRetries, Unit: Count, Better: LowerIsBetter},
 		{Name: InstantRetries, Unit: Count, Better: LowerIsBetter},
+		// New metrics go last, so that the columns of CSV files keep their places.
+		{Name: PeakAmplification, Unit: Ratio, Better: LowerIsBetter, narrows: toClass},
+		{Name: Downtime, Unit: Seconds, Better: LowerIsBetter, narrows: toClass},
 	},
 )
 

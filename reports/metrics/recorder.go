@@ -57,6 +57,8 @@ func (r *Recorder) newTally(scope Scope) *tally {
 		scope:    scope,
 		upstream: slices.Index(r.plan.Upstreams, scope.Upstream),
 		class:    slices.Index(r.plan.Classes, scope.Class),
+		arrivals: arrivals{herd: herdDetector{loadEnd: r.plan.Duration}},
+		seconds:  seconds{plan: &r.plan},
 		recovery: recovery{disturbed: r.plan.Disturbed},
 	}
 }
@@ -66,9 +68,7 @@ func (r *Recorder) newTally(scope Scope) *tally {
 func (r *Recorder) CallDue(call *Call) {
 	r.whole.callDue(call)
 	for _, t := range r.narrowed {
-		if t.covers(&call.Origin) {
-			t.callDue(call)
-		}
+		t.callDue(call)
 	}
 }
 
@@ -95,9 +95,7 @@ func (r *Recorder) CallEnded(call *Call) {
 func (r *Recorder) AttemptArrived(attempt *Attempt) {
 	r.whole.attemptArrived(attempt)
 	for _, t := range r.narrowed {
-		if t.coversUpstream(attempt.Upstream) && t.covers(&attempt.Origin) {
-			t.attemptArrived(attempt)
-		}
+		t.attemptArrived(attempt)
 	}
 	if r.timeline != nil {
 		r.timeline.attempt(attempt)
@@ -136,24 +134,24 @@ func (r *Recorder) Observe(event policies.Event) { r.breakers.observe(event) }
 
 // Progress returns how many calls have ended, and how many attempts have arrived.
 func (r *Recorder) Progress() (calls, attempts int64) {
-	return r.whole.calls, r.whole.pressure.total.all
+	return r.whole.calls, r.whole.arrivals.total.all
 }
 
 // Finish returns the figures of a run that ended at the given time. It fails if
 // a call or an attempt did not end exactly once.
 func (r *Recorder) Finish(end time.Duration) (*Summary, error) {
-	if arrived := r.whole.pressure.total.all; r.whole.open != 0 || arrived != r.attemptsEnded {
+	if arrived := r.whole.arrivals.total.all; r.whole.open != 0 || arrived != r.attemptsEnded {
 		return nil, fmt.Errorf("the counts do not add up, which is a bug in drover: %d calls are still open, and %d of %d attempts ended",
 			r.whole.open, r.attemptsEnded, arrived)
 	}
 	r.plan.Duration = min(r.plan.Duration, end) // an interrupted load was shorter
 	summary := &Summary{Late: r.late, NoData: map[Name]string{}, Histograms: map[string]Latencies{}}
 	for _, t := range append([]*tally{r.whole}, r.narrowed...) {
-		why := summary.NoData
+		why, evidence := summary.NoData, &summary.Evidence
 		if t != r.whole {
-			why = map[Name]string{}
+			why, evidence = map[Name]string{}, &Evidence{}
 		}
-		values, latencies := t.finish(&r.plan, r.whole.calls, why)
+		values, latencies := t.finish(r.whole.calls, why, evidence)
 		if t.scope.narrowing()&^toUpstream == 0 {
 			r.breakers.fill(values, t.upstream, end)
 		}

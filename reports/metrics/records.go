@@ -51,6 +51,18 @@ type Attempt struct {
 	Cost    float64 // dollars
 }
 
+// IsRepeat reports whether the attempt would not have been made had nothing failed or been slow.
+func (a *Attempt) IsRepeat() bool { return a.Ordinal() > 1 }
+
+// Ordinal is 1 for a first try, 2 for its first repeat, and so on.
+func (a *Attempt) Ordinal() int { return a.Number }
+
+// Level is the attempts a second that an upstream can serve from a time on. Rate is infinite if there is no limit.
+type Level struct {
+	From time.Duration
+	Rate float64
+}
+
 // Window is a span of time at one upstream. Until may be policies.Forever.
 type Window struct {
 	Upstream    int
@@ -64,7 +76,9 @@ type Plan struct {
 	Duration  time.Duration // of the load; 0 if it has none
 	Finite    bool          // the load may run out of calls before Duration
 	Outages   []Window      // the timed faults, each repeat by itself
-	// Disturbed is from the first timed fault, burst or stage to the end of the last. It is nil if there is none.
+	// Capacity has the levels of each upstream, the first at time 0. Left out, no upstream has a limit.
+	Capacity [][]Level
+	// Disturbed is from the first thing that makes matters worse to the end of the last. It is nil if there is none.
 	Disturbed *Window
 	// Wanted lists figures that must be made besides those of the whole run, each class and each upstream.
 	Wanted []Ref

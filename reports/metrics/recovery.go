@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"math"
 	"sort"
 	"time"
 )
@@ -32,19 +31,6 @@ type group struct {
 	latencies   []time.Duration // of those that succeeded
 }
 
-// comeback follows one measure through the groups.
-type comeback struct {
-	since time.Duration // the start of the present run of healthy groups
-	sick  bool
-}
-
-func (c *comeback) observe(g *group, healthy bool) {
-	if c.sick && healthy {
-		c.since = g.start
-	}
-	c.sick = !healthy
-}
-
 // recovery compares the calls after the disturbances with those before them.
 type recovery struct {
 	disturbed *Window
@@ -54,10 +40,13 @@ type recovery struct {
 		latencies              stopwatch
 		median                 time.Duration
 	}
-	pending          []group
-	lastDue          time.Duration // calls that are due at one instant share a group
-	judged           int
-	success, latency comeback
+	pending []group
+	lastDue time.Duration // calls that are due at one instant share a group
+	judged  int
+
+	healthy    healthyRun
+	quick      bool // whether the last group was about as quick as the calls before
+	quickSince time.Duration
 }
 
 func (r *recovery) callDue(due time.Duration) {
@@ -103,22 +92,23 @@ func (r *recovery) callEnded(due, latency time.Duration, succeeded bool) {
 	}
 }
 
+func (r *recovery) baseline() proportion { return proportion{r.before.calls, r.before.succeeded} }
+
+// judgeFirst takes the oldest group off the list, and extends or breaks each run of healthy groups.
 func (r *recovery) judgeFirst() {
 	g, before := &r.pending[0], &r.before
-	if r.judged++; r.judged == 1 {
-		r.success.since, r.latency.since = g.start, g.start
-		if before.succeeded > 0 {
-			before.median = time.Duration(float64(before.latencies.histogram().Percentile(0.5)) * float64(time.Second))
-		}
+	if r.judged == 0 && before.succeeded > 0 {
+		before.median = time.Duration(float64(before.latencies.histogram().Percentile(0.5)) * float64(time.Second))
 	}
-	n0, n := float64(before.calls), float64(g.calls)
-	succeeded := float64(len(g.latencies))
-	pooled := (float64(before.succeeded) + succeeded) / (n0 + n)
-	chance := chanceMargin * math.Sqrt(pooled*(1-pooled)*(1/n0+1/n))
-	fall := float64(before.succeeded)/n0 - succeeded/n
+	r.judged++
+	own := proportion{g.calls, len(g.latencies)}
 	// A group in which nothing works is not put down to chance, however small it is.
-	dead := succeeded == 0 && n*float64(before.succeeded)/n0 > chanceMargin
-	r.success.observe(g, fall <= successMargin+chance+1e-12 && !dead)
+	dead := own.succeeded == 0 && g.calls*before.succeeded > chanceMargin*before.calls
+	if dead || own.fallsShort(r.baseline(), successMargin) {
+		r.healthy = healthyRun{}
+	} else {
+		r.healthy.add(g.start, own)
+	}
 
 	quick := 0
 	for _, latency := range g.latencies {
@@ -126,7 +116,11 @@ func (r *recovery) judgeFirst() {
 			quick++
 		}
 	}
-	r.latency.observe(g, quick > 0 && 2*quick >= len(g.latencies))
+	wasQuick := r.quick
+	r.quick = quick > 0 && 2*quick >= len(g.latencies)
+	if r.quick && !wasQuick {
+		r.quickSince = g.start
+	}
 	*g = group{}
 	r.pending = r.pending[1:]
 }
@@ -142,7 +136,7 @@ func (r *recovery) finish(values Values, why map[Name]string) {
 	for len(r.pending) > 0 {
 		r.judgeFirst()
 	}
-	for name, back := range map[Name]comeback{Recovery: r.success, LatencyRecovery: r.latency} {
+	set := func(name Name, at time.Duration, recovered bool) {
 		values[name] = NoData()
 		switch {
 		case r.disturbed == nil:
@@ -153,10 +147,13 @@ func (r *recovery) finish(values Values, why map[Name]string) {
 			why[name] = NoneAfter
 		case r.before.succeeded == 0:
 			why[name] = NoSuccess
-		case back.sick:
+		case !recovered:
 			why[name] = NeverRecovered
 		default:
-			values[name] = Value((back.since - r.disturbed.Until).Round(time.Microsecond).Seconds())
+			values[name] = Value((at - r.disturbed.Until).Round(time.Microsecond).Seconds())
 		}
 	}
+	at, recovered := r.healthy.recoveredAt(r.baseline())
+	set(Recovery, at, recovered)
+	set(LatencyRecovery, r.quickSince, r.quick)
 }

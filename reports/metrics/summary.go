@@ -20,6 +20,9 @@ type Summary struct {
 	// Histograms has the whole run under "all", and each scope under its name.
 	Histograms map[string]Latencies `json:"histograms,omitempty"`
 
+	// Evidence backs each verdict, from the first run that had it.
+	Evidence Evidence `json:"evidence,omitzero"`
+
 	// The timeline and the breakers are those of the first run.
 	Timeline *Timeline      `json:"timeline,omitempty"`
 	Breakers *BreakerReport `json:"breakers,omitempty"`

@@ -22,8 +22,8 @@ type tally struct {
 	wasted, early          int64
 	cost                   float64
 
-	pressure pressure
-	overload overload
+	arrivals arrivals
+	seconds  seconds
 	recovery recovery
 }
 
@@ -39,11 +39,21 @@ func (t *tally) coversUpstream(upstream int) bool {
 // followsTime reports whether the tally makes the figures that need every call, in order.
 func (t *tally) followsTime() bool { return t.upstream == None && t.scope.Until == 0 }
 
+// callDue notes any call of the run, since verdicts weigh a scope against the traffic around it.
 func (t *tally) callDue(call *Call) {
+	inScope := t.covers(&call.Origin)
+	if t.followsTime() {
+		t.seconds.callDue(call.Due, inScope)
+	}
+	if t.class == None || inScope {
+		t.arrivals.callDue(call.Due)
+	}
+	if !inScope {
+		return
+	}
 	t.open++
 	t.peakOpen = max(t.peakOpen, t.open)
 	if t.followsTime() {
-		t.overload.callDue(call.Due)
 		t.recovery.callDue(call.Due)
 	}
 }
@@ -69,22 +79,27 @@ func (t *tally) callEnded(call *Call) {
 		t.firstContent.add(call.FirstContent-call.Due, fine)
 	}
 	if t.followsTime() {
-		t.overload.callEnded(call.Due, succeeded)
+		t.seconds.callEnded(call.Due, succeeded)
 		t.recovery.callEnded(call.Due, latency, succeeded)
 	}
 }
 
+// attemptArrived notes any attempt of the run.
 func (t *tally) attemptArrived(attempt *Attempt) {
-	t.pressure.add(attempt)
+	inScope := t.coversUpstream(attempt.Upstream) && t.covers(&attempt.Origin)
+	if t.followsTime() {
+		t.seconds.attempt(attempt, inScope)
+	}
+	if !inScope {
+		return
+	}
+	t.arrivals.add(attempt)
 	if attempt.Held {
 		t.inflight++
 	}
 	t.peakInflight = max(t.peakInflight, t.inflight, 1)
 	if attempt.Early {
 		t.early++
-	}
-	if t.followsTime() {
-		t.overload.attempt(attempt)
 	}
 }
 
@@ -100,16 +115,17 @@ func (t *tally) attemptEnded(attempt *Attempt) {
 }
 
 // finish returns the figures. allCalls is the calls of the whole run.
-func (t *tally) finish(plan *Plan, allCalls int64, why map[Name]string) (Values, Latencies) {
-	t.pressure.finish()
-	succeeded, degraded, attempts := t.outcomes[policies.OK], t.outcomes[policies.Degraded], t.pressure.total.all
+func (t *tally) finish(allCalls int64, why map[Name]string, evidence *Evidence) (Values, Latencies) {
+	t.arrivals.finish()
+	evidence.Herd = t.arrivals.herd.largest
+	succeeded, degraded, attempts := t.outcomes[policies.OK], t.outcomes[policies.Degraded], t.arrivals.total.all
 	values := Values{
 		Calls: Value(t.calls), Succeeded: Value(succeeded), Degraded: Value(degraded),
 		Failed: Value(t.calls - succeeded - degraded), SuccessRate: ratio(succeeded, t.calls),
 		Attempts: Value(attempts), Amplification: ratio(attempts, t.calls),
-		PeakRPS: perSecond(t.pressure.peakAll), PeakRetryRPS: perSecond(t.pressure.peakRepeats),
+		PeakRPS: perSecond(t.arrivals.peakAll), PeakRetryRPS: perSecond(t.arrivals.peakRepeats),
 		PeakInflight: Value(t.peakInflight), Wasted: Value(t.wasted), EarlyRetries: Value(t.early),
-		Cost: Value(t.cost), Elapsed: NoData(), Herd: verdict(t.pressure.herd),
+		Cost: Value(t.cost), Elapsed: NoData(), Herd: verdict(evidence.Herd != nil),
 	}
 	if t.calls > 0 {
 		values[Elapsed] = Value(t.lastEnd.Round(time.Microsecond).Seconds())
@@ -120,8 +136,7 @@ func (t *tally) finish(plan *Plan, allCalls int64, why map[Name]string) (Values,
 		values[Amplification] = ratio(attempts, allCalls)
 	}
 	if t.followsTime() {
-		storm, collapse := t.overload.finish(plan)
-		values[Storm], values[Collapse] = verdict(storm), verdict(collapse)
+		t.seconds.finish(values, evidence, succeeded)
 		t.recovery.finish(values, why)
 	}
 	for outcome := range policies.Outcome(policies.OutcomeCount) {

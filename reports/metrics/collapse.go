@@ -1,0 +1,145 @@
+package metrics
+
+import (
+	"math"
+	"sort"
+	"time"
+)
+
+const (
+	collapseWindow        = 10 // seconds
+	collapseLength        = 30 // seconds in a row, for one that ends before the load does
+	collapseLeastLoad     = 20 * time.Second
+	collapseAmplification = 1.05
+)
+
+// demand sums whole seconds of traffic, as one upstream saw it.
+type demand struct {
+	from, until    int64 // seconds
+	due, succeeded int64
+	// calls is what the upstream would have got with no repeats, and capacity what it could serve.
+	calls, attempts, capacity float64
+}
+
+// add appends the closed seconds from so many back up to so many back.
+func (d *demand) add(s *seconds, upstream int, oldest, newest int64) {
+	for back := oldest; back >= newest; back-- {
+		second, index := s.closed(back), s.first-back
+		if d.from == d.until {
+			d.from = index
+		}
+		d.until = index + 1
+		d.due += second.due
+		d.succeeded += second.succeeded
+		d.attempts += float64(second.arrivedAt[upstream])
+		d.capacity += s.plan.capacityAt(upstream, time.Duration(index)*time.Second+time.Second/2)
+		if len(s.plan.Upstreams) == 1 {
+			d.calls += float64(second.allDue)
+		} else {
+			d.calls += float64(second.firstTriesAt[upstream])
+		}
+	}
+}
+
+// capacityAt is the attempts a second that an upstream can serve at a time. It is infinite if there is no limit.
+func (p *Plan) capacityAt(upstream int, at time.Duration) float64 {
+	if upstream >= len(p.Capacity) {
+		return math.Inf(1)
+	}
+	levels := p.Capacity[upstream]
+	return levels[sort.Search(len(levels), func(i int) bool { return levels[i].From > at })-1].Rate
+}
+
+// episode follows one kind of overload through the windows. Each window that shows it adds its
+// middle second, so that an episode is about as long as the overload itself.
+type episode struct {
+	upstream         int
+	current, longest demand
+	longestUpstream  int
+}
+
+func (e *episode) active() bool { return e.current.until > e.current.from }
+
+// observe takes the upstream that the last window shows to be overloaded, or None.
+func (e *episode) observe(s *seconds, upstream int) {
+	if upstream != e.upstream {
+		e.end(collapseLength)
+	}
+	e.upstream = upstream
+	if upstream != None {
+		e.current.add(s, upstream, collapseWindow/2+1, collapseWindow/2+1)
+	}
+}
+
+func (e *episode) end(leastLength int64) {
+	if length := e.current.until - e.current.from; length >= leastLength && length > e.longest.until-e.longest.from {
+		e.longest, e.longestUpstream = e.current, e.upstream
+	}
+	e.current = demand{}
+}
+
+// finish returns the longest episode, or nil. One that lasts to the end of the load needs only one window.
+func (e *episode) finish(s *seconds) *Overload {
+	if e.active() {
+		e.current.add(s, e.upstream, collapseWindow/2, 1)
+		if e.current.until-e.current.from < collapseWindow {
+			e.current = demand{}
+			e.current.add(s, e.upstream, collapseWindow, 1)
+		}
+		e.end(collapseWindow)
+	}
+	d := e.longest
+	length := float64(d.until - d.from)
+	if length == 0 {
+		return nil
+	}
+	return &Overload{
+		Traffic:  Traffic{From: float64(d.from), Until: float64(d.until), CallRate: d.calls / length, AttemptRate: d.attempts / length},
+		Upstream: s.plan.Upstreams[e.longestUpstream], Capacity: d.capacity / length, SuccessRate: float64(d.succeeded) / float64(max(1, d.due)),
+	}
+}
+
+// collapseDetector looks at each window in which most calls failed for no injected reason. If an upstream's
+// capacity would have held the calls but did not hold the attempts, that is a collapse. If it
+// would not have held even the calls, the upstream was overloaded whatever the policy.
+type collapseDetector struct{ collapsed, overloaded episode }
+
+func (d *collapseDetector) observe(s *seconds) {
+	collapsed, overloaded := None, None
+	if failing, amplified := s.lastWindow(); failing {
+		for upstream := range s.plan.Upstreams {
+			var window demand
+			window.add(s, upstream, collapseWindow, 1)
+			switch {
+			case window.calls > window.capacity && overloaded == None:
+				overloaded = upstream
+			case window.calls <= window.capacity && window.attempts > window.capacity && amplified && collapsed == None:
+				collapsed = upstream
+			}
+		}
+	}
+	d.collapsed.observe(s, collapsed)
+	d.overloaded.observe(s, overloaded)
+}
+
+// lastWindow reports whether most of the window's calls failed though most attempts met
+// no injected fault, and whether there were markedly more attempts than calls.
+func (s *seconds) lastWindow() (failing, amplified bool) {
+	var due, succeeded, allDue, arrived, faulted int64
+	for i := range s.recent {
+		second := &s.recent[i]
+		due, succeeded, allDue, faulted = due+second.due, succeeded+second.succeeded, allDue+second.allDue, faulted+second.allFaulted
+		for upstream := range s.plan.Upstreams {
+			arrived += int64(second.arrivedAt[upstream])
+		}
+	}
+	return s.first >= collapseWindow && 2*succeeded < due && 2*faulted < arrived, float64(arrived) >= collapseAmplification*float64(allDue)
+}
+
+// finish is called when the last second of the load has just been closed.
+func (d *collapseDetector) finish(s *seconds, load time.Duration) (collapse, overloaded *Overload) {
+	if load < collapseLeastLoad {
+		return nil, nil
+	}
+	return d.collapsed.finish(s), d.overloaded.finish(s)
+}
