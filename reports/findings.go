@@ -8,25 +8,26 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-// harms are the verdicts. Each meaning takes the figure named by evidence.
+// harms are the verdicts that blame a policy.
 var harms = []struct {
-	metric        metrics.Name
-	noun, meaning string
-	evidence      metrics.Name
+	metric metrics.Name
+	noun   string
+	// explain says what the verdict means, and gives its evidence if the results hold any.
+	explain func(*Policy) (meaning, evidence string)
 }{
-	{"herd", "a herd", "attempts that had waited came back together in a wave, not spread out (peak_rps %s)", "peak_rps"},
-	{"storm", "a retry storm", "at its worst, repeats multiplied the load on an upstream (amplification %s over the whole run)", "amplification"},
-	{"collapse", "a collapse", "in the last 10s most calls failed from overload that repeats kept up, not from any injected fault (success_rate %s over the run)", "success_rate"},
+	{metrics.Herd, "a herd", explainHerd},
+	{metrics.Storm, "a retry storm", explainStorm},
+	{metrics.Collapse, "a collapse", explainCollapse},
 }
 
 // Finding is a verdict on a policy, in plain words.
 type Finding struct {
-	Policy  string
-	Verdict string // herd, storm or collapse
-	Text    string // a whole sentence
+	Text string
+	// Evidence says when it happened, how large it was, and the usual remedy. Older results files have none.
+	Evidence string
 }
 
-// Findings lists each herd, storm and collapse that any run showed.
+// Findings lists each herd, storm and collapse that any run showed, and each overload that no policy is to blame for.
 func (s *Scenario) Findings() []Finding {
 	var findings []Finding
 	for _, p := range s.policies() {
@@ -38,14 +39,11 @@ func (s *Scenario) Findings() []Finding {
 			if len(p.Runs) > 1 {
 				deed += fmt.Sprintf(" in %d of %d runs", p.runsWith(harm.metric), len(p.Runs))
 			}
-			meaning := fmt.Sprintf(harm.meaning, p.Text(harm.evidence))
-			if harm.metric == "herd" && p.Metrics.Get("peak_retry_rps") > 0 {
-				meaning = fmt.Sprintf("its retries came back together in a wave, at up to %s", p.Text("peak_retry_rps"))
-			}
-			findings = append(findings, Finding{Policy: p.Name, Verdict: string(harm.metric), Text: named(p) + " " + deed + ": " + meaning + "."})
+			meaning, evidence := harm.explain(p)
+			findings = append(findings, Finding{Text: named(p) + " " + deed + ": " + meaning + ".", Evidence: evidence})
 		}
 	}
-	return findings
+	return append(findings, overloadFindings(s)...)
 }
 
 func (p *Policy) runsWith(verdict metrics.Name) int {
@@ -99,7 +97,7 @@ func (s *Scenario) Warnings() []string {
 				metrics.Count.Format(open), p.Text("calls"), named(p)))
 		}
 	}
-	return warnings
+	return append(warnings, shortRunWarnings(s)...)
 }
 
 // Warnings lists what a reader must know about the document as a whole.

@@ -73,7 +73,7 @@ func writeSummary(p page, results *Results) {
 }
 
 func (s *Scenario) notes() []string {
-	return slices.Concat(mapped(s.Findings(), func(f Finding) string { return f.Text }), s.MannersNotes(), s.RecoveryNotes())
+	return slices.Concat(mapped(s.Findings(), func(f Finding) string { return joinSome(" ", f.Text, f.Evidence) }), s.MannersNotes(), s.RecoveryNotes())
 }
 
 func (r *Results) skippedNotes() []string {

@@ -83,6 +83,8 @@ type Stage struct {
 	Duration  float64    `json:"duration"` // of the load; 0 for a batch that has none
 	Upstreams []Upstream `json:"upstreams"`
 	Classes   []string   `json:"classes,omitempty"`
+	// SLO is the share of calls that should succeed, or 0 if the scenario names none.
+	SLO float64 `json:"slo,omitempty"`
 	// Windows are the timed faults, up to [MaxFaultWindows], and the bursts.
 	Windows []Window `json:"windows,omitempty"`
 }
@@ -91,7 +93,14 @@ type Stage struct {
 type Upstream struct {
 	Name string `json:"name"`
 	// Capacity is about how many attempts a second it can serve, over time. It is empty if there is no limit.
-	Capacity []Level `json:"capacity,omitempty"`
+	Capacity  []Level    `json:"capacity,omitempty"`
+	RateLimit *RateLimit `json:"rate_limit,omitempty"`
+}
+
+// RateLimit is an upstream's limit in requests. One on tokens is converted at the mean request size.
+type RateLimit struct {
+	Rate  float64 `json:"rate"`  // a second
+	Burst float64 `json:"burst"` // at once
 }
 
 // Level is a rate a second that holds from a time on. It is no data where there is no limit.

@@ -61,17 +61,24 @@ func byName[T any](entries conf.Named[T]) conf.Named[T] {
 func stageOf(scenario *scenarios.Scenario) reports.Stage {
 	stage := reports.Stage{Duration: scenario.Duration.Seconds(), Classes: scenario.Vocabulary().Classes}
 	for _, upstream := range scenario.Upstreams {
-		stage.Upstreams = append(stage.Upstreams, reports.Upstream{Name: upstream.Name, Capacity: capacityOf(scenario, &upstream.Value)})
+		stage.Upstreams = append(stage.Upstreams, describeUpstream(scenario, upstream.Name, &upstream.Value))
 		for _, fault := range upstream.Value.Faults {
 			windows := scenario.Windows(&fault)
 			for _, window := range windows[:min(len(windows), reports.MaxFaultWindows-len(stage.Windows))] {
 				stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, fault.Label(), window.From, window.Until))
 			}
 		}
+		losses := scenario.CapacityLosses(&upstream.Value)
+		for _, loss := range losses[:min(len(losses), reports.MaxFaultWindows-len(stage.Windows))] {
+			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, "lost capacity", loss.From, loss.Until))
+		}
 		incidents := scenario.Incidents(&upstream.Value)
 		for _, incident := range incidents[:min(len(incidents), reports.MaxFaultWindows-len(stage.Windows))] {
 			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, incident.Label(), incident.From, incident.Until))
 		}
+	}
+	if scenario.SLO != nil {
+		stage.SLO = float64(*scenario.SLO)
 	}
 	if scenario.Load != nil {
 		for _, burst := range scenario.Load.Bursts {
@@ -90,32 +97,21 @@ func drawnWindow(upstream, label string, from, until time.Duration) reports.Wind
 	return window
 }
 
-// capacityOf is the rate at which an upstream's workers, all busy, finish attempts, or its rate limit if that is lower.
-func capacityOf(scenario *scenarios.Scenario, upstream *mockupstream.Config) []reports.Level {
-	limit := math.Inf(1)
-	if upstream.RateLimit != nil && !upstream.RateLimit.Rate.IsZero() {
-		limit = upstream.RateLimit.Rate.PerSecond()
+func describeUpstream(scenario *scenarios.Scenario, name string, config *mockupstream.Config) reports.Upstream {
+	upstream := reports.Upstream{Name: name}
+	if rate, burst := scenario.RequestLimit(config); burst > 0 {
+		upstream.RateLimit = &reports.RateLimit{Rate: rate, Burst: burst}
 	}
-	service := upstream.Latency.Mean() + scenario.StreamedChunks()*upstream.TokenDelay.Mean()
-	level := func(from float64, workers *int) reports.Level {
-		rate := limit
-		if workers != nil {
-			busy := float64(*workers)
-			rate = min(rate, busy*float64(time.Second)/(service+busy*float64(upstream.Capacity.Slowdown)))
+	levels := scenario.Capacity(config)
+	if len(levels) > reports.MaxFaultWindows || len(levels) == 1 && math.IsInf(levels[0].Rate, 1) {
+		return upstream
+	}
+	for _, level := range levels {
+		rate := metrics.Value(level.Rate)
+		if math.IsInf(level.Rate, 1) {
+			rate = metrics.NoData()
 		}
-		if math.IsInf(rate, 1) {
-			rate = math.NaN()
-		}
-		return reports.Level{From: from, Rate: metrics.Value(rate)}
+		upstream.Capacity = append(upstream.Capacity, reports.Level{From: level.From.Seconds(), Rate: rate})
 	}
-	levels := []reports.Level{level(0, upstream.Capacity.Workers)}
-	for _, stage := range upstream.Capacity.Stages {
-		levels = append(levels, level(stage.At.Seconds(), &stage.Workers))
-	}
-	// With phases of latency, one mean would draw a line that is not true.
-	changing := slices.ContainsFunc(upstream.Phases, func(phase mockupstream.Phase) bool { return phase.Latency != nil })
-	if changing || !slices.ContainsFunc(levels, func(l reports.Level) bool { return l.Rate.Known() }) {
-		return nil
-	}
-	return levels
+	return upstream
 }

@@ -114,6 +114,7 @@ func randomHistory(seed uint64) *history {
 	for range r.IntN(2) * r.IntN(60) {
 		add(from)
 	}
+	h.plan.Capacity = [][]metrics.Level{{{Rate: (0.7 + 2*r.Float64()) / gap.Seconds()}}}
 	return h
 }
 

@@ -70,19 +70,50 @@ func poissonTail(atLeast, mean float64) (chance float64) {
 
 func (h *history) herd() bool {
 	waited := h.arrivals(func(a *metrics.Attempt) bool { return isRepeat(a) || a.HeldBack })
-	all, end := h.arrivals(anyAttempt), h.end()
+	end := h.end()
 	for _, width := range []time.Duration{10 * ms, 100 * ms} {
 		for at := -width; at <= end; at += 10 * ms {
 			inside := waited(at, width)
 			earlier, later := waited(at-5*width, 5*width)/5, waited(at+width, 5*width)/5
 			around := (waited(at-5*width, 11*width) - inside) / 10
-			others := (all(at-5*width, 11*width) - waited(at-5*width, 11*width)) / 11
-			if inside >= 10 && inside >= 3*around && inside > others && poissonTail(inside, around) < 1e-9 && poissonTail(inside, max(earlier, later)) < 1e-4 {
+			if inside >= 10 && inside >= 3*around && poissonTail(inside, around) < 1e-9 && poissonTail(inside, max(earlier, later)) < 1e-4 &&
+				h.outrunsCalls(at, width) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func (h *history) outrunsCalls(at, width time.Duration) bool {
+	var rate float64
+	near := min(at, h.plan.Duration)
+	for from := max(0, near-2*second).Truncate(second); from <= near+2*second; from += second {
+		rate = max(rate, h.dueIn(from, second))
+	}
+	expected := rate * width.Seconds()
+	for n := 1; n < 10; n++ {
+		nth := count(h.attempts, func(a *metrics.Attempt) bool {
+			return a.Number == n && (n > 1 || a.HeldBack) && within(a.Arrived, at, width)
+		})
+		if nth > 0 && nth >= 2*expected && poissonTail(nth, expected) < 1e-6 {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *history) peakAmplification() (peak float64) {
+	amplification := func(from, until time.Duration) float64 {
+		return count(h.attempts, func(a *metrics.Attempt) bool { return within(a.Due, from, until-from) }) / h.dueIn(from, until-from)
+	}
+	var previous, from time.Duration
+	for until := second; until <= h.plan.Duration; until += second {
+		if h.dueIn(from, until-from) >= 20 {
+			peak, previous, from = max(peak, amplification(from, until)), from, until
+		}
+	}
+	return max(peak, amplification(previous, h.plan.Duration))
 }
 
 func (h *history) storm() bool {
@@ -100,12 +131,15 @@ func (h *history) storm() bool {
 	return false
 }
 
+// collapse covers only the end of the load, since the histories are shorter than 30 s.
 func (h *history) collapse() bool {
 	from, length := h.plan.Duration-10*second, 10*second
 	calls, attempts := h.dueIn(from, length), h.arrivals(anyAttempt)(from, length)
 	succeeded := count(h.calls, func(c *metrics.Call) bool { return within(c.Due, from, length) && c.Outcome == policies.OK })
+	capacity := 10 * h.plan.Capacity[0][0].Rate
 	unfaulted := h.arrivals(func(a *metrics.Attempt) bool { return !a.Faulted })(from, length)
-	return h.plan.Duration >= 20*second && succeeded < calls/2 && attempts >= 1.05*calls && unfaulted > attempts/2
+	return h.plan.Duration >= 20*second && succeeded < calls/2 && attempts >= 1.05*calls && unfaulted > attempts/2 &&
+		calls <= capacity && attempts > capacity
 }
 
 func okLatencies(calls []metrics.Call) (latencies []float64) {
@@ -122,11 +156,15 @@ func nearestRank(sorted []float64, permille int) float64 {
 	return sorted[(len(sorted)*permille+999)/1000-1]
 }
 
-func succeedsAsBefore(before, group []metrics.Call) bool {
+func fallsShort(group, before []metrics.Call, margin float64) bool {
 	n0, n := float64(len(before)), float64(len(group))
 	ok0, ok := float64(len(okLatencies(before))), float64(len(okLatencies(group)))
 	share := (ok0 + ok) / (n0 + n)
-	return ok0/n0-ok/n <= 0.05+3*math.Sqrt(share*(1-share)*(1/n0+1/n)) && (ok > 0 || n*ok0/n0 <= 3)
+	return ok0/n0-ok/n > margin+3*math.Sqrt(share*(1-share)*(1/n0+1/n))
+}
+
+func succeedsAsBefore(before, group []metrics.Call) bool {
+	return !fallsShort(group, before, 0.05) && (len(okLatencies(group)) > 0 || len(group)*len(okLatencies(before)) <= 3*len(before))
 }
 
 func isAsQuickAsBefore(before, group []metrics.Call) bool {
@@ -135,7 +173,7 @@ func isAsQuickAsBefore(before, group []metrics.Call) bool {
 }
 
 // recovery gives the time, or else the reason why there is none.
-func (h *history) recovery(healthy func(before, group []metrics.Call) bool) (float64, string) {
+func (h *history) recovery(healthy func(before, group []metrics.Call) bool, takenTogether bool) (float64, string) {
 	disturbed := h.plan.Disturbed
 	var before []metrics.Call
 	var groups [][]metrics.Call
@@ -162,8 +200,13 @@ func (h *history) recovery(healthy func(before, group []metrics.Call) bool) (flo
 	case len(groups) == 0:
 		return math.NaN(), metrics.NoneAfter
 	}
-	for i := range groups {
-		if !slices.ContainsFunc(groups[i:], func(group []metrics.Call) bool { return !healthy(before, group) }) {
+	first := len(groups)
+	for first > 0 && healthy(before, groups[first-1]) {
+		first--
+	}
+	for i := first; i < len(groups); i++ {
+		skipped, rest := slices.Concat(groups[first:i]...), slices.Concat(groups[i:]...)
+		if !takenTogether || !fallsShort(rest, before, 0.005) && (i == first || fallsShort(skipped, rest, 0)) {
 			return (starts[i] - disturbed.Until).Seconds(), ""
 		}
 	}
@@ -179,15 +222,17 @@ func TestFiguresMatchTheirDefinitions(t *testing.T) {
 			require.Equal(t, want, got.Metrics[name] == 1, "%s with seed %d", name, seed)
 			seen[fmt.Sprint(name, " ", want)]++
 		}
-		for name, healthy := range map[string]func(before, group []metrics.Call) bool{"recovery": succeedsAsBefore, "latency_recovery": isAsQuickAsBefore} {
-			want, why := h.recovery(healthy)
-			require.InDelta(t, want, float64(got.Metrics[metrics.Name(name)]), 1e-6, "%s with seed %d", name, seed)
-			require.Equal(t, why, got.NoData[metrics.Name(name)], "%s with seed %d", name, seed)
+		for name, healthy := range map[metrics.Name]func(before, group []metrics.Call) bool{"recovery": succeedsAsBefore, "latency_recovery": isAsQuickAsBefore} {
+			want, why := h.recovery(healthy, name == metrics.Recovery)
+			require.InDelta(t, want, float64(got.Metrics[name]), 1e-6, "%s with seed %d", name, seed)
+			require.Equal(t, why, got.NoData[name], "%s with seed %d", name, seed)
 			seen[fmt.Sprint(name, " ", want > 0, why)]++
 		}
 		latencies := okLatencies(h.calls)
 		requireFigures(t, map[metrics.Name]float64{
-			"peak_rps": h.peak(anyAttempt), "peak_retry_rps": h.peak(isRepeat),
+			"peak_amplification": h.peakAmplification(),
+			"downtime":           float64(len(h.calls)-len(latencies)) / (float64(len(h.calls)) / h.plan.Duration.Seconds()),
+			"peak_rps":           h.peak(anyAttempt), "peak_retry_rps": h.peak(isRepeat),
 			"success_rate": float64(len(latencies)) / float64(len(h.calls)), "amplification": float64(len(h.attempts)) / float64(len(h.calls)),
 		}, got.Metrics)
 		for name, permille := range map[metrics.Name]int{"ok_p50": 500, "ok_p90": 900, "ok_p95": 950, "ok_p99": 990, "ok_p999": 999, "ok_max": 1000} {

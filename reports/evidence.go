@@ -1,0 +1,105 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/drover/drover/reports/metrics"
+)
+
+func explainHerd(p *Policy) (meaning, evidence string) {
+	wave := p.Evidence.Herd
+	if wave == nil {
+		return "attempts that had waited came back together in a wave (peak_rps " + p.Text(metrics.PeakRPS) + ")", ""
+	}
+	meaning, what := "its retries came back together in a wave", "retries"
+	remedy := "jitter: full with a longer base_delay, and jitter on any Retry-After"
+	if wave.Held {
+		meaning, what = "calls that its limiter had held back were released together in a wave", "held calls"
+		remedy = "a limiter that paces calls evenly, with a small burst"
+	}
+	return meaning, fmt.Sprintf("At %s%s, %d %s arrived within %s, while calls came at no more than %s. The usual remedy is %s.",
+		timeText(wave.At), inRun(p, wave.Run), wave.Attempts, what, timeText(wave.Length), rateText(float64(wave.CallRate)), remedy)
+}
+
+func explainStorm(p *Policy) (meaning, evidence string) {
+	const multiplied = "repeats multiplied the load on an upstream"
+	meaning = fmt.Sprintf("%s, to %s attempts for each call at the worst (peak_amplification)", multiplied, p.Text(metrics.PeakAmplification))
+	if !p.Metrics.Get(metrics.PeakAmplification).Known() {
+		meaning = fmt.Sprintf("%s (amplification %s over the whole run)", multiplied, p.Text(metrics.Amplification))
+	}
+	if worst := p.Evidence.Storm; worst != nil {
+		evidence = fmt.Sprintf("%s, attempts came at %s and calls at %s. The usual remedy is a retry budget, or fewer retries or hedges.",
+			spanText(p, *worst), rateText(worst.AttemptRate), rateText(worst.CallRate))
+	}
+	return meaning, evidence
+}
+
+func explainCollapse(p *Policy) (meaning, evidence string) {
+	if o := p.Evidence.Collapse; o != nil {
+		evidence = fmt.Sprintf("%s, %s of calls succeeded. Calls at %s fitted the %s that %s can serve, but attempts at %s did not. "+
+			"The usual remedy is a retry budget or a breaker.", spanText(p, o.Traffic), metrics.Share.Format(metrics.Value(o.SuccessRate)),
+			rateText(o.CallRate), rateText(o.Capacity), o.Upstream, rateText(o.AttemptRate))
+	}
+	return "repeats kept an overload going, and most calls failed from that and not from any injected fault", evidence
+}
+
+// overloadFindings has one finding for each upstream that the calls alone overloaded, with the first such policy's evidence.
+func overloadFindings(s *Scenario) []Finding {
+	var findings []Finding
+	var upstreams []string
+	for _, p := range s.policies() {
+		o := p.Evidence.Overloaded
+		if o == nil || !p.Metrics.Get(metrics.Collapse).Known() || slices.Contains(upstreams, o.Upstream) {
+			continue
+		}
+		upstreams = append(upstreams, o.Upstream)
+		findings = append(findings, Finding{
+			Text: "The upstream " + o.Upstream + " was overloaded: the calls alone were more than it can serve, so no policy is to blame for that.",
+			Evidence: fmt.Sprintf("%s, calls came at %s against a capacity of %s, and %s succeeded with %s. The usual remedy is more capacity or fewer calls.",
+				spanText(p, o.Traffic), rateText(o.CallRate), rateText(o.Capacity), metrics.Share.Format(metrics.Value(o.SuccessRate)), named(p)),
+		})
+	}
+	return findings
+}
+
+// shortRunWarnings names each rate limit that was exceeded throughout, but whose initial allowance outlasted the run.
+func shortRunWarnings(s *Scenario) []string {
+	var warnings []string
+	for _, upstream := range s.Upstreams {
+		limit := upstream.RateLimit
+		if limit == nil || s.Duration == 0 || s.Engine == Mock || s.Partial {
+			continue
+		}
+		for _, p := range s.policies() {
+			values, allowed := p.Upstreams[upstream.Name], limit.Rate*s.Duration
+			attempts := float64(values.Get(metrics.Attempts))
+			// Attempts that a fault turned away took nothing from the limit. An excess within 3 standard deviations may be chance.
+			excess := float64(values.Get(metrics.Answers.Of("ok"))) - allowed
+			if values.Get(metrics.Answers.Of("429")) != 0 || excess <= 3*math.Sqrt(allowed) || excess > limit.Burst {
+				continue
+			}
+			warnings = append(warnings, fmt.Sprintf(
+				"TOO SHORT: the run ended before the rate limit's bucket at %s emptied. %s sent %s against a limit of %s, "+
+					"so at this pace 429s would begin after about %s. Set a duration several times that long.",
+				upstream.Name, named(p), rateText(attempts/s.Duration), rateText(limit.Rate), timeText(math.Ceil(limit.Burst*s.Duration/excess))))
+			break
+		}
+	}
+	return warnings
+}
+
+func rateText(perSecond float64) string { return metrics.PerSecond.Format(metrics.Value(perSecond)) }
+
+func spanText(p *Policy, t metrics.Traffic) string {
+	return "From " + timeText(t.From) + " to " + timeText(t.Until) + inRun(p, t.Run)
+}
+
+// inRun names any run but the first, which is the one that charts show.
+func inRun(p *Policy, run int) string {
+	if run <= 0 || run >= len(p.Runs) {
+		return ""
+	}
+	return fmt.Sprintf(" in the run with seed %d, which is not charted", p.Runs[run].Seed)
+}
