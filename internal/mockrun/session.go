@@ -45,7 +45,7 @@ type gauges struct {
 }
 
 func (m *Mock) newSession(index int) *session {
-	plan := metrics.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Detailed: true}
+	plan := metrics.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
 	if log := m.options.Attempts; log != nil {
 		plan.OnAttempt = log.Run(reports.RunLabel{
 			Scenario: m.scenario.Name, Engine: reports.Mock, Policy: scenarios.OutsideClient,
