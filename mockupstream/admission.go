@@ -57,13 +57,14 @@ func (u *Upstream) withinRateLimit(now time.Duration, a *Attempt, tokens int64) 
 	}
 	if u.tokens != nil {
 		if tokens > u.tokens.Size() {
-			// No wait would make room for it, so there is no true hint to give.
+			// No wait would make room for it, so there is no Retry-After to give.
 			a.refuse(http.StatusTooManyRequests, TokenLimitCode)
 			return false
 		}
 		forTokens = u.tokens.Delay(now, tokens)
 	}
-	if wait := max(forRequest, forTokens); wait > 0 {
+	wait := max(forRequest, forTokens)
+	if wait > 0 {
 		a.refuse(http.StatusTooManyRequests, RequestLimitCode)
 		if forTokens > forRequest {
 			a.Response.Code = TokenLimitCode
@@ -80,8 +81,8 @@ func (u *Upstream) withinRateLimit(now time.Duration, a *Attempt, tokens int64) 
 	return true
 }
 
-// readRateLimits reads the meters as an attempt is let in, as real servers do.
-// Until it is responded, the resets are times of the run.
+// readRateLimits reads the meters as an attempt is admitted, as real servers do.
+// Until the response is sent, the resets are times since the start of the run.
 func (u *Upstream) readRateLimits(now time.Duration, a *Attempt) {
 	if u.Config.RateLimit == nil || a.Response.Allowances != nil {
 		return
@@ -97,7 +98,7 @@ func (u *Upstream) readRateLimits(now time.Duration, a *Attempt) {
 	}
 }
 
-// reportRateLimits brings the resets up to the moment of answering, as exactly as the API's headers can say them.
+// reportRateLimits turns the resets into waits from now, rounded as the API's headers round them.
 func (u *Upstream) reportRateLimits(now time.Duration, a *Attempt) {
 	if !a.Response.FromRateLimit {
 		return

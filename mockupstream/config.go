@@ -1,6 +1,3 @@
-// Package mockupstream is a model of an AI API that fails on purpose. It decides
-// the fate of each attempt and does no I/O: the simulator asks it directly, and
-// package server acts its decisions out over HTTP.
 package mockupstream
 
 import (

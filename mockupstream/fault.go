@@ -48,34 +48,6 @@ type Fault struct {
 	After int64 `json:"after,omitempty"`
 }
 
-// Kind is a symptom other than a status.
-type Kind string
-
-// The kinds.
-const (
-	Timeout     Kind = "timeout"      // no answer, ever
-	Reset       Kind = "reset"        // a TCP reset
-	Refuse      Kind = "refuse"       // the connection is refused
-	ConnectHang Kind = "connect_hang" // the connection is never accepted
-	Latency     Kind = "latency"      // more service time
-	Freeze      Kind = "freeze"       // held until the window ends
-	ErrorBody   Kind = "error_body"   // 200 with an error object
-	Malformed   Kind = "malformed"    // 200 with broken JSON
-	StreamError Kind = "stream_error" // an error event
-	Truncate    Kind = "truncate"     // a clean close with no end marker
-	Stall       Kind = "stall"        // only keep-alives
-)
-
-// Choices implements conf.Chooser.
-func (Kind) Choices() []string {
-	return []string{
-		"timeout", "reset", "refuse", "connect_hang", "latency", "freeze",
-		"error_body", "malformed", "stream_error", "truncate", "stall",
-	}
-}
-
-func (k Kind) breaksStream() bool { return k == StreamError || k == Truncate || k == Stall }
-
 // Per is what a fault is drawn for.
 type Per string
 
@@ -130,7 +102,7 @@ func (f *Fault) checkUnusedKeys() error {
 		{"retry_after", "a status", f.RetryAfter != nil, isStatus},
 		{"code", "a status", f.Code != "", isStatus},
 		{"headers", "a status", len(f.Headers) > 0, isStatus},
-		{"after", "stream_error, truncate and stall", f.After != 0, f.Kind.breaksStream()},
+		{"after", "stream_error, truncate and stall", f.After != 0, f.Kind.behavior().effect == breaksStream},
 	} {
 		if key.set && !key.applies {
 			return conf.Problem(key.name, "applies to %s only; remove it", key.appliesTo)
@@ -143,12 +115,17 @@ func (f *Fault) checkUnusedKeys() error {
 func (f *Fault) Timed() bool { return f.From > 0 || f.Until != nil }
 
 // Total reports whether the fault ends every attempt while it is active.
-func (f *Fault) Total() bool { return f.Probability == 1 && f.First == nil && f.ends() }
+func (f *Fault) Total() bool {
+	return f.Probability == 1 && f.First == nil && f.Kind.behavior().effect != slowsDown
+}
 
 // CutsOff reports whether no attempt gets a connection while the fault is active.
-func (f *Fault) CutsOff() bool { return f.Total() && (f.Kind == Refuse || f.Kind == ConnectHang) }
+func (f *Fault) CutsOff() bool { return f.Total() && f.Kind.behavior().effect == noConnection }
 
-func (f *Fault) ends() bool { return f.Kind != Latency && f.Kind != Freeze }
+// ShowsOnlyInBody reports whether a client must read the response's body to tell what the fault is.
+func (f *Fault) ShowsOnlyInBody() bool {
+	return f.Kind.behavior().body != 0 || SpendsQuota(f.Status, f.Code)
+}
 
 // Window returns the first of the fault's windows that ends after the given
 // time. from is policies.Forever if there is none, and until if it never ends.
@@ -185,7 +162,7 @@ var quotaCodes = []string{
 // QuotaCode is the usual code of a spent quota.
 const QuotaCode = "insufficient_quota"
 
-// SpendsQuota reports whether an answer says that money has run out.
+// SpendsQuota reports whether a response says that money has run out.
 func SpendsQuota(status int, code string) bool {
 	return status == http.StatusTooManyRequests && slices.Contains(quotaCodes, strings.ToLower(code))
 }

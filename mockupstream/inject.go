@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/dist"
-	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/policies"
 )
 
@@ -28,14 +27,15 @@ func (a *Attempt) sample(delay *dist.Delay, purpose uint64) time.Duration {
 	return delay.Sample(a.key.With(purpose)).Std()
 }
 
-// preparedFault is a fault with what a client would read from its headers.
+// preparedFault is a fault with its response, which is worked out once.
 type preparedFault struct {
 	*Fault
 	response Response
 }
 
 func prepare(fault *Fault) preparedFault {
-	response := Response{Status: http.StatusOK, Kind: fault.Kind}
+	behavior := fault.Kind.behavior()
+	response := Response{Status: http.StatusOK, Kind: fault.Kind, Outcome: behavior.outcome, behavior: behavior}
 	if fault.Status != 0 {
 		response = Response{Status: fault.Status, Outcome: statusOutcome(fault.Status, fault.Code), Code: fault.Code, Fault: fault}
 		headers := fault.Headers.read()
@@ -47,6 +47,9 @@ func prepare(fault *Fault) preparedFault {
 	}
 	return preparedFault{fault, response}
 }
+
+// ends reports whether the fault decides how an attempt ends. An attempt meets at most one that does.
+func (f *preparedFault) ends() bool { return f.response.behavior.effect != slowsDown }
 
 var phaseError = prepare(&Fault{Status: http.StatusServiceUnavailable})
 
@@ -91,13 +94,13 @@ func (u *Upstream) Unreachable(now time.Duration) (how Kind, until time.Duration
 	return "", until
 }
 
-// injectFaults decides which faults an arriving attempt meets, and returns when it is let in.
-func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admit time.Duration) {
-	admit = now
+// injectFaults decides which faults an arriving attempt meets, and returns when it may be admitted.
+func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admitAt time.Duration) {
+	admitAt = now
 	if len(u.faults) == 0 && len(u.Config.Phases) == 0 {
-		return admit
+		return admitAt
 	}
-	// The faults that end an attempt take turns at one draw, so each gets exactly its probability.
+	// The faults that end an attempt divide one draw between them, so each gets exactly its probability.
 	shared := a.key.With(forEnding).Uniform()
 	for i := range u.faults {
 		fault := &u.faults[i]
@@ -123,7 +126,7 @@ func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admit time.Durat
 		case fault.Kind == Latency:
 			a.addedLatency += fault.Delay.Sample(a.key.With(purpose).With(forDelay)).Std()
 		case fault.Kind == Freeze:
-			admit = max(admit, until)
+			admitAt = max(admitAt, until)
 		case a.fault == nil:
 			a.fault, a.Response = fault.Fault, fault.response
 		}
@@ -132,31 +135,15 @@ func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admit time.Durat
 	if phase := u.phase(now); phase != nil && a.fault == nil && shared < float64(phase.Errors) {
 		a.fault, a.Response, a.record.Faulted = phaseError.Fault, phaseError.response, true
 	}
-	return admit
+	return admitAt
 }
 
+// phase returns the phase that holds now, or nil before the first.
 func (u *Upstream) phase(now time.Duration) *Phase {
 	phases := u.Config.Phases
-	if started := sort.Search(len(phases), func(i int) bool { return phases[i].At.Std() > now }); started > 0 {
+	started := sort.Search(len(phases), func(i int) bool { return phases[i].At.Std() > now })
+	if started > 0 {
 		return &phases[started-1]
 	}
 	return nil
-}
-
-// serviceTime is how long an attempt that starts now holds its worker, up to its first content.
-func (u *Upstream) serviceTime(now time.Duration, a *Attempt) time.Duration {
-	latency := &u.Config.Latency
-	if a.Response.Status != http.StatusOK {
-		latency = &a.fault.Work
-	} else if len(u.Config.Phases) > 0 {
-		if phase := u.phase(now); phase != nil && phase.Latency != nil {
-			latency = phase.Latency
-		}
-	}
-	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
-	return a.sample(latency, forService) + a.addedLatency + time.Duration(slowdown)
-}
-
-func (u *Upstream) attemptKey(call uint64, number int) draw.Key {
-	return u.key.With(call).With(uint64(number))
 }

@@ -8,20 +8,19 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-// Send starts an attempt. It crosses the network, is counted, meets the faults,
-// the checks and the queue, is served, and crosses back. Its Caller may be
-// responded before Send returns.
+// Send starts an attempt. Its Caller may get the response before Send returns.
 func (u *Upstream) Send(now time.Duration, a *Attempt) {
 	a.History.attempts++
 	u.model.held++
-	a.upstream, a.key = u, u.attemptKey(a.Call, a.History.attempts)
+	a.upstream, a.key = u, u.key.With(a.Call).With(uint64(a.History.attempts))
 	a.record, a.Response = metrics.Attempt{}, Response{}
 	a.record.Origin, a.record.Upstream, a.record.Number, a.record.HeldBack = a.Origin, u.index, a.History.attempts, a.HeldBack
 	a.Response.Status = http.StatusOK
 	a.fault, a.addedLatency = nil, 0
 	a.counted, a.abandoned = false, false
 	a.timer.Action = (*nextStage)(a)
-	if delay := a.sample(&u.Config.Network, forOutbound); delay > 0 {
+	delay := a.sample(&u.Config.Network, forOutbound)
+	if delay > 0 {
 		a.wait(sending, now+delay)
 	} else {
 		u.arrive(now, a)
@@ -45,13 +44,15 @@ func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 		u.model.agenda.Cancel(&a.timer)
 		u.end(now, a)
 	case a.stage == queued:
-		u.queue.remove(a)
+		u.queue.Remove(a.element)
 		u.queueChanged(now)
 		u.end(now, a)
-	case a.stage == serving:
+	case a.stage == inBackend:
+		u.cancelWork(now, a.element.Value.(*Work))
+		u.dequeue(now)
+	case a.stage == preparing || a.stage == serving:
 		u.model.agenda.Cancel(&a.timer)
-		u.serving--
-		u.end(now, a)
+		u.stopService(now, a)
 		u.dequeue(now)
 	}
 }
@@ -73,6 +74,9 @@ func (n *nextStage) Fire(now time.Duration) {
 		u.admit(now, a)
 	case delayed:
 		u.respond(now, a)
+	case preparing:
+		u.startWork(now, a)
+		u.dequeue(now)
 	case serving:
 		u.finishService(now, a)
 		u.dequeue(now)
@@ -86,30 +90,29 @@ func (u *Upstream) arrive(now time.Duration, a *Attempt) {
 	a.record.Arrived = now
 	a.record.Early = now < a.History.notBefore
 	a.History.notBefore = 0
-	admit := u.injectFaults(now, a)
+	admitAt := u.injectFaults(now, a)
+	behavior := a.Response.behavior
 	switch {
-	case a.Response.Kind == Refuse:
-		a.Response.Outcome = policies.Network
+	case behavior.effect == noConnection && !behavior.hangs:
 		u.respond(now, a)
-	case a.Response.Kind == ConnectHang:
+	case behavior.effect == noConnection:
 		// The caller must know that it has no connection, to apply its connect timeout.
 		a.deliver(now)
 		u.hang(now, a)
-	case admit > now:
+	case admitAt > now:
 		a.hold()
-		a.wait(frozen, admit)
+		a.wait(frozen, admitAt)
 	default:
 		u.admit(now, a)
 	}
 }
 
 func (u *Upstream) admit(now time.Duration, a *Attempt) {
-	isStatus := a.Response.Status != http.StatusOK
+	isStatus, behavior := a.Response.Status != http.StatusOK, a.Response.behavior
 	switch {
-	case a.Response.Kind == Timeout:
+	case behavior.effect == noResponse && behavior.hangs:
 		u.hang(now, a)
-	case a.Response.Kind == Reset:
-		a.Response.Outcome = policies.Network
+	case behavior.effect == noResponse:
 		u.respondAfterDelay(now, a)
 	case isStatus && a.fault.Work.IsZero():
 		u.readRateLimits(now, a)
@@ -125,9 +128,10 @@ func (u *Upstream) admit(now time.Duration, a *Attempt) {
 	}
 }
 
-// respondAfterDelay answers after the fault's own delay, which holds no worker.
+// respondAfterDelay responds after the fault's own delay, which holds no worker.
 func (u *Upstream) respondAfterDelay(now time.Duration, a *Attempt) {
-	if delay := a.sample(&a.fault.Delay, forDelay); delay > 0 {
+	delay := a.sample(&a.fault.Delay, forDelay)
+	if delay > 0 {
 		a.hold()
 		a.wait(delayed, now+delay)
 	} else {
@@ -135,6 +139,7 @@ func (u *Upstream) respondAfterDelay(now time.Duration, a *Attempt) {
 	}
 }
 
+// hang keeps an attempt, without a worker, until its caller gives up.
 func (u *Upstream) hang(now time.Duration, a *Attempt) {
 	a.hold()
 	if a.abandoned {
@@ -145,14 +150,15 @@ func (u *Upstream) hang(now time.Duration, a *Attempt) {
 	u.model.hanging++
 }
 
-// response ends an attempt at the upstream, and sends its unstreamed response back.
+// respond ends an attempt at the upstream, and sends its unstreamed response back.
 func (u *Upstream) respond(now time.Duration, a *Attempt) {
 	u.end(now, a)
 	if a.abandoned {
 		return
 	}
 	u.reportRateLimits(now, a)
-	if delay := a.sample(&u.Config.Network, forInbound); delay > 0 {
+	delay := a.sample(&u.Config.Network, forInbound)
+	if delay > 0 {
 		a.wait(returning, now+delay)
 	} else {
 		a.deliver(now)
@@ -170,7 +176,7 @@ func (a *Attempt) deliver(now time.Duration) {
 	a.Caller.Responded()
 }
 
-// hold counts an attempt that is going to stay a while.
+// hold tells the observer of an attempt that will not end in the instant in which it arrived.
 func (a *Attempt) hold() {
 	if !a.counted {
 		a.record.Held = true
@@ -183,6 +189,7 @@ func (a *Attempt) count() {
 	a.upstream.model.observer.AttemptArrived(&a.record)
 }
 
+// end records that the upstream has finished with an attempt. Its response may still be on the way back.
 func (u *Upstream) end(now time.Duration, a *Attempt) {
 	if !a.counted {
 		a.count()

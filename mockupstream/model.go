@@ -1,6 +1,7 @@
 package mockupstream
 
 import (
+	"container/list"
 	"fmt"
 	"math"
 	"time"
@@ -27,6 +28,7 @@ type Model struct {
 	agenda        *agenda.Agenda
 	observer      Observer
 	hanging, held int
+	open          list.List // of *Work, in the order of starting
 	draining      bool
 }
 
@@ -34,6 +36,8 @@ type Model struct {
 type Upstream struct {
 	Name   string
 	Config *Config
+	// Backend may be set before the first attempt. Without one, serving takes the sampled latency alone.
+	Backend Backend
 
 	model  *Model
 	index  int
@@ -44,7 +48,7 @@ type Upstream struct {
 	requestsSpent, tokensSpent int64
 
 	workers, serving, maxQueued int
-	queue                       queue
+	queue                       list.List // of *Attempt, oldest first
 	successes                   uint64
 }
 
@@ -77,7 +81,7 @@ func orUnlimited(limit *int) int {
 	return *limit
 }
 
-// Hanging counts the attempts whose callers are waiting for what will never come.
+// Hanging counts the attempts whose callers are waiting for a response that will never come.
 func (m *Model) Hanging() int { return m.hanging }
 
 // Held counts the attempts that have been sent and have not ended.
@@ -90,7 +94,18 @@ const MaxHeld = 400_000
 var ErrTooManyHeld = fmt.Errorf("the upstreams hold more than %d attempts at once; "+
 	"give capacity a queue limit or drop_abandoned, or shorten the run", MaxHeld)
 
-// Drain ends a run that every caller has left: the work that is still held is done.
+// CancelWork cancels the work in every backend, and starts no more. A driver that has set a Backend calls it before [Model.Drain].
+func (m *Model) CancelWork(now time.Duration) {
+	m.draining = true
+	for m.open.Len() > 0 {
+		work := m.open.Front().Value.(*Work)
+		u := work.attempt.upstream
+		u.cancelWork(now, work)
+		u.dequeue(now)
+	}
+}
+
+// Drain ends a run that every caller has left: the attempts that are still held are served.
 func (m *Model) Drain() {
 	m.draining = true
 	m.agenda.FireThrough(agenda.Never)

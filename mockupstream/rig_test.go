@@ -75,7 +75,7 @@ func (r *rig) advance(to time.Duration) {
 	r.now = to
 }
 
-// ask sends a attempt, which is a new call of 100 and 10 tokens unless it says otherwise.
+// ask sends an attempt, which is a new call of 100 and 10 tokens unless it says otherwise.
 func (r *rig) ask(at time.Duration, attempt Attempt) *sent {
 	r.advance(at)
 	r.calls++

@@ -13,10 +13,10 @@ func (u *Upstream) enqueue(now time.Duration, a *Attempt) {
 		u.end(now, a)
 	case u.serving < u.workers:
 		u.serve(now, a)
-	case u.queue.length < u.maxQueued:
+	case u.queue.Len() < u.maxQueued:
 		a.hold()
 		a.stage = queued
-		u.queue.push(a)
+		a.element = u.queue.PushBack(a)
 		u.queueChanged(now)
 	default:
 		a.refuse(http.StatusServiceUnavailable, OverloadedCode)
@@ -24,10 +24,10 @@ func (u *Upstream) enqueue(now time.Duration, a *Attempt) {
 	}
 }
 
+// dequeue gives the free workers to the attempts that have waited longest.
 func (u *Upstream) dequeue(now time.Duration) {
-	for u.queue.first != nil && u.serving < u.workers {
-		a := u.queue.first
-		u.queue.remove(a)
+	for u.queue.Len() > 0 && u.serving < u.workers {
+		a := u.queue.Remove(u.queue.Front()).(*Attempt)
 		u.queueChanged(now)
 		u.serve(now, a)
 	}
@@ -35,19 +35,45 @@ func (u *Upstream) dequeue(now time.Duration) {
 
 func (u *Upstream) queueChanged(now time.Duration) {
 	if !u.model.draining {
-		u.model.observer.QueueChanged(u.index, now, u.queue.length)
+		u.model.observer.QueueChanged(u.index, now, u.queue.Len())
 	}
 }
 
+// serve gives an attempt a worker. A status fault that takes work never reaches the backend.
 func (u *Upstream) serve(now time.Duration, a *Attempt) {
 	u.serving++
 	a.successesAtStart = u.successes
-	done := now + u.serviceTime(now, a)
-	if a.Response.Kind != "" {
-		a.Response.Outcome = brokenOutcomes[a.Response.Kind]
+	ready := now + u.serviceTime(now, a)
+	switch {
+	case u.Backend == nil || a.Response.Status != http.StatusOK:
+		u.generate(now, ready, a)
+	case ready == now:
+		u.startWork(now, a)
+	default:
+		a.hold()
+		a.wait(preparing, min(ready, policies.Forever))
 	}
-	if a.Request.Stream && a.Response.Status == http.StatusOK && (a.Response.Kind == "" || a.Response.Kind.breaksStream()) {
-		done = u.startStream(now, done, a)
+}
+
+// serviceTime is how long an attempt that starts now holds its worker, before its first content or its Work.
+func (u *Upstream) serviceTime(now time.Duration, a *Attempt) time.Duration {
+	latency := &u.Config.Latency
+	if a.Response.Status != http.StatusOK {
+		latency = &a.fault.Work
+	} else if len(u.Config.Phases) > 0 {
+		if phase := u.phase(now); phase != nil && phase.Latency != nil {
+			latency = phase.Latency
+		}
+	}
+	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
+	return a.sample(latency, forService) + a.addedLatency + time.Duration(slowdown)
+}
+
+// generate makes up a response whose first content is ready at the given time, and holds the worker until its last.
+func (u *Upstream) generate(now, ready time.Duration, a *Attempt) {
+	done := ready
+	if a.Request.Stream && a.Response.Status == http.StatusOK && a.Response.behavior.effect != breaksBody {
+		done = u.startStream(now, ready, a)
 	}
 	if done == now {
 		u.finishService(now, a)
@@ -55,12 +81,6 @@ func (u *Upstream) serve(now time.Duration, a *Attempt) {
 	}
 	a.hold()
 	a.wait(serving, min(done, policies.Forever))
-}
-
-// brokenOutcomes is what a client makes of each way in which a served response can be broken.
-var brokenOutcomes = map[Kind]policies.Outcome{
-	ErrorBody: http.StatusInternalServerError, StreamError: http.StatusInternalServerError,
-	Malformed: policies.Network, Truncate: policies.Network,
 }
 
 // startStream tells the caller when each chunk will come, and returns when the last one is sent.
@@ -72,6 +92,12 @@ func (u *Upstream) startStream(now, firstContent time.Duration, a *Attempt) time
 	span, back := stream.span(), a.sample(&u.Config.Network, forInbound)
 	stream.First, stream.Last = firstContent+back, firstContent+back+span
 	a.Response.Streamed, a.Response.Stream = true, stream
+	u.sendHeaders(now, back, a)
+	return firstContent + span
+}
+
+// sendHeaders starts a response while its attempt still holds the worker. back is the network's delay.
+func (u *Upstream) sendHeaders(now, back time.Duration, a *Attempt) {
 	u.reportRateLimits(now, a)
 	if back > 0 && !a.abandoned {
 		a.opening.Action = (*streamOpening)(a)
@@ -79,7 +105,6 @@ func (u *Upstream) startStream(now, firstContent time.Duration, a *Attempt) time
 	} else {
 		a.deliver(now)
 	}
-	return firstContent + span
 }
 
 // streamOpening is an attempt as the action of its opening timer.
@@ -87,11 +112,19 @@ type streamOpening Attempt
 
 func (s *streamOpening) Fire(now time.Duration) { (*Attempt)(s).deliver(now) }
 
+// stopService releases the worker of an attempt that will get no response.
+func (u *Upstream) stopService(now time.Duration, a *Attempt) {
+	u.serving--
+	u.end(now, a)
+}
+
+// finishService releases an attempt's worker, charges for it, and sends what is left of its response.
 func (u *Upstream) finishService(now time.Duration, a *Attempt) {
 	u.serving--
 	a.record.Wasted = a.abandoned
 	response := &a.Response
-	if u.Config.Conflicts && response.Outcome == policies.OK && response.Kind == "" && !response.Streamed {
+	begun := response.Streamed || response.Forwarded
+	if u.Config.Conflicts && response.Outcome == policies.OK && response.Kind == "" && !begun {
 		if u.successes == a.successesAtStart {
 			u.successes++
 		} else {
@@ -106,9 +139,9 @@ func (u *Upstream) finishService(now time.Duration, a *Attempt) {
 		a.record.Cost = u.Config.Price.of(a.Request.Model, tokens)
 	}
 	switch {
-	case response.Kind == Stall:
+	case response.behavior.hangs:
 		u.hang(now, a)
-	case response.Streamed:
+	case begun:
 		u.end(now, a)
 	case response.Status != http.StatusOK && response.Fault != nil:
 		u.respondAfterDelay(now, a)

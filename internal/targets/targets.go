@@ -160,8 +160,5 @@ func (t *Target) unfitFor(api mockupstream.API, needsBodies bool) string {
 }
 
 func failsInBodies(upstream *mockupstream.Config) bool {
-	broken := []mockupstream.Kind{mockupstream.ErrorBody, mockupstream.Malformed, mockupstream.StreamError, mockupstream.Truncate}
-	return upstream.Quota != nil || slices.ContainsFunc(upstream.Faults, func(fault mockupstream.Fault) bool {
-		return slices.Contains(broken, fault.Kind) || mockupstream.SpendsQuota(fault.Status, fault.Code)
-	})
+	return upstream.Quota != nil || slices.ContainsFunc(upstream.Faults, func(fault mockupstream.Fault) bool { return fault.ShowsOnlyInBody() })
 }

@@ -1,0 +1,111 @@
+package mockupstream
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
+)
+
+// Backend does an upstream's work outside the model, as calls to other upstreams or a real
+// server do. An attempt reaches it after the upstream's own latency, and keeps its worker
+// until the backend ends the [Work].
+//
+// The model calls these methods in the middle of its own, so they must not call the model or the Work.
+type Backend interface {
+	// Start begins work that takes a time which is not known in advance.
+	Start(now time.Duration, work *Work)
+	// Cancel says that the model has ended the work: its caller left under drop_abandoned, or the run is over.
+	Cancel(now time.Duration, work *Work)
+}
+
+// Work is one attempt in a [Backend]. The backend ends it with [Work.Succeed], with [Work.Fail],
+// or with [Work.Forward] and then [Work.Finish]. These are calls of the model, and need its lock.
+// They do nothing once the work has ended, so a backend need not guard against a race with Cancel.
+type Work struct {
+	metrics.Origin
+	Request policies.Request
+	Caller  Caller
+	// Key is for the backend's draws. Every policy gets the same one for the same attempt of the same call.
+	Key draw.Key
+	// Fault, if not nil, breaks the response's body or stream. A backend that forwards a response must apply it.
+	Fault *Fault
+
+	attempt *Attempt // nil once the work has ended, since the sender may then reuse it
+}
+
+// Succeed ends the work, and has the model generate the response as if there were no backend.
+func (w *Work) Succeed(now time.Duration) {
+	if a := w.close(); a != nil {
+		a.upstream.generate(now, now, a)
+		a.upstream.dequeue(now)
+	}
+}
+
+// Fail ends the work with an error status, which replaces any fault in the body.
+func (w *Work) Fail(now time.Duration, status int) {
+	if a := w.close(); a != nil {
+		a.refuse(status, "")
+		a.upstream.finishService(now, a)
+		a.upstream.dequeue(now)
+	}
+}
+
+// Forward sends the caller the headers of a response that the backend has got elsewhere.
+// retryAfter is 0 if they state none. An error status replaces any fault in the body.
+func (w *Work) Forward(now time.Duration, status int, retryAfter time.Duration) {
+	a := w.attempt
+	if a == nil {
+		return
+	}
+	if status >= http.StatusMultipleChoices {
+		a.refuse(status, "")
+	}
+	response := &a.Response
+	response.Forwarded, response.Status = true, status
+	response.HasRetryAfter, response.RetryAfter = retryAfter > 0, retryAfter
+	a.upstream.sendHeaders(now, a.sample(&a.upstream.Config.Network, forInbound), a)
+}
+
+// Finish ends the work when the body of a forwarded response has ended. The outcome is that
+// of the response as the backend got it; if it was good, the fault in the body decides.
+func (w *Work) Finish(now time.Duration, outcome policies.Outcome) {
+	a := w.close()
+	if a == nil {
+		return
+	}
+	if outcome != policies.OK {
+		a.Response.Outcome, a.Response.Kind, a.Response.behavior = outcome, "", behavior{}
+	}
+	a.upstream.finishService(now, a)
+	a.upstream.dequeue(now)
+}
+
+// close returns the work's attempt, or nil if the work had ended already.
+func (w *Work) close() *Attempt {
+	a := w.attempt
+	if a != nil {
+		w.attempt = nil
+		a.upstream.model.open.Remove(a.element)
+	}
+	return a
+}
+
+func (u *Upstream) startWork(now time.Duration, a *Attempt) {
+	// Once the run is over, nothing is left to end the work.
+	if u.model.draining {
+		u.stopService(now, a)
+		return
+	}
+	work := &Work{Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.Named("backend"), Fault: a.fault, attempt: a}
+	a.hold()
+	a.stage, a.element = inBackend, u.model.open.PushBack(work)
+	u.Backend.Start(now, work)
+}
+
+func (u *Upstream) cancelWork(now time.Duration, work *Work) {
+	u.stopService(now, work.close())
+	u.Backend.Cancel(now, work)
+}
