@@ -21,16 +21,22 @@ const (
 
 // ReadFile parses the YAML or JSON file at path.
 func ReadFile(path string) (*Node, error) {
+	data, err := ReadAtMost(path, MaxFileSize+1)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// ReadAtMost returns the first size bytes of a file. Asking for one byte more than
+// a limit shows that a file is too large, without reading all of it.
+func ReadAtMost(path string, size int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data)
+	return io.ReadAll(io.LimitReader(file, size))
 }
 
 // Parse reads one YAML or JSON document. source names it in errors.

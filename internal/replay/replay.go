@@ -6,8 +6,6 @@ package replay
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -116,12 +114,7 @@ type Row struct {
 
 // ReadFile is [Parse] for the file at path.
 func ReadFile(path string, config *Config) ([]Row, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	data, err := conf.ReadAtMost(path, MaxFileSize+1)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ package scenariofile
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -135,13 +134,8 @@ func holdsResults(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 64))
-	return resultsStart.Match(start)
+	start, err := conf.ReadAtMost(path, 64)
+	return err == nil && resultsStart.Match(start)
 }
 
 // FilesIn lists the files in a folder that may be scenarios, going by their names.
