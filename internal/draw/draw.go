@@ -1,7 +1,7 @@
 // Package draw gives random numbers that are a function of a key alone.
 //
 // No draw is the next value of a shared stream, so adding a retry to one call
-// cannot change the luck of any other, and both engines see the same numbers.
+// cannot change the draws of any other, and both engines see the same numbers.
 package draw
 
 import "math"

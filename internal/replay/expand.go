@@ -23,11 +23,12 @@ func Expand(root *conf.Node, folder string, longest units.Duration) (path string
 	if err := conf.Bind(block, &config); err != nil {
 		return "", err
 	}
-	// A flag names a file from the working folder.
-	if path = filepath.FromSlash(config.File); !filepath.IsAbs(path) && block.Child("file").Line > 0 {
+	// A path in a scenario starts at the scenario's folder, and one in a flag at the working folder.
+	path = filepath.FromSlash(config.File)
+	if !filepath.IsAbs(path) && block.Child("file").Line > 0 {
 		path = filepath.Join(folder, path)
 	}
-	rows, err := ReadFile(path, &config)
+	rows, err := readFile(path, &config)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return "", block.Child("file").Errorf("%v; name a CSV file, from the scenario's folder or, in a flag, the working one", err)
 	} else if err != nil {

@@ -36,9 +36,10 @@ func (m Mark) parse(text string) (value float64, suffix string, ok bool) {
 	return value, whole[2], err == nil
 }
 
-// settleMark finds the decimal mark. One number that only one mark can explain, such as 0.5, settles the whole file.
-func (r *reader) settleMark(records []*record) error {
-	if r.mark = r.Decimal; r.mark != "" {
+// detectDecimalMark finds the decimal mark. One number that only one mark can explain, such as 0.5, settles the whole file.
+func (r *reader) detectDecimalMark(records []*record) error {
+	r.mark = r.Decimal
+	if r.mark != "" {
 		return nil
 	}
 	var doubt error

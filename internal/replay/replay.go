@@ -112,8 +112,8 @@ type Row struct {
 	Latency, LatencyP99 float64
 }
 
-// ReadFile is [Parse] for the file at path.
-func ReadFile(path string, config *Config) ([]Row, error) {
+// readFile is [Parse] for the file at path.
+func readFile(path string, config *Config) ([]Row, error) {
 	data, err := conf.ReadAtMost(path, MaxFileSize+1)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func Parse(source string, data []byte, config *Config) ([]Row, error) {
 		return nil, err
 	}
 	r := reader{Config: config}
-	if err := r.settleMark(records); err != nil {
+	if err := r.detectDecimalMark(records); err != nil {
 		return nil, err
 	}
 	if err := r.readTimes(records); err != nil {
@@ -150,7 +150,8 @@ func Parse(source string, data []byte, config *Config) ([]Row, error) {
 		covered := step
 		if i+1 < len(records) {
 			next := records[i+1]
-			if row.Until = next.at; next.at-record.at <= step+step/2 {
+			row.Until = next.at
+			if next.at-record.at <= step+step/2 {
 				covered = next.at - record.at
 			} else if config.Gaps != "hold" {
 				return nil, next.time.errorf("is %s after the row before it, and most rows are %s apart; fill the gap, or set replay.gaps: hold",
@@ -167,7 +168,7 @@ func Parse(source string, data []byte, config *Config) ([]Row, error) {
 	return rows, nil
 }
 
-// reader holds what has been settled about one file.
+// reader holds what has been worked out about one file, such as its decimal mark.
 type reader struct {
 	*Config
 	mark Mark
@@ -203,7 +204,7 @@ func usualStep(records []*record) time.Duration {
 	return steps[(len(steps)-1)/2]
 }
 
-// readFigures changes row, which starts as a copy of the one before it. Counts are taken over covered.
+// readFigures changes row, which starts as a copy of the one before it. covered is the time that a count in the row stands for.
 func (r *reader) readFigures(record *record, covered time.Duration, row *Row) error {
 	for _, cell := range record.figures {
 		if cell.isEmpty() {

@@ -91,7 +91,8 @@ func readTable(source string, data []byte, named conf.Named[string]) ([]*record,
 func newRecord(columns []*column, fields []string, line int) *record {
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
-		if cells[i] = (cell{column: column, line: line}); column.index < len(fields) {
+		cells[i] = cell{column: column, line: line}
+		if column.index < len(fields) {
 			cells[i].text = fields[column.index]
 		}
 	}
@@ -101,7 +102,8 @@ func newRecord(columns []*column, fields []string, line int) *record {
 // nextRow returns the next row that is not blank, with plain spaces, and without the empty cells at its end.
 func nextRow(rows *csv.Reader) (fields []string, line int, err error) {
 	for len(fields) == 0 {
-		if fields, err = rows.Read(); err != nil {
+		fields, err = rows.Read()
+		if err != nil {
 			if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 				line = broken.StartLine
 			}
@@ -110,7 +112,8 @@ func nextRow(rows *csv.Reader) (fields []string, line int, err error) {
 		line, _ = rows.FieldPos(0)
 		filled := 0
 		for i, field := range fields {
-			if fields[i] = strings.Join(strings.Fields(field), " "); fields[i] != "" {
+			fields[i] = strings.Join(strings.Fields(field), " ")
+			if fields[i] != "" {
 				filled = i + 1
 			}
 		}

@@ -16,7 +16,7 @@ type DateOrder string
 // Choices implements conf.Chooser.
 func (DateOrder) Choices() []string { return []string{"day_first", "month_first"} }
 
-// notation is a way to write a time. A file keeps to one, since two have no common start.
+// notation is a way to write a time. A file must use only one, since times in two of them cannot be compared.
 type notation string
 
 const (
@@ -60,7 +60,8 @@ func (c *calendar) parse(text string) (time.Time, notation, bool) {
 	for tried := range c.layouts {
 		i := (c.last + tried) % len(c.layouts)
 		if at, err := time.Parse(c.layouts[i], text); err == nil {
-			if c.last = i; strings.Contains(c.layouts[i], "Z") {
+			c.last = i
+			if strings.Contains(c.layouts[i], "Z") {
 				return at, zonedDate, true
 			}
 			return at, localDate, true
@@ -69,8 +70,8 @@ func (c *calendar) parse(text string) (time.Time, notation, bool) {
 	return time.Time{}, "", false
 }
 
-// settleDates finds the order of day and month. One date that only one order can explain settles the whole file.
-func (r *reader) settleDates(records []*record) (*calendar, error) {
+// detectDateOrder finds the order of day and month. One date that only one order can explain settles the whole file.
+func (r *reader) detectDateOrder(records []*record) (*calendar, error) {
 	if r.Dates != "" {
 		return newCalendar(r.Dates), nil
 	}
@@ -93,7 +94,7 @@ func (r *reader) settleDates(records []*record) (*calendar, error) {
 
 // readTimes sets each record's time since the one that is first in the file.
 func (r *reader) readTimes(records []*record) error {
-	dates, err := r.settleDates(records)
+	dates, err := r.detectDateOrder(records)
 	if err != nil {
 		return err
 	}

@@ -113,25 +113,29 @@ func headerUnit(header string) string {
 // unitFor returns the unit that the config or the header gives a column's cells, or "".
 func (r *reader) unitFor(c *column) string {
 	key, unit, choices := r.Units.of(c.key)
-	// Over a latency, "min" is more often the minimum.
+	// In the header of a latency, "min" more often means minimum than minutes.
 	if unit == "" && slices.Contains(choices, c.unit) && (key != "latency" || c.unit != "m") {
 		return c.unit
 	}
 	return unit
 }
 
-// quantity reads a cell as seconds, a rate a second, or a share. A count is taken over covered.
+// quantity reads a cell as seconds, a rate a second, or a share. covered is the time that a count stands for.
 func (r *reader) quantity(c cell, covered time.Duration) (value float64, unit string, err error) {
-	if value, unit, err = r.number(c); err != nil {
+	value, unit, err = r.number(c)
+	if err != nil {
 		return 0, "", err
 	}
 	if prefix := thousands.FindString(unit); prefix != "" {
 		value, unit = value*1000, unit[len(prefix):]
 	}
 	key, _, choices := r.Units.of(c.key)
-	if unit == "" {
+	switch known := unitOf(unit); {
+	case unit == "":
 		unit = r.unitFor(c.column)
-	} else if unit = unitOf(unit); !slices.Contains(choices, unit) {
+	case slices.Contains(choices, known):
+		unit = known
+	default:
 		return 0, "", c.errorf("is not in a unit of %s; use one of: %s", key, strings.Join(choices, ", "))
 	}
 	if unit == "" && value != 0 {
@@ -141,7 +145,8 @@ func (r *reader) quantity(c cell, covered time.Duration) (value float64, unit st
 	if unit == "count" {
 		value /= covered.Seconds()
 	}
-	if value *= cmp.Or(sizes[unit], 1); value > largest {
+	value *= cmp.Or(sizes[unit], 1)
+	if value > largest {
 		return 0, "", c.errorf("is too large; correct it, or its unit")
 	}
 	return value, unit, nil

@@ -31,7 +31,8 @@ func ParseClaims(expect conf.Named[[]string], names metrics.Vocabulary) ([]Claim
 		}
 		for i, text := range entry.Value {
 			expectation, err := metrics.ParseExpectation(text, names)
-			if claims = append(claims, Claim{names.Policies[policy], expectation}); err == nil && len(claims) > MaxClaims {
+			claims = append(claims, Claim{names.Policies[policy], expectation})
+			if err == nil && len(claims) > MaxClaims {
 				err = fmt.Errorf("is past the limit of %d expectations", MaxClaims)
 			}
 			if err != nil {

@@ -1,5 +1,4 @@
-// Package units reads and writes the quantities of a scenario file: durations,
-// rates, shares and distributions.
+// Package units reads and writes the quantities of a scenario file: durations, rates and shares.
 package units
 
 import (

@@ -95,7 +95,8 @@ func ParseRate(text string) (Rate, error) {
 	case n < 0 || n > maxRateCount:
 		return Rate{}, fmt.Errorf("a rate's count must be from 0 to %s", FormatNumber(maxRateCount))
 	}
-	if period = strings.TrimSpace(period); period != "" && !strings.ContainsAny(period[:1], "0123456789.") {
+	period = strings.TrimSpace(period)
+	if period != "" && !strings.ContainsAny(period[:1], "0123456789.") {
 		period = "1" + period
 	}
 	per, err := ParseDuration(period)

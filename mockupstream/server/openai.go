@@ -56,7 +56,8 @@ func (openAI) appendError(b []byte, status int, code string) []byte {
 		usual.kind = cmp.Or(usual.kind, "server_error")
 	}
 	b = appendText(b, `,"type":`, cmp.Or(usual.kind, "invalid_request_error"))
-	if code = cmp.Or(code, usual.code); code == "" {
+	code = cmp.Or(code, usual.code)
+	if code == "" {
 		return append(b, `,"param":null,"code":null}}`...)
 	}
 	return append(appendText(b, `,"param":null,"code":`, code), "}}"...)

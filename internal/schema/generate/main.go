@@ -51,7 +51,8 @@ func generate() ([]byte, error) {
 	root, settings := g.object(reflect.TypeFor[spec.Scenario]()), g.object(reflect.TypeFor[scenarios.PolicyFile]())
 	settingsKeys := []any{"$schema"}
 	for key, property := range settings.Properties.FromOldest() {
-		if settingsKeys = append(settingsKeys, key); root.Properties.Value(key) == nil {
+		settingsKeys = append(settingsKeys, key)
+		if root.Properties.Value(key) == nil {
 			root.Properties.Set(key, property)
 		}
 	}
@@ -96,7 +97,8 @@ func (g *generator) of(t reflect.Type) *Schema {
 		return g.define(t.String(), func() *Schema { return g.object(t) })
 	case t.Kind() != reflect.Slice:
 		plain := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).ReflectFromType(t)
-		if plain.Version = ""; plain.Type == "integer" || plain.Type == "number" {
+		plain.Version = ""
+		if plain.Type == "integer" || plain.Type == "number" {
 			plain.Minimum = "0" // nothing in the format is negative
 		}
 		return plain
