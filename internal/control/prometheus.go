@@ -29,6 +29,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	counts := c.target.Counts()
 	put("elapsed_seconds", "Time since the first attempt.", gauge, metrics.Value(counts.Elapsed), nil)
+	put("unserved_total", "Requests that the mock could not serve.", counter, metrics.Value(counts.Unserved), nil)
 	put("calls_total", "Calls that reached an upstream.", counter, counts.Calls, nil)
 	put("early_retries_total", "Retries that came before their Retry-After had run out.", counter, counts.EarlyRetries, nil)
 	put("futile_retries_total", "Retries of a failure that no retry can mend.", counter, counts.FutileRetries, nil)

@@ -32,6 +32,12 @@ func (m *Mock) stop(command *ending) (*reports.Results, error) {
 	scenario.Valid, scenario.Partial = len(s.refusals) == 0, command != nil && command.interrupted
 	scenario.Problems = slices.Concat(s.problems(), s.caveats())
 	scenario.Expectations = runner.Judge(&scenario, m.scenario.Claims, false)
+	if unserved := s.server.Unserved(); len(unserved) > 0 {
+		scenario.Expectations = append(scenario.Expectations, reports.Expectation{
+			Policy: scenarios.OutsideClient, Text: "the mock serves every request", Status: reports.Failed,
+			Value: metrics.NoData(), Bound: metrics.NoData(), Reason: fmt.Sprintf("it could not serve %d: %s", unserved.Total(), unserved),
+		})
+	}
 	if command != nil {
 		scenario.Expectations = append(scenario.Expectations, command.expectation())
 	}

@@ -18,6 +18,7 @@ import (
 // Why a figure is no data.
 const (
 	whyShut       = "a port was shut for a refuse or connect_hang fault, so the attempts of that time could not be seen"
+	whyUnserved   = "the mock could not serve some of the client's requests, so its calls are not all known"
 	whyNoAttempts = "no attempt reached the mock"
 	whyClientOnly = "only the client can know it"
 )
@@ -143,6 +144,9 @@ func (s *session) unknown() (unknown metrics.Unknown) {
 	} else {
 		unknown = s.calls.Unknown()
 	}
+	if len(s.server.Unserved()) > 0 {
+		unknown.Add(metrics.EveryMatch, whyUnserved)
+	}
 	unknown.Add(metrics.ClientState, whyClientOnly)
 	return unknown
 }
@@ -161,6 +165,7 @@ func (s *session) counts() metrics.Counts {
 			counts.Attempts += g.attempts
 			counts.Upstreams[model.Upstreams[i].Name] = metrics.UpstreamCounts{Attempts: g.attempts, InFlight: g.inFlight, Queued: g.queued, Answers: answers}
 		}
+		counts.Unserved = s.server.Unserved().Total()
 		unknown := s.unknown()
 		ifKnown := func(name metrics.Name, count int64) metrics.Value {
 			if why := unknown.Why(name); why != "" {

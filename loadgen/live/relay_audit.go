@@ -119,6 +119,9 @@ func (e *engine) awaitGateway() {
 
 // auditRelays keeps a finished run from claiming what the upstreams could not see.
 func (e *engine) auditRelays(result *loadgen.Result) {
+	if unserved := e.server.Unserved(); len(unserved) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the mock could not serve some requests, which are in no figure: %s.", unserved))
+	}
 	switch unmatched := e.calls.unmatched; {
 	case unmatched > 0:
 		facts := metrics.Repeats | metrics.Pairing | metrics.WhichEarly

@@ -36,7 +36,8 @@ func (e *endpoint) routes() http.Handler {
 }
 
 func (e *endpoint) refusal(status int, code string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
+		e.countUnserved(r, status)
 		writeJSON(w, status, e.format.appendError(nil, status, code))
 	}
 }

@@ -46,12 +46,13 @@ type Server struct {
 	attempts  sync.Pool
 
 	// Under the lock.
-	agenda  agenda.Agenda
-	model   *mockupstream.Model
-	start   time.Time
-	alarm   alarm.Alarm
-	alarmAt time.Duration
-	closed  bool
+	agenda   agenda.Agenda
+	model    *mockupstream.Model
+	start    time.Time
+	alarm    alarm.Alarm
+	alarmAt  time.Duration
+	closed   bool
+	unserved Unserved
 }
 
 // endpoint is one upstream's routes.
@@ -65,7 +66,7 @@ type endpoint struct {
 
 // New returns a server whose fault timeline has not begun.
 func New(config Config) *Server {
-	s := &Server{config: config, alarmAt: agenda.Never}
+	s := &Server{config: config, unserved: Unserved{}, alarmAt: agenda.Never}
 	s.attempts.New = func() any { return &Attempt{responded: make(chan struct{}, 1)} }
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
 	s.alarm = alarm.Coarse(s.ring)

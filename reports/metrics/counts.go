@@ -10,6 +10,8 @@ type Counts struct {
 	EarlyRetries   Value   `json:"early_retries"`
 	FutileRetries  Value   `json:"futile_retries"`
 	InstantRetries Value   `json:"instant_retries"`
+	// Unserved counts the requests that were no attempts, because the mock has no such route or the body was too large.
+	Unserved int64 `json:"unserved"`
 	// NoData gives the reason for each figure that is no data.
 	NoData    map[Name]string           `json:"no_data,omitempty"`
 	Upstreams map[string]UpstreamCounts `json:"upstreams"`
