@@ -139,7 +139,7 @@ func (r *Correlator) Finish(now time.Duration, attempt *server.Attempt, outcome 
 	switch {
 	case c.inFlight > 0:
 	case record.Outcome != policies.OK:
-		r.matcher.fail(c, rule)
+		r.matcher.fail(now, c, rule)
 		c.entry.KeepUntil(max(now, rule.hintUntil) + keepFailed)
 	case c.latest.name != 0:
 		r.matcher.succeed(c)
@@ -159,7 +159,7 @@ func (r *Correlator) removed(c *call) {
 		c.record.Outcome, c.record.Ended = policies.Unfinished, r.Last
 	}
 	c.removed = true
-	r.matcher.forget(c)
+	r.matcher.expire(c)
 	r.recorder.CallEnded(&c.record)
 }
 

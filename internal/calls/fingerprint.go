@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/drover/drover/mockupstream/server"
 )
@@ -29,7 +30,8 @@ type fingerprint struct {
 func fingerprintOf(attempt *server.Attempt) fingerprint {
 	r := attempt.HTTP
 	name := cmp.Or(first(r.Header, Header), first(r.Header, "Idempotency-Key"))
-	f := fingerprint{trusted: name != "", retries: noCount}
+	// An SDK that makes up its own key makes a new one for each turn of a retry loop around it.
+	f := fingerprint{trusted: name != "" && !strings.HasPrefix(name, "stainless-"), retries: noCount}
 	if name == "" {
 		name = cmp.Or(first(r.Header, "X-Request-Id"), first(r.Header, "Request-Id"), first(r.Header, "X-Client-Request-Id"))
 	}

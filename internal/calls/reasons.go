@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"fmt"
 	"math/bits"
 
 	"github.com/drover/drover/reports/metrics"
@@ -16,7 +15,8 @@ const (
 const (
 	whyInFlight  = "identical requests were in flight at once, which may be new calls or hedges" + remedy
 	whyReused    = "a request that had failed came again, which may be a retry or a new call, as the client does not give each call a body of its own" + remedy
-	whyNewIDs    = "a request that had failed came again under a new request id, which may be a retry or a new call" + remedy
+	whyRestarted = "a request that had failed came again with a retry count of 0 or a new request id, which may be a new call or a retry loop around the SDK" + remedy
+	whyNoSuccess = "requests that had failed came again and none succeeded, so they may be retries or a few requests that are sent over and over" + remedy
 	whySharedID  = "one request id was used by what may be several calls" + remedy
 	whyMixed     = "several calls with the same body were waiting when a retry came, so it is not known whose it was" + remedy
 	whyOrphan    = "a retry came whose earlier attempt the upstream had not seen fail" + remedy
@@ -31,8 +31,14 @@ func (r *Correlator) Unknown() metrics.Unknown {
 	if m.matchedByBody && (m.reusesBodies || !m.variesBodies) {
 		unknown.Add(metrics.EveryMatch, whyReused)
 	}
-	if m.changedID && !m.keepsIDs {
-		unknown.Add(metrics.EveryMatch, whyNewIDs)
+	if m.matchedByBody && !m.anySucceeded {
+		unknown.Add(metrics.EveryMatch, whyNoSuccess)
+	}
+	for key := range m.failed {
+		if m.wasRestarted(key) {
+			unknown.Add(metrics.EveryMatch, whyRestarted)
+			break
+		}
 	}
 	if bits.OnesCount32(m.beganAt) > 1 && m.anyFailed && !m.carriesIDs {
 		unknown.Add(metrics.CallCount|metrics.CallEnds|metrics.Pairing, whyFallback)
@@ -45,10 +51,6 @@ func (r *Correlator) Caveats(unknown metrics.Unknown) (caveats []string) {
 	if r.matcher.matchedByBody && unknown.Why(metrics.PeakRetryRPS) == "" {
 		caveats = append(caveats, "A request that had failed and came again is counted as a retry, since nothing else ties this client's attempts. "+
 			"If new calls can repeat a request, "+naming+".")
-	}
-	if r.matcher.restarts > 0 {
-		caveats = append(caveats, fmt.Sprintf("%d of the calls had the body of one that had failed, and are counted as new since the SDK said so. "+
-			"If they are retries that the program makes around the SDK, %s.", r.matcher.restarts, naming))
 	}
 	return caveats
 }

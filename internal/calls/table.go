@@ -13,6 +13,10 @@
 // the faults need one. Where another reading is possible it also records the reason, and
 // the metrics that depend on the choice become no data.
 //
+// A retry count of 0 or a new request id does not prove a new call, since a retry loop around
+// an SDK sends both. Such an attempt joins the failed call with its body if the client gives each
+// call a body of its own. Otherwise it begins a call, which is safe only if the SDK retries the failed one.
+//
 // Nothing here is safe for concurrent use: it all runs under the server's lock.
 package calls
 

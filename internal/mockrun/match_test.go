@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/reports"
@@ -20,7 +22,8 @@ import (
 const (
 	whyInFlight  = "identical requests were in flight"
 	whyReused    = "does not give each call a body of its own"
-	whyNewIDs    = "under a new request id"
+	whyRestarted = "a retry loop around the SDK"
+	whyNoSuccess = "none succeeded"
 	whySharedID  = "one request id was used"
 	whyMixed     = "it is not known whose it was"
 	whyOrphan    = "had not seen fail"
@@ -81,12 +84,32 @@ func TestWhatCannotBeMatchedIsNoData(t *testing.T) {
 				v.call(prompt, time.Second, bare)
 			}
 		}},
-		"a new id for each attempt": {failsTwice, whyNewIDs, 3, func(v virtual) {
-			v.call("a", time.Second, func(attempt int) []string { return []string{"X-Request-Id", fmt.Sprint(attempt)} })
+		"a new id for each attempt": {failsTwice, whyRestarted, 3, func(v virtual) {
+			v.call("a", time.Millisecond, func(attempt int) []string { return []string{"X-Request-Id", fmt.Sprint(attempt)} })
 		}},
 		"one id for every call": {upstream(""), whySharedID, 3, func(v virtual) { inTurn(3, func(n string) { v.send(n, "X-Request-Id", "job") }) }},
 		"one id for calls that fail": {upstream("faults: [{status: 503}]"), whySharedID, 3, func(v virtual) {
 			inTurn(3, func(n string) { v.send(n, "X-Request-Id", "job") })
+		}},
+		"a loop around an SDK, with one body": {upstream("faults: [{status: 503}]"), whyRestarted, 9, func(v virtual) {
+			inTurn(3, func(string) { v.call("same", time.Second, counted) })
+		}},
+		"a loop around an SDK, before a second body is seen": {upstream("faults: [{status: 503, until: 1ms}]"), whyRestarted, 3, func(v virtual) {
+			inTurn(2, func(n string) { v.call(n, time.Millisecond, always(counted(0)...)) })
+		}},
+		"a loop around an SDK, long before the end": {upstream("faults: [{status: 503, until: 1ms}]"), whyRestarted, 3, func(v virtual) {
+			v.call("a", time.Millisecond, always(counted(0)...))
+			time.Sleep(time.Hour)
+			v.send("b", counted(0)...)
+		}},
+		"a loop that retries before its timeout is noticed": {upstream("faults: [{kind: timeout, until: 1s}]"), whyRestarted, 2, func(v virtual) {
+			go v.send("a", counted(0)...)
+			time.Sleep(v.timeout - time.Millisecond)
+			v.send("a", counted(0)...)
+			time.Sleep(time.Second)
+		}},
+		"a few bodies that always fail": {upstream("faults: [{status: 503}]"), whyNoSuccess, 6, func(v virtual) {
+			inTurn(3, func(string) { inTurn(2, func(n string) { v.send(n) }) })
 		}},
 		"a retry of nothing": {upstream(""), whyOrphan, 1, func(v virtual) { v.send("a", counted(1)...) }},
 	} {
@@ -130,10 +153,45 @@ func TestIdenticalCallsOfAnSDKAreCountedButNotTimed(t *testing.T) {
 	assertFigures(t, results, figures{"calls": 2, "futile_retries": 0, "instant_retries": 0})
 }
 
-func TestACallThatAnSDKStartsAgainIsPointedOut(t *testing.T) {
-	results := observe(t, upstream("faults: [{status: 503}]"), func(v virtual) { inTurn(3, func(string) { v.call("same", time.Second, counted) }) })
-	assertFigures(t, results, figures{"calls": 3, "amplification": 3, "outcome(503)": 3})
-	assert.Contains(t, tableWords(t, results), "2 of the calls had the body of one that had failed")
+// The program is the oracle: whatever its loop and its bodies, a figure is the one that it saw, or no data.
+func TestARetryLoopAroundAnSDKGivesTheTrueFigureOrNoData(t *testing.T) {
+	headers := map[string]func(turn string, attempt int) []string{
+		"a count":  func(_ string, attempt int) []string { return counted(attempt) },
+		"a new id": func(turn string, _ int) []string { return []string{"X-Request-Id", turn} },
+		"a made-up key": func(turn string, attempt int) []string {
+			return append(counted(attempt), "Idempotency-Key", "stainless-python-retry-"+turn)
+		},
+	}
+	for name, header := range headers {
+		for variant := range 16 {
+			sdkTries, ownBodies := 1+variant&1, variant&2 != 0
+			wait := []time.Duration{0, 2 * time.Second}[variant>>2&1]
+			var succeeded atomic.Int64
+			var policy *reports.Policy
+			synctest.Test(t, func(t *testing.T) {
+				v := newVirtual(t, upstream("latency: 10ms, faults: [{status: 503, probability: 50%}]"))
+				[]func(int, func(string)){inTurn, together}[variant>>3](30, func(n string) {
+					prompt := map[bool]string{true: n}[ownBodies]
+					for try := range 3 * sdkTries {
+						if v.send(prompt, header(fmt.Sprint(n, "/", try/sdkTries), try%sdkTries)...) == http.StatusOK {
+							succeeded.Add(1)
+							return
+						}
+						time.Sleep(wait)
+					}
+				})
+				results, err := v.Stop()
+				require.NoError(t, err)
+				policy = client(results)
+			})
+			if ownBodies && wait > 0 || policy.Metrics[metrics.Calls].Known() {
+				assert.EqualValues(t, 30, policy.Metrics[metrics.Calls], "%s, variant %d", name, variant)
+				assert.EqualValues(t, succeeded.Load(), policy.Metrics[metrics.Succeeded], "%s, variant %d", name, variant)
+			} else {
+				assert.Contains(t, policy.NoData[metrics.SuccessRate], calls.Header, "%s, variant %d", name, variant)
+			}
+		}
+	}
 }
 
 func TestAFallbackIsMatchedOnlyByName(t *testing.T) {
