@@ -166,6 +166,8 @@ func TestWithEqualsWritingTheKey(t *testing.T) {
 		{"[limiter: {rate: 5/s, mode: adaptive}]", "limiter.rate", "900/s", "[limiter: {rate: 900/s, mode: adaptive}]"},
 		{"[fallback: {to: [a, b]}]", "fallback.1.to.2.model", "m", "[fallback: {to: [a, {upstream: b, model: m}]}]"},
 		{"[by_class: {chat: [timeout: 1s]}]", "by_class.chat.1.timeout.total", "2s", "[by_class: {chat: [timeout: 2s]}]"},
+		{"[by_class: {chat: [retry, timeout: 1s]}]", "by_class.chat.timeout.total", "2s", "[by_class: {chat: [retry, timeout: 2s]}]"},
+		{"[fallback: {to: [{with: [retry, retry]}]}]", "fallback.to.1.with.retry.2.jitter", "none", "[fallback: {to: [{with: [retry, retry: {jitter: none}]}]}]"},
 		{"[preset: normal]", "timeout.total", "1s", "[retry: {max_retries: 3}, timeout: 1s]"},
 	} {
 		policy := mustParse(t, c.policy)
@@ -194,8 +196,9 @@ func TestWithChecksItsSettingsTogether(t *testing.T) {
 }
 
 func TestGetGivesTheValueInForce(t *testing.T) {
-	policy := mustParse(t, "[preset: critical, breaker, breaker: {failure_rate: 5%}, limiter: {rate: 60/m, mode: adaptive}]")
+	policy := mustParse(t, "[preset: critical, breaker, breaker: {failure_rate: 5%}, limiter: {rate: 60/m, mode: adaptive}, by_class: {chat: [breaker]}]")
 	for path, want := range map[string]string{
+		"by_class.chat.breaker.failure_threshold": "5", "by_class.chat.1.breaker.open_for": "30s",
 		"retry.base_delay": "500ms", "retry.budget.ratio": "", "retry.retry_on": "", "timeout.total": "10s",
 		"breaker.failure_threshold": "5", "breaker.2.failure_threshold": "", "breaker.2.window": "100", "breaker.2.min_calls": "10",
 		"limiter.burst": "60", "limiter.step": "6/m", "limiter.max_rate": "600/m",

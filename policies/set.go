@@ -1,6 +1,9 @@
 package policies
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/layerpath"
 )
@@ -58,6 +61,14 @@ func (p Policy) Get(path string) (string, error) {
 		return "", err
 	}
 	layer := layers[index]
+	if router, ok := layer.(Router); ok {
+		for _, branch := range router.Branches() {
+			n := len(branch.Keys)
+			if n > 0 && n < len(keys) && slices.EqualFunc(keys[:n], branch.Keys, strings.EqualFold) && !layerpath.IsNumber(keys[n]) {
+				return branch.Layers.Get(strings.Join(keys[n:], "."))
+			}
+		}
+	}
 	if partial, ok := layer.(filler); ok {
 		layer = partial.filled()
 	}

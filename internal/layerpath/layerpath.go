@@ -2,7 +2,8 @@
 //
 // A path starts with a layer's kind, and from the second layer of that kind on, its
 // number: retry, timeout.2. The layer's keys follow, and list items count from 1:
-// retry.budget.ratio, fallback.to.2.model. Letter case does not count.
+// retry.budget.ratio, fallback.to.2.model. A layer in a list that another holds is named
+// in the same way, after the keys of that list: fallback.to.2.with.timeout. Letter case does not count.
 package layerpath
 
 import (
@@ -68,18 +69,43 @@ func Find(kinds []string, path string) (index int, keys []string, err error) {
 
 // Put makes changes to a list of layers, each written as {kind: settings}. A change is a value whose key is its path.
 func Put(layers *conf.Node, changes []*conf.Node) error {
-	kinds := make([]string, len(layers.Children))
-	for i, layer := range layers.Children {
-		kinds[i] = layer.Children[0].Key
-	}
 	for _, change := range changes {
-		index, keys, err := Find(kinds, change.Key)
-		if err != nil {
-			return &conf.Error{Source: change.Source, Line: change.Line, Path: change.Key, Message: err.Error()}
-		}
-		if err := layers.Children[index].Put(slices.Insert(keys, 0, kinds[index]), change.Clone()); err != nil {
+		if err := put(layers, change.Key, change); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func put(layers *conf.Node, path string, change *conf.Node) error {
+	kinds := make([]string, len(layers.Children))
+	for i, layer := range layers.Children {
+		kinds[i] = layer.Children[0].Key
+	}
+	index, keys, err := Find(kinds, path)
+	if err != nil {
+		return &conf.Error{Source: change.Source, Line: change.Line, Path: change.Key, Message: err.Error()}
+	}
+	layer := layers.Children[index]
+	node := layer.Children[0]
+	for i, key := range keys {
+		if !IsNumber(key) && isLayers(node) {
+			return put(node, strings.Join(keys[i:], "."), change)
+		}
+		node = node.Child(key)
+	}
+	return layer.Put(slices.Insert(keys, 0, kinds[index]), change.Clone())
+}
+
+// IsNumber reports whether a key names a list's item by its position.
+func IsNumber(key string) bool {
+	_, err := strconv.Atoi(key)
+	return err == nil
+}
+
+// isLayers tells a list of layers from other lists by its shape.
+func isLayers(node *conf.Node) bool {
+	return node != nil && node.Kind == conf.List && !slices.ContainsFunc(node.Children, func(item *conf.Node) bool {
+		return item.Kind != conf.Map || len(item.Children) != 1 || item.Children[0].Kind != conf.Map
+	})
 }
