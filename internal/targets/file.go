@@ -2,6 +2,7 @@ package targets
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/drover/drover/mockupstream/server"
@@ -32,9 +32,17 @@ const (
 	maxHeaders   = 100       // one target's headers
 )
 
-// fileReader gives vegeta's targeters one line at a time. Given a whole file they would not say where a
-// mistake is, would read any body file on the machine, and would lose a request line that follows a comment
-// or a header, and a last line of JSON with no newline. Its errors quote nothing, since any line may hold a key.
+// entry is a target as the file has it.
+type entry struct {
+	Method string      `json:"method"`
+	URL    string      `json:"url"`
+	Header http.Header `json:"header"`
+	Body   []byte      `json:"body"`
+}
+
+// fileReader reads vegeta's two formats. Vegeta's own readers would not say where a mistake is, would read any
+// body file on the machine, and would lose a request line that follows a comment or a header, and a last line
+// of JSON with no newline. Its errors quote nothing, since any line may hold a key.
 type fileReader struct {
 	*List
 	folder *os.Root // nothing outside it is read
@@ -43,7 +51,7 @@ type fileReader struct {
 
 	line int
 	// The target that further lines of the http format belong to, if there is one.
-	open       *vegeta.Target
+	open       *entry
 	openedAt   int
 	openFields int
 }
@@ -169,10 +177,11 @@ func (r *fileReader) parseRequestLine(line string) error {
 	if err := r.closeTarget(); err != nil {
 		return err
 	}
-	r.open, r.openedAt, r.openFields = new(vegeta.Target), r.line, 0
-	if vegeta.NewHTTPTargeter(strings.NewReader(line), nil, nil).Decode(r.open) != nil {
+	method, address, _ := strings.Cut(line, " ")
+	if _, err := url.ParseRequestURI(address); err != nil {
 		return errNoRequestLine
 	}
+	r.open, r.openedAt, r.openFields = &entry{Method: method, URL: address, Header: http.Header{}}, r.line, 0
 	return nil
 }
 
@@ -180,13 +189,12 @@ func (r *fileReader) parseHeader(line string) error {
 	if r.openFields++; r.openFields > maxHeaders {
 		return errLongHead
 	}
-	var alone vegeta.Target
-	if vegeta.NewHTTPTargeter(strings.NewReader("GET /\n"+line), nil, nil).Decode(&alone) != nil || checkHeader(alone.Header) != nil {
+	name, value, _ := strings.Cut(line, ":")
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	if value == "" || checkHeader(http.Header{name: {value}}) != nil {
 		return errors.New(`expected a header, as in "Name: value", a body, as in "@body.json", or a method in capitals and a URL`)
 	}
-	for name, values := range alone.Header {
-		r.open.Header.Add(name, values[0])
-	}
+	r.open.Header.Add(name, value)
 	return nil
 }
 
@@ -209,13 +217,13 @@ func (r *fileReader) closeTarget() error {
 }
 
 func (r *fileReader) parseJSON(line string) error {
-	var parsed vegeta.Target
+	var parsed entry
 	known := true
 	gjson.Parse(line).ForEach(func(key, _ gjson.Result) bool {
 		known = slices.Contains([]string{"method", "url", "header", "body"}, key.Str)
 		return known
 	})
-	if !known || vegeta.NewJSONTargeter(strings.NewReader(line+"\n"), nil, nil).Decode(&parsed) != nil {
+	if !known || json.Unmarshal([]byte(line), &parsed) != nil || parsed.Method == "" || parsed.URL == "" {
 		return errors.New(`expected one JSON object on one line, with "method", "url" and at most ` +
 			`a "header" like {"Name": ["value"]} and a "body" in base64`)
 	}
@@ -254,7 +262,7 @@ func headerToSend(written http.Header) (header http.Header, size, fields int) {
 	return header, size, fields
 }
 
-func (r *fileReader) add(parsed *vegeta.Target, line int) error {
+func (r *fileReader) add(parsed *entry, line int) error {
 	if err := checkHeader(parsed.Header); err != nil {
 		return err
 	}
