@@ -106,6 +106,12 @@ func (s *Summary) Forget(u Unknown, wanted []Ref) {
 			s.NoData[Name(ref.String())] = why
 		}
 	}
+	if u.Why(Herd) != "" {
+		s.Evidence.Herd = nil
+	}
+	if u.Why(Collapse) != "" {
+		s.Evidence = Evidence{Herd: s.Evidence.Herd}
+	}
 	if u.reasonFor(ClientState) != "" {
 		s.Breakers = nil
 	}
