@@ -15,13 +15,13 @@ import (
 
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning"
-	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/optimizer"
 	"github.com/drover/drover/scenarios"
 )
 
 // scoreTable is a problem with every point scored beforehand, so that a strategy costs only its own work.
 type scoreTable struct {
-	space  lattice.Space
+	space  optimizer.Space
 	scores map[string]float64
 	least  float64
 }
@@ -31,7 +31,7 @@ func tabulate(b *testing.B, name string) (table scoreTable) {
 	require.NoError(b, err)
 	problem, err := tuning.NewProblem(selection, tunespec.Tune{})
 	require.NoError(b, err)
-	everything := func(space lattice.Space, oracle lattice.Oracle, _ *rand.Rand) {
+	everything := func(space optimizer.Space, oracle optimizer.Oracle, _ *rand.Rand) {
 		points := slices.Collect(space.All())
 		scores := oracle.Score(points)
 		table = scoreTable{space: space, scores: map[string]float64{}, least: slices.Min(scores)}
@@ -39,7 +39,7 @@ func tabulate(b *testing.B, name string) (table scoreTable) {
 			table.scores[fmt.Sprint(point)] = scores[i]
 		}
 	}
-	_, err = problem.Run(b.Context(), tuning.Options{Trials: tuning.MaxTrials, Brief: true, Strategy: everything})
+	_, err = problem.Run(b.Context(), tuning.Options{Trials: tuning.MaxTrials, Strategy: everything})
 	require.NoError(b, err)
 	return table
 }
@@ -49,10 +49,10 @@ type tableOracle struct {
 	scoreTable
 	seen  map[string]bool
 	asked int
-	best  lattice.Point
+	best  optimizer.Point
 }
 
-func (o *tableOracle) Score(points []lattice.Point) (scores []float64) {
+func (o *tableOracle) Score(points []optimizer.Point) (scores []float64) {
 	for _, point := range points {
 		key := fmt.Sprint(point)
 		if o.Spent() < 1 && o.scores[key] < o.scores[fmt.Sprint(o.best)] {
@@ -63,25 +63,27 @@ func (o *tableOracle) Score(points []lattice.Point) (scores []float64) {
 	return scores
 }
 
-func (o *tableOracle) Promise(point lattice.Point) float64 { return o.scores[fmt.Sprint(point)] }
+func (o *tableOracle) PenalizedScore(point optimizer.Point) float64 {
+	return o.scores[fmt.Sprint(point)]
+}
 
-func (o *tableOracle) Best() lattice.Point { return o.best }
+func (o *tableOracle) Best() optimizer.Point { return o.best }
 
 func (o *tableOracle) Spent() float64 {
 	const asksForEachPoint = 10
 	return float64(max(len(o.seen), o.asked/asksForEachPoint)) / (o.space.Size() / 10)
 }
 
-func latinHypercube(space lattice.Space, oracle lattice.Oracle, random *rand.Rand) {
+func latinHypercube(space optimizer.Space, oracle optimizer.Oracle, random *rand.Rand) {
 	for oracle.Spent() < 1 {
 		oracle.Score(space.Sample(int(space.Size()/10), random))
 	}
 }
 
 // withGonum restarts a method from the best of a new sample whenever it converges.
-func withGonum(b *testing.B, method func(*rand.Rand) optimize.Method) lattice.Strategy {
-	return func(space lattice.Space, oracle lattice.Oracle, random *rand.Rand) {
-		problem := optimize.Problem{Func: func(x []float64) float64 { return oracle.Score([]lattice.Point{space.At(x)})[0] }}
+func withGonum(b *testing.B, method func(*rand.Rand) optimize.Method) optimizer.Strategy {
+	return func(space optimizer.Space, oracle optimizer.Oracle, random *rand.Rand) {
+		problem := optimize.Problem{Func: func(x []float64) float64 { return oracle.Score([]optimizer.Point{space.At(x)})[0] }}
 		for oracle.Spent() < 1 {
 			sample := space.Sample(6*len(space), random)
 			scores := oracle.Score(sample)
@@ -92,8 +94,8 @@ func withGonum(b *testing.B, method func(*rand.Rand) optimize.Method) lattice.St
 	}
 }
 
-func withGoptuna(b *testing.B, sampler func(seed int64) goptuna.StudyOption) lattice.Strategy {
-	return func(space lattice.Space, oracle lattice.Oracle, random *rand.Rand) {
+func withGoptuna(b *testing.B, sampler func(seed int64) goptuna.StudyOption) optimizer.Strategy {
+	return func(space optimizer.Space, oracle optimizer.Oracle, random *rand.Rand) {
 		seed := random.Int64()
 		study, err := goptuna.CreateStudy("", goptuna.StudyOptionLogger(&goptuna.StdLogger{}),
 			goptuna.StudyOptionSampler(goptuna.NewRandomSampler(goptuna.RandomSamplerOptionSeed(seed))), sampler(seed))
@@ -105,7 +107,7 @@ func withGoptuna(b *testing.B, sampler func(seed int64) goptuna.StudyOption) lat
 					return 0, err
 				}
 			}
-			return oracle.Score([]lattice.Point{space.At(position)})[0], nil
+			return oracle.Score([]optimizer.Point{space.At(position)})[0], nil
 		}
 		// Its cost grows with the square of its trials, so it gets twice the budget in asks, not ten times.
 		for asks := 0; oracle.Spent() < 1 && asks < int(space.Size()/5); asks++ {
@@ -123,10 +125,10 @@ func BenchmarkOptimizers(b *testing.B) {
 	}
 	for _, rival := range []struct {
 		name     string
-		strategy lattice.Strategy
+		strategy optimizer.Strategy
 	}{
-		{"drover", lattice.Search},
-		{"random", lattice.Random},
+		{"drover", optimizer.Search},
+		{"random", optimizer.Random},
 		{"gonum-latin-hypercube", latinHypercube},
 		{"gonum-nelder-mead", withGonum(b, func(*rand.Rand) optimize.Method { return &optimize.NelderMead{SimplexSize: 0.25} })},
 		{"goptuna-tpe", withGoptuna(b, func(seed int64) goptuna.StudyOption {
@@ -141,7 +143,7 @@ func BenchmarkOptimizers(b *testing.B) {
 				for _, name := range names {
 					table, within := tables[name], 0
 					for seed := range uint64(seeds) {
-						oracle := &tableOracle{scoreTable: table, seen: map[string]bool{}, best: make(lattice.Point, len(table.space))}
+						oracle := &tableOracle{scoreTable: table, seen: map[string]bool{}, best: make(optimizer.Point, len(table.space))}
 						rival.strategy(table.space, oracle, rand.New(rand.NewPCG(seed, 1)))
 						// The score of a candidate that holds is the asinh of its objective.
 						if math.Sinh(table.scores[fmt.Sprint(oracle.best)]) <= 1.05*math.Sinh(table.least) {

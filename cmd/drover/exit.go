@@ -22,7 +22,7 @@ const (
 
 func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
 
-// wholeRun is the failure of a command that Ctrl-C ends without cutting it short.
+// wholeRun marks the failure of a command for which Ctrl-C is the normal way to end. It keeps its own exit code.
 type wholeRun struct{ error }
 
 func (w wholeRun) Unwrap() error { return w.error }

@@ -44,7 +44,8 @@ it. No file is ever overwritten.`,
 			}
 			printLine(cmd.OutOrStdout(), "Wrote %s. Run it with: drover run %s", path, shellescape.Quote(path))
 			beside := filepath.Join(filepath.Dir(path), schema.FileName)
-			if err = writeNew(beside, schema.JSON); errors.Is(err, fs.ErrExist) {
+			err = writeNew(beside, schema.JSON)
+			if errors.Is(err, fs.ErrExist) {
 				return nil
 			} else if err == nil {
 				printLine(cmd.OutOrStdout(), "Wrote %s, for completion in editors.", beside)

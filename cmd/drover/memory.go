@@ -7,16 +7,16 @@ import (
 	"runtime/metrics"
 )
 
-// The heap may grow between collections by its own size, as usual, but by enough
-// that a live run seldom pauses, and by no more than keeps the largest run within a gigabyte.
+// The heap may grow by its own size between collections, as usual, within these limits. The lower
+// one keeps a live run from pausing often, and the upper one keeps the largest run within a gigabyte.
 const (
-	leastRoom    = 24 << 20
-	mostRoom     = 192 << 20
-	leastPercent = 25
-	leastHeap    = 4 << 20 // the runtime's own floor, which it scales by the percentage
+	minGrowth  = 24 << 20
+	maxGrowth  = 192 << 20
+	minPercent = 25
+	minHeap    = 4 << 20 // the runtime's own floor, which it scales by the percentage
 )
 
-// tuneGarbageCollector is the command's to do, never the library's. GOGC overrides it.
+// tuneGarbageCollector applies those limits unless GOGC is set. It affects the whole process, so no library package may do it.
 func tuneGarbageCollector() {
 	if os.Getenv("GOGC") == "" {
 		adjustAfterEachCollection(struct{}{})
@@ -26,8 +26,8 @@ func tuneGarbageCollector() {
 func adjustAfterEachCollection(struct{}) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	metrics.Read(samples)
-	live := max(leastHeap, samples[0].Value.Uint64()+samples[1].Value.Uint64())
-	room := min(max(live, leastRoom), mostRoom)
-	debug.SetGCPercent(int(max(leastPercent, 100*room/live)))
+	live := max(minHeap, samples[0].Value.Uint64()+samples[1].Value.Uint64())
+	growth := min(max(live, minGrowth), maxGrowth)
+	debug.SetGCPercent(int(max(minPercent, 100*growth/live)))
 	runtime.AddCleanup(new(*int), adjustAfterEachCollection, struct{}{})
 }

@@ -24,7 +24,7 @@ func (o *output) addFlags(cmd *cobra.Command) {
 	completeWith(cmd, "format", reports.FormatNames())
 }
 
-// check finds, before any work, what would stop the results from being written.
+// check reports an output that cannot be written, before any work is done.
 func (o *output) check() error {
 	if _, err := reports.ParseFormat(o.format); err != nil {
 		return fmt.Errorf("--format: %w", err)
@@ -45,7 +45,7 @@ func (o *output) write(stdout io.Writer, results *reports.Results) error {
 	return o.render(stdout, func(w io.Writer, format reports.Format) error { return reports.Write(w, results, format) })
 }
 
-// render gives every destination its chance, so that one failure loses no other copy.
+// render writes to every destination, even after one has failed.
 func (o *output) render(stdout io.Writer, write func(io.Writer, reports.Format) error) error {
 	var failures []error
 	for _, path := range o.files {

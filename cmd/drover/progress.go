@@ -56,7 +56,7 @@ type progressBar struct {
 
 func (p *progressBar) Begin(title string) { p.title = escape.Controls(title) }
 
-// Advance makes the bar, so work that ends before its first report shows none.
+// Advance creates the bar on first use, so that quick work shows none.
 func (p *progressBar) Advance(done float64) {
 	if p.display == nil {
 		p.display = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(30))

@@ -13,6 +13,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/reports"
 )
@@ -71,7 +72,7 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	// --write may replace the scenario that it saves, but no other input.
-	others := slices.DeleteFunc(inputsOf(selected), func(input string) bool { return input == problem.Home().File })
+	others := slices.DeleteFunc(inputsOf(selected), func(input string) bool { return input == problem.SourceFile() })
 	if err := cmp.Or(checkDistinct(inputsOf(selected), t.output.files), checkDistinct(others, append(t.output.files, t.write))); err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 	return exitFor(&result.Results)
 }
 
-func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *tuning.Result) error {
+func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *report.Result) error {
 	switch {
 	case t.write == "":
 	case !result.Passed:
@@ -115,7 +116,8 @@ func (t *tuneCommand) readBlock() error {
 	}
 	for _, text := range t.vary {
 		path, values, found := strings.Cut(text, "=")
-		if path = strings.TrimSpace(path); !found || path == "" {
+		path = strings.TrimSpace(path)
+		if !found || path == "" {
 			return fmt.Errorf("--vary %q: write PATH=RANGE, as in retry.base_delay=10ms..5s", text)
 		}
 		varied, err := tunespec.ParseRange("--vary "+path, values)
@@ -134,11 +136,13 @@ func (t *tuneCommand) readBudget(cmd *cobra.Command) error {
 	}
 	if changed("time") {
 		length, err := units.ParseDuration(t.time)
-		if t.options.Time = length.Std(); err != nil || length == 0 {
+		t.options.Time = length.Std()
+		if err != nil || length == 0 {
 			return fmt.Errorf("--time %q: write a duration above 0, such as 30s", t.time)
 		}
 	}
-	if t.options.Runs = t.selection.runs; changed("runs") {
+	t.options.Runs = t.selection.runs
+	if changed("runs") {
 		if err := conf.Between("--runs", t.options.Runs, 1, tuning.MaxRuns); err != nil {
 			return err
 		}
@@ -155,7 +159,7 @@ func (t *tuneCommand) checkOutput() error {
 		format, _ := reports.FormatOf(path)
 		return format == reports.JUnit
 	}) {
-		return tuning.ErrNoJUnit
+		return report.ErrNoJUnit
 	}
 	return t.output.check()
 }

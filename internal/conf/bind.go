@@ -103,11 +103,11 @@ func bindStruct(node *Node, value reflect.Value) error {
 		case i < 0 && (strings.HasPrefix(child.Key, "x-") || child.Key == "$schema"):
 			continue
 		case i < 0 && child.Kind == Null && strings.Contains(child.Key, ":"):
-			return child.Errorf("unknown key; put a space after the colon")
+			return child.Errorf("%w; put a space after the colon", ErrUnknownKey)
 		case i < 0 && child.Kind == Null && child.Key != "" && strings.ContainsAny(child.Key[:1], "0123456789"):
 			return child.Errorf("a comma split the value before this; write numbers like 1.5 or 1500")
 		case i < 0:
-			return child.Errorf("unknown key; %s", Suggest(child.Key, keys))
+			return child.Errorf("%w; %s", ErrUnknownKey, Suggest(child.Key, keys))
 		case seen[i] != nil:
 			return child.Errorf("this key is already set on line %d; keep one of them", seen[i].Line)
 		}
@@ -164,11 +164,11 @@ func bindScalar(node *Node, value reflect.Value) error {
 	case value.Kind() == reflect.String:
 		value.SetString(node.Text)
 	case value.Kind() == reflect.Bool:
-		truth, known := truths[Fold(node.Text)]
+		boolean, known := booleans[Fold(node.Text)]
 		if !known {
 			return errors.New("write true or false")
 		}
-		value.SetBool(truth)
+		value.SetBool(boolean)
 	case value.CanFloat():
 		n, err := units.ParseNumber(node.Text)
 		value.SetFloat(n)
@@ -192,7 +192,7 @@ func bindScalar(node *Node, value reflect.Value) error {
 	return nil
 }
 
-var truths = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
 // ParseWhole reads a whole number.
 func ParseWhole(text string) (int64, error) {

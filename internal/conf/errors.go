@@ -20,7 +20,13 @@ type Error struct {
 	Path    string
 	Value   string
 	Message string // what is wrong, and what to do about it
+	cause   error
 }
+
+// ErrUnknownKey is the cause of an [Error] about a key that its map does not take.
+var ErrUnknownKey = errors.New("unknown key")
+
+func (e *Error) Unwrap() error { return e.cause }
 
 func (e *Error) Error() string {
 	place, subject := e.Source, e.Path
@@ -36,7 +42,8 @@ func (e *Error) Error() string {
 
 // Errorf returns an [Error] at n.
 func (n *Node) Errorf(format string, args ...any) error {
-	problem := &Error{Source: n.Source, Line: n.Line, Path: n.path(), Value: hideSecret(n.Text), Message: fmt.Sprintf(format, args...)}
+	cause := fmt.Errorf(format, args...)
+	problem := &Error{Source: n.Source, Line: n.Line, Path: n.path(), Value: hideSecret(n.Text), Message: cause.Error(), cause: errors.Unwrap(cause)}
 	// The message may quote the key or the value too.
 	for _, text := range []string{n.Key, n.Text} {
 		if secretIn(text) != "" {
@@ -49,7 +56,7 @@ func (n *Node) Errorf(format string, args ...any) error {
 	return problem
 }
 
-// problem is a mistake that is known by its keys alone, until [Node.Locate] places it.
+// problem is a mistake at a path of keys. [Node.Locate] adds its file and line.
 type problem struct {
 	keys  []string
 	cause error
@@ -78,6 +85,14 @@ func Under(err error, keys ...string) error {
 	}
 	all := slices.DeleteFunc(slices.Concat(keys, inner.keys), func(key string) bool { return key == "" })
 	return &problem{keys: all, cause: inner.cause}
+}
+
+// SplitProblem returns the keys that [Under] has put above an error, and the error without them.
+func SplitProblem(err error) (keys []string, cause error) {
+	if found, ok := errors.AsType[*problem](err); ok {
+		return found.keys, found.cause
+	}
+	return nil, err
 }
 
 // Item is the key of the list item with index i.
@@ -123,7 +138,7 @@ func Suggest(word string, known []string) string {
 	return "use one of: " + strings.Join(known, ", ")
 }
 
-// Nearest returns the known word that word is most likely a slip for, or "".
+// Nearest returns the known word that word is most likely a typo for, or "".
 func Nearest(word string, known []string) string {
 	const longestTypo = 64
 	folded := Fold(word[:min(len(word), longestTypo)])

@@ -115,7 +115,8 @@ type expander struct {
 
 func (e *expander) expand(from *yaml.Node, depth int) (*Node, error) {
 	node := &Node{Source: e.source, Line: from.Line}
-	if e.values++; e.values > MaxValues {
+	e.values++
+	if e.values > MaxValues {
 		return nil, node.Errorf("more than %d values once aliases are expanded; use fewer", MaxValues)
 	}
 	if depth > MaxDepth {

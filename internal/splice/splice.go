@@ -18,12 +18,12 @@ const byteOrderMark = "\ufeff"
 
 // Put returns the document with a value at path, in the style of the map that it joins. A new key
 // goes last. Keys before the last are compared by [conf.Fold], and the last without letter case.
-// YAML has corners that this does not know, so read the result back before trusting it.
+// It does not handle every YAML construct, so parse the result to check it.
 func Put(text []byte, path []string, value json.RawMessage) ([]byte, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not UTF-8")
 	}
-	// The parser counts these as lines too, which would put its positions out.
+	// The parser counts these as lines too, so its line numbers would not match ours.
 	if strings.ContainsAny(strings.ReplaceAll(string(text), "\r\n", ""), "\r\u0085\u2028\u2029") {
 		return nil, errors.New("it has line breaks other than LF and CRLF")
 	}
@@ -53,7 +53,7 @@ type document struct {
 	isJSON  bool
 }
 
-// put works in a map that ends before the line with index end.
+// put sets the value in a map that ends before the line with index end.
 func (d *document) put(node *yaml.Node, path []string, value json.RawMessage, end int) (string, error) {
 	if node.Kind != yaml.MappingNode {
 		return "", fmt.Errorf("line %d is not a map that is written out in place", node.Line)
@@ -77,12 +77,12 @@ func (d *document) put(node *yaml.Node, path []string, value json.RawMessage, en
 	return d.putInBlock(pairs, index, value, end)
 }
 
-// offset is where a line starts, by its index.
+// offset returns the byte offset of the line with the given index.
 func (d *document) offset(line int) int {
 	return len(strings.Join(d.lines[:min(line, len(d.lines))], ""))
 }
 
-// start is where a node does. Columns count characters.
+// start returns the byte offset of a node. The parser's columns count characters, not bytes.
 func (d *document) start(node *yaml.Node) int {
 	line := []rune(d.lines[min(node.Line, len(d.lines))-1])
 	return d.offset(node.Line-1) + len(string(line[:min(node.Column-1, len(line))]))

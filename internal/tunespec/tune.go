@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -81,7 +81,9 @@ func (t *Tune) ParseRequirements(names metrics.Vocabulary) (requirements []metri
 // that the setting cannot take, and a range of which it takes neither end.
 func (t *Tune) CheckVary(policy policies.Policy) error {
 	for i, varied := range t.Vary {
-		same := func(other conf.Entry[Range]) bool { return plainPath(other.Name) == plainPath(varied.Name) }
+		same := func(other conf.Entry[Range]) bool {
+			return layerpath.Canonical(other.Name) == layerpath.Canonical(varied.Name)
+		}
 		if first := slices.IndexFunc(t.Vary, same); first < i {
 			return conf.Under(conf.Problem(varied.Name, "is the same setting as %s; keep one", t.Vary[first].Name), "vary")
 		}
@@ -98,11 +100,6 @@ func (t *Tune) CheckVary(policy policies.Policy) error {
 	return nil
 }
 
-func plainPath(path string) string {
-	kind, keys, _ := strings.Cut(conf.Fold(path), ".")
-	return kind + "." + strings.TrimPrefix(keys, "1.")
-}
-
 // Accepts returns nil if the policy can take a value: alone, or beside the first
 // or last values of other varied settings, as a breaker's window needs a failure_rate.
 func (t *Tune) Accepts(policy policies.Policy, path, value string) error {
@@ -117,14 +114,14 @@ func (t *Tune) Accepts(policy policies.Policy, path, value string) error {
 			firsts, lasts = append(firsts, SettingOf(other.Name, values[0])), append(lasts, SettingOf(other.Name, values[len(values)-1]))
 		}
 	}
-	for _, company := range append(slices.Collect(slices.Chunk(slices.Concat(firsts, lasts), 1)), firsts, lasts) {
-		if _, err := policy.With("", append(company, own)...); err == nil {
+	for _, others := range append(slices.Collect(slices.Chunk(slices.Concat(firsts, lasts), 1)), firsts, lasts) {
+		if _, err := policy.With("", append(others, own)...); err == nil {
 			return nil
 		}
 	}
 	// The place that the error names is in a copy of the policy, not in the user's file.
 	if placed, ok := errors.AsType[*conf.Error](err); ok {
-		if placed.Value == value && !strings.HasPrefix(placed.Message, "unknown key") {
+		if placed.Value == value && !errors.Is(err, conf.ErrUnknownKey) {
 			return fmt.Errorf("%q: %s", value, placed.Message)
 		}
 		return errors.New(placed.Message)

@@ -8,15 +8,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tunespec"
-	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
 )
 
 const (
 	benchSeeds = 10
 	// No search uses the referee's seeds.
-	refereeSeed = 5_000_000
-	refereeLaps = 64
+	refereeSeed  = 5_000_000
+	refereeSeeds = 64
 )
 
 // referee judges every search of one problem on the same seeds.
@@ -29,42 +31,42 @@ func newReferee(b *testing.B, file string) referee {
 }
 
 // objective is that of a search's winner, or infinite if there is none or its runs together miss a requirement.
-func (r referee) objective(b *testing.B, result *Result) float64 {
+func (r referee) objective(b *testing.B, result *report.Result) float64 {
 	if result.Winner == nil {
 		return math.Inf(1)
 	}
-	point := make(lattice.Point, len(r.space))
+	point := make(optimizer.Point, len(r.space))
 	for i, setting := range result.Winner.Settings {
-		point[i] = slices.Index(r.search.ladders[i].values, setting.Value)
+		point[i] = slices.Index(r.search.parameters[i].values, setting.Value)
 	}
 	winner := r.search.trial(point)
-	if r.search.runTo(b.Context(), refereeLaps, winner); r.search.standing(winner, standard{}).tier > thin {
+	if r.search.runTo(b.Context(), refereeSeeds, winner); r.search.grade(winner, criterion{}).tier > marginal {
 		return math.Inf(1)
 	}
-	return r.search.cost(winner, refereeLaps)
+	return r.search.cost(winner, refereeSeeds)
 }
 
 // optimum tries every combination. It drops one only when it misses a requirement, or
-// is over three standard errors behind the best.
+// is over three criterion errors behind the best.
 func (r referee) optimum(b *testing.B) float64 {
-	all := mapped(slices.Collect(r.space.All()), r.search.trial)
+	all := slicex.Map(slices.Collect(r.space.All()), r.search.trial)
 	r.search.runTo(b.Context(), 1, all...)
 	r.sort(all, nil)
 	var best *trial
 	for _, next := range all {
 		inTheRunning := func(next *trial) bool {
-			if len(next.laps) < refereeLaps {
-				return r.standing(next).tier <= thin &&
-					(best == nil || r.search.gap(next, best) <= 3*r.doubt(next, best))
+			if next.Seeds() < refereeSeeds {
+				return r.grade(next).tier <= marginal &&
+					(best == nil || r.search.gap(next, best) <= 3*r.standardError(next, best))
 			}
-			return r.standing(next).tier == holds && (best == nil || r.search.gap(next, best) < 0)
+			return r.grade(next).tier == safe && (best == nil || r.search.gap(next, best) < 0)
 		}
-		if r.search.runWhile(b.Context(), next, refereeLaps, inTheRunning) {
+		if r.search.runWhile(b.Context(), next, refereeSeeds, inTheRunning) {
 			best = next
 		}
 	}
 	require.NotNil(b, best)
-	return r.search.cost(best, refereeLaps)
+	return r.search.cost(best, refereeSeeds)
 }
 
 // BenchmarkAgainstExhaustive gives a search a tenth of the combinations, and compares its winner with the best of all.
@@ -79,8 +81,7 @@ func BenchmarkAgainstExhaustive(b *testing.B) {
 				var gaps []float64
 				var within, candidates, runs int
 				for seed := range uint64(benchSeeds) {
-					result, err := openProblem(b, seed+1, tunespec.Tune{}, file).Run(b.Context(), Options{Trials: tenth - forNeighbours, Brief: true})
-					require.NoError(b, err)
+					result := runBriefly(b, openProblem(b, seed+1, tunespec.Tune{}, file), Options{Trials: tenth - forNeighbours})
 					gap := r.objective(b, result)/optimum - 1
 					if gap <= 0.05 && result.Candidates <= tenth {
 						within++
@@ -105,12 +106,11 @@ func BenchmarkAgainstRandom(b *testing.B) {
 		var ours, theirs []float64
 		wins := 0
 		for seed := range uint64(seeds) {
-			found := func(strategy lattice.Strategy) float64 {
-				result, err := openProblem(b, seed+1, tunespec.Tune{}, file).Run(b.Context(), Options{Trials: trials, Brief: true, Strategy: strategy})
-				require.NoError(b, err)
+			found := func(strategy optimizer.Strategy) float64 {
+				result := runBriefly(b, openProblem(b, seed+1, tunespec.Tune{}, file), Options{Trials: trials, Strategy: strategy})
 				return r.objective(b, result)
 			}
-			ours, theirs = append(ours, found(nil)), append(theirs, found(lattice.Random))
+			ours, theirs = append(ours, found(nil)), append(theirs, found(optimizer.Random))
 			if ours[seed] < theirs[seed] {
 				wins++
 			}

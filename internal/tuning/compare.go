@@ -2,11 +2,13 @@ package tuning
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -14,158 +16,142 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// series is one policy's runs in one scenario. Its pooled summary is nil if there are none.
-type series struct {
+// pooledRuns is one policy's runs in one scenario. Its pooled summary is nil if there are none.
+type pooledRuns struct {
 	runs   []*metrics.Summary
 	pooled *metrics.Summary
 }
 
-func seriesOf(runs []*metrics.Summary) series {
+func (t *trial) pool(goal int) pooledRuns {
+	runs := slicex.Map(t.Column(goal), func(s sample) *metrics.Summary { return s.whole })
 	if len(runs) == 0 {
-		return series{}
+		return pooledRuns{}
 	}
-	return series{runs, metrics.Pool(runs)}
+	return pooledRuns{runs, metrics.Pool(runs)}
 }
 
-func (t *trial) series(scenario int) series {
-	return seriesOf(mapped(t.laps, func(lap []sample) *metrics.Summary { return lap[scenario].whole }))
-}
-
-func (s series) estimate(ref metrics.Ref) Estimate {
+func (s pooledRuns) estimate(ref metrics.Ref) report.Estimate {
 	if s.pooled == nil {
-		return Estimate{Value: metrics.NoData()}
+		return report.Estimate{Value: metrics.NoData()}
 	}
-	estimate := Estimate{Value: s.pooled.Get(ref), LowerBound: s.pooled.Figure(ref).IsLowerBound()}
-	if interval, has := ref.Metric.Interval(estimate.Value, mapped(s.runs, func(run *metrics.Summary) metrics.Value { return run.Get(ref) })); has {
+	estimate := report.Estimate{Value: s.pooled.Get(ref), LowerBound: s.pooled.Figure(ref).IsLowerBound()}
+	if interval, has := ref.Metric.Interval(estimate.Value, slicex.Map(s.runs, func(run *metrics.Summary) metrics.Value { return run.Get(ref) })); has {
 		estimate.Interval = &interval
 	}
 	return estimate
 }
 
-// pooledRivals pools the first laps of the policies that a scenario's requirements compare with.
-func (c *course) pooledRivals(scenario, laps int) conf.Named[*metrics.Summary] {
-	pooled := slices.Clone(c.rivalLaps[0][scenario])
-	for i := range pooled {
-		pooled[i].Value = metrics.Pool(mapped(c.rivalLaps[:laps], func(lap []conf.Named[*metrics.Summary]) *metrics.Summary { return lap[scenario][i].Value }))
-	}
-	return pooled
-}
-
 // compare fills in the choice, and its figures and the baseline's on the fresh seeds.
-func (t *tuner) compare(ctx context.Context, best *trial, result *Result) error {
+func (t *tuner) compare(ctx context.Context, best *trial, result *report.Result) error {
 	choice, err := t.choiceOf(best)
 	if err != nil {
 		return err
 	}
-	tuned, baseline := t.fresh.trial(best.point), &trial{policy: t.baseline, keep: true}
-	tuned.keep = true
+	tuned, baseline := t.fresh.trial(best.point), t.fresh.newTrial(nil)
+	tuned.Detailed, baseline.Detailed = true, true
 	t.runPair(ctx, tuned, baseline)
-	if result.Closest = choice; tuned.broken != nil {
-		result.Notes, tuned.laps = append(result.Notes, "On a fresh seed it could not be run: "+tuned.whyBroken()+"."), nil
+	result.Closest = choice
+	if tuned.Err != nil {
+		result.Notes, tuned.Samples = append(result.Notes, "On a fresh seed it could not be run: "+tuned.whyBroken()+"."), nil
 	}
-	if len(tuned.laps) == 0 {
+	if tuned.Seeds() == 0 {
 		return nil
 	}
-	if baseline.broken != nil {
-		result.Notes, baseline.laps = append(result.Notes, "The baseline could not be run: "+baseline.whyBroken()+"."), nil
+	if baseline.Err != nil {
+		result.Notes, baseline.Samples = append(result.Notes, "The baseline could not be run: "+baseline.whyBroken()+"."), nil
 	}
-	choice.MissedRuns = len(filtered(tuned.laps, t.missed))
-	var before, after []series
-	for i, a := range t.arenas {
-		before, after = append(before, baseline.series(i)), append(after, tuned.series(i))
-		comparison := a.compare(before[i], after[i], t.fresh.pooledRivals(i, len(tuned.laps)))
-		comparison.Engine, comparison.Seed = reports.Sim, t.fresh.firstSeed(a)
+	choice.MissedRuns = slicex.Count(tuned.Samples, t.missed)
+	var before, after []pooledRuns
+	for i, g := range t.goals {
+		before, after = append(before, baseline.pool(i)), append(after, tuned.pool(i))
+		comparison := g.compare(before[i], after[i], t.fresh.pooledRivals(i, tuned.Seeds()))
+		comparison.Engine, comparison.Seed = reports.Sim, g.Seed+freshOffset
 		for j := range comparison.Requirements {
-			comparison.Requirements[j].MissedRuns = len(filtered(tuned.laps, func(lap []sample) bool { return !lap[i].marks[j].Passed }))
+			comparison.Requirements[j].MissedRuns = slicex.Count(tuned.Samples, func(samples []sample) bool { return !samples[i].checks[j].Passed })
 		}
-		described, err := t.describe(a, choice, before[i], after[i])
+		described, err := t.describe(g, choice, before[i], after[i])
 		if err != nil {
 			return err
 		}
 		result.Comparisons, result.Scenarios = append(result.Comparisons, comparison), append(result.Scenarios, described)
 	}
-	objectiveIn := func(all []series) metrics.Value {
+	objectiveIn := func(all []pooledRuns) metrics.Value {
 		return metrics.Value(t.objectiveOf(func(i int) metrics.Value {
 			if all[i].pooled == nil {
 				return metrics.NoData()
 			}
-			return all[i].pooled.Figure(t.arenas[i].objective).Exact()
+			return all[i].pooled.Figure(t.goals[i].objective).Exact()
 		}))
 	}
 	result.Objective.Baseline, result.Objective.Tuned = objectiveIn(before), objectiveIn(after)
-	if len(result.missed()) == 0 && result.Objective.Tuned.Known() {
+	if len(result.Misses()) == 0 && result.Objective.Tuned.Known() {
 		result.Winner, result.Closest = choice, nil
 	}
 	result.Notes = append(result.Notes, t.remarks(best, result)...)
 	return nil
 }
 
-// runPair gives both trials the same laps: all of the proof's, or after an interrupt those that a moment allows.
+// runPair gives both trials the same seeds: all of the proof's, or after an interrupt as many as the grace period allows.
 func (t *tuner) runPair(ctx context.Context, tuned, baseline *trial) {
-	t.fresh.runTo(ctx, t.effort.proof, tuned, baseline)
+	t.fresh.runTo(ctx, t.seeds.proof, tuned, baseline)
 	if ctx.Err() == nil {
 		return
 	}
-	moment, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWord)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceAfterInterrupt)
 	defer cancel()
-	for laps := 1; moment.Err() == nil && laps < 2*t.effort.proof; laps *= 2 {
-		t.fresh.runTo(moment, min(laps, t.effort.proof), tuned, baseline)
+	for n := 1; grace.Err() == nil && n < 2*t.seeds.proof; n *= 2 {
+		t.fresh.runTo(grace, min(n, t.seeds.proof), tuned, baseline)
 	}
-	if laps := min(len(tuned.laps), len(baseline.laps)); baseline.broken == nil {
-		tuned.laps, baseline.laps = tuned.laps[:laps], baseline.laps[:laps]
+	if n := min(tuned.Seeds(), baseline.Seeds()); baseline.Err == nil {
+		tuned.Samples, baseline.Samples = tuned.Samples[:n], baseline.Samples[:n]
 	}
 }
 
-func (t *tuner) choiceOf(best *trial) (*Choice, error) {
-	choice := &Choice{Name: t.tunedName(), Settings: t.search.settingsAt(best.point), Layers: best.policy}
-	entry, err := choice.entry()
+func (t *tuner) choiceOf(best *trial) (*report.Choice, error) {
+	choice := &report.Choice{Name: t.tunedName(), Settings: t.search.settingsAt(best.point), Layers: best.policy}
+	layers, err := layersJSON(choice)
 	if err == nil {
-		choice.YAML, err = conf.YAML(entry)
+		choice.YAML, err = conf.YAML(conf.Named[json.RawMessage]{{Name: choice.Name, Value: layers}})
 	}
 	return choice, err
 }
 
 // shown lists the figures of a comparison: the objective, those required, and the usual ones.
-func (a *arena) shown() (refs []metrics.Ref) {
-	all := []metrics.Ref{successRate, {Metric: metrics.Lookup("ok_p99")}, tailLatency, amplification}
-	all = append(all, mapped(a.requirements, func(r requirement) metrics.Ref { return r.Ref })...)
-	if a.counts {
-		all = slices.Insert(all, 1, a.objective)
+func (g *goal) shown() []metrics.Ref {
+	all := []metrics.Ref{successRate, {Metric: metrics.Lookup(metrics.OKP99)}, tailLatency, amplification}
+	all = append(all, slicex.Map(g.requirements, func(r requirement) metrics.Ref { return r.Ref })...)
+	if g.hasObjective {
+		all = slices.Insert(all, 1, g.objective)
 	}
-	for _, ref := range all {
-		if !slices.Contains(refs, ref) {
-			refs = append(refs, ref)
-		}
-	}
-	return refs
+	return slicex.Unique(all)
 }
 
-func (a *arena) compare(baseline, tuned series, rivals conf.Named[*metrics.Summary]) Comparison {
-	comparison := Comparison{Scenario: a.Name, Runs: len(tuned.runs)}
-	comparison.Figures = mapped(a.shown(), func(ref metrics.Ref) Figure {
-		return Figure{Metric: ref.String(), Unit: ref.Metric.Unit, Baseline: baseline.estimate(ref), Tuned: tuned.estimate(ref)}
+func (g *goal) compare(baseline, tuned pooledRuns, rivals conf.Named[*metrics.Summary]) report.Comparison {
+	comparison := report.Comparison{Scenario: g.Name, Runs: len(tuned.runs)}
+	comparison.Figures = slicex.Map(g.shown(), func(ref metrics.Ref) report.Figure {
+		return report.Figure{Metric: nameOf(ref), Unit: ref.Metric.Unit, Baseline: baseline.estimate(ref), Tuned: tuned.estimate(ref)}
 	})
-	comparison.Requirements = mapped(a.requirements, func(r requirement) Check {
+	comparison.Requirements = slicex.Map(g.requirements, func(r requirement) report.Check {
 		own := r.judge(tuned.pooled, rivals)
-		return Check{
-			Text: r.Text, Metric: r.Ref.String(), Passed: own.Passed, Value: own.Value, Bound: own.Bound, Reason: own.Reason, Implied: r.implied,
+		return report.Check{
+			Text: r.Text, Metric: nameOf(r.Ref), Passed: own.Passed, Value: own.Value, Bound: own.Bound, Reason: own.Reason, Implied: r.implied,
 			BaselinePassed: baseline.pooled != nil && r.judge(baseline.pooled, rivals).Passed,
 		}
 	})
 	return comparison
 }
 
-// rematch returns the scenario with the baseline and the choice for its policies, and the requirements for its expectations.
-func (t *tuner) rematch(a *arena, choice *Choice, runs int) *scenarios.Scenario {
-	scenario := *a.Scenario
-	scenario.Seed, scenario.Runs, scenario.Tune, scenario.Expect, scenario.Claims = t.fresh.firstSeed(a), runs, nil, nil, nil
+// proofScenario returns the scenario with the baseline and the choice for its policies, and the requirements for its expectations.
+func (t *tuner) proofScenario(g *goal, choice *report.Choice, runs int) *scenarios.Scenario {
+	scenario := *g.Scenario
+	scenario.Seed, scenario.Runs, scenario.Tune, scenario.Expect, scenario.Claims = g.Seed+freshOffset, runs, nil, nil, nil
 	scenario.Policies = conf.Named[policies.Policy]{{Name: t.name, Value: t.baseline}, {Name: choice.Name, Value: choice.Layers}}
-	for _, rival := range a.rivals {
+	for _, rival := range g.rivals {
 		if scenario.Policies.Index(rival.Name) < 0 {
 			scenario.Policies = append(scenario.Policies, rival)
 		}
 	}
-	for _, r := range a.requirements {
+	for _, r := range g.requirements {
 		if !r.implied {
 			scenario.Claims = append(scenario.Claims, spec.Claim{Policy: choice.Name, Expectation: r.Expectation})
 		}
@@ -174,10 +160,10 @@ func (t *tuner) rematch(a *arena, choice *Choice, runs int) *scenarios.Scenario 
 }
 
 // describe puts the fresh runs in the form that "drover report" and "drover diff" read.
-func (t *tuner) describe(a *arena, choice *Choice, baseline, tuned series) (reports.Scenario, error) {
-	scenario := t.rematch(a, choice, len(tuned.runs))
+func (t *tuner) describe(g *goal, choice *report.Choice, baseline, tuned pooledRuns) (reports.Scenario, error) {
+	scenario := t.proofScenario(g, choice, len(tuned.runs))
 	described, err := runner.Describe(scenario, reports.Sim)
-	for i, s := range []series{baseline, tuned} {
+	for i, s := range []pooledRuns{baseline, tuned} {
 		runs := make([]reports.Run, len(s.runs))
 		for index, summary := range s.runs {
 			runs[index] = reports.Run{Index: index, Seed: runner.SeedOf(scenario.Seed, index), Whole: summary}
@@ -189,52 +175,4 @@ func (t *tuner) describe(a *arena, choice *Choice, baseline, tuned series) (repo
 	described.Command = t.options.Command
 	described.Expectations = runner.Judge(&described, scenario.Claims, false)
 	return described, err
-}
-
-// confirm runs the baseline and the winner live, once each in each scenario.
-func (t *tuner) confirm(ctx context.Context, result *Result) error {
-	selection := &scenarios.Selection{}
-	for i, a := range t.arenas {
-		scenario := t.rematch(a, result.Winner, 1)
-		if result.Scenarios[i].Policy(t.name) == nil {
-			scenario.Policies = scenario.Policies[1:] // a baseline that runs away must not do so live
-		}
-		// The recorder counts what the claims name, and the objective is shown too.
-		scenario.Claims = append(scenario.Claims, spec.Claim{Policy: result.Winner.Name, Expectation: metrics.Expectation{Ref: a.objective}})
-		selection.Scenarios = append(selection.Scenarios, scenario)
-	}
-	live, err := runner.Run(ctx, selection, runner.Options{Engine: scenarios.Live, Progress: t.options.Progress})
-	if err != nil {
-		return fmt.Errorf("--confirm: %w", err)
-	}
-	result.Skipped = append(result.Skipped, live.Skipped...)
-	for _, ran := range live.Scenarios {
-		ran.Expectations, ran.Command = ran.Expectations[:len(ran.Expectations)-1], t.options.Command
-		i := slices.IndexFunc(result.Scenarios, func(s reports.Scenario) bool { return s.Name == ran.Name })
-		result.Scenarios = slices.Insert(result.Scenarios, i, ran)
-		if !ran.Valid || ran.Partial {
-			continue
-		}
-		a := t.arenas[slices.IndexFunc(t.arenas, func(a *arena) bool { return a.Name == ran.Name })]
-		summaries := mapped(ran.Policies, func(p reports.Policy) conf.Entry[*metrics.Summary] {
-			return conf.Entry[*metrics.Summary]{Name: p.Name, Value: &p.Summary}
-		})
-		of := func(name string) series {
-			if p := ran.Policy(name); p != nil {
-				return series{[]*metrics.Summary{&p.Summary}, &p.Summary}
-			}
-			return series{}
-		}
-		comparison := a.compare(of(t.name), of(result.Winner.Name), summaries)
-		comparison.Engine, comparison.Seed = reports.Live, ran.Seed
-		// The floor under the success rate is about a mean, of which one run says little.
-		comparison.Requirements = filtered(comparison.Requirements, func(check Check) bool { return !check.Implied })
-		for j := range comparison.Requirements {
-			if check := &comparison.Requirements[j]; !check.Passed {
-				check.MissedRuns = 1
-			}
-		}
-		result.Comparisons = append(result.Comparisons, comparison)
-	}
-	return nil
 }

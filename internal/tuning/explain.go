@@ -9,29 +9,32 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/reports/metrics"
 )
 
 const (
 	longestFront = 6
 	heatMapSide  = 7
-	edgeLaps     = 32
+	edgeSeeds    = 32
 	// mostDrawn bounds the search's candidates in a chart, and those that the front is chosen from.
 	mostDrawn = 1000
 )
 
 // explain adds how much each setting matters, the front and the heat map, all from the fresh seeds.
-func (t *tuner) explain(ctx context.Context, best lattice.Point, result *Result, advance func(float64)) {
+func (t *tuner) explain(ctx context.Context, best optimizer.Point, result *report.Result) {
+	advance := func(done float64) { t.advance(comparedAt + done*(1-comparedAt)) }
 	if t.options.Grid {
 		t.explainGrid(best, result)
 		return
 	}
 	steps, axes := float64(len(t.space)+2), t.widestAxes()
 	if result.Winner != nil {
-		var all []Sensitivity
+		all, weights := make([]report.Sensitivity, len(t.space)), make([]float64, len(t.space))
 		for axis := range t.space {
-			all = append(all, t.sensitivity(ctx, best, axis))
+			all[axis], weights[axis] = t.sensitivity(ctx, best, axis)
 			advance(float64(axis+1) / steps)
 		}
 		if ctx.Err() != nil {
@@ -39,19 +42,19 @@ func (t *tuner) explain(ctx context.Context, best lattice.Point, result *Result,
 		}
 		result.Sensitivity = all
 		for axis, s := range all {
-			if t.fresh.ladders[axis].isFineAt(best[axis]) && s.Passing[0] == s.Passing[1] {
+			if t.fresh.parameters[axis].isFineAt(best[axis]) && s.Passing[0] == s.Passing[1] {
 				result.Notes = append(result.Notes, "Warning: the values on both sides of "+s.Path+" "+s.Passing[0]+" fail, so it may fit this scenario alone.")
 			}
 		}
-		// A few choices make a poor axis, however much they matter.
+		// The heat map takes the settings that matter most, but prefers those with enough values to fill a side.
 		slices.SortStableFunc(axes, func(a, b int) int {
-			return cmp.Or(cmp.Compare(min(t.space[b].Size, heatMapSide), min(t.space[a].Size, heatMapSide)), cmp.Compare(all[b].weight, all[a].weight))
+			return cmp.Or(cmp.Compare(min(t.space[b].Size, heatMapSide), min(t.space[a].Size, heatMapSide)), cmp.Compare(weights[b], weights[a]))
 		})
 	}
 	front := t.front(ctx, best, result)
 	advance((steps - 1) / steps)
-	heatMap := t.heatMap(best, axes, heatMapSide, func(points []lattice.Point) []Candidate {
-		cells, _ := t.fresh.measure(ctx, points, t.effort.cell)
+	heatMap := t.heatMap(best, axes, heatMapSide, func(points []optimizer.Point) []report.Candidate {
+		cells, _ := t.fresh.measure(ctx, points, t.seeds.cell)
 		return cells
 	})
 	if ctx.Err() == nil {
@@ -59,62 +62,69 @@ func (t *tuner) explain(ctx context.Context, best lattice.Point, result *Result,
 	}
 }
 
-func (t *tuner) widestAxes() []int {
-	axes := make([]int, len(t.space))
-	for i := range axes {
-		axes[i] = i
+func indexesBelow(n int) []int {
+	indexes := make([]int, n)
+	for i := range indexes {
+		indexes[i] = i
 	}
+	return indexes
+}
+
+// widestAxes lists the axes by their number of values, most first.
+func (t *tuner) widestAxes() []int {
+	axes := indexesBelow(len(t.space))
 	slices.SortStableFunc(axes, func(a, b int) int { return cmp.Compare(t.space[b].Size, t.space[a].Size) })
 	return axes
 }
 
-func (t *tuner) sensitivity(ctx context.Context, best lattice.Point, axis int) Sensitivity {
-	l, laps := &t.fresh.ladders[axis], min(t.effort.probe, t.effort.proof)
-	s := Sensitivity{Path: l.path, Ordered: l.numbers != nil, Runs: laps, Failing: Settings{}}
-	meanObjective := func(of *trial) float64 { return stat.Mean(t.fresh.objectives(of, min(laps, len(of.laps))), nil) }
+// sensitivity varies one setting of the best point. The weight is higher for a setting that matters more.
+func (t *tuner) sensitivity(ctx context.Context, best optimizer.Point, axis int) (s report.Sensitivity, weight float64) {
+	param, n := &t.fresh.parameters[axis], min(t.seeds.probe, t.seeds.proof)
+	s = report.Sensitivity{Path: param.path, Ordered: param.numbers != nil, Runs: n, Failing: report.Settings{}}
+	meanObjective := func(of *trial) float64 { return stat.Mean(t.fresh.objectives(of, min(n, of.Seeds())), nil) }
 	own := meanObjective(t.fresh.trial(best))
 	probe := func(index int) *trial { return t.fresh.trial(best.With(axis, index)) }
-	passes := func(index, laps int) bool { return index == best[axis] || t.passes(ctx, t.fresh, probe(index), laps) }
-	// An edge is where a rare miss is likely, so the last value before one gets more seeds, and the search's too.
+	passes := func(index, n int) bool { return index == best[axis] || t.passes(ctx, t.fresh, probe(index), n) }
+	// Rare misses are likeliest at the end of the passing range, so that value gets more seeds, from both series.
 	surelyPasses := func(index int) bool {
-		more := max(laps, min(edgeLaps, t.effort.proof))
+		more := max(n, min(edgeSeeds, t.seeds.proof))
 		return index == best[axis] || passes(index, more) && t.passes(ctx, t.search, t.search.trial(best.With(axis, index)), more)
 	}
 	edge := func(direction, most int) int {
-		steps := lastPassing(most, func(step int) bool { return passes(best[axis]+direction*step, laps) })
+		steps := lastPassing(most, func(step int) bool { return passes(best[axis]+direction*step, n) })
 		for steps < most && !surelyPasses(best[axis]+direction*steps) {
 			steps--
 		}
 		return best[axis] + direction*steps
 	}
-	// note takes in the objective of a value that passes, if that value was tried.
+	// note records the change in the objective at a passing value, if that value was run.
 	note := func(index int) {
-		if of := t.fresh.trials[keyOf(best.With(axis, index))]; of != nil && len(of.laps) >= laps {
+		if of := t.fresh.trials[keyOf(best.With(axis, index))]; of != nil && of.Seeds() >= n {
 			change := metrics.Value(meanObjective(of) - own)
 			s.Least, s.Most = min(s.Least, change), max(s.Most, change)
 		}
 	}
 	fails := func(index int) {
-		if index >= 0 && index < len(l.values) {
+		if index >= 0 && index < len(param.values) {
 			failed := probe(index)
-			if t.standing(failed).tier <= thin {
+			if t.grade(failed).tier <= marginal {
 				failed = t.search.trial(failed.point)
 			}
-			s.Failing = append(s.Failing, conf.Entry[string]{Name: l.values[index], Value: t.fresh.worstMiss(failed, t.standard)})
+			s.Failing = append(s.Failing, conf.Entry[string]{Name: param.values[index], Value: t.fresh.worstMiss(failed, t.criterion)})
 		}
 	}
 	var passing int
 	if s.Ordered {
-		low, high := edge(-1, best[axis]), edge(1, len(l.values)-1-best[axis])
+		low, high := edge(-1, best[axis]), edge(1, len(param.values)-1-best[axis])
 		for index := low; index <= high; index++ {
 			note(index)
 		}
-		s.Passing, passing = []string{l.values[low], l.values[high]}, high-low+1
+		s.Passing, passing = []string{param.values[low], param.values[high]}, high-low+1
 		fails(low - 1)
 		fails(high + 1)
 	} else {
-		for index, value := range l.values {
-			if passes(index, laps) {
+		for index, value := range param.values {
+			if passes(index, n) {
 				note(index)
 				s.Passing, passing = append(s.Passing, value), passing+1
 			} else {
@@ -124,16 +134,16 @@ func (t *tuner) sensitivity(ctx context.Context, best lattice.Point, axis int) S
 	}
 	// A setting matters if much of its range fails, or if it moves the objective.
 	swing := float64(s.Most-s.Least) / max(math.Abs(own), 1e-9)
-	s.weight = 1 - float64(passing)/float64(len(l.values)) + swing
+	weight = 1 - float64(passing)/float64(len(param.values)) + swing
 	switch {
-	case s.weight >= 0.5:
+	case weight >= 0.5:
 		s.Matters = "much"
-	case s.weight >= 0.05:
+	case weight >= 0.05:
 		s.Matters = "some"
 	default:
 		s.Matters = "little"
 	}
-	return s
+	return s, weight
 }
 
 // lastPassing returns how many steps, up to most, pass before the first that is found to fail. It doubles, then bisects.
@@ -153,107 +163,21 @@ func lastPassing(most int, passes func(step int) bool) int {
 	return good
 }
 
-// beats reports whether a is at least as good as b in all three figures.
-func (a tradeOff) beats(b tradeOff) bool { return a[0] <= b[0] && a[1] <= b[1] && a[2] <= b[2] }
-
-func (a tradeOff) known() bool { return !math.IsNaN(a[0] + a[1] + a[2]) }
-
-// unbeaten returns the items that no other beats, the most successful first. Of equals it keeps the first.
-func unbeaten[Item any](items []Item, figures func(Item) tradeOff) (front []Item) {
-	items = filtered(items, func(item Item) bool { return figures(item).known() })
-	slices.SortStableFunc(items, func(a, b Item) int {
-		x, y := figures(a), figures(b)
-		return slices.Compare(x[:], y[:])
-	})
-	for _, item := range items {
-		if !slices.ContainsFunc(front, func(kept Item) bool { return figures(kept).beats(figures(item)) }) {
-			front = append(front, item)
-		}
-	}
-	return front
-}
-
-// spaced returns at most n items, evenly spaced, with the first and the last.
-func spaced[Item any](items []Item, n int) []Item {
-	if len(items) <= n {
-		return slices.Clone(items)
-	}
-	picked := make([]Item, n)
-	for i := range picked {
-		picked[i] = items[i*(len(items)-1)/(n-1)]
-	}
-	return picked
-}
-
-// outline returns some n items of the front, evenly spaced. Spacing alone would miss
-// the one that users look for: the least load at which success is still the highest.
-func outline[Item any](items []Item, figures func(Item) tradeOff, n int) []Item {
-	front := unbeaten(items, figures)
-	if len(front) == 0 {
-		return nil
-	}
-	const failures, amplification = 0, 2
-	surest := filtered(front, func(item Item) bool { return figures(item)[failures] == figures(front[0])[failures] })
-	lightest := slices.MinFunc(surest, func(a, b Item) int { return cmp.Compare(figures(a)[amplification], figures(b)[amplification]) })
-	return unbeaten(append(slices.Clone(spaced(front, n)), lightest), figures)
-}
-
-// front measures again some of the candidates that led in the search, since luck helped them there.
-func (t *tuner) front(ctx context.Context, best lattice.Point, result *Result) []Candidate {
-	tried := spaced(filtered(t.search.order, func(next *trial) bool { return next.broken == nil && len(next.laps) > 0 }), mostDrawn)
-	figures := map[*trial]tradeOff{}
-	for _, next := range tried {
-		figures[next] = next.meanTradeOff()
-		result.tried = append(result.tried, figures[next])
-	}
-	points := []lattice.Point{best}
-	for _, next := range outline(tried, func(next *trial) tradeOff { return figures[next] }, 2*longestFront) {
-		points = append(points, next.point)
-	}
-	candidates, _ := t.fresh.measure(ctx, points, max(2, t.effort.probe/2))
-	if len(candidates) > 0 {
-		candidates[0].Chosen = true
-	}
-	return frontOf(candidates)
-}
-
-func frontOf(candidates []Candidate) []Candidate {
-	front := unbeaten(candidates, Candidate.tradeOff)
-	few := outline(front, Candidate.tradeOff, longestFront)
-	isChosen := func(c Candidate) bool { return c.Chosen }
-	if i := slices.IndexFunc(front, isChosen); i >= 0 && !slices.ContainsFunc(few, isChosen) {
-		return unbeaten(append(few, front[i]), Candidate.tradeOff)
-	}
-	return few
-}
-
-func (c Candidate) tradeOff() tradeOff {
-	if slices.Contains(c.LowerBounds, metrics.P99) {
-		return tradeOff{math.NaN()}
-	}
-	value := func(ref metrics.Ref) float64 { return float64(c.Metrics.Get(metrics.Name(ref.String()))) }
-	return tradeOff{1 - value(successRate), value(tailLatency), value(amplification)}
-}
-
 // heatMap spans the first two axes, with at most side values of each, the choice's own among them.
-func (t *tuner) heatMap(best lattice.Point, axes []int, side int, measure func([]lattice.Point) []Candidate) *HeatMap {
+func (t *tuner) heatMap(best optimizer.Point, axes []int, side int, measure func([]optimizer.Point) []report.Candidate) *report.HeatMap {
 	across := func(axis int) []int {
-		indexes := make([]int, t.space[axis].Size)
-		for i := range indexes {
-			indexes[i] = i
-		}
-		indexes = spaced(indexes, side)
+		indexes := spaced(indexesBelow(t.space[axis].Size), side)
 		nearest := slices.MinFunc(indexes, func(a, b int) int { return cmp.Compare((a-best[axis])*(a-best[axis]), (b-best[axis])*(b-best[axis])) })
 		indexes[slices.Index(indexes, nearest)] = best[axis]
 		return indexes
 	}
-	heatMap, rows := &HeatMap{Column: t.fresh.ladders[axes[0]].path}, []lattice.Point{best}
+	heatMap, rows := &report.HeatMap{Column: t.fresh.parameters[axes[0]].path}, []optimizer.Point{best}
 	if len(axes) > 1 {
-		heatMap.Row = t.fresh.ladders[axes[1]].path
-		rows = mapped(across(axes[1]), func(index int) lattice.Point { return best.With(axes[1], index) })
+		heatMap.Row = t.fresh.parameters[axes[1]].path
+		rows = slicex.Map(across(axes[1]), func(index int) optimizer.Point { return best.With(axes[1], index) })
 	}
 	for _, row := range rows {
-		points := mapped(across(axes[0]), func(index int) lattice.Point { return row.With(axes[0], index) })
+		points := slicex.Map(across(axes[0]), func(index int) optimizer.Point { return row.With(axes[0], index) })
 		cells := measure(points)
 		for i := range cells {
 			cells[i].Chosen = slices.Equal(points[i], best)

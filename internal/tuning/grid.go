@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/slicex"
-	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -17,84 +18,85 @@ const (
 )
 
 // sweep measures every cell on the scenarios' own seeds, so that each is what "drover run" would give.
-func (t *tuner) sweep(ctx context.Context, result *Result) {
-	laps := cmp.Or(t.options.Runs, gridRuns)
-	for points := range slices.Chunk(slices.Collect(t.space.All()), max(1, runsAtOnce/(laps*len(t.arenas)))) {
-		cells, trials := t.search.measure(ctx, points, laps)
+func (t *tuner) sweep(ctx context.Context, result *report.Result) {
+	n := cmp.Or(t.options.Runs, gridRuns)
+	for points := range slices.Chunk(slices.Collect(t.space.All()), max(1, runsAtOnce/(n*len(t.goals)))) {
+		cells, trials := t.search.measure(ctx, points, n)
 		result.Grid = append(result.Grid, cells...)
 		for _, done := range trials {
-			t.search.trials[keyOf(done.point)], t.search.order = done, append(t.search.order, done)
+			t.search.remember(done)
 		}
-		if t.advance(float64(len(result.Grid)) / t.space.Size()); len(cells) < len(points) {
+		t.advance(float64(len(result.Grid)) / t.space.Size())
+		if len(cells) < len(points) {
 			return
 		}
 	}
 }
 
-func (t *tuner) explainGrid(best lattice.Point, result *Result) {
-	cells := map[string]Candidate{}
+func (t *tuner) explainGrid(best optimizer.Point, result *report.Result) {
+	cells := map[string]report.Candidate{}
 	for i := range result.Grid {
 		point := t.search.order[i].point
 		result.Grid[i].Chosen = slices.Equal(point, best)
-		cells[keyOf(point)], result.tried = result.Grid[i], append(result.tried, result.Grid[i].tradeOff())
+		cells[keyOf(point)], result.Tried = result.Grid[i], append(result.Tried, result.Grid[i].TradeOff())
 	}
-	result.Front, result.tried = frontOf(result.Grid), spaced(result.tried, mostDrawn)
+	result.Front, result.Tried = frontOf(result.Grid), spaced(result.Tried, mostDrawn)
 	if len(result.Grid) == int(t.space.Size()) {
-		result.HeatMap = t.heatMap(best, t.widestAxes(), widestGridInAMap, func(points []lattice.Point) []Candidate {
-			return mapped(points, func(point lattice.Point) Candidate { return cells[keyOf(point)] })
+		result.HeatMap = t.heatMap(best, t.widestAxes(), widestGridInAMap, func(points []optimizer.Point) []report.Candidate {
+			return slicex.Map(points, func(point optimizer.Point) report.Candidate { return cells[keyOf(point)] })
 		})
 	}
 }
 
-// measure pools so many laps of each point. If ctx ends first, it returns those before the first that is incomplete.
-func (c *course) measure(ctx context.Context, points []lattice.Point, laps int) (candidates []Candidate, trials []*trial) {
-	trials = mapped(points, c.newTrial)
+// measure pools n seeds of each point. If ctx ends first, it returns the points before the first incomplete one.
+func (e *evaluator) measure(ctx context.Context, points []optimizer.Point, n int) (candidates []report.Candidate, trials []*trial) {
+	trials = slicex.Map(points, e.newTrial)
 	for _, t := range trials {
-		t.keep = true
+		t.Detailed = true
 	}
-	c.runTo(ctx, laps, trials...)
+	e.runTo(ctx, n, trials...)
 	for _, t := range trials {
-		if t.broken == nil && len(t.laps) < laps {
+		if t.Err == nil && t.Seeds() < n {
 			break
 		}
-		candidates, t.keep = append(candidates, c.candidate(t)), false
-		for _, lap := range t.laps {
-			for i := range lap {
-				lap[i].whole = nil
+		candidates, t.Detailed = append(candidates, e.candidate(t)), false
+		for _, samples := range t.Samples {
+			for i := range samples {
+				samples[i].whole = nil
 			}
 		}
 	}
 	return candidates, trials[:len(candidates)]
 }
 
-func (c *course) candidate(t *trial) Candidate {
-	candidate := Candidate{Settings: c.settingsAt(t.point), Metrics: metrics.Values{}}
-	if t.broken != nil {
-		candidate.Misses = c.worstMiss(t, standard{})
+func (e *evaluator) candidate(t *trial) report.Candidate {
+	candidate := report.Candidate{Settings: e.settingsAt(t.point), Metrics: metrics.Values{}}
+	if t.Err != nil {
+		candidate.Misses = e.worstMiss(t, criterion{})
 		return candidate
 	}
-	pooled, shownIn := make([]*metrics.Summary, len(c.arenas)), map[string]metrics.Value{}
-	for scenario, a := range c.arenas {
-		pooled[scenario] = t.series(scenario).pooled
+	pooled, shownIn := make([]*metrics.Summary, len(e.goals)), metrics.Values{}
+	for scenario, g := range e.goals {
+		pooled[scenario] = t.pool(scenario).pooled
 		candidate.Unfinished = candidate.Unfinished || pooled[scenario].Get(metrics.Unfinished.Ref()) > 0
-		for _, ref := range a.shown() {
-			candidate.Metrics[metrics.Name(ref.String())] += pooled[scenario].Get(ref)
-			shownIn[ref.String()]++
+		for _, ref := range g.shown() {
+			candidate.Metrics[nameOf(ref)] += pooled[scenario].Get(ref)
+			shownIn[nameOf(ref)]++
 			if pooled[scenario].Figure(ref).IsLowerBound() {
-				candidate.LowerBounds = slicex.Unique(append(candidate.LowerBounds, metrics.Name(ref.String())))
+				candidate.LowerBounds = slicex.Unique(append(candidate.LowerBounds, nameOf(ref)))
 			}
 		}
-		rivals := c.pooledRivals(scenario, len(t.laps))
-		for _, r := range a.requirements {
+		rivals := e.pooledRivals(scenario, t.Seeds())
+		for _, r := range g.requirements {
 			if candidate.Misses == "" && !r.judge(pooled[scenario], rivals).Passed {
-				candidate.Misses = c.where(r, a)
+				candidate.Misses = e.where(r, g)
 			}
 		}
 	}
 	for name, scenarios := range shownIn {
-		candidate.Metrics[metrics.Name(name)] /= scenarios
+		candidate.Metrics[name] /= scenarios
 	}
-	candidate.Metrics[metrics.Name(c.arenas[0].objective.String())] = metrics.Value(c.objectiveOf(func(i int) metrics.Value { return pooled[i].Get(c.arenas[i].objective) }))
-	candidate.Runs, candidate.MissedRuns = len(t.laps), len(filtered(t.laps, c.missed))
+	candidate.Metrics[nameOf(e.goals[0].objective)] = metrics.Value(e.objectiveOf(func(i int) metrics.Value { return pooled[i].Get(e.goals[i].objective) }))
+	candidate.Runs, candidate.MissedRuns = t.Seeds(), slicex.Count(t.Samples, e.missed)
 	return candidate
 }

@@ -1,5 +1,3 @@
-// Package tuning searches, in the simulator, for the settings of a policy that
-// meet some requirements at the least cost, and proves them on fresh seeds.
 package tuning
 
 import (
@@ -12,35 +10,18 @@ import (
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
 // Problem is a policy, the settings of it to vary, and what must hold in each scenario. Get one from [NewProblem].
 type Problem struct {
 	selection *scenarios.Selection
-	home      *scenarios.Scenario // the first that has the policy
+	source    *scenarios.Scenario // the first scenario that has the policy
 	name      string
 	baseline  policies.Policy
 	block     tunespec.Tune // the ranges and the objective that apply
-	arenas    []*arena
+	goals     []*goal
 	notes     []string
-}
-
-// arena is one scenario with what is asked of the policy there.
-type arena struct {
-	*scenarios.Scenario
-	plan         metrics.Plan
-	objective    metrics.Ref
-	counts       bool // the objective can be measured here
-	requirements []requirement
-	rivals       conf.Named[policies.Policy] // the policies that requirements compare with
-}
-
-type requirement struct {
-	metrics.Expectation
-	// implied is true of the floor under the success rate, which need only hold on average.
-	implied bool
 }
 
 // source is a tune block, or the flags that stand for one.
@@ -57,12 +38,12 @@ func (s source) locate(err error) error {
 	case s.scenario != nil:
 		return s.scenario.Locate(conf.Under(err, "tune"))
 	}
-	keys, message, _ := strings.Cut(err.Error(), ": ")
-	flag, item, _ := strings.Cut(keys, ".")
-	if n, err := strconv.Atoi(item); err == nil && flag == "require" {
-		item = strconv.Quote(s.Require[n-1])
+	keys, cause := conf.SplitProblem(err)
+	if len(keys) == 2 && keys[0] == "require" {
+		n, _ := strconv.Atoi(keys[1]) // from conf.Item
+		keys = []string{keys[0], strconv.Quote(s.Require[n-1])}
 	}
-	return fmt.Errorf("%s: %s", strings.TrimSpace("--"+flag+" "+item), message)
+	return fmt.Errorf("--%s: %w", strings.Join(keys, " "), cause)
 }
 
 // NewProblem checks what is asked. Each key that flags sets replaces that of the scenarios' tune blocks.
@@ -84,23 +65,23 @@ func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, 
 	if err := p.chooseRanges(sources); err != nil {
 		return nil, err
 	}
-	goal := p.choose(sources, "objective", func(s source) string { return s.Minimize + strings.ToUpper(s.Maximize) })
-	p.block.Minimize, p.block.Maximize = goal.Minimize, goal.Maximize
+	objective := p.choose(sources, "objective", func(s source) string { return s.Minimize + strings.ToUpper(s.Maximize) })
+	p.block.Minimize, p.block.Maximize = objective.Minimize, objective.Maximize
 	for _, scenario := range selection.Scenarios {
 		// A scenario's own requirements come before those of the others.
-		demands := slices.Insert(slices.Clone(sources), 1, source{scenario.Tune, scenario})
-		first := slices.IndexFunc(demands, func(s source) bool { return s.Tune != nil && s.Require != nil })
-		if err := p.addArena(scenario, goal, demands[max(first, 0)]); err != nil {
+		required := slices.Insert(slices.Clone(sources), 1, source{scenario.Tune, scenario})
+		first := slices.IndexFunc(required, func(s source) bool { return s.Tune != nil && s.Require != nil })
+		if err := p.addGoal(scenario, objective, required[max(first, 0)]); err != nil {
 			return nil, err
 		}
 	}
-	if !slices.ContainsFunc(p.arenas, func(a *arena) bool { return a.counts }) {
-		return nil, fmt.Errorf("%s needs a timed fault, and no scenario has one; add one, or choose another objective", p.arenas[0].objective)
+	if !slices.ContainsFunc(p.goals, func(g *goal) bool { return g.hasObjective }) {
+		return nil, fmt.Errorf("%s needs a timed fault, and no scenario has one; add one, or choose another objective", p.goals[0].objective)
 	}
 	return p, nil
 }
 
-// choose returns the first source that states something, and points out a later block that it overrules.
+// choose returns the first source for which stated is not empty. It notes each later tune block that says otherwise.
 func (p *Problem) choose(sources []source, what string, stated func(source) string) source {
 	stating := slices.DeleteFunc(slices.Clone(sources), func(s source) bool { return stated(s) == "" })
 	if len(stating) == 0 {
@@ -128,21 +109,22 @@ func (p *Problem) choosePolicy(sources []source) error {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	// A block is about the scenario's own policies, which a policies file has replaced.
 	replaced := named.scenario != nil && p.selection.Options.PoliciesFile != ""
-	if p.name = named.Policy; len(known) == 1 && (p.name == "" || replaced) {
+	p.name = named.Policy
+	if len(known) == 1 && (p.name == "" || replaced) {
 		p.name = known[0]
 	}
 	for _, scenario := range p.selection.Scenarios {
 		switch i := scenario.Policies.Index(p.name); {
 		case i < 0:
-		case p.home == nil:
-			p.home, p.name, p.baseline = scenario, scenario.Policies[i].Name, scenario.Policies[i].Value
+		case p.source == nil:
+			p.source, p.name, p.baseline = scenario, scenario.Policies[i].Name, scenario.Policies[i].Value
 		case !sameJSON(p.baseline, scenario.Policies[i].Value):
-			p.notef("%s has another policy named %s; that of %s was used throughout.", scenario.Name, p.name, p.home.Name)
+			p.notef("%s has another policy named %s; that of %s was used throughout.", scenario.Name, p.name, p.source.Name)
 		}
 	}
 	switch {
-	case p.home != nil:
-		return p.home.Locate(conf.Under(sim.Check(p.baseline), "policies", p.name))
+	case p.source != nil:
+		return p.source.Locate(conf.Under(sim.Check(p.baseline), "policies", p.name))
 	case p.name == "" || replaced:
 		return fmt.Errorf("name the policy to tune with --policy; %s", conf.Suggest("", known))
 	}
@@ -161,81 +143,16 @@ func (p *Problem) chooseRanges(sources []source) error {
 		text, _ := s.Vary.MarshalJSON() // a tree of strings
 		return strings.Trim(string(text), "{}")
 	})
-	if p.block.Vary = chosen.Vary; len(chosen.Vary) > 0 {
+	p.block.Vary = chosen.Vary
+	if len(chosen.Vary) > 0 {
 		return chosen.locate(chosen.CheckVary(p.baseline))
 	}
-	if p.block.Vary = defaultRanges(p.baseline); len(p.block.Vary) == 0 {
+	p.block.Vary = defaultRanges(p.baseline)
+	if len(p.block.Vary) == 0 {
 		return fmt.Errorf("the policy %q has no layer with usual ranges; add a retry or a breaker to it, or name a setting with --vary", p.name)
 	}
 	return nil
 }
-
-func (p *Problem) addArena(scenario *scenarios.Scenario, goal, demands source) error {
-	a, names := &arena{Scenario: scenario, plan: scenario.Plan()}, scenario.Vocabulary()
-	if err := scenario.CheckPolicy(p.baseline); err != nil {
-		return fmt.Errorf("the policy %q does not fit %s: %w", p.name, scenario.Name, err)
-	}
-	names.Policies = append([]string{p.name}, names.Policies...)
-	var err error
-	if a.objective, err = goal.ParseObjective(names); err != nil {
-		return p.inScenario(scenario, goal.locate(err))
-	}
-	switch a.objective.Metric.Name {
-	case "time_to_open", "time_to_close":
-		a.counts = len(a.plan.Outages) > 0
-	case "recovery", "latency_recovery":
-		a.counts = a.plan.Disturbed != nil
-	default:
-		a.counts = true
-	}
-	expectations, err := demands.ParseRequirements(names)
-	if err != nil {
-		return p.inScenario(scenario, demands.locate(err))
-	}
-	a.plan.Wanted = []metrics.Ref{a.objective}
-	for _, expectation := range expectations {
-		a.requirements = append(a.requirements, requirement{Expectation: expectation})
-		a.plan.Wanted = append(a.plan.Wanted, expectation.Refs()...)
-	}
-	if !slices.ContainsFunc(a.plan.Wanted, isAboutSuccess) {
-		a.requirements = append(a.requirements, successFloor(p.name))
-	}
-	for _, r := range a.requirements {
-		if r.Rival == p.name && a.rivals.Index(r.Rival) < 0 {
-			a.rivals = append(a.rivals, conf.Entry[policies.Policy]{Name: r.Rival, Value: p.baseline})
-		} else if r.Rival != "" && a.rivals.Index(r.Rival) < 0 {
-			a.rivals = append(a.rivals, scenario.Policies[scenario.Policies.Index(r.Rival)])
-		}
-	}
-	p.arenas = append(p.arenas, a)
-	return nil
-}
-
-func (p *Problem) inScenario(scenario *scenarios.Scenario, err error) error {
-	if len(p.selection.Scenarios) > 1 {
-		return fmt.Errorf("%w (in %s)", err, scenario.Name)
-	}
-	return err
-}
-
-func isAboutSuccess(ref metrics.Ref) bool {
-	return slices.Contains([]metrics.Name{metrics.SuccessRate, metrics.Succeeded, metrics.Failed}, ref.Metric.Name)
-}
-
-// successFloor stands in when nothing else is asked of success, since failing every call at once would win on latency and load.
-func successFloor(baseline string) requirement {
-	return requirement{implied: true, Expectation: metrics.Expectation{
-		Text: "success_rate >= 0.99 * " + baseline + ".success_rate",
-		Ref:  successRate, Operator: metrics.AtLeast, Bound: 0.99, Rival: baseline, RivalRef: successRate,
-	}}
-}
-
-// The three figures of the trade-off front.
-var (
-	successRate   = metrics.Ref{Metric: metrics.Lookup("success_rate")}
-	tailLatency   = metrics.Ref{Metric: metrics.Lookup("p99")}
-	amplification = metrics.Ref{Metric: metrics.Lookup("amplification")}
-)
 
 // tunedName is the winner's name as a policy.
 func (p *Problem) tunedName() string { return p.name + "-tuned" }

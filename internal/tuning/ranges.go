@@ -1,10 +1,10 @@
 package tuning
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/policies"
 )
@@ -34,12 +34,9 @@ var usualRanges = map[string][]usualRange{
 }
 
 func defaultRanges(policy policies.Policy) (vary tunespec.Vary) {
-	seen := map[string]int{}
+	names := layerpath.Names{}
 	for _, layer := range policy.Expand() {
-		prefix := layer.Kind()
-		if seen[layer.Kind()]++; seen[layer.Kind()] > 1 {
-			prefix += fmt.Sprint(".", seen[layer.Kind()])
-		}
+		prefix := names.Next(layer.Kind())
 		for _, usual := range usualRanges[layer.Kind()] {
 			path := prefix + "." + usual.key
 			if present, _ := policy.Get(path); present != "" && len(vary) < tunespec.MaxVaried {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
@@ -28,7 +29,7 @@ func sameJSON[Value any](a, b Value) bool {
 }
 
 // layersJSON writes the layers without the keys that keep their defaults and were not varied.
-func (c *Choice) layersJSON() (json.RawMessage, error) {
+func layersJSON(c *report.Choice) (json.RawMessage, error) {
 	varied := strings.Split(conf.Fold(strings.Join(c.Settings.Names(), ".")), ".")
 	layers := make([]conf.Named[conf.Named[json.RawMessage]], len(c.Layers))
 	for i, layer := range c.Layers {
@@ -55,25 +56,19 @@ func keysOf(layer policies.Layer) (keys conf.Named[json.RawMessage], err error) 
 	return keys, err
 }
 
-// entry is the choice as an entry of a scenario's policies.
-func (c *Choice) entry() (conf.Named[json.RawMessage], error) {
-	layers, err := c.layersJSON()
-	return conf.Named[json.RawMessage]{{Name: c.Name, Value: layers}}, err
-}
-
-// Home is the scenario that [Problem.Save] writes: the first that has the policy.
-func (p *Problem) Home() *scenarios.Scenario { return p.home }
+// SourceFile is the file whose text [Problem.Save] writes. It is "" for a built-in scenario.
+func (p *Problem) SourceFile() string { return p.source.File }
 
 // CheckSave finds, before any search, what would stop [Problem.Save].
 func (p *Problem) CheckSave(path string) error {
-	if _, err := p.withChoice(path, &Choice{Name: p.tunedName(), Layers: p.baseline.Expand()}); err != nil {
+	if _, err := p.withChoice(path, &report.Choice{Name: p.tunedName(), Layers: p.baseline.Expand()}); err != nil {
 		return err
 	}
 	return wholefile.Check(path)
 }
 
 // Save writes the scenario's own text with the choice added to its policies, or put in place of one of the same name.
-func (p *Problem) Save(path string, choice *Choice) error {
+func (p *Problem) Save(path string, choice *report.Choice) error {
 	text, err := p.withChoice(path, choice)
 	if err != nil {
 		return err
@@ -85,10 +80,10 @@ func (p *Problem) Save(path string, choice *Choice) error {
 }
 
 // withChoice reads the file anew, so that edits made during a search are kept.
-func (p *Problem) withChoice(path string, choice *Choice) ([]byte, error) {
-	source := cmp.Or(p.home.File, p.home.Name)
+func (p *Problem) withChoice(path string, choice *report.Choice) ([]byte, error) {
+	source := cmp.Or(p.source.File, p.source.Name)
 	before, _ := scenarios.BuiltinText(source)
-	if p.home.File != "" {
+	if p.source.File != "" {
 		if info, err := os.Stat(source); err == nil && !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s cannot be read a second time; tune a regular file", source)
 		}
@@ -100,11 +95,12 @@ func (p *Problem) withChoice(path string, choice *Choice) ([]byte, error) {
 	if strings.EqualFold(filepath.Ext(path), ".json") && !conf.IsJSON(before) {
 		return nil, fmt.Errorf("%s is YAML, and is saved as it is written; end the name of %s in .yaml", source, path)
 	}
-	layers, err := choice.layersJSON()
+	layers, err := layersJSON(choice)
 	if err != nil {
 		return nil, err
 	}
-	if before, err = relocate(before, source, path); err != nil {
+	before, err = relocate(before, source, path)
+	if err != nil {
 		return nil, err
 	}
 	after, err := splice.Put(before, []string{"policies", choice.Name}, layers)
@@ -118,7 +114,7 @@ func (p *Problem) withChoice(path string, choice *Choice) ([]byte, error) {
 }
 
 // verify reads the new text back. It must hold the choice, and all else as before.
-func verify(source string, before, after []byte, choice *Choice) error {
+func verify(source string, before, after []byte, choice *report.Choice) error {
 	older, err := conf.Parse(source, before)
 	newer, newerErr := conf.Parse(source, after)
 	if err = cmp.Or(err, newerErr); err != nil {

@@ -1,14 +1,36 @@
+// Package tuning searches, in the simulator, for the settings of a policy that meet some
+// requirements at the least cost, and proves them on fresh seeds.
+//
+// A [Problem] has a goal for each scenario and a parameter for each varied setting. A trial is one
+// value of each parameter, with its runs. Trials are ordered by their grade: first by how surely
+// they meet the requirements, and then by the objective. [Problem.Run] has five phases.
+//
+//  1. Search (search.go, or grid.go for --grid). The optimizer proposes points. Each gets one seed, and
+//     only those that could beat the leader get more. If none meets the requirements in every run,
+//     the criterion is relaxed to meeting them on average.
+//  2. Choose (choose.go). The best trial is passed over if the values beside it fail, moved to rounder
+//     values if they cost little, and run on fresh seeds. If it fails there, the next best is tried.
+//  3. Compare (compare.go). The choice and the baseline are measured on the fresh seeds. The search's
+//     own figures are never reported as the winner's, since it favours candidates that were lucky.
+//  4. Explain (explain.go, front.go) measures the settings around the choice.
+//  5. Confirm (confirm.go) runs the baseline and the winner live, if that was asked for.
 package tuning
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
-	"github.com/drover/drover/internal/draw"
-	"github.com/drover/drover/internal/tuning/lattice"
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/simruns"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
+	"github.com/drover/drover/internal/version"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
 
@@ -25,120 +47,115 @@ type Options struct {
 	Trials int
 	// Time bounds the search. The proof on fresh seeds follows it.
 	Time time.Duration
-	// Runs is how many seeds stand behind the winner's figures, and behind each cell of a grid.
+	// Runs is the number of seeds for the winner's figures, and for each cell of a grid.
 	Runs int
 	// Grid tries every combination of the values in place of a search.
 	Grid bool
 	// Confirm runs the baseline and the winner live at the end.
 	Confirm bool
-	// Brief leaves out how much each setting matters, the front and the heat map.
-	Brief bool
-	// Strategy is [lattice.Search] if nil.
-	Strategy lattice.Strategy
+	// Strategy is [optimizer.Search] if nil.
+	Strategy optimizer.Strategy
 	// Command repeats the search. It is saved with the result.
 	Command string
 	// Progress may be nil.
 	Progress runner.Progress
 }
 
-// effort is how many seeds each step takes.
-type effort struct {
-	full  int // a candidate that takes the lead
-	probe int // a neighbour, or a value whose passing is reported
-	proof int
-	cell  int // a cell of a search's heat map
+// seedCounts is how many seeds each kind of decision rests on.
+type seedCounts struct {
+	full  int // for a candidate to take the lead
+	probe int // to say that a neighbouring value passes
+	proof int // for the winner's reported figures
+	cell  int // for a cell of a search's heat map
 }
 
 const (
 	// usualSteps is the work that a search is sized for by default.
-	usualSteps = 20_000_000
-	// stepsToSetUp is what a run costs before its first call, as steps.
-	stepsToSetUp      = 1000
+	usualSteps        = 20_000_000
 	trialsForEachAxis = 80
 	gridRuns          = 10
 	// freshOffset sets the seeds of the proof apart from those of the search.
 	freshOffset = 1_000_000
-	// lastWord is how long the best so far is measured for after an interrupt.
-	lastWord = 1500 * time.Millisecond
+	// graceAfterInterrupt is how long the best candidate so far is measured for after Ctrl-C.
+	graceAfterInterrupt = 1500 * time.Millisecond
 )
 
-// effortFor takes fewer seeds for a heavy scenario, where each run also has more calls to average over.
-func effortFor(stepsInALap uint64) effort {
-	laps := int(usualSteps / stepsInALap)
-	share := func(part, least, most int) int { return min(max(laps/part, least), most) }
-	return effort{full: share(100, 8, 48), probe: share(150, 4, 16), proof: 10 * share(200, 2, 10), cell: share(1000, 1, 4)}
+// seedCountsFor takes fewer seeds for a heavy scenario, where each run also has more calls to average over.
+func seedCountsFor(stepsPerSeed uint64) seedCounts {
+	n := int(usualSteps / stepsPerSeed)
+	share := func(part, least, most int) int { return min(max(n/part, least), most) }
+	return seedCounts{full: share(100, 8, 48), probe: share(150, 4, 16), proof: 10 * share(200, 2, 10), cell: share(1000, 1, 4)}
 }
 
 // tuner is one search while it runs.
 type tuner struct {
 	*Problem
 	options       Options
-	space         lattice.Space
-	search, fresh *course
-	effort        effort
+	space         optimizer.Space
+	search, fresh *evaluator
+	seeds         seedCounts
 	budget        budget
-	standard      standard
+	criterion     criterion
 	leader        *trial
-	broken        int    // the search's candidates that are
+	unrunnable    int    // candidates of the search that could not be run
 	rejected      int    // finalists that failed on the fresh seeds
-	caveat        string // about a finalist whose neighbours fail
+	passedOver    string // names a finalist that was passed over because its neighbours fail
 }
 
 // Run searches. If ctx ends first it returns the best so far, marked partial. An error means that there is no result.
-func (p *Problem) Run(ctx context.Context, options Options) (*Result, error) {
+func (p *Problem) Run(ctx context.Context, options Options) (*report.Result, error) {
 	t, err := p.newTuner(ctx, options)
 	if err != nil {
 		return nil, err
 	}
+	return t.run(ctx, t.explain)
+}
+
+// explainer adds to a result what lies around the chosen point.
+type explainer func(ctx context.Context, best optimizer.Point, result *report.Result)
+
+func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, error) {
 	result := t.newResult()
-	if options.Grid {
-		t.during(fmt.Sprintf("trying %.0f settings of %s", t.space.Size(), p.name), func() { t.sweep(ctx, result) })
+	if t.options.Grid {
+		t.during(fmt.Sprintf("trying %.0f settings of %s", t.space.Size(), t.name), func() { t.sweep(ctx, result) })
 	} else {
-		t.during(fmt.Sprintf("searching %d settings of %s", len(t.space), p.name), func() { t.explore(ctx) })
+		t.during(fmt.Sprintf("searching %d settings of %s", len(t.space), t.name), func() { t.explore(ctx) })
 	}
 	result.Trials = t.counted()
-	t.during("proving the best on fresh seeds", func() { err = t.conclude(ctx, result) })
-	if err = cmp.Or(t.search.failure, t.fresh.failure, err); err != nil {
+	var err error
+	t.during("proving the best on fresh seeds", func() { err = t.conclude(ctx, result, explain) })
+	if err := cmp.Or(t.search.failure, t.fresh.failure, err); err != nil {
 		return nil, err
 	}
-	result.Candidates, result.Simulated = len(t.search.order), t.search.runs+t.fresh.runs
-	if options.Confirm && result.Winner != nil && ctx.Err() == nil {
+	result.Candidates, result.Simulated = len(t.search.order), t.search.work.Runs+t.fresh.work.Runs
+	if t.options.Confirm && result.Winner != nil && ctx.Err() == nil {
 		err = t.confirm(ctx, result)
 	}
 	result.Partial = ctx.Err() != nil
-	result.Passed = result.Winner != nil && !result.Partial && len(result.missed()) == 0 && !result.invalid()
+	result.Passed = result.Winner != nil && !result.Partial && len(result.Misses()) == 0 && !result.Invalid()
 	return result, err
 }
 
 func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error) {
-	ladders := p.ladders(options.Grid)
-	t := &tuner{Problem: p, options: options, space: spaceOf(ladders)}
+	parameters := p.parameters(options.Grid)
+	t := &tuner{Problem: p, options: options, space: spaceOf(parameters)}
 	if size := t.space.Size(); options.Grid && size > MaxGridCells {
 		return nil, fmt.Errorf("the grid has %.0f cells and the most is %d; list fewer values with --vary, or search without --grid", size, MaxGridCells)
 	}
-	limits := make([]uint64, len(p.arenas))
-	t.search = &course{Problem: p, ladders: ladders, limits: limits, trials: map[string]*trial{}}
-	t.fresh = &course{Problem: p, ladders: ladders, limits: limits, trials: map[string]*trial{}, offset: freshOffset}
-
-	// One run of the baseline tells what a run costs, and so when a candidate has run away.
-	const leastLimit, stepsForEachCall, timesTheBaseline = 50_000, 100, 20
-	var stepsInALap uint64
-	for i, a := range p.arenas {
-		calls := uint64(min(a.ExpectedCalls(), 1e9))
-		result, err := t.search.simulate(ctx, p.baseline, 0, i, false)
-		if err != nil {
-			result.Steps = calls
-		}
-		limits[i] = leastLimit + max(stepsForEachCall*calls, timesTheBaseline*result.Steps)
-		stepsInALap += stepsToSetUp + result.Steps
+	var stepsPerSeed uint64
+	variants := make([]simruns.Variant, len(p.goals))
+	for i, g := range p.goals {
+		variants[i] = simruns.Variant{Scenario: g.Scenario, Policy: p.baseline, Plan: &g.plan, FirstSeed: g.Seed}
+		stepsPerSeed += variants[i].Calibrate(ctx)
 	}
-	t.effort = effortFor(stepsInALap)
-	t.effort.proof = cmp.Or(options.Runs, t.effort.proof)
-	t.standard = standard{deviations: usualDeviations, sureAt: t.effort.full}
+	t.search, t.fresh = p.newEvaluator(parameters, variants, 0), p.newEvaluator(parameters, variants, freshOffset)
+	t.seeds = seedCountsFor(stepsPerSeed)
+	t.seeds.proof = cmp.Or(options.Runs, t.seeds.proof)
+	t.criterion = criterion{deviations: usualDeviations, fullMarginAt: t.seeds.full}
 
 	t.budget = budget{trials: cmp.Or(options.Trials, MaxTrials), time: options.Time, start: time.Now()}
 	if options.Trials == 0 && options.Time == 0 && !options.Grid {
-		t.budget.trials, t.budget.steps = trialsForEachAxis*len(ladders), usualSteps
+		t.budget.trials, t.budget.steps = trialsForEachAxis*len(parameters), usualSteps
 	}
 	return t, nil
 }
@@ -157,24 +174,21 @@ func (t *tuner) advance(done float64) {
 	}
 }
 
-// explore spends the budget, asking at first that the requirements hold in every run.
-func (t *tuner) explore(ctx context.Context) {
-	if t.budget.time > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, t.budget.time)
-		defer cancel()
+func (t *tuner) newResult() *report.Result {
+	objective := t.goals[0].objective
+	result := &report.Result{
+		Results: reports.Results{Format: reports.FormatVersion, Version: version.String(), Scenarios: []reports.Scenario{}},
+		Command: t.options.Command, Policy: t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []report.Comparison{},
+		Objective: report.Objective{
+			Metric: nameOf(objective), Unit: objective.Metric.Unit, Maximize: t.sign() < 0,
+			Baseline: metrics.NoData(), Tuned: metrics.NoData(),
+		},
+		Baseline: slicex.Map(t.search.parameters, func(param parameter) conf.Entry[string] {
+			return conf.Entry[string]{Name: param.path, Value: param.present}
+		}),
 	}
-	strategy := t.options.Strategy
-	if strategy == nil {
-		strategy = lattice.Search
+	for _, skipped := range t.selection.Skipped {
+		result.Skipped = append(result.Skipped, reports.Skipped(skipped))
 	}
-	seed := draw.Seed(t.arenas[0].Seed).Named("tune")
-	random, asked := rand.New(rand.NewPCG(uint64(seed), uint64(seed.With(1)))), oracle{t, ctx}
-	t.enter(ctx, []*trial{t.search.trial(t.start())})
-	strategy(t.space, asked, random)
-	if t.shouldSettle() && ctx.Err() == nil {
-		t.standard.deviations = 0
-		t.leader = t.race(ctx, t.shortlist(), nil, t.effort.full)
-		strategy(t.space, asked, random)
-	}
+	return result
 }

@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,7 +18,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tunespec"
+	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -25,7 +29,7 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// blip has 20 calls and no luck. Those due from 1s to 2s fail until 2s.
+// blip has 20 calls and no randomness. Those due from 1s to 2s fail until 2s.
 const blip = `duration: 4s
 load: {rate: 5/s, arrival: uniform}
 upstreams: {primary: {latency: 10ms, faults: [{status: 503, from: 1s, until: 2s}]}}
@@ -61,14 +65,29 @@ func problemOf(t *testing.T, texts ...string) *Problem {
 	return openProblem(t, 1, tunespec.Tune{}, filesOf(t, texts...)...)
 }
 
-func tune(t *testing.T, options Options, texts ...string) *Result {
+func tune(t *testing.T, options Options, texts ...string) *report.Result {
 	t.Helper()
 	result, err := problemOf(t, texts...).Run(t.Context(), options)
 	require.NoError(t, err)
 	return result
 }
 
-func rendered(t *testing.T, result *Result, format reports.Format) string {
+// runBriefly saves time by leaving out the phase that explains the choice.
+func runBriefly(t testing.TB, problem *Problem, options Options) *report.Result {
+	t.Helper()
+	tuner, err := problem.newTuner(t.Context(), options)
+	require.NoError(t, err)
+	result, err := tuner.run(t.Context(), func(context.Context, optimizer.Point, *report.Result) {})
+	require.NoError(t, err)
+	return result
+}
+
+func tuneBriefly(t *testing.T, options Options, texts ...string) *report.Result {
+	t.Helper()
+	return runBriefly(t, problemOf(t, texts...), options)
+}
+
+func rendered(t *testing.T, result *report.Result, format reports.Format) string {
 	var text bytes.Buffer
 	require.NoError(t, result.Write(&text, format))
 	return text.String()
@@ -86,8 +105,7 @@ func replay(t *testing.T, file string, policy policies.Policy, seed uint64, runs
 }
 
 func TestTheHerdIsCuredOnFiftyUnseenSeeds(t *testing.T) {
-	result, err := openProblem(t, 1, tunespec.Tune{Policy: "exponential"}, "thundering-herd").Run(t.Context(), Options{Trials: 40, Runs: 30, Brief: true})
-	require.NoError(t, err)
+	result := runBriefly(t, openProblem(t, 1, tunespec.Tune{Policy: "exponential"}, "thundering-herd"), Options{Trials: 40, Runs: 30})
 	require.True(t, result.Passed)
 	unseen := replay(t, "thundering-herd", result.Winner.Layers, 777, 50)
 	assert.GreaterOrEqual(t, unseen.Metrics["success_rate"], metrics.Value(0.99))
@@ -100,13 +118,12 @@ func TestFindsTheKnownOptimumAndTheRangeThatPasses(t *testing.T) {
 	result := tune(t, Options{Runs: 4}, blip+steady+"tune: {vary: {retry.max_retries: 0..8}, require: success_rate == 100%}")
 	assert.Equal(t, "p-tuned:\n  - retry: {max_retries: 5, base_delay: 300ms, multiplier: 1, jitter: none}\n", result.Winner.YAML)
 	assert.Equal(t, []string{"4", "8"}, result.Sensitivity[0].Passing)
-	assert.Equal(t, Settings{{Name: "3", Value: "success_rate == 100%"}}, result.Sensitivity[0].Failing[:1])
+	assert.Equal(t, report.Settings{{Name: "3", Value: "success_rate == 100%"}}, result.Sensitivity[0].Failing[:1])
 }
 
 func TestFiguresComeFromFreshSeedsAndReplay(t *testing.T) {
 	files := filesOf(t, coin+steady+"tune: {vary: {retry.max_retries: 0..8}, require: success_rate >= 95%, minimize: amplification}")
-	result, err := openProblem(t, 1, tunespec.Tune{}, files...).Run(t.Context(), Options{Brief: true})
-	require.NoError(t, err)
+	result := runBriefly(t, openProblem(t, 1, tunespec.Tune{}, files...), Options{})
 	// One retry passes on average, at 96%, but misses in one run of five.
 	assert.GreaterOrEqual(t, result.Winner.Settings[0].Value, "2")
 	comparison := result.Comparisons[0]
@@ -114,8 +131,8 @@ func TestFiguresComeFromFreshSeedsAndReplay(t *testing.T) {
 	assert.EqualValues(t, 1+freshOffset, comparison.Seed)
 	again := replay(t, files[0], result.Winner.Layers, comparison.Seed, comparison.Runs)
 	for _, figure := range comparison.Figures {
-		assert.Equal(t, again.Metrics[metrics.Name(figure.Metric)], figure.Tuned.Value, figure.Metric)
-		assert.Equal(t, again.Intervals[metrics.Name(figure.Metric)], *figure.Tuned.Interval, figure.Metric)
+		assert.Equal(t, again.Metrics[figure.Metric], figure.Tuned.Value, figure.Metric)
+		assert.Equal(t, again.Intervals[figure.Metric], *figure.Tuned.Interval, figure.Metric)
 	}
 }
 
@@ -124,15 +141,15 @@ func TestAFinalistThatFailsOnFreshSeedsIsNotTheWinner(t *testing.T) {
 		newTuner(t.Context(), Options{})
 	require.NoError(t, err)
 	// Three retries lose a call in one run of seven, which a search of one seed does not see.
-	tuner.effort.full, tuner.effort.probe = 1, 1
-	require.Equal(t, holds, tuner.standing(tuner.race(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 1)).tier)
+	tuner.seeds.full, tuner.seeds.probe = 1, 1
+	require.Equal(t, safe, tuner.grade(tuner.selectBest(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 1)).tier)
 	tuner.explore(t.Context())
 	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])
 	assert.Equal(t, 1, tuner.rejected)
 }
 
 func TestSettlesForTheAverageAndSaysSo(t *testing.T) {
-	result := tune(t, Options{Brief: true}, coin+steady+"tune: {vary: {retry.max_retries: 0..1}, require: success_rate >= 94%}")
+	result := tuneBriefly(t, Options{}, coin+steady+"tune: {vary: {retry.max_retries: 0..1}, require: success_rate >= 94%}")
 	assert.True(t, result.Passed)
 	assert.Positive(t, result.Comparisons[0].Requirements[0].MissedRuns)
 	assert.Contains(t, result.Conclusion(), "on average")
@@ -143,8 +160,8 @@ func TestPoorCandidatesGetFewSeeds(t *testing.T) {
 	require.NoError(t, err)
 	tuner.explore(t.Context())
 	assert.Len(t, tuner.search.order, 60)
-	assert.Len(t, tuner.leader.laps, tuner.effort.full)
-	assert.Less(t, tuner.search.runs, 60*tuner.effort.full/4)
+	assert.Len(t, tuner.leader.Samples, tuner.seeds.full)
+	assert.Less(t, tuner.search.work.Runs, 60*tuner.seeds.full/4)
 }
 
 func TestTheResultDoesNotDependOnTheCores(t *testing.T) {
@@ -157,7 +174,7 @@ func TestTheResultDoesNotDependOnTheCores(t *testing.T) {
 
 func TestRequirementsHoldInEveryScenario(t *testing.T) {
 	longer := strings.Replace(blip, "until: 2s", "until: 2.7s", 1) + "policies: {other: []}\n"
-	result := tune(t, Options{Runs: 2, Brief: true}, longer, blip+steady+"tune: {policy: p, vary: {retry.max_retries: 0..8}, require: success_rate == 100%, minimize: attempts}")
+	result := tuneBriefly(t, Options{Runs: 2}, longer, blip+steady+"tune: {policy: p, vary: {retry.max_retries: 0..8}, require: success_rate == 100%, minimize: attempts}")
 	assert.Len(t, result.Comparisons, 2)
 	assert.Equal(t, "7", result.Winner.Settings[0].Value, "the 6 that the longer fault needs, and one to spare")
 }
@@ -167,22 +184,22 @@ func TestNothingFeasibleGivesTheClosest(t *testing.T) {
 	assert.False(t, result.Passed)
 	assert.Nil(t, result.Winner)
 	assert.Equal(t, "2", result.Closest.Settings[0].Value)
-	assert.Equal(t, "The closest candidate misses success_rate >= 99% in s1 (measured 90%).", result.answer())
+	assert.Contains(t, rendered(t, result, reports.Table), "The closest candidate misses success_rate >= 99% in s1 (measured 90%).")
 }
 
 func TestNoDataFailsItsRequirement(t *testing.T) {
-	result := tune(t, Options{Runs: 2, Brief: true}, blip+steady+"tune: {vary: {retry.max_retries: 0..2}, require: [success_rate > 1%, ttft_p50 < 1s]}")
-	assert.Contains(t, result.answer(), "misses ttft_p50 < 1s in s1 (no data)")
+	result := tuneBriefly(t, Options{Runs: 2}, blip+steady+"tune: {vary: {retry.max_retries: 0..2}, require: [success_rate > 1%, ttft_p50 < 1s]}")
+	assert.Contains(t, rendered(t, result, reports.Table), "misses ttft_p50 < 1s in s1 (no data)")
 }
 
 func TestFailingEveryCallAtOnceDoesNotWin(t *testing.T) {
-	result := tune(t, Options{Runs: 2, Brief: true}, blip+"policies: {p: [timeout: 1s]}\ntune: {vary: {timeout.total: [1ms, 50ms]}, require: herd == 0}")
+	result := tuneBriefly(t, Options{Runs: 2}, blip+"policies: {p: [timeout: 1s]}\ntune: {vary: {timeout.total: [1ms, 50ms]}, require: herd == 0}")
 	assert.Equal(t, "50ms", result.Winner.Settings[0].Value)
 }
 
 func TestLeavingCallsUnfinishedDoesNotWin(t *testing.T) {
 	// With a delay of an hour the run gives up at 4s, which makes p99 look like 3s.
-	result := tune(t, Options{Runs: 2, Brief: true}, strings.Replace(blip, "latency: 10ms", "latency: 0", 1)+steady+
+	result := tuneBriefly(t, Options{Runs: 2}, strings.Replace(blip, "latency: 10ms", "latency: 0", 1)+steady+
 		"drain: 0s\ntune: {vary: {retry.base_delay: [1h, 2h]}, require: [success_rate > 50%, p99 < 10s]}")
 	assert.Nil(t, result.Winner)
 	assert.Contains(t, rendered(t, result, reports.Table), "≥3s")
@@ -191,13 +208,13 @@ func TestLeavingCallsUnfinishedDoesNotWin(t *testing.T) {
 func TestAValueThatOnlyFitsTheOutageIsPassedOver(t *testing.T) {
 	// One retry after 1s just outlasts the fault, and by 1.05s the last call meets the next.
 	faults := strings.Replace(blip, "}]}}", "}, {status: 503, from: 2.85s, until: 2.95s}, {status: 503, from: 2.88s, until: 2.99s}, {status: 503, from: 3.02s, until: 3.19s}]}}", 1)
-	result := tune(t, Options{Runs: 2, Brief: true}, faults+steady+"tune: {vary: {retry.base_delay: 500ms..5s}, require: success_rate == 100%}")
+	result := tuneBriefly(t, Options{Runs: 2}, faults+steady+"tune: {vary: {retry.base_delay: 500ms..5s}, require: success_rate == 100%}")
 	assert.Contains(t, strings.Join(result.Notes, "\n"), "retry.base_delay 1s scored better, but was passed over")
 	assert.Greater(t, result.Objective.Tuned, metrics.Value(1.2))
 }
 
 func TestBrokenCandidatesAreFree(t *testing.T) {
-	result := tune(t, Options{Trials: 3, Runs: 2, Brief: true}, blip+"policies: {p: [retry: {max_retries: unlimited, jitter: none}]}\n"+
+	result := tuneBriefly(t, Options{Trials: 3, Runs: 2}, blip+"policies: {p: [retry: {max_retries: unlimited, jitter: none}]}\n"+
 		"tune: {vary: {retry.base_delay: [0s, 1ns, 300ms], retry.multiplier: 0..1, retry.max_delay: [1ns, 1s]}}")
 	assert.True(t, result.Passed)
 	assert.Equal(t, 1, result.Trials, "a multiplier of 0 is invalid, and a delay of 1ns or less runs away")
@@ -205,7 +222,7 @@ func TestBrokenCandidatesAreFree(t *testing.T) {
 }
 
 func TestARequirementMayCompareWithAnotherPolicy(t *testing.T) {
-	result := tune(t, Options{Runs: 2, Brief: true}, blip+strings.Replace(steady, "{p:", "{bare: [], p:", 1)+
+	result := tuneBriefly(t, Options{Runs: 2}, blip+strings.Replace(steady, "{p:", "{bare: [], p:", 1)+
 		"tune: {policy: p, vary: {retry.max_retries: 0..8}, maximize: success_rate, require: attempts <= 1.5 * bare.attempts}")
 	assert.Equal(t, "2", result.Winner.Settings[0].Value)
 }
@@ -217,7 +234,7 @@ func TestAGridCellIsWhatARunGives(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, result.Grid, 6)
 	for _, cell := range result.Grid {
-		policy, err := problem.baseline.With("", mapped(cell.Settings, func(s conf.Entry[string]) policies.Setting { return tunespec.SettingOf(s.Name, s.Value) })...)
+		policy, err := problem.baseline.With("", slicex.Map(cell.Settings, func(s conf.Entry[string]) policies.Setting { return tunespec.SettingOf(s.Name, s.Value) })...)
 		require.NoError(t, err)
 		run := replay(t, files[0], policy, 1, 3)
 		for name, value := range cell.Metrics {
@@ -250,7 +267,7 @@ func TestAnInterruptGivesTheBestSoFar(t *testing.T) {
 	assert.True(t, result.Partial)
 	assert.False(t, result.Passed)
 	assert.Less(t, result.Trials, 100)
-	assert.NotNil(t, result.choice())
+	assert.NotNil(t, cmp.Or(result.Winner, result.Closest))
 
 	result, err = problemOf(t, blip+steady).Run(ctx, Options{})
 	require.NoError(t, err)
@@ -258,7 +275,7 @@ func TestAnInterruptGivesTheBestSoFar(t *testing.T) {
 }
 
 func TestASearchOutOfTimeStillEnds(t *testing.T) {
-	result := tune(t, Options{Time: time.Nanosecond, Runs: 2, Brief: true}, blip+steady)
+	result := tuneBriefly(t, Options{Time: time.Nanosecond, Runs: 2}, blip+steady)
 	assert.False(t, result.Partial)
 	assert.Len(t, result.Comparisons, 1)
 }
@@ -275,9 +292,9 @@ func TestReportsFitAndKeepTextAsText(t *testing.T) {
 	assert.Contains(t, page, "p99 by ")
 }
 
-func TestUnbeatenKeepsOnlyTheFront(t *testing.T) {
-	front := unbeaten([]tradeOff{{0, 3, 1}, {0, 2, 2}, {0, 3, 2}, {1, 1, 1}, {1, 1, 1}, {2, 1, 1}}, func(f tradeOff) tradeOff { return f })
-	assert.Equal(t, []tradeOff{{0, 2, 2}, {0, 3, 1}, {1, 1, 1}}, front)
+func TestTheFrontHoldsNoDominatedItem(t *testing.T) {
+	front := paretoFront([]report.TradeOff{{0, 3, 1}, {0, 2, 2}, {0, 3, 2}, {1, 1, 1}, {1, 1, 1}, {2, 1, 1}}, func(f report.TradeOff) report.TradeOff { return f })
+	assert.Equal(t, []report.TradeOff{{0, 2, 2}, {0, 3, 1}, {1, 1, 1}}, front)
 }
 
 func TestLastPassingFindsEveryEdge(t *testing.T) {
@@ -291,19 +308,19 @@ func TestFailuresOnFreshSeedsBackAwayFromTheEdge(t *testing.T) {
 	tuner, err := problemOf(t, coin+steady+"tune: {vary: {retry.max_retries: [2, 9], retry.base_delay: 1ms..20ms},"+
 		" require: success_rate >= 99%, minimize: attempts}").newTuner(t.Context(), Options{})
 	require.NoError(t, err)
-	tuner.effort.full, tuner.effort.probe = 1, 1
-	all := mapped(slices.Collect(tuner.space.All()), tuner.search.trial)
+	tuner.seeds.full, tuner.seeds.probe = 1, 1
+	all := slicex.Map(slices.Collect(tuner.space.All()), tuner.search.trial)
 	tuner.search.runTo(t.Context(), 1, all...)
 	for _, next := range all {
-		next.laps[0][0].marks[0].slack, next.laps[0][0].objective = 1, metrics.Value(100+10*next.point[0])
+		next.Samples[0][0].checks[0].slack, next.Samples[0][0].objective = 1, metrics.Value(100+10*next.point[0])
 	}
 	assert.Equal(t, 1, tuner.choose(t.Context()).point[0])
 	assert.Equal(t, 2, tuner.rejected)
 }
 
-func TestOutlineKeepsTheLightestOfTheSurest(t *testing.T) {
-	front := []tradeOff{{0, 2, 3}, {0, 3, 2}, {0, 9, 1.5}, {0.1, 1, 4}, {0.5, 0.5, 1}}
-	assert.Equal(t, []tradeOff{{0, 2, 3}, {0, 9, 1.5}, {0.5, 0.5, 1}}, outline(front, func(f tradeOff) tradeOff { return f }, 2))
+func TestASampleOfTheFrontKeepsTheLeastLoadAtFullSuccess(t *testing.T) {
+	front := []report.TradeOff{{0, 2, 3}, {0, 3, 2}, {0, 9, 1.5}, {0.1, 1, 4}, {0.5, 0.5, 1}}
+	assert.Equal(t, []report.TradeOff{{0, 2, 3}, {0, 9, 1.5}, {0.5, 0.5, 1}}, sampleFront(front, func(f report.TradeOff) report.TradeOff { return f }, 2))
 }
 
 // oneHangs has 1,031 calls, of which the one that is due at 5s never finishes.

@@ -57,7 +57,7 @@ func Write(path string, fill func(io.Writer) error) error {
 func Create(path string) (*File, error) {
 	f := &File{path: path}
 	if err := f.open(); err != nil {
-		return nil, f.explain(err)
+		return nil, f.wrap(err)
 	}
 	f.buffer = bufio.NewWriterSize(f.out, bufferSize)
 	return f, nil
@@ -82,8 +82,9 @@ func (f *File) open() (err error) {
 			return nil
 		}
 	}
-	// A rename would replace even a file that the user may not write, so that is tried first.
-	if f.out, err = os.OpenFile(f.path, os.O_WRONLY, 0); err != nil || !earlier.Mode().IsRegular() {
+	// A rename would replace even a file that the user may not write, so check that it can be opened first.
+	f.out, err = os.OpenFile(f.path, os.O_WRONLY, 0)
+	if err != nil || !earlier.Mode().IsRegular() {
 		return err
 	}
 	f.out.Close()
@@ -124,27 +125,27 @@ func followLinks(path string) string {
 // Write implements io.Writer. After a failure, every later Write and Commit fails too.
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.buffer.Write(data)
-	return n, f.explain(err)
+	return n, f.wrap(err)
 }
 
 // Commit puts the file in place.
 func (f *File) Commit() error {
 	if f.done {
-		return f.explain(fs.ErrClosed)
+		return f.wrap(fs.ErrClosed)
 	}
 	defer f.Abort()
 	if err := f.buffer.Flush(); err != nil || f.target == "" {
-		return f.explain(err)
+		return f.wrap(err)
 	}
 	if err := f.out.Sync(); err != nil {
-		return f.explain(err)
+		return f.wrap(err)
 	}
 	if err := f.out.Close(); err != nil {
-		return f.explain(err)
+		return f.wrap(err)
 	}
 	err := os.Rename(f.out.Name(), f.target)
 	f.done = err == nil
-	return f.explain(err)
+	return f.wrap(err)
 }
 
 // Abort drops what was written. After Commit it does nothing.
@@ -161,8 +162,8 @@ func (f *File) Abort() {
 	}
 }
 
-// explain names the user's path in place of the temporary one. It returns nil for nil.
-func (f *File) explain(err error) error {
+// wrap names the user's path in place of the temporary one. It returns nil for nil.
+func (f *File) wrap(err error) error {
 	if err == nil {
 		return nil
 	}

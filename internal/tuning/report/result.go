@@ -1,12 +1,12 @@
-package tuning
+// Package report holds the result of a search and renders it in each format.
+package report
 
 import (
+	"math"
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/tunespec"
-	"github.com/drover/drover/internal/tuning/lattice"
-	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -16,6 +16,7 @@ import (
 // scenarios are the runs of the baseline and the winner on the fresh seeds, and live.
 type Result struct {
 	reports.Results
+	// Command repeats the search.
 	Command   string        `json:"command,omitempty"`
 	Policy    string        `json:"policy"`
 	Objective Objective     `json:"objective"`
@@ -42,7 +43,8 @@ type Result struct {
 	// Simulated counts the candidates' runs.
 	Simulated int `json:"simulated_runs"`
 
-	tried []tradeOff // of the search's candidates, on its own seeds
+	// Tried has the figures of some of the search's candidates, on its own seeds, for the charts.
+	Tried []TradeOff `json:"-"`
 }
 
 // Settings is values by their paths.
@@ -50,7 +52,7 @@ type Settings = conf.Named[string]
 
 // Objective is the metric that was improved. Over several scenarios it is their mean.
 type Objective struct {
-	Metric   string       `json:"metric"`
+	Metric   metrics.Name `json:"metric"`
 	Unit     metrics.Unit `json:"unit"`
 	Maximize bool         `json:"maximize"`
 	// Baseline and Tuned are its values on the fresh seeds.
@@ -81,7 +83,7 @@ type Comparison struct {
 
 // Figure is one metric of a [Comparison].
 type Figure struct {
-	Metric   string       `json:"metric"`
+	Metric   metrics.Name `json:"metric"`
 	Unit     metrics.Unit `json:"unit"`
 	Baseline Estimate     `json:"baseline"`
 	Tuned    Estimate     `json:"tuned"`
@@ -97,8 +99,8 @@ type Estimate struct {
 
 // Check is how the choice met one requirement.
 type Check struct {
-	Text   string `json:"text"`
-	Metric string `json:"metric"`
+	Text   string       `json:"text"`
+	Metric metrics.Name `json:"metric"`
 	// Passed is about the pooled runs, and MissedRuns counts those that failed by themselves.
 	Passed bool          `json:"passed"`
 	Value  metrics.Value `json:"value"`
@@ -125,8 +127,6 @@ type Sensitivity struct {
 	// Failing has the nearest values that fail, each with the requirement that it misses by the most.
 	Failing Settings `json:"failing"`
 	Runs    int      `json:"runs"`
-
-	weight float64
 }
 
 // Candidate is a setting with its figures, pooled over its runs and averaged over the scenarios.
@@ -152,48 +152,43 @@ type HeatMap struct {
 	Cells  [][]Candidate `json:"cells"`
 }
 
-func (t *tuner) newResult() *Result {
-	objective := t.arenas[0].objective
-	result := &Result{
-		Results: reports.Results{Format: reports.FormatVersion, Version: version.String(), Scenarios: []reports.Scenario{}},
-		Command: t.options.Command, Policy: t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []Comparison{},
-		Objective: Objective{
-			Metric: objective.String(), Unit: objective.Metric.Unit, Maximize: t.sign() < 0,
-			Baseline: metrics.NoData(), Tuned: metrics.NoData(),
-		},
-		Baseline: mapped(t.search.ladders, func(l ladder) conf.Entry[string] { return conf.Entry[string]{Name: l.path, Value: l.present} }),
-	}
-	for _, skipped := range t.selection.Skipped {
-		result.Skipped = append(result.Skipped, reports.Skipped(skipped))
-	}
-	return result
-}
-
-func (c *course) settingsAt(point lattice.Point) Settings {
-	settings := make(Settings, len(point))
-	for i, index := range point {
-		settings[i] = conf.Entry[string]{Name: c.ladders[i].path, Value: c.ladders[i].values[index]}
-	}
-	return settings
-}
-
-// miss is a requirement that the choice failed, and where.
-type miss struct {
+// Miss is a requirement that the choice failed, and where.
+type Miss struct {
 	*Comparison
 	Check
 }
 
-func (r *Result) missed() (all []miss) {
+// Misses lists the requirements that the choice failed.
+func (r *Result) Misses() (all []Miss) {
 	for i := range r.Comparisons {
 		for _, check := range r.Comparisons[i].Requirements {
 			if !check.Passed {
-				all = append(all, miss{&r.Comparisons[i], check})
+				all = append(all, Miss{&r.Comparisons[i], check})
 			}
 		}
 	}
 	return all
 }
 
-func (r *Result) invalid() bool {
+// Invalid reports whether a live run measured the harness in place of the policy.
+func (r *Result) Invalid() bool {
 	return slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return !s.Valid })
+}
+
+// TradeOff is the three figures of the front. Lower is better in each, and NaN is no data.
+type TradeOff [3]float64
+
+// The positions in a [TradeOff].
+const (
+	FailureRate = iota
+	TailLatency
+	Amplification
+)
+
+// TradeOff returns the candidate's figures. A lower bound counts as no data.
+func (c Candidate) TradeOff() TradeOff {
+	if slices.Contains(c.LowerBounds, metrics.P99) {
+		return TradeOff{math.NaN()}
+	}
+	return TradeOff{1 - float64(c.Metrics.Get(metrics.SuccessRate)), float64(c.Metrics.Get(metrics.P99)), float64(c.Metrics.Get(metrics.Amplification))}
 }

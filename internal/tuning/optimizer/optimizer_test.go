@@ -1,4 +1,4 @@
-package lattice
+package optimizer
 
 import (
 	"fmt"
@@ -32,9 +32,9 @@ func (f *formula) Score(points []Point) (scores []float64) {
 	return scores
 }
 
-func (f *formula) Promise(p Point) float64 { return f.score(p) }
-func (f *formula) Best() Point             { return f.best }
-func (f *formula) Spent() float64          { return float64(len(f.tried)) / float64(f.budget) }
+func (f *formula) PenalizedScore(p Point) float64 { return f.score(p) }
+func (f *formula) Best() Point                    { return f.best }
+func (f *formula) Spent() float64                 { return float64(len(f.tried)) / float64(f.budget) }
 
 // ridge is least at {20, 20, 2}, on the edge of what is allowed.
 func ridge(p Point) float64 {

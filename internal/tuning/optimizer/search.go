@@ -1,4 +1,4 @@
-package lattice
+package optimizer
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 const (
 	samplesForEachAxis = 6
 	firstSpread        = 0.25 // of each axis, as a standard deviation
-	patience           = 3    // generations with no new best, beside one for each axis
+	patience           = 3    // generations with no new best before a restart, plus one for each axis
 	longStride         = 4
 	longAxis           = 30
 )
@@ -26,23 +26,25 @@ func Search(space Space, oracle Oracle, random *rand.Rand) {
 	half := (1 + oracle.Spent()) / 2
 	for round := 0; oracle.Spent() < half; round++ {
 		start := oracle.Best()
-		// Now and then it starts afresh, in case the best so far lies in the wrong valley.
+		// Now and then it starts afresh, in case the best so far is only a local minimum.
 		if round%3 == 0 {
 			sample := space.Sample(samplesForEachAxis*len(space), random)
 			scores := f.Score(sample)
-			if start = oracle.Best(); round > 0 {
+			start = oracle.Best()
+			if round > 0 {
 				start = sample[slices.Index(scores, slices.Min(scores))]
 			}
 		}
 		evolve(space, f, random, start, half)
 	}
 	f.Score([]Point{oracle.Best()})
-	// Going by the score alone would stay in the first pocket of what is feasible.
+	// The two queues take turns, since the score alone would never leave the first feasible region.
 	expanded := map[string]bool{}
 	for turn := 0; len(f.waiting[0])+len(f.waiting[1]) > 0 && oracle.Spent() < 1; turn = 1 - turn {
 		for queue := &f.waiting[turn]; len(*queue) > 0; {
 			next := (*queue)[0].Point
-			if *queue = (*queue)[1:]; !expanded[fmt.Sprint(next)] {
+			*queue = (*queue)[1:]
+			if !expanded[fmt.Sprint(next)] {
 				expanded[fmt.Sprint(next)] = true
 				f.Score(space.around(next))
 				break
@@ -51,7 +53,7 @@ func Search(space Space, oracle Oracle, random *rand.Rand) {
 	}
 }
 
-// frontier is an oracle that queues each point for its neighbours to be tried: by score, and by promise.
+// frontier is an oracle that queues each point for its neighbours to be tried: by score, and by penalized score.
 type frontier struct {
 	Oracle
 	seen    map[string]bool
@@ -68,7 +70,7 @@ func (f *frontier) Score(points []Point) []float64 {
 	for i, point := range points {
 		if key := fmt.Sprint(point); !f.seen[key] {
 			f.seen[key] = true
-			for turn, score := range []float64{scores[i], f.Promise(point)} {
+			for turn, score := range []float64{scores[i], f.PenalizedScore(point)} {
 				queue := f.waiting[turn]
 				after := sort.Search(len(queue), func(j int) bool { return queue[j].score > score })
 				f.waiting[turn] = slices.Insert(queue, after, scored{point, score})
@@ -101,7 +103,7 @@ func evolve(space Space, oracle Oracle, random *rand.Rand, start Point, until fl
 	method := &optimize.CmaEsChol{InitCholesky: &mat.Cholesky{}, Population: 4 + len(space), Src: random}
 	method.InitCholesky.Factorize(covariance)
 
-	// The method is driven by hand, since optimize.Minimize asks for one score at a time and a race needs a whole generation.
+	// The method is driven by hand, since optimize.Minimize asks for one score at a time and the oracle compares a whole generation.
 	tasks := make([]optimize.Task, method.Init(len(space), method.Population))
 	for i := range tasks {
 		tasks[i].Location = &optimize.Location{X: space.Position(start)}
@@ -119,7 +121,8 @@ func evolve(space Space, oracle Oracle, random *rand.Rand, start Point, until fl
 			generation[i].F = score
 			told <- generation[i]
 		}
-		if stalled++; !slices.Equal(best, oracle.Best()) {
+		stalled++
+		if !slices.Equal(best, oracle.Best()) {
 			stalled = 0
 		}
 		next := <-asked

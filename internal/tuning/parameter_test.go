@@ -8,12 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/policies"
 )
 
-func ladderOf(t *testing.T, vary string, coarse bool) ladder {
-	return problemOf(t, blip+"policies: {p: [retry: {base_delay: 333ms}, limiter: {rate: 60/m}, breaker: {failure_rate: 50%}]}\ntune: {vary: {"+vary+"}}").ladders(coarse)[0]
+func parameterOf(t *testing.T, vary string, coarse bool) parameter {
+	return problemOf(t, blip+"policies: {p: [retry: {base_delay: 333ms}, limiter: {rate: 60/m}, breaker: {failure_rate: 50%}]}\ntune: {vary: {"+vary+"}}").parameters(coarse)[0]
 }
 
 func TestRangesBecomeRoundValues(t *testing.T) {
@@ -28,18 +29,18 @@ func TestRangesBecomeRoundValues(t *testing.T) {
 		"retry.max_retries: [3, unlimited]":   "3 unlimited",
 		"retry.jitter: [full, 75%..100%, 5%]": "full 75%..100% 5%",
 	} {
-		assert.Equal(t, want, strings.Join(ladderOf(t, vary, true).values, " "), vary)
+		assert.Equal(t, want, strings.Join(parameterOf(t, vary, true).values, " "), vary)
 	}
 }
 
-func TestAFineLadderIsOnALogScaleAndHoldsTheBaseline(t *testing.T) {
-	l := ladderOf(t, "retry.base_delay: 10ms..10s", false)
-	assert.Equal(t, "333ms", l.values[l.home])
-	for i := 1; i < len(l.numbers); i++ {
-		assert.Less(t, l.numbers[i]/l.numbers[i-1], 1.26, l.values[i])
-		assert.LessOrEqual(t, l.oddness(i), 5, l.values[i])
+func TestAFineRangeIsOnALogScaleAndHoldsTheBaseline(t *testing.T) {
+	param := parameterOf(t, "retry.base_delay: 10ms..10s", false)
+	assert.Equal(t, "333ms", param.values[param.baselineIndex])
+	for i := 1; i < len(param.numbers); i++ {
+		assert.Less(t, param.numbers[i]/param.numbers[i-1], 1.26, param.values[i])
+		assert.LessOrEqual(t, param.complexity(i), 5, param.values[i])
 	}
-	assert.Equal(t, []string{"333ms", "800ms"}, mapped(l.near(slices.Index(l.values, "1.1s"))[:2], func(i int) string { return l.values[i] }))
+	assert.Equal(t, []string{"333ms", "800ms"}, slicex.Map(param.near(slices.Index(param.values, "1.1s"))[:2], func(i int) string { return param.values[i] }))
 }
 
 func TestEveryPresetGetsRangesThatItAccepts(t *testing.T) {

@@ -1,6 +1,6 @@
-// Package lattice looks for the lowest score on a grid of points that is too
+// Package optimizer looks for the lowest score on a grid of points that is too
 // large to try in full. It knows nothing of what the points stand for.
-package lattice
+package optimizer
 
 import (
 	"iter"
@@ -30,18 +30,19 @@ type Point []int
 type Oracle interface {
 	// Score returns a number for each point. Only their order means anything, and lower is better.
 	Score(points []Point) []float64
-	// Promise is a second score for a point that has had one, which is kinder to a near miss.
-	Promise(point Point) float64
+	// PenalizedScore is a second score for a point that has been scored. It charges a missed
+	// constraint as a penalty, so a near miss can rank above a poor point that is feasible.
+	PenalizedScore(point Point) float64
 	// Best is the best point so far. Before any, it is where to start.
 	Best() Point
 	// Spent is the share of the budget that is gone. A strategy returns once it reaches 1.
 	Spent() float64
 }
 
-// Strategy spends an oracle's budget. It takes all its luck from random.
+// Strategy spends an oracle's budget. It takes all its randomness from random.
 type Strategy func(space Space, oracle Oracle, random *rand.Rand)
 
-// Random is the [Strategy] to beat: it draws each point by itself.
+// Random is the [Strategy] that benchmarks compare with. It draws each point independently.
 func Random(space Space, oracle Oracle, random *rand.Rand) {
 	for oracle.Spent() < 1 {
 		var points []Point
@@ -76,7 +77,7 @@ func (s Space) All() iter.Seq[Point] {
 	}
 }
 
-// At returns the point at a position in the unit cube, whose walls are mirrors.
+// At returns the point at a position in the unit cube, reflecting a position that lies outside it.
 func (s Space) At(position []float64) Point {
 	point := make(Point, len(s))
 	for i, axis := range s {

@@ -1,0 +1,185 @@
+package tuning
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/simruns"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/tunespec"
+	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
+)
+
+// trial is one candidate with its runs so far. It has a variant for each goal.
+type trial struct {
+	simruns.Series[sample]
+	point    optimizer.Point // nil for the baseline
+	policy   policies.Policy
+	warnings int // from the review of the policy
+
+	// graded caches the last grade, with the number of seeds and the criterion that gave it.
+	graded struct {
+		seeds int
+		criterion
+		grade
+	}
+}
+
+// whyBroken words a trial's error. It leaves out the file and line, which are those of a copy of the policy.
+func (t *trial) whyBroken() string {
+	if placed, ok := errors.AsType[*conf.Error](t.Err); ok {
+		return (&conf.Error{Path: placed.Path, Message: placed.Message}).Error()
+	}
+	return t.Err.Error()
+}
+
+// rivalSeries is the runs, in one scenario, of a policy that a requirement compares with.
+type rivalSeries = simruns.Series[*metrics.Summary]
+
+// evaluator runs candidates on one series of seeds, and remembers them by their points.
+type evaluator struct {
+	*Problem
+	parameters []parameter
+	variants   []simruns.Variant          // the baseline's, by goal
+	rivalRuns  []conf.Named[*rivalSeries] // by goal
+
+	trials map[string]*trial
+	order  []*trial
+	work   simruns.Cost // of the candidates
+	// failure is why a rival cannot be run.
+	failure error
+}
+
+// newEvaluator adds seedOffset to the first seed of each variant.
+func (p *Problem) newEvaluator(parameters []parameter, variants []simruns.Variant, seedOffset uint64) *evaluator {
+	e := &evaluator{Problem: p, parameters: parameters, trials: map[string]*trial{}}
+	for i, variant := range variants {
+		variant.FirstSeed += seedOffset
+		e.variants = append(e.variants, variant)
+		var rivals conf.Named[*rivalSeries]
+		for _, rival := range p.goals[i].rivals {
+			variant.Policy = rival.Value
+			rivals = append(rivals, conf.Entry[*rivalSeries]{Name: rival.Name, Value: &rivalSeries{
+				Variants: []simruns.Variant{variant},
+				Reduce:   func(_, _ int, summary *metrics.Summary) *metrics.Summary { return summary },
+			}})
+		}
+		e.rivalRuns = append(e.rivalRuns, rivals)
+	}
+	return e
+}
+
+func (e *evaluator) settingsAt(point optimizer.Point) report.Settings {
+	settings := make(report.Settings, len(point))
+	for i, index := range point {
+		settings[i] = conf.Entry[string]{Name: e.parameters[i].path, Value: e.parameters[i].values[index]}
+	}
+	return settings
+}
+
+// newTrial returns a candidate that the evaluator does not remember. It is the one place where
+// a point's values are applied. Each variant has its own scenario, so a value could change that too.
+func (e *evaluator) newTrial(point optimizer.Point) *trial {
+	t := &trial{point: point, policy: e.baseline}
+	if point != nil {
+		t.policy, t.Err = e.baseline.With("", slicex.Map(e.settingsAt(point), func(s conf.Entry[string]) policies.Setting {
+			return tunespec.SettingOf(s.Name, s.Value)
+		})...)
+	}
+	t.Reduce = func(seed, goal int, summary *metrics.Summary) sample {
+		rivals := e.rivals(goal, func(runs *rivalSeries) *metrics.Summary { return runs.Samples[seed][0] })
+		return e.goals[goal].sample(summary, rivals, t.Detailed)
+	}
+	for _, variant := range e.variants {
+		if t.Err == nil {
+			t.Err = variant.Scenario.CheckPolicy(t.policy)
+		}
+		if t.Err != nil {
+			break
+		}
+		variant.Policy = t.policy
+		t.Variants = append(t.Variants, variant)
+		t.warnings = max(t.warnings, len(variant.Scenario.Review(t.policy).Warnings))
+	}
+	return t
+}
+
+func keyOf(point optimizer.Point) string { return fmt.Sprint(point) }
+
+// trial returns the candidate at a point, with whatever runs it has had.
+func (e *evaluator) trial(point optimizer.Point) *trial {
+	if known := e.trials[keyOf(point)]; known != nil {
+		return known
+	}
+	return e.remember(e.newTrial(point))
+}
+
+func (e *evaluator) remember(t *trial) *trial {
+	e.trials[keyOf(t.point)], e.order = t, append(e.order, t)
+	return t
+}
+
+// rivals returns one summary for each of a goal's rivals.
+func (e *evaluator) rivals(goal int, summary func(*rivalSeries) *metrics.Summary) (all conf.Named[*metrics.Summary]) {
+	for _, rival := range e.rivalRuns[goal] {
+		all = append(all, conf.Entry[*metrics.Summary]{Name: rival.Name, Value: summary(rival.Value)})
+	}
+	return all
+}
+
+// pooledRivals pools the first n runs of each of a goal's rivals.
+func (e *evaluator) pooledRivals(goal, n int) conf.Named[*metrics.Summary] {
+	return e.rivals(goal, func(runs *rivalSeries) *metrics.Summary { return metrics.Pool(runs.Column(0)[:n]) })
+}
+
+// extend runs each trial until it has the seeds that are wanted of it. If ctx ends first, some get fewer.
+func (e *evaluator) extend(ctx context.Context, trials []*trial, wanted func(*trial) int) {
+	var requests []simruns.Request[sample]
+	most := 0
+	for _, t := range trials {
+		if t.Err == nil {
+			requests = append(requests, simruns.Request[sample]{Series: &t.Series, Seeds: wanted(t)})
+			most = max(most, wanted(t))
+		}
+	}
+	// The rivals go first, since each run is judged against theirs with the same seed.
+	for goal, rivals := range e.rivalRuns {
+		for _, rival := range rivals {
+			simruns.Extend(ctx, []simruns.Request[*metrics.Summary]{{Series: rival.Value, Seeds: most}}, &simruns.Cost{})
+			if rival.Value.Err != nil {
+				e.failure = fmt.Errorf("a requirement compares with the policy %q, which cannot be run in %s: %w",
+					rival.Name, e.goals[goal].Name, errors.Unwrap(rival.Value.Err))
+			}
+			if rival.Value.Seeds() < most {
+				return
+			}
+		}
+	}
+	simruns.Extend(ctx, requests, &e.work)
+}
+
+// runTo gives each trial n seeds. It runs one first, so that a broken candidate costs a single run.
+func (e *evaluator) runTo(ctx context.Context, n int, trials ...*trial) {
+	e.extend(ctx, trials, func(*trial) int { return 1 })
+	e.extend(ctx, trials, func(*trial) int { return n })
+}
+
+// runWhile doubles a trial's seeds up to n for as long as it is promising, and reports whether it still is with all of them.
+func (e *evaluator) runWhile(ctx context.Context, t *trial, n int, promising func(*trial) bool) bool {
+	for t.Err == nil && (t.Seeds() == 0 || promising(t)) {
+		had := t.Seeds()
+		if had >= n {
+			return true
+		}
+		e.extend(ctx, []*trial{t}, func(*trial) int { return min(n, max(2, 2*had)) })
+		if t.Seeds() == had {
+			break
+		}
+	}
+	return false
+}

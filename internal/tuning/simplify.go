@@ -1,0 +1,73 @@
+package tuning
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/drover/drover/internal/tuning/optimizer"
+)
+
+const (
+	// simplifyCost is the share of the objective that rounder and safer values may cost.
+	simplifyCost = 0.015
+	// simplifyReach is how many values away such a value may be.
+	simplifyReach = 3
+)
+
+// simplify gives up a little of the objective, one setting at a time. It prefers a value
+// whose neighbours pass too, and among those the baseline's own value or a round one.
+func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
+	if t.options.Grid {
+		return best
+	}
+	allowed, simplified, warnings := simplifyCost*math.Abs(t.grade(best).amount), best, best.warnings
+	nearlyAsGood := func(next *trial) bool {
+		noise := 0.0
+		if next.Seeds() < t.seeds.full {
+			noise = t.standardError(next, best)
+		}
+		return next.warnings <= warnings && t.grade(next).tier == safe && t.search.gap(next, best) <= allowed+noise
+	}
+	for axis, param := range t.search.parameters {
+		from := simplified.point
+		var oneSided *trial
+		simplified = nil
+		for _, index := range append(t.warningFixes(from, axis), param.near(from[axis])...) {
+			next := t.search.trial(from.With(axis, index))
+			switch {
+			case !t.search.runWhile(ctx, next, t.seeds.probe, nearlyAsGood):
+			case t.failingNeighbours(ctx, next, axis) == 0:
+				if t.search.runWhile(ctx, next, t.seeds.full, nearlyAsGood) {
+					simplified = next
+				}
+			case oneSided == nil && t.failingNeighbours(ctx, next, axis) == 1 && t.search.runWhile(ctx, next, t.seeds.full, nearlyAsGood):
+				oneSided = next
+			}
+			if simplified != nil {
+				break
+			}
+		}
+		simplified = cmp.Or(simplified, oneSided, t.search.trial(from))
+		warnings = simplified.warnings
+	}
+	return simplified
+}
+
+// warningFixes lists the nearest values on an axis that remove a warning, such as that of a base_delay over its max_delay.
+func (t *tuner) warningFixes(point optimizer.Point, axis int) (indexes []int) {
+	warnings := t.search.trial(point).warnings
+	for distance := 1; warnings > 0 && distance < t.space[axis].Size && len(indexes) < simplifyReach; distance++ {
+		for _, index := range []int{point[axis] - distance, point[axis] + distance} {
+			if index >= 0 && index < t.space[axis].Size {
+				if next := t.search.newTrial(point.With(axis, index)); next.Err == nil && next.warnings < warnings {
+					indexes = append(indexes, index)
+				}
+			}
+		}
+	}
+	param := &t.search.parameters[axis]
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(param.complexity(a), param.complexity(b)) })
+	return indexes
+}
