@@ -156,7 +156,7 @@ func TestAttemptsAreTiedByThePromptIfHeadersAreDropped(t *testing.T) {
 	assert.Equal(t, metrics.Value(2), s.Policy("p").Metrics["amplification"])
 }
 
-func TestUntiedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
+func TestUnmatchedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		clear(r.Header)
 		r.Body = io.NopCloser(strings.NewReader(`{"model":"m","messages":[]}`))
@@ -164,7 +164,7 @@ func TestUntiedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 	})
 	s := g.run(t, tenCallsVia+"\nexpect: {p: [herd == 0, 'attempts(0s..5s) > 0']}")
 	assert.True(t, s.Valid)
-	assert.Contains(t, s.Warnings()[0], "20 attempts could not be tied")
+	assert.Contains(t, s.Warnings()[0], "20 attempts could not be matched")
 	assert.Equal(t, metrics.Value(20), s.Policy("p").Metrics["attempts"])
 	for _, name := range []metrics.Name{"amplification", "peak_retry_rps", "early_retries", "herd", "storm", "collapse"} {
 		assert.False(t, s.Policy("p").Metrics[name].Known(), name)
@@ -173,7 +173,7 @@ func TestUntiedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 	for _, format := range []reports.Format{reports.Table, reports.Markdown, reports.HTML, reports.JSON} {
 		var report strings.Builder
 		require.NoError(t, reports.Write(&report, &reports.Results{Scenarios: []reports.Scenario{*s}}, format))
-		assert.Contains(t, report.String(), "20 attempts could not be tied", format)
+		assert.Contains(t, report.String(), "20 attempts could not be matched", format)
 		assert.NotContains(t, report.String(), "NaN", format)
 	}
 
@@ -199,7 +199,7 @@ func TestAttemptsOfAnEarlierRunAreNotTiedToThisOne(t *testing.T) {
 		g.proxy.ServeHTTP(w, r)
 	})
 	assert.Empty(t, g.run(t, tenCallsVia).Problems)
-	assert.Contains(t, g.run(t, tenCallsVia).Problems[0], "10 attempts could not be tied")
+	assert.Contains(t, g.run(t, tenCallsVia).Problems[0], "10 attempts could not be matched")
 }
 
 func TestRetriesAfterTheCallerHasLeftAreCounted(t *testing.T) {

@@ -152,8 +152,8 @@ func TestSDKsCompleteCallsAndRaiseTypedErrors(t *testing.T) {
 	}
 }
 
-// The Go SDKs really wait here, so the mock's verdict on their manners is tested too.
-func TestTheMockTiesAnSDKsAttemptsIntoCalls(t *testing.T) {
+// The Go SDKs really wait here, so the mock's count of their retry violations is tested too.
+func TestTheMockMatchesAnSDKsAttemptsToCalls(t *testing.T) {
 	t.Parallel()
 	for _, client := range sdks[:2] {
 		m, err := mock.Start(served(t, client.api, "faults: [{status: 429, retry_after: 50ms, first: 1}, {status: 429, code: insufficient_quota, retry_after: 50ms}]"), mock.Options{})

@@ -49,7 +49,7 @@ func (r *Correlator) Unknown() metrics.Unknown {
 // Caveats lists what a reader must know about how the attempts were matched.
 func (r *Correlator) Caveats(unknown metrics.Unknown) (caveats []string) {
 	if r.matcher.matchedByBody && unknown.Why(metrics.PeakRetryRPS) == "" {
-		caveats = append(caveats, "A request that had failed and came again is counted as a retry, since nothing else ties this client's attempts. "+
+		caveats = append(caveats, "A request that had failed and came again is counted as a retry, since nothing else matches this client's attempts to calls. "+
 			"If new calls can repeat a request, "+naming+".")
 	}
 	return caveats

@@ -66,7 +66,7 @@ func TestEachKindOfFingerprintMatchesAttemptsToCalls(t *testing.T) {
 			assertNoData(t, results, whyClientOnly, "peak_open_calls", "breaker_opens", "recovery")
 			words := tableWords(t, results)
 			assert.Contains(t, words, `"client" retried politely`)
-			assert.Equal(t, name == "the body", strings.Contains(words, "nothing else ties this client's attempts"))
+			assert.Equal(t, name == "the body", strings.Contains(words, "nothing else matches this client's attempts"))
 		})
 	}
 }

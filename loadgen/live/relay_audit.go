@@ -129,9 +129,9 @@ func (e *engine) auditRelays(result *loadgen.Result) {
 			facts |= metrics.ServingUpstream
 		}
 		var unknown metrics.Unknown
-		unknown.Add(facts, "some attempts could not be tied to calls")
+		unknown.Add(facts, "some attempts could not be matched to calls")
 		result.Summary.Forget(unknown, e.job.Plan.Wanted)
-		found := fmt.Sprintf("%d attempts could not be tied to a call of this run, as when a gateway drops the header %s or sends requests of its own",
+		found := fmt.Sprintf("%d attempts could not be matched to a call of this run, as when a gateway drops the header %s or sends requests of its own",
 			unmatched, callHeader)
 		if slices.ContainsFunc(e.job.Scenario.Upstreams, hasFaultsByCall) {
 			result.Problems = append(result.Problems, found+", so faults with first or per did not do as they say; have it pass the header on")
