@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/version"
+	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
@@ -59,8 +61,18 @@ func (s *session) summary() (*metrics.Summary, error) {
 		// A client that sent its requests elsewhere must not pass as one that caused no trouble.
 		unknown.Add(metrics.EveryMatch, whyNoAttempts)
 	}
+	// Without both failures and repeats there is no collapse, whatever the capacity.
+	mayCollapse := summary.Metrics[metrics.Failed] > 0 && summary.Metrics[metrics.Amplification] > 1
+	if mayCollapse && slices.ContainsFunc(s.mock.scenario.Upstreams, capacityDependsOnTokens) {
+		unknown.Add(metrics.UpstreamCapacity, whyCapacity)
+	}
 	summary.Forget(unknown, s.mock.scenario.Wanted())
 	return summary, nil
+}
+
+func capacityDependsOnTokens(upstream conf.Entry[mockupstream.Config]) bool {
+	u := &upstream.Value
+	return u.RateLimit != nil && !u.RateLimit.Tokens.IsZero() || u.Capacity.Workers != nil && u.TokenDelay.Mean() > 0
 }
 
 // problems lists what makes the run invalid.

@@ -20,6 +20,7 @@ const (
 	whyShut       = "a port was shut for a refuse or connect_hang fault, so the attempts of that time could not be seen"
 	whyUnserved   = "the mock could not serve some of the client's requests, so its calls are not all known"
 	whyNoAttempts = "no attempt reached the mock"
+	whyCapacity   = "an upstream's capacity depends on the tokens of each request, which the scenario does not give"
 	whyClientOnly = "only the client can know it"
 )
 

@@ -5,16 +5,17 @@ type Facts uint16
 
 // The facts.
 const (
-	CallCount       Facts = 1 << iota // how many calls there were, and how many succeeded
-	CallEnds                          // when and how each call ended
-	Repeats                           // which attempts were not a call's first
-	Pairing                           // which call each attempt belongs to
-	WhichEarly                        // which retries came before their Retry-After had run out
-	WhichFutile                       // which retries followed a permanent failure
-	WhichInstant                      // which retries had no backoff
-	ServingUpstream                   // which of several upstreams served each call
-	ClientState                       // what never reaches an upstream, such as a call that a breaker refused
-	factCount       = iota
+	CallCount        Facts = 1 << iota // how many calls there were, and how many succeeded
+	CallEnds                           // when and how each call ended
+	Repeats                            // which attempts were not a call's first
+	Pairing                            // which call each attempt belongs to
+	WhichEarly                         // which retries came before their Retry-After had run out
+	WhichFutile                        // which retries followed a permanent failure
+	WhichInstant                       // which retries had no backoff
+	ServingUpstream                    // which of several upstreams served each call
+	ClientState                        // what never reaches an upstream, such as a call that a breaker refused
+	UpstreamCapacity                   // how many of the client's requests an upstream can serve in a second
+	factCount        = iota
 
 	// EveryMatch is what is lost when an outside client's attempts cannot be matched at all.
 	EveryMatch = CallCount | CallEnds | Repeats | Pairing | WhichEarly | WhichFutile | WhichInstant
@@ -31,8 +32,10 @@ func needs(name Name) Facts {
 		return CallCount | Repeats
 	case PeakRetryRPS:
 		return Repeats
-	case Storm, Collapse, PeakAmplification:
+	case Storm, PeakAmplification:
 		return Pairing
+	case Collapse:
+		return Pairing | UpstreamCapacity
 	case EarlyRetries:
 		return WhichEarly
 	case FutileRetries:
@@ -109,8 +112,11 @@ func (s *Summary) Forget(u Unknown, wanted []Ref) {
 	if u.Why(Herd) != "" {
 		s.Evidence.Herd = nil
 	}
+	if u.Why(Storm) != "" {
+		s.Evidence.Storm = nil
+	}
 	if u.Why(Collapse) != "" {
-		s.Evidence = Evidence{Herd: s.Evidence.Herd}
+		s.Evidence.Collapse, s.Evidence.Overloaded = nil, nil
 	}
 	if u.reasonFor(ClientState) != "" {
 		s.Breakers = nil
