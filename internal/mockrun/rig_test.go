@@ -57,7 +57,7 @@ func newVirtual(t testing.TB, text string) virtual {
 	return virtual{Mock: m, timeout: time.Hour}
 }
 
-// send makes one attempt, and returns its status.
+// send makes one attempt, and returns its status, or 0 if it times out.
 func (v virtual) send(prompt string, header ...string) int {
 	return v.post(question(prompt), header...)
 }
@@ -68,6 +68,9 @@ func (v virtual) post(body string, header ...string) int {
 	response := httptest.NewRecorder()
 	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/chat/completions", strings.NewReader(body))
 	v.session.Load().server.Handler(v.upstream).ServeHTTP(response, setHeaders(request, header))
+	if ctx.Err() != nil {
+		return 0
+	}
 	return response.Code
 }
 
