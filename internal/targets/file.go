@@ -19,7 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/drover/drover/mockupstream/server"
+	"github.com/drover/drover/mockupstream"
 )
 
 // Limits on a targets file.
@@ -78,7 +78,7 @@ func (t *List) read(folder, name string) error {
 	if len(t.list) == 0 {
 		return errors.New(`holds no targets; add a line such as "GET http://localhost/"`)
 	}
-	t.sign()
+	t.computeDigest()
 	return nil
 }
 
@@ -104,7 +104,8 @@ func (r *fileReader) readFile(name string, limit int) ([]byte, error) {
 	for part := range strings.SplitSeq(name, string(filepath.Separator)) {
 		walked = filepath.Join(walked, part)
 		var err error
-		if info, err = r.folder.Lstat(walked); err != nil {
+		info, err = r.folder.Lstat(walked)
+		if err != nil {
 			return nil, fmt.Errorf("cannot be read (%w); a targets file is named from the scenario's folder, and a body from the targets file's", withoutPath(err))
 		}
 		if strings.HasPrefix(part, ".") || info.Mode()&fs.ModeSymlink != 0 {
@@ -186,7 +187,8 @@ func (r *fileReader) parseRequestLine(line string) error {
 }
 
 func (r *fileReader) parseHeader(line string) error {
-	if r.openFields++; r.openFields > maxHeaders {
+	r.openFields++
+	if r.openFields > maxHeaders {
 		return errLongHead
 	}
 	name, value, _ := strings.Cut(line, ":")
@@ -198,10 +200,12 @@ func (r *fileReader) parseHeader(line string) error {
 	return nil
 }
 
-func (r *fileReader) parseBody(name string) (err error) {
-	if r.open.Body, err = r.readFile(name, maxBody); err != nil {
+func (r *fileReader) parseBody(name string) error {
+	body, err := r.readFile(name, maxBody)
+	if err != nil {
 		return fmt.Errorf("its body file %w", err)
 	}
+	r.open.Body = body
 	return r.closeTarget()
 }
 
@@ -210,7 +214,8 @@ func (r *fileReader) closeTarget() error {
 		return nil
 	}
 	err := r.add(r.open, r.openedAt)
-	if r.open = nil; err != nil {
+	r.open = nil
+	if err != nil {
 		r.line = r.openedAt
 	}
 	return err
@@ -241,20 +246,20 @@ func checkHeader(header http.Header) error {
 	return nil
 }
 
-// transportHeaders belong to the connection, or would have the answer compressed past judging.
+// transportHeaders belong to the connection, or would have the response compressed, which could not then be judged.
 var transportHeaders = []string{
 	"Accept-Encoding", "Connection", "Content-Length", "Expect", "Keep-Alive", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
 }
 
 // headerToSend is a target's header as a server would read it, less what the engine sets itself.
-func headerToSend(written http.Header) (header http.Header, size, fields int) {
+func headerToSend(given http.Header) (header http.Header, size, fields int) {
 	header = http.Header{}
-	for _, spelt := range slices.Sorted(maps.Keys(written)) {
+	for _, spelt := range slices.Sorted(maps.Keys(given)) {
 		name := http.CanonicalHeaderKey(spelt)
 		if slices.Contains(transportHeaders, name) || strings.HasPrefix(name, "X-Drover-") {
 			continue
 		}
-		for _, value := range written[spelt] {
+		for _, value := range given[spelt] {
 			header.Add(name, strings.Trim(value, " \t"))
 			size, fields = size+len(name)+len(value), fields+1
 		}
@@ -285,7 +290,9 @@ func (r *fileReader) add(parsed *entry, line int) error {
 	case len(r.list) == maxTargets:
 		return fmt.Errorf("is past the limit of %d targets; use fewer, as calls take them in turn", maxTargets)
 	}
-	read := server.Read(header, parsed.Body)
+	var read mockupstream.Attempt
+	read.ReadHTTP(mockupstream.OpenAI, header, parsed.Body)
+	read.Request.Model = strings.Clone(read.Request.Model) // or it would keep a second copy of the body
 	if read.Request.Model != "" && namesModelTwice(parsed.Body) {
 		return errors.New(`its body has the key "model" twice, so a fallback could not replace it; keep one`)
 	}

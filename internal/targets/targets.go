@@ -10,11 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tidwall/sjson"
-
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/mockupstream"
-	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 )
 
@@ -76,11 +74,11 @@ func (t *List) MarshalJSON() ([]byte, error) {
 	return json.Marshal(fmt.Sprintf("%s (%d targets, digest %s)", t.name, t.Len(), t.digest))
 }
 
-func (t *List) sign() {
+func (t *List) computeDigest() {
 	sum := sha256.New()
 	for _, target := range t.list {
 		fmt.Fprintln(sum, target.Method, target.URI, len(target.body))
-		_ = target.Header.Write(sum) // a hash takes everything
+		_ = target.Header.Write(sum) // writing to a hash cannot fail
 		fmt.Fprintln(sum)
 		sum.Write(target.body)
 	}
@@ -106,7 +104,7 @@ func (t *Target) Body(model string) ([]byte, error) {
 	if t.Request.Model == "" || t.Request.Model == model {
 		return t.body, nil
 	}
-	return sjson.SetBytes(t.body, "model", model)
+	return aiapi.ForPath(t.path).WithModel(t.body, model)
 }
 
 // Amend makes a simulated attempt what the mock would have read from this target.
@@ -149,8 +147,8 @@ func (t *List) CheckFit(name string, upstream *mockupstream.Config) error {
 func (t *Target) unfitFor(api mockupstream.API, needsBodies bool) string {
 	const remedy = `change the target, or give the upstream "api: plain", which takes any request`
 	switch isAI := api != mockupstream.Plain; {
-	case isAI && (t.Method != http.MethodPost || t.path != server.Path(api)):
-		return fmt.Sprintf("serves only POST %s; %s", server.Path(api), remedy)
+	case isAI && (t.Method != http.MethodPost || t.path != api.Path()):
+		return fmt.Sprintf("serves only POST %s; %s", api.Path(), remedy)
 	case isAI && !t.isChat:
 		return "would answer 400, as the body is not a JSON object with a model and messages; " + remedy
 	case t.Method == http.MethodHead && needsBodies:

@@ -15,7 +15,6 @@ import (
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/mockupstream"
-	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 )
 
@@ -28,7 +27,7 @@ type requestTemplate struct {
 }
 
 func newRequestTemplate(api mockupstream.API, keys []string, targets *targets.List) requestTemplate {
-	t := requestTemplate{api: aiapi.Unknown, path: server.Path(api), targets: targets}
+	t := requestTemplate{api: aiapi.Unknown, path: api.Path(), targets: targets}
 	if api != mockupstream.Plain {
 		t.api = aiapi.ForPath(t.path)
 	}

@@ -16,8 +16,6 @@ type anthropic struct{}
 
 const statusOverloaded = 529
 
-func (anthropic) path() string { return "/v1/messages" }
-
 func (anthropic) requestIDHeader() string { return "Request-Id" }
 
 func (anthropic) appendHead(b []byte, m message) []byte {

@@ -3,20 +3,10 @@ package server
 import (
 	"bytes"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-)
-
-// The size of a call that does not state its own.
-const (
-	bytesInToken        = 4
-	defaultOutputTokens = 50
 )
 
 // Attempt is one request on its way through the model.
@@ -79,7 +69,8 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	reply := reply{endpoint: e, w: w, r: r, Attempt: a, withUsage: withUsage}
-	if reusable := reply.act(); reusable && cap(a.out) <= 4*maxRetained {
+	reusable := reply.write()
+	if reusable && cap(a.out) <= 4*maxRetained {
 		a.Owner, a.History = nil, nil
 		e.server.attempts.Put(a)
 	}
@@ -99,53 +90,14 @@ func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, a *Attempt) (
 		return false, false
 	}
 	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
-	a.Attempt = mockupstream.Attempt{Key: keyOf(r.Header), Caller: a}
-	withUsage = a.readBody(e.upstream.Config.API != mockupstream.Plain)
+	a.Attempt = mockupstream.Attempt{Caller: a}
+	withUsage = a.ReadHTTP(e.upstream.Config.API, r.Header, a.Body)
 	e.send(a)
 	a.HTTP, a.Body = nil, nil
 	if a.in.Cap() > maxRetained {
 		a.in = bytes.Buffer{}
 	}
 	return withUsage, true
-}
-
-// Read returns what an upstream reads from a request: its key, what it asks for, and whether the AI APIs find it malformed.
-func Read(header http.Header, body []byte) mockupstream.Attempt {
-	a := Attempt{Body: body}
-	a.readBody(true)
-	a.Key, a.Request.Model = keyOf(header), strings.Clone(a.Request.Model)
-	return a.Attempt
-}
-
-// readBody fills in the request, and reports whether a stream is to end with its usage.
-func (a *Attempt) readBody(strict bool) (withUsage bool) {
-	a.Request = policies.Request{PromptTokens: int64(len(a.Body)+bytesInToken-1) / bytesInToken, OutputTokens: defaultOutputTokens}
-	hasMessages := false
-	if aiapi.Valid(a.Body) {
-		gjson.ParseBytes(a.Body).ForEach(func(key, value gjson.Result) bool {
-			switch key.Str {
-			case "model":
-				a.Request.Model = value.Str
-			case "stream":
-				a.Request.Stream = value.Type == gjson.True
-			case "max_tokens", "max_completion_tokens":
-				if limit := value.Int(); limit > 0 {
-					a.Request.OutputTokens = min(limit, defaultOutputTokens)
-				}
-			case "stream_options":
-				withUsage = value.Get("include_usage").Bool()
-			case "messages":
-				hasMessages = value.IsArray()
-			}
-			return true
-		})
-	}
-	if len(a.Body) > maxRetained {
-		// The name is part of a copy of the body, which must not stay while the attempt waits.
-		a.Request.Model = strings.Clone(a.Request.Model[:min(len(a.Request.Model), maxRetained)])
-	}
-	a.Malformed = strict && (a.Request.Model == "" || !hasMessages)
-	return withUsage
 }
 
 func (e *endpoint) send(a *Attempt) {

@@ -34,7 +34,8 @@ type meteredBody struct {
 
 func (m *meteredBody) Read(p []byte) (int, error) {
 	n, err := m.body.Read(p)
-	if m.read += int64(n); m.read > MaxBody {
+	m.read += int64(n)
+	if m.read > MaxBody {
 		return n, errTooLarge
 	}
 	if m.budget != nil && m.read > maxRetained {

@@ -15,7 +15,6 @@ import (
 
 // wireFormat is one API's wire format. Bodies are appended by hand because they are on the hot path.
 type wireFormat interface {
-	path() string
 	requestIDHeader() string
 	appendCompletion(b []byte, m message) []byte
 	appendError(b []byte, status int, code string) []byte

@@ -12,8 +12,6 @@ import (
 // openAI is the chat completions API.
 type openAI struct{}
 
-func (openAI) path() string { return "/v1/chat/completions" }
-
 func (openAI) requestIDHeader() string { return "X-Request-Id" }
 
 func (openAI) appendHead(b []byte, m message, object string) []byte {

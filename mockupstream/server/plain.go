@@ -9,8 +9,6 @@ import (
 // plain stands for any JSON API. Its errors and streams are shaped as OpenAI's are.
 type plain struct{ openAI }
 
-func (plain) path() string { return "/" }
-
 func (plain) appendCompletion(b []byte, _ message) []byte { return append(b, `{"status":"ok"}`...) }
 
 var plainRequestHeaders = [3]string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"}

@@ -15,7 +15,7 @@ import (
 // away one attempt and not the next, and the model must count it.
 const UnreachableHeader = "X-Drover-Unreachable"
 
-// reply acts out one response.
+// reply writes one response.
 type reply struct {
 	*Attempt
 	endpoint  *endpoint
@@ -24,8 +24,8 @@ type reply struct {
 	withUsage bool
 }
 
-// act returns true if the model is certainly done with the attempt.
-func (r *reply) act() (over bool) {
+// write sends the response. It returns true if the model is certainly done with the attempt.
+func (r *reply) write() (done bool) {
 	response, format := &r.response, r.endpoint.format
 	r.setHeaders()
 	switch {

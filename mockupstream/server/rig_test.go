@@ -107,7 +107,7 @@ func (r *rig) do(request *http.Request) answer {
 }
 
 func (r *rig) attempt(ctx context.Context, body string, header ...string) *http.Request {
-	return r.request(ctx, http.MethodPost, server.Path(r.api), strings.NewReader(body), header...)
+	return r.request(ctx, http.MethodPost, r.api.Path(), strings.NewReader(body), header...)
 }
 
 func (r *rig) post(body string, header ...string) answer {

@@ -3,7 +3,6 @@ package server
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -11,21 +10,18 @@ import (
 	"github.com/drover/drover/mockupstream"
 )
 
-// Path returns the route at which an API takes attempts. A plain one takes them at any.
-func Path(api mockupstream.API) string { return formatOf(api).path() }
-
 func (e *endpoint) routes() http.Handler {
 	if e.upstream.Config.API == mockupstream.Plain {
 		return http.HandlerFunc(e.serveAttempt)
 	}
 	router := mux.NewRouter().SkipClean(true)
-	router.Handle(e.format.path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
+	router.Handle(e.upstream.Config.API.Path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
 	router.HandleFunc("/v1/models", e.serveModels).Methods(http.MethodGet)
 	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)
 	router.MethodNotAllowedHandler = e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
 	// Attempts go round the router, which would copy each request twice.
-	path := e.format.path()
+	path := e.upstream.Config.API.Path()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == path && r.Method == http.MethodPost {
 			e.serveAttempt(w, r)
@@ -44,7 +40,7 @@ func (e *endpoint) refusal(status int, code string) http.HandlerFunc {
 
 func (e *endpoint) serveModels(w http.ResponseWriter, r *http.Request) {
 	config := e.upstream.Config
-	if config.APIKey != "" && keyOf(r.Header) != string(config.APIKey) {
+	if config.APIKey != "" && mockupstream.KeyOf(r.Header) != string(config.APIKey) {
 		e.refusal(http.StatusUnauthorized, mockupstream.BadKeyCode)(w, r)
 		return
 	}
@@ -66,18 +62,6 @@ func (e *endpoint) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	} else {
 		writeJSON(w, http.StatusOK, []byte(`{"status":"ok"}`))
 	}
-}
-
-func keyOf(header http.Header) string {
-	if key := header["X-Api-Key"]; len(key) > 0 {
-		return key[0]
-	}
-	if values := header["Authorization"]; len(values) > 0 {
-		if scheme, key, _ := strings.Cut(values[0], " "); strings.EqualFold(scheme, "Bearer") {
-			return strings.TrimSpace(key)
-		}
-	}
-	return ""
 }
 
 var jsonType = []string{"application/json"}

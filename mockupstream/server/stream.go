@@ -55,7 +55,7 @@ func (s *streamer) run() bool {
 	default:
 		s.out = format.appendStreamEnd(s.out, message)
 	}
-	return s.write()
+	return s.send()
 }
 
 // waitUntil sends what is written only if there is a wait, so that chunks with no gap share a packet.
@@ -63,9 +63,9 @@ func (s *streamer) waitUntil(at time.Duration) bool {
 	const maxUnsent = 16 << 10
 	wait := at - time.Since(s.start)
 	if wait <= 0 {
-		return len(s.out) < maxUnsent || s.write()
+		return len(s.out) < maxUnsent || s.send()
 	}
-	if !s.write() || !s.flush() {
+	if !s.send() || !s.flush() {
 		return false
 	}
 	s.timer.Reset(at - time.Since(s.start))
@@ -77,7 +77,7 @@ func (s *streamer) waitUntil(at time.Duration) bool {
 	}
 }
 
-func (s *streamer) write() bool {
+func (s *streamer) send() bool {
 	_, err := s.w.Write(s.out)
 	s.out = s.out[:0]
 	return err == nil

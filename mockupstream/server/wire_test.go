@@ -118,7 +118,7 @@ func TestABodyPastTheLimitIsNoAttempt(t *testing.T) {
 	r.transport.ExpectContinueTimeout = time.Minute
 	assert.Equal(t, http.StatusRequestEntityTooLarge, r.post(largest+" ", "Expect", "100-continue").status)
 	ofUnstatedLength := io.MultiReader(strings.NewReader(largest + " "))
-	got := r.do(r.request(t.Context(), http.MethodPost, server.Path(r.api), ofUnstatedLength))
+	got := r.do(r.request(t.Context(), http.MethodPost, r.api.Path(), ofUnstatedLength))
 	assertFields(t, got.body, map[string]string{"error.code": "request_too_large"})
 	assert.Empty(t, r.arrived)
 	assert.Equal(t, http.StatusOK, r.post(largest).status)
@@ -162,7 +162,7 @@ func TestOtherRoutesAreNoAttempts(t *testing.T) {
 			assert.Equal(t, status, got.status, path)
 			assert.True(t, gjson.Valid(got.body))
 		}
-		assert.Equal(t, http.StatusMethodNotAllowed, r.get(server.Path(api)).status)
+		assert.Equal(t, http.StatusMethodNotAllowed, r.get(api.Path()).status)
 		assert.Empty(t, r.arrived)
 		assert.Equal(t, http.StatusServiceUnavailable, start(t, api, "faults: [{kind: timeout}]").get("/health").status)
 	}
