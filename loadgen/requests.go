@@ -8,6 +8,7 @@ import (
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/targets"
+	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
 
@@ -65,6 +66,10 @@ func (r *requests) draw(call uint64, request *policies.Request) int {
 	request.Class, request.Model, request.Stream = chosen.name, *chosen.Model, *chosen.Stream
 	request.PromptTokens = r.tokens(chosen.PromptTokens, call, forPrompt)
 	request.OutputTokens = max(1, r.tokens(chosen.OutputTokens, call, forOutput))
+	request.MaxTokens = 0
+	if chosen.MaxTokens != nil {
+		request.MaxTokens = *chosen.MaxTokens
+	}
 	return chosen.index
 }
 
@@ -72,5 +77,5 @@ func (r *requests) tokens(count *dist.Count, call, purpose uint64) int64 {
 	if count.IsFixed() {
 		return count.Sample(0)
 	}
-	return min(count.Sample(r.key.With(call).With(purpose)), spec.MaxTokens)
+	return min(count.Sample(r.key.With(call).With(purpose)), mockupstream.MaxTokens)
 }

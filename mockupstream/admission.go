@@ -27,7 +27,7 @@ func (a *Attempt) refuse(status int, code string) {
 // accepts checks an attempt's key, body and model, then the quota and the rate
 // limit. A refused attempt uses up neither.
 func (u *Upstream) accepts(now time.Duration, a *Attempt) bool {
-	config, tokens := u.Config, a.Request.Tokens()
+	config := u.Config
 	switch {
 	case config.APIKey != "" && a.Key != string(config.APIKey):
 		a.refuse(http.StatusUnauthorized, BadKeyCode)
@@ -37,9 +37,9 @@ func (u *Upstream) accepts(now time.Duration, a *Attempt) bool {
 		a.refuse(http.StatusNotFound, UnknownModelCode)
 	case config.Quota != nil && u.quotaSpent():
 		a.refuse(http.StatusTooManyRequests, QuotaCode)
-	case config.RateLimit == nil || u.withinRateLimit(now, a, tokens):
+	case config.RateLimit == nil || u.withinRateLimit(now, a, a.Request.Tokens()):
 		u.requestsSpent++
-		u.tokensSpent += tokens
+		u.tokensSpent += a.Request.PromptTokens + a.Request.OutputTokens
 		return true
 	}
 	return false

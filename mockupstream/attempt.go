@@ -61,6 +61,7 @@ type Attempt struct {
 	fault       *Fault // the fault that decides how it ends
 	stage       stage
 	counted     bool
+	cut         bool
 	abandoned   bool
 	abandonedAs policies.Outcome
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net"
-	"slices"
-	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -24,12 +22,16 @@ type Config struct {
 	API API `json:"api"`
 	// Listen is a fixed host:port, for a gateway to point at. Left out, a free port on loopback is used.
 	Listen string `json:"listen,omitempty"`
-	// Latency is the time to serve an attempt; for a stream, the time to its first content.
+	// Latency is the time to serve an attempt, up to its first output token.
 	Latency dist.Delay `json:"latency"`
 	// Network is the one-way delay, drawn for each direction.
 	Network dist.Delay `json:"network,omitzero"`
-	// TokenDelay is the time between streamed chunks, each of which is one token.
+	// PromptDelay is added to the latency for each thousand prompt tokens.
+	PromptDelay dist.Delay `json:"prompt_delay,omitzero"`
+	// TokenDelay is the time between output tokens, whether or not they are streamed.
 	TokenDelay dist.Delay `json:"token_delay,omitzero"`
+	// OutputTokens is the length of a response to an outside client or to a targets file. Left out, it is 50.
+	OutputTokens *dist.Count `json:"output_tokens,omitempty"`
 	// Capacity bounds the attempts that are served and that wait.
 	Capacity Capacity `json:"capacity,omitzero"`
 	// RateLimit answers 429, with a true Retry-After, beyond it.
@@ -42,7 +44,7 @@ type Config struct {
 	APIKey Secret `json:"api_key,omitempty"`
 	// Models makes any other model a 404.
 	Models []string `json:"models,omitempty"`
-	// Price is dollars a million tokens: one number, or one for each model.
+	// Price is dollars a million tokens: a number or {input, output}, or either for each model.
 	Price Price `json:"price,omitempty"`
 	// Faults are injected in this order.
 	Faults []Fault `json:"faults,omitempty"`
@@ -81,6 +83,9 @@ func (c *Config) Validate() error {
 	}
 	if len(c.Faults) > MaxFaults {
 		return conf.Problem("faults", "lists %d faults; the most is %d, so repeat one with every, or use phases", len(c.Faults), MaxFaults)
+	}
+	if c.OutputTokens != nil && (c.OutputTokens.IsZero() || c.OutputTokens.Mean() > MaxTokens) {
+		return conf.Problem("output_tokens", "must be from 1 to %d", MaxTokens)
 	}
 	return cmp.Or(
 		conf.Under(c.Price.check(c.Models), "price"),
@@ -183,50 +188,4 @@ func (s Secret) Validate() error {
 		return conf.Problem("", "cannot be sent in a header; write it on one line")
 	}
 	return nil
-}
-
-// Price is dollars a million tokens, by model. The name "default" stands for all others.
-type Price conf.Named[float64]
-
-const anyModel = "default"
-
-// Bind reads a lone number as the price of every model.
-func (p *Price) Bind(node *conf.Node) error {
-	if node.Kind == conf.Map {
-		return conf.Bind(node, (*conf.Named[float64])(p))
-	}
-	*p = Price{{Name: anyModel}}
-	if dollars, signed := strings.CutPrefix(node.Text, "$"); signed {
-		node = node.Clone()
-		node.Text = dollars
-	}
-	return conf.Bind(node, &(*p)[0].Value)
-}
-
-// MarshalJSON writes the form that [Price.Bind] reads.
-func (p Price) MarshalJSON() ([]byte, error) {
-	if len(p) == 1 && p[0].Name == anyModel {
-		return json.Marshal(p[0].Value)
-	}
-	return json.Marshal(conf.Named[float64](p))
-}
-
-func (p Price) check(models []string) error {
-	prices := conf.Named[float64](p)
-	if slices.ContainsFunc(p, func(price conf.Entry[float64]) bool { return price.Value < 0 }) {
-		return conf.Problem("", "must be 0 or more")
-	}
-	unpriced := len(models) == 0 || slices.ContainsFunc(models, func(model string) bool { return prices.Find(model) == nil })
-	if len(p) > 0 && unpriced && prices.Find(anyModel) == nil {
-		return conf.Problem("", "its keys are models, and some would cost nothing; add a %q price, or list exactly the priced ones in models", anyModel)
-	}
-	return nil
-}
-
-func (p Price) of(model string, tokens int64) float64 {
-	if len(p) == 0 {
-		return 0
-	}
-	prices := conf.Named[float64](p)
-	return *cmp.Or(prices.Find(model), prices.Find(anyModel)) * float64(tokens) / 1e6
 }

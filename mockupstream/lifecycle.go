@@ -18,6 +18,7 @@ func (u *Upstream) Send(now time.Duration, a *Attempt) {
 	a.Response.Status = http.StatusOK
 	a.fault, a.addedLatency = nil, 0
 	a.counted, a.abandoned = false, false
+	u.setOutputTokens(a)
 	a.timer.Action = (*nextStage)(a)
 	delay := a.sample(&u.Config.Network, forOutbound)
 	if delay > 0 {

@@ -39,10 +39,11 @@ type Upstream struct {
 	// Backend may be set before the first attempt. Without one, serving takes the sampled latency alone.
 	Backend Backend
 
-	model  *Model
-	index  int
-	key    draw.Key
-	faults []preparedFault
+	model     *Model
+	index     int
+	key       draw.Key
+	outputKey draw.Key // for the lengths of responses
+	faults    []preparedFault
 
 	requests, tokens           ratelimit.Meter
 	requestsSpent, tokensSpent int64
@@ -62,6 +63,7 @@ func NewModel(configs conf.Named[Config], seed uint64, timers *agenda.Agenda, ob
 			key:     draw.Seed(seed).Named("upstream").Named(configs[i].Name),
 			workers: orUnlimited(config.Capacity.Workers), maxQueued: orUnlimited(config.Capacity.Queue),
 		}
+		u.outputKey = u.key.Named("output")
 		u.SetFaults(config.Faults)
 		if config.RateLimit != nil {
 			u.requests, u.tokens = config.RateLimit.Meters()

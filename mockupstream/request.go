@@ -1,7 +1,6 @@
 package mockupstream
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 
@@ -20,9 +19,6 @@ func (api API) Path() string {
 	return aiapi.Chat.Path
 }
 
-// defaultOutputTokens is the length of a response to a request that does not state one.
-const defaultOutputTokens = 50
-
 // maxModelLength bounds what an attempt keeps of its body while it waits.
 const maxModelLength = 16 << 10
 
@@ -39,10 +35,7 @@ func (a *Attempt) ReadHTTP(api API, header http.Header, body []byte) (streamUsag
 		read.Model = strings.Clone(read.Model[:maxModelLength])
 	}
 	a.Key, a.Malformed = KeyOf(header), api != Plain && (read.Model == "" || !read.HasMessages)
-	a.Request = policies.Request{
-		Model: read.Model, Stream: read.Stream, PromptTokens: read.PromptTokens,
-		OutputTokens: min(cmp.Or(read.MaxTokens, defaultOutputTokens), defaultOutputTokens),
-	}
+	a.Request = policies.Request{Model: read.Model, Stream: read.Stream, PromptTokens: read.PromptTokens, MaxTokens: read.MaxTokens}
 	return read.StreamUsage
 }
 

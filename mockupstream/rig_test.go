@@ -80,7 +80,10 @@ func (r *rig) ask(at time.Duration, attempt Attempt) *sent {
 	r.advance(at)
 	r.calls++
 	attempt.Call = cmp.Or(attempt.Call, r.calls)
-	attempt.Request.PromptTokens, attempt.Request.OutputTokens = cmp.Or(attempt.Request.PromptTokens, 100), 10
+	attempt.Request.PromptTokens = cmp.Or(attempt.Request.PromptTokens, 100)
+	if r.model.Upstreams[0].Config.OutputTokens == nil {
+		attempt.Request.OutputTokens = 10
+	}
 	r.histories[attempt.Call] = cmp.Or(r.histories[attempt.Call], &History{})
 	next := &sent{rig: r, responded: -1}
 	attempt.History, attempt.Caller = r.histories[attempt.Call], next

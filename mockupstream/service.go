@@ -57,23 +57,30 @@ func (u *Upstream) serve(now time.Duration, a *Attempt) {
 
 // serviceTime is how long an attempt that starts now holds its worker, before its first content or its Work.
 func (u *Upstream) serviceTime(now time.Duration, a *Attempt) time.Duration {
-	latency := &u.Config.Latency
+	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
+	added := a.addedLatency + time.Duration(slowdown)
 	if a.Response.Status != http.StatusOK {
-		latency = &a.fault.Work
-	} else if len(u.Config.Phases) > 0 {
+		return a.sample(&a.fault.Work, forService) + added
+	}
+	latency := &u.Config.Latency
+	if len(u.Config.Phases) > 0 {
 		if phase := u.phase(now); phase != nil && phase.Latency != nil {
 			latency = phase.Latency
 		}
 	}
-	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
-	return a.sample(latency, forService) + a.addedLatency + time.Duration(slowdown)
+	return a.sample(latency, forService) + added + u.promptTime(a)
 }
 
 // generate makes up a response whose first content is ready at the given time, and holds the worker until its last.
 func (u *Upstream) generate(now, ready time.Duration, a *Attempt) {
 	done := ready
-	if a.Request.Stream && a.Response.Status == http.StatusOK && a.Response.behavior.effect != breaksBody {
+	switch {
+	case a.Response.Status != http.StatusOK:
+	case a.Request.Stream && a.Response.behavior.effect != breaksBody:
 		done = u.startStream(now, ready, a)
+	case !u.Config.TokenDelay.IsZero():
+		output := u.output(a)
+		done += output.span()
 	}
 	if done == now {
 		u.finishService(now, a)
@@ -85,7 +92,7 @@ func (u *Upstream) generate(now, ready time.Duration, a *Attempt) {
 
 // startStream tells the caller when each chunk will come, and returns when the last one is sent.
 func (u *Upstream) startStream(now, firstContent time.Duration, a *Attempt) time.Duration {
-	stream := Stream{Chunks: a.Request.OutputTokens, gaps: &u.Config.TokenDelay, key: a.key.With(forGaps)}
+	stream := u.output(a)
 	if a.Response.Kind != "" {
 		stream.Chunks = min(stream.Chunks, a.fault.After)
 	}
@@ -132,11 +139,11 @@ func (u *Upstream) finishService(now time.Duration, a *Attempt) {
 		}
 	}
 	if response.Status == http.StatusOK {
-		tokens := a.Request.Tokens()
+		output := a.Request.OutputTokens
 		if response.Streamed {
-			tokens = a.Request.PromptTokens + response.Stream.Chunks
+			output = response.Stream.Chunks
 		}
-		a.record.Cost = u.Config.Price.of(a.Request.Model, tokens)
+		a.record.Cost = u.Config.Price.cost(a.Request.Model, a.Request.PromptTokens, output)
 	}
 	switch {
 	case response.behavior.hangs:

@@ -108,7 +108,7 @@ func TestStreams(t *testing.T) {
 		r := newRig(t, "latency: 100ms, token_delay: 20ms, network: 5ms, capacity: {workers: 1}, faults: [{until: 6ms, "+fault+"}]")
 		first := r.ask(0, streamed)
 		r.send(ms)
-		assert.Equal(t, []string{want.seen, "ok at " + (want.last + 100*ms).String()}, r.finish(), "a stream holds its worker to the end")
+		assert.Equal(t, []string{want.seen, "ok at " + (want.last + 100*ms + 9*20*ms).String()}, r.finish(), "a stream holds its worker to the end")
 		stream := first.Response.Stream
 		assert.Equal(t, []any{true, want.chunks, 110 * ms, want.last}, []any{first.Response.Streamed, stream.Chunks, stream.First, stream.Last}, fault)
 	}

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -14,12 +15,13 @@ type Request struct {
 	Class        string // its traffic class, or ""
 	Model        string
 	PromptTokens int64
-	OutputTokens int64
+	OutputTokens int64 // the length of the response, or 0 if only the upstream knows it
+	MaxTokens    int64 // the most output that the request allows, or 0 if it does not say
 	Stream       bool
 }
 
-// Tokens is what the request counts against a limit on tokens.
-func (r Request) Tokens() int64 { return r.PromptTokens + r.OutputTokens }
+// Tokens is what the request counts against a limit on tokens: its prompt, and its MaxTokens or else its OutputTokens.
+func (r Request) Tokens() int64 { return r.PromptTokens + cmp.Or(r.MaxTokens, r.OutputTokens) }
 
 // Deadlines are the timeouts that the layers above have set for an attempt.
 // [Forever] is no timeout.

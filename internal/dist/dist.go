@@ -4,6 +4,7 @@ package dist
 import (
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
@@ -17,9 +18,11 @@ type Delay = Of[units.Duration]
 type Count = Of[int64]
 
 // Shape is the long form of a distribution. The keys that are set choose it:
-// p50 and p99 log-normal, mean exponential, mean and stddev normal, min and max uniform.
+// any two percentiles log-normal, mean exponential, mean and stddev normal, min and max uniform.
 type Shape[T ~int64] struct {
 	P50    *T `json:"p50,omitempty"`
+	P90    *T `json:"p90,omitempty"`
+	P95    *T `json:"p95,omitempty"`
 	P99    *T `json:"p99,omitempty"`
 	Mean   *T `json:"mean,omitempty"`
 	Stddev *T `json:"stddev,omitempty"`
@@ -36,9 +39,6 @@ const (
 	normal
 	uniform
 )
-
-// z99 is the 99th percentile of the standard normal distribution.
-const z99 = 2.3263478740408408
 
 // Of is a distribution of values that are never negative. The zero value is always 0.
 type Of[T ~int64] struct {
@@ -109,20 +109,17 @@ func (d *Of[T]) Bind(node *conf.Node) error {
 
 func (d *Of[T]) fit(keys int) error {
 	s := d.shape
-	for _, value := range []*T{s.P50, s.P99, s.Mean, s.Stddev, s.Min, s.Max} {
+	for _, value := range []*T{s.P50, s.P90, s.P95, s.P99, s.Mean, s.Stddev, s.Min, s.Max} {
 		if value != nil && *value < 0 {
 			return conf.Problem("", "no part of a distribution may be negative")
 		}
 	}
+	given := slices.DeleteFunc([]percentile[T]{
+		{"p50", 0, s.P50}, {"p90", 1.2815515655446004, s.P90}, {"p95", 1.6448536269514722, s.P95}, {"p99", 2.3263478740408408, s.P99},
+	}, func(p percentile[T]) bool { return p.value == nil })
 	switch {
-	case keys == 2 && s.P50 != nil && s.P99 != nil:
-		if *s.P50 == 0 {
-			return conf.Problem("p50", "must be above 0")
-		}
-		if *s.P99 < *s.P50 {
-			return conf.Problem("p99", "is below p50 (%v); swap them", *s.P50)
-		}
-		d.family, d.centre, d.width = logNormal, float64(*s.P50), math.Log(float64(*s.P99)/float64(*s.P50))/z99
+	case keys == 2 && len(given) == 2:
+		return d.fitLogNormal(given[0], given[1])
 	case keys == 1 && s.Mean != nil:
 		d.family, d.centre = exponential, float64(*s.Mean)
 	case keys == 2 && s.Mean != nil && s.Stddev != nil:
@@ -133,8 +130,27 @@ func (d *Of[T]) fit(keys int) error {
 		}
 		d.family, d.centre, d.width = uniform, float64(*s.Min+*s.Max)/2, float64(*s.Max-*s.Min)
 	default:
-		return conf.Problem("", "these keys make no distribution; use {p50, p99}, {mean}, {mean, stddev} or {min, max}")
+		return conf.Problem("", "these keys make no distribution; use two of p50, p90, p95 and p99, or {mean}, {mean, stddev} or {min, max}")
 	}
+	return nil
+}
+
+// percentile is one key of a log-normal shape.
+type percentile[T ~int64] struct {
+	key   string
+	z     float64 // the same percentile of the standard normal distribution
+	value *T
+}
+
+func (d *Of[T]) fitLogNormal(low, high percentile[T]) error {
+	if *low.value == 0 {
+		return conf.Problem(low.key, "must be above 0")
+	}
+	if *high.value < *low.value {
+		return conf.Problem(high.key, "is below %s (%v); swap them", low.key, *low.value)
+	}
+	d.family, d.width = logNormal, math.Log(float64(*high.value)/float64(*low.value))/(high.z-low.z)
+	d.centre = float64(*low.value) * math.Exp(-d.width*low.z)
 	return nil
 }
 

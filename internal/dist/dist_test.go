@@ -35,6 +35,8 @@ func TestDelaysFollowTheirShape(t *testing.T) {
 	for text, want := range map[string]struct{ p50, p99, mean float64 }{ // milliseconds
 		"80ms":                        {80, 80, 80},
 		"{p50: 80ms, p99: 400ms}":     {80, 400, 101.6},
+		"{p50: 80ms, p95: 249.6ms}":   {80, 400, 101.6},
+		"{p90: 194.2ms, p99: 400ms}":  {80, 400, 101.7},
 		"{mean: 100ms}":               {69.3, 460.5, 100},
 		"{mean: 100ms, stddev: 10ms}": {100, 123.3, 100},
 		"{min: 100ms, max: 200ms}":    {150, 199, 150},
@@ -72,7 +74,7 @@ func TestSamplesStayInRange(t *testing.T) {
 func TestBadShapesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"-1": "0 or more", "{mean: -1}": "negative", "{p50: 0, p99: 1}": "above 0", "{p50: 2, p99: 1}": "swap them",
-		"{min: 2, max: 1}": "swap them", "{p50: 1}": "make no distribution", "{mean: 1, max: 2}": "make no distribution", "{p95: 1}": "unknown key",
+		"{min: 2, max: 1}": "swap them", "{p50: 1}": "make no distribution", "{mean: 1, max: 2}": "make no distribution", "{p50: 1, p95: 2, p99: 3}": "make no distribution", "{p90: 2, p95: 1}": "below p90", "{p75: 1}": "unknown key",
 	} {
 		_, err := read[int64](text)
 		assert.ErrorContains(t, err, want, text)

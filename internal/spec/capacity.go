@@ -36,7 +36,7 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []metrics.Level {
 
 	var levels []metrics.Level
 	workers, latency := upstream.Capacity.Workers, &upstream.Latency
-	streaming, slowdown := s.StreamedChunks()*upstream.TokenDelay.Mean(), float64(upstream.Capacity.Slowdown)
+	forTokens, slowdown := s.meanTokenTime(upstream), float64(upstream.Capacity.Slowdown)
 	for _, at := range times {
 		for ; len(stages) > 0 && stages[0].At.Std() <= at; stages = stages[1:] {
 			workers = &stages[0].Workers
@@ -50,7 +50,7 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []metrics.Level {
 			rate = 0
 		} else if workers != nil {
 			busy := float64(*workers)
-			rate = busy * float64(time.Second) / (latency.Mean() + streaming + busy*slowdown)
+			rate = busy * float64(time.Second) / (latency.Mean() + forTokens + busy*slowdown)
 		}
 		if rate := min(rate, limit); len(levels) == 0 || rate != levels[len(levels)-1].Rate {
 			levels = append(levels, metrics.Level{From: at, Rate: rate})
@@ -73,25 +73,10 @@ func (s *Scenario) RequestLimit(upstream *mockupstream.Config) (rate, burst floa
 	if limit.Burst != nil {
 		burst = float64(*limit.Burst)
 	}
-	if tokens := s.meanTokens(); tokens > 0 && !limit.Tokens.IsZero() && limit.Tokens.PerSecond()/tokens < rate {
+	if tokens := s.meanReservedTokens(upstream); tokens > 0 && !limit.Tokens.IsZero() && limit.Tokens.PerSecond()/tokens < rate {
 		return limit.Tokens.PerSecond() / tokens, limit.Tokens.Count / tokens
 	}
 	return rate, burst
-}
-
-// meanTokens is the prompt and output tokens of a mean request, or 0 if the scenario does not make its requests.
-func (s *Scenario) meanTokens() (tokens float64) {
-	if s.Load == nil || s.Load.Targets != nil {
-		return 0
-	}
-	for i, request := range s.Load.Requests() {
-		share := 1.0
-		if len(s.Load.Classes) > 0 {
-			share = float64(s.Load.Classes[i].Value.Share)
-		}
-		tokens += share * (request.PromptTokens.Mean() + request.OutputTokens.Mean())
-	}
-	return tokens
 }
 
 // CapacityLoss is a span in which an upstream has fewer workers than it had before.

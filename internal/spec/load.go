@@ -210,7 +210,7 @@ func (s *Scenario) PeakRate() float64 {
 func (s *Scenario) closedLoopRate() float64 {
 	cycle := math.Inf(1)
 	for _, upstream := range s.Upstreams {
-		cycle = min(cycle, upstream.Value.Latency.Mean()+2*upstream.Value.Network.Mean())
+		cycle = min(cycle, upstream.Value.Latency.Mean()+s.meanTokenTime(&upstream.Value)+2*upstream.Value.Network.Mean())
 	}
 	if s.Load.Think != nil {
 		cycle += s.Load.Think.Mean()

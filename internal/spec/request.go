@@ -20,6 +20,8 @@ type Request struct {
 	PromptTokens *dist.Count `json:"prompt_tokens,omitempty"`
 	// OutputTokens is 50 if left out. A stream has a chunk for each.
 	OutputTokens *dist.Count `json:"output_tokens,omitempty"`
+	// MaxTokens is reserved against token limits, and cuts a longer response. Left out, it is the call's output tokens.
+	MaxTokens *int64 `json:"max_tokens,omitempty"`
 	// Stream asks for the answer in chunks.
 	Stream *bool `json:"stream,omitempty"`
 	// APIKey is sent to every upstream. Left out, each is sent its own.
@@ -32,19 +34,21 @@ var defaultRequest = Request{
 
 // Validate checks the settings.
 func (r *Request) Validate() error {
-	tooMany := conf.Problem("", "is over the limit of %d tokens", MaxTokens)
+	tooMany := conf.Problem("", "is over the limit of %d tokens", mockupstream.MaxTokens)
 	switch {
 	case r.Model != nil && conf.CheckName(*r.Model) != nil:
 		return conf.Under(conf.CheckName(*r.Model), "model")
-	case r.PromptTokens != nil && r.PromptTokens.Mean() > MaxTokens:
+	case r.PromptTokens != nil && r.PromptTokens.Mean() > mockupstream.MaxTokens:
 		return conf.Under(tooMany, "prompt_tokens")
-	case r.OutputTokens != nil && r.OutputTokens.Mean() > MaxTokens:
+	case r.OutputTokens != nil && r.OutputTokens.Mean() > mockupstream.MaxTokens:
 		return conf.Under(tooMany, "output_tokens")
 	// In a saved scenario every key is alike, so one that was wrong would pass for right.
 	case r.APIKey != nil && *r.APIKey == mockupstream.Redacted:
 		return conf.Problem("api_key", "was redacted when the scenario was saved; put the keys back")
 	case r.OutputTokens != nil && r.OutputTokens.IsZero():
 		return conf.Problem("output_tokens", "must be 1 or more")
+	case r.MaxTokens != nil:
+		return conf.Between("max_tokens", *r.MaxTokens, 1, mockupstream.MaxTokens)
 	}
 	return nil
 }
@@ -54,6 +58,7 @@ func (r Request) over(base Request) Request {
 	return Request{
 		Model: cmp.Or(r.Model, base.Model), Stream: cmp.Or(r.Stream, base.Stream), APIKey: cmp.Or(r.APIKey, base.APIKey),
 		PromptTokens: cmp.Or(r.PromptTokens, base.PromptTokens), OutputTokens: cmp.Or(r.OutputTokens, base.OutputTokens),
+		MaxTokens: cmp.Or(r.MaxTokens, base.MaxTokens),
 	}
 }
 
@@ -85,24 +90,4 @@ func (l *Load) completeClasses() error {
 		return conf.Problem("", "the shares add up to %s; make them 100%%", total)
 	}
 	return nil
-}
-
-// StreamedChunks is the mean number of gaps between streamed chunks in one call's answer.
-func (s *Scenario) StreamedChunks() (chunks float64) {
-	if s.Load == nil {
-		return 0
-	}
-	if s.Load.Targets != nil {
-		return s.Load.Targets.StreamedChunks()
-	}
-	for i, request := range s.Load.Requests() {
-		share := 1.0
-		if len(s.Load.Classes) > 0 {
-			share = float64(s.Load.Classes[i].Value.Share)
-		}
-		if *request.Stream {
-			chunks += share * max(0, request.OutputTokens.Mean()-1)
-		}
-	}
-	return chunks
 }

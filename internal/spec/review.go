@@ -12,8 +12,12 @@ func (s *Scenario) Review(policy policies.Policy) policies.Review {
 	load := s.Load
 	facts := policies.Facts{Clients: load.Clients, Classes: load.Classes.Names(), Stream: load.streams()}
 	for _, request := range load.Requests() {
-		if request.PromptTokens.IsFixed() && request.OutputTokens.IsFixed() {
-			facts.Tokens = max(facts.Tokens, request.PromptTokens.Sample(0)+request.OutputTokens.Sample(0))
+		reserved := request.MaxTokens
+		if reserved == nil && request.OutputTokens.IsFixed() {
+			reserved = new(request.OutputTokens.Sample(0))
+		}
+		if request.PromptTokens.IsFixed() && reserved != nil {
+			facts.Tokens = max(facts.Tokens, request.PromptTokens.Sample(0)+*reserved)
 		}
 	}
 	for _, burst := range load.Bursts {

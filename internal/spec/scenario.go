@@ -29,7 +29,6 @@ const (
 	MaxOpenCalls  = 120_000       // at once
 	MaxClaims     = 1000
 	MaxWindows    = 100_000 // repeats of all the faults together
-	MaxTokens     = 1_000_000
 )
 
 // Scenario is a load, the upstreams that it goes to, and the policies to compare.

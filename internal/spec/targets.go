@@ -39,7 +39,7 @@ func (s *Scenario) checkBesideTargets() error {
 		requests = append(requests, load.Child("classes").Child(class.Name).Child("request"))
 	}
 	for _, request := range requests {
-		for _, key := range []string{"model", "prompt_tokens", "output_tokens", "stream"} {
+		for _, key := range []string{"model", "prompt_tokens", "output_tokens", "max_tokens", "stream"} {
 			if set := request.Child(key); set != nil {
 				return set.Errorf("is read from each of the targets; remove it, or targets")
 			}

@@ -122,16 +122,6 @@ func (t *List) Streams() bool {
 	return slices.ContainsFunc(t.list, func(target Target) bool { return target.Request.Stream })
 }
 
-// StreamedChunks is the mean number of gaps between streamed chunks in one response.
-func (t *List) StreamedChunks() (chunks float64) {
-	for _, target := range t.list {
-		if target.Request.Stream {
-			chunks += float64(target.Request.OutputTokens - 1)
-		}
-	}
-	return chunks / float64(len(t.list))
-}
-
 // CheckFit refuses the targets that an upstream would turn away before they became attempts, or whose
 // responses would mean one thing over HTTP and another in the simulator.
 func (t *List) CheckFit(name string, upstream *mockupstream.Config) error {

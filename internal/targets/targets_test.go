@@ -79,7 +79,7 @@ func TestTargetsAreReadAsTheMockReadsThem(t *testing.T) {
 	require.NoError(t, err)
 	first := s.Load.Targets.For(0)
 	assert.Equal(t, http.Header{"Authorization": {"Bearer k"}}, first.Header)
-	assert.Equal(t, policies.Request{Model: "big", Stream: true, PromptTokens: 15, OutputTokens: 7}, first.Request)
+	assert.Equal(t, policies.Request{Model: "big", Stream: true, PromptTokens: 15, MaxTokens: 7}, first.Request)
 	assert.Equal(t, first.Request, s.Load.Targets.For(1).Request)
 	assert.InDelta(t, 6, s.StreamedChunks(), 0)
 	body, err := first.Body("small")

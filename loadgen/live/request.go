@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -93,7 +94,7 @@ func (t *requestTemplate) request(ctx context.Context, base string, call *polici
 // size of the prompt from the call, so the prompt need not be that long.
 func appendBody(b []byte, call *policies.Call) []byte {
 	b = gjson.AppendJSONString(append(b, `{"model":`...), call.Model)
-	b = strconv.AppendInt(append(b, `,"max_tokens":`...), call.OutputTokens, 10)
+	b = strconv.AppendInt(append(b, `,"max_tokens":`...), cmp.Or(call.MaxTokens, call.OutputTokens), 10)
 	if call.Stream {
 		b = append(b, `,"stream":true`...)
 	}

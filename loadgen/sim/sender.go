@@ -25,7 +25,7 @@ func (e *engine) newSender(upstream int, _ string) policies.Handler {
 func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	e, t := s.engine, s.engine.running
 	e.step()
-	if call.Stream && call.OutputTokens > chunksOfLongStream {
+	if call.OutputTokens == 0 || call.OutputTokens > chunksOfLongStream {
 		e.check()
 	}
 	if outcome, over := call.Over(); over {

@@ -30,7 +30,11 @@ func (anthropic) appendUsage(b []byte, input, output int64) []byte {
 
 func (a anthropic) appendCompletion(b []byte, m message) []byte {
 	b = appendWords(append(a.appendHead(b, m), `,"content":[{"type":"text","text":"`...), m.OutputTokens)
-	return a.appendUsage(append(b, `"}],"stop_reason":"end_turn","stop_sequence":null`...), m.PromptTokens, m.OutputTokens)
+	return a.appendUsage(a.appendStop(append(b, `"}],`...), m), m.PromptTokens, m.OutputTokens)
+}
+
+func (anthropic) appendStop(b []byte, m message) []byte {
+	return append(appendText(b, `"stop_reason":`, m.stopReason("end_turn", "max_tokens")), `,"stop_sequence":null`...)
 }
 
 var anthropicErrors = map[int]string{
@@ -111,7 +115,8 @@ func (a anthropic) appendStreamError(b []byte) []byte {
 
 func (a anthropic) appendStreamEnd(b []byte, m message) []byte {
 	b = append(appendEvent(b, "content_block_stop"), `,"index":0`+eventEnd...)
-	b = append(appendEvent(b, "message_delta"), `,"delta":{"stop_reason":"end_turn","stop_sequence":null}`...)
+	b = append(appendEvent(b, "message_delta"), `,"delta":{`...)
+	b = append(a.appendStop(b, m), '}')
 	b = append(a.appendUsage(b, m.PromptTokens, m.OutputTokens), "\n\n"...)
 	return append(appendEvent(b, "message_stop"), eventEnd...)
 }

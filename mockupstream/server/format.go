@@ -44,6 +44,15 @@ type message struct {
 	id        uint64
 	created   int64
 	withUsage bool
+	cut       bool // it stopped at max_tokens
+}
+
+// stopReason picks between an API's words for a response that ended by itself, and for one that was cut.
+func (m *message) stopReason(whole, cut string) string {
+	if m.cut {
+		return cut
+	}
+	return whole
 }
 
 // word is one token of every response.

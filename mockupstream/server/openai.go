@@ -23,12 +23,13 @@ func (openAI) appendHead(b []byte, m message, object string) []byte {
 func (openAI) appendUsage(b []byte, m message) []byte {
 	b = appendNumber(b, `,"usage":{"prompt_tokens":`, m.PromptTokens)
 	b = appendNumber(b, `,"completion_tokens":`, m.OutputTokens)
-	return append(appendNumber(b, `,"total_tokens":`, m.Tokens()), "}}"...)
+	return append(appendNumber(b, `,"total_tokens":`, m.PromptTokens+m.OutputTokens), "}}"...)
 }
 
 func (o openAI) appendCompletion(b []byte, m message) []byte {
 	b = append(o.appendHead(b, m, "chat.completion"), `,"choices":[{"index":0,"message":{"role":"assistant","content":"`...)
-	b = append(appendWords(b, m.OutputTokens), `","refusal":null},"logprobs":null,"finish_reason":"stop"}]`...)
+	b = append(appendWords(b, m.OutputTokens), `","refusal":null},"logprobs":null,"finish_reason":`...)
+	b = append(append(b, m.stopReason(`"stop"`, `"length"`)...), "}]"...)
 	return o.appendUsage(b, m)
 }
 
@@ -106,7 +107,7 @@ func (o openAI) appendStreamError(b []byte) []byte {
 }
 
 func (o openAI) appendStreamEnd(b []byte, m message) []byte {
-	b = o.appendDelta(b, m, "{}", `"stop"`)
+	b = o.appendDelta(b, m, "{}", m.stopReason(`"stop"`, `"length"`))
 	if m.withUsage {
 		b = append(o.appendHead(append(b, "data: "...), m, "chat.completion.chunk"), `,"choices":[]`...)
 		b = append(o.appendUsage(b, m), "\n\n"...)

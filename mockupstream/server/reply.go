@@ -71,7 +71,7 @@ func (r *reply) complete() {
 }
 
 func (r *reply) message() message {
-	return message{id: r.Call, created: r.start.Unix(), Request: r.Request, withUsage: r.withUsage}
+	return message{id: r.Call, created: r.start.Unix(), Request: r.Request, withUsage: r.withUsage, cut: r.Cut()}
 }
 
 func (r *reply) setHeaders() {

@@ -32,11 +32,11 @@ func TestAnswersHaveEachAPIsShape(t *testing.T) {
 		fields   map[string]string
 	}{
 		mockupstream.OpenAI: {"X-Request-Id", map[string]string{
-			"object": "chat.completion", "model": model, "choices.0.message.content": "moo moo moo ", "choices.0.finish_reason": "stop",
+			"object": "chat.completion", "model": model, "choices.0.message.content": "moo moo moo ", "choices.0.finish_reason": "length",
 			"usage.prompt_tokens": "15", "usage.completion_tokens": "3", "usage.total_tokens": "18",
 		}},
 		mockupstream.Anthropic: {"Request-Id", map[string]string{
-			"type": "message", "model": model, "content.0.text": "moo moo moo ", "stop_reason": "end_turn",
+			"type": "message", "model": model, "content.0.text": "moo moo moo ", "stop_reason": "max_tokens",
 			"usage.input_tokens": "15", "usage.output_tokens": "3",
 		}},
 		mockupstream.Plain: {"X-Request-Id", map[string]string{"status": "ok"}},
@@ -69,7 +69,7 @@ func events(t *testing.T, stream answer, path string) (values []string) {
 
 func TestStreamsHaveEachAPIsEvents(t *testing.T) {
 	const word, parts = `[{"content":"moo "},null]`, "[choices.0.delta,choices.0.finish_reason,usage.completion_tokens]"
-	opening := []string{`[{"role":"assistant","content":""},null]`, word, word, word, `[{},"stop"]`}
+	opening := []string{`[{"role":"assistant","content":""},null]`, word, word, word, `[{},"length"]`}
 	r := start(t, mockupstream.OpenAI, "")
 	assert.Equal(t, append(opening, "[DONE]"), events(t, r.post(streamed), parts))
 	withUsage := strings.Replace(streamed, "}", `,"stream_options":{"include_usage":true}}`, 1)
@@ -80,6 +80,15 @@ func TestStreamsHaveEachAPIsEvents(t *testing.T) {
 		events(t, start(t, mockupstream.Anthropic, "").post(streamed), "type"))
 	assert.Equal(t, []string{"message_start", "content_block_start", "ping", delta, "error"},
 		events(t, start(t, mockupstream.Anthropic, "faults: [{kind: stream_error, after: 1}]").post(streamed), "type"))
+}
+
+func TestAResponseWithinMaxTokensEndsByItself(t *testing.T) {
+	openAI, anthropic := start(t, mockupstream.OpenAI, "output_tokens: 3"), start(t, mockupstream.Anthropic, "output_tokens: 2")
+	assertFields(t, openAI.post(question).body, map[string]string{"choices.0.finish_reason": "stop", "usage.completion_tokens": "3"})
+	assertFields(t, anthropic.post(question).body, map[string]string{"stop_reason": "end_turn", "content.0.text": "moo moo "})
+	assert.Contains(t, events(t, openAI.post(streamed), "choices.0.finish_reason"), "stop")
+	assert.Contains(t, events(t, anthropic.post(streamed), "delta.stop_reason"), "end_turn")
+	assert.Contains(t, events(t, start(t, mockupstream.Anthropic, "").post(streamed), "delta.stop_reason"), "max_tokens")
 }
 
 func TestBadRequestsGetEachAPIsErrors(t *testing.T) {

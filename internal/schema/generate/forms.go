@@ -41,9 +41,15 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 	case *dist.Count:
 		return "count", func() *Schema { return anyOf(count(), g.shape(reflect.TypeFor[dist.Shape[int64]]())) }
 	case *mockupstream.Price:
-		dollars := g.of(reflect.TypeFor[float64]())
-		return "price", func() *Schema {
-			return anyOf(dollars, pattern(`\$`+number), &Schema{Type: "object", AdditionalProperties: dollars})
+		one := g.lazy(reflect.TypeFor[mockupstream.TokenPrice]())
+		return "price", func() *Schema { return anyOf(one(), &Schema{Type: "object", AdditionalProperties: one()}) }
+	case *mockupstream.TokenPrice:
+		return "token_price", func() *Schema {
+			dollars := anyOf(g.of(reflect.TypeFor[float64]()), pattern(`\$`+number))
+			both := &Schema{Type: "object", Required: []string{"input", "output"}, MaxProperties: new(uint64(2)), Properties: jsonschema.NewProperties()}
+			both.Properties.Set("input", dollars)
+			both.Properties.Set("output", dollars)
+			return anyOf(dollars, both)
 		}
 	case *mockupstream.Headers:
 		return "headers", func() *Schema { return orEmpty(&Schema{AdditionalProperties: anyOf(text, &Schema{Type: "number"})}) }
@@ -102,8 +108,11 @@ func (g *generator) lazy(t reflect.Type) func() *Schema { return func() *Schema 
 func (g *generator) shape(t reflect.Type) *Schema {
 	shape := g.object(t)
 	shape.Type, shape.Extras = "object", nil
-	shape.Description = "{p50, p99} is log-normal, {mean} exponential, {mean, stddev} normal and {min, max} uniform."
-	for _, keys := range [][]string{{"p50", "p99"}, {"mean"}, {"mean", "stddev"}, {"min", "max"}} {
+	shape.Description = "Two percentiles are log-normal, {mean} exponential, {mean, stddev} normal and {min, max} uniform."
+	for _, keys := range [][]string{
+		{"p50", "p90"}, {"p50", "p95"}, {"p50", "p99"}, {"p90", "p95"}, {"p90", "p99"}, {"p95", "p99"},
+		{"mean"}, {"mean", "stddev"}, {"min", "max"},
+	} {
 		shape.AnyOf = append(shape.AnyOf, &Schema{Required: keys, MaxProperties: new(uint64(len(keys)))})
 	}
 	return shape

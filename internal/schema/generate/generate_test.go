@@ -80,7 +80,7 @@ const sound = `
 duration: 10s
 load: {rate: 10/s, bursts: {at: 0, calls: 5}}
 upstreams:
-  primary: {latency: {p50: 1s, p99: 2s}, price: $2.50, faults: [{status: 503, probability: 5%}]}
+  primary: {latency: {p50: 1s, p99: 2s}, price: {default: $2.50, big: {input: $2, output: 8}}, faults: [{status: 503, probability: 5%}]}
   backup:
 x-anchors: 1
 policies:

@@ -1,0 +1,53 @@
+package mockupstream
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/policies"
+)
+
+// MaxTokens is the most tokens in a scenario's prompt, or in any response.
+const MaxTokens = 1_000_000
+
+// promptDelayUnit is the prompt tokens that take one PromptDelay.
+const promptDelayUnit = 1000
+
+var defaultOutputTokens = dist.Fixed[int64](50)
+
+// OutputLength is the distribution of output tokens for the requests that do not bring their own.
+func (c *Config) OutputLength() *dist.Count { return cmp.Or(c.OutputTokens, &defaultOutputTokens) }
+
+// MeanTokenTime is the mean time, in nanoseconds, that a request of the given size adds to the latency.
+func (c *Config) MeanTokenTime(promptTokens, outputTokens float64) float64 {
+	return promptTokens/promptDelayUnit*c.PromptDelay.Mean() + max(0, outputTokens-1)*c.TokenDelay.Mean()
+}
+
+// setOutputTokens makes Request.OutputTokens the length of the response. It is the same for every attempt of a call.
+func (u *Upstream) setOutputTokens(a *Attempt) {
+	request := &a.Request
+	if request.OutputTokens == 0 {
+		request.OutputTokens = min(max(1, u.Config.OutputLength().Sample(u.outputKey.With(a.Call))), MaxTokens)
+	}
+	a.cut = request.MaxTokens > 0 && request.OutputTokens > request.MaxTokens
+	if a.cut {
+		request.OutputTokens = request.MaxTokens
+	}
+}
+
+// Cut reports whether the response stops at the request's MaxTokens, short of its natural end.
+func (a *Attempt) Cut() bool { return a.cut }
+
+func (u *Upstream) promptTime(a *Attempt) time.Duration {
+	if u.Config.PromptDelay.IsZero() {
+		return 0
+	}
+	perUnit := u.Config.PromptDelay.Sample(a.key.Named("prompt"))
+	return time.Duration(min(float64(perUnit)*float64(a.Request.PromptTokens)/promptDelayUnit, float64(policies.Forever/4)))
+}
+
+// output returns the tokens of an attempt's whole response, with the gaps between them.
+func (u *Upstream) output(a *Attempt) Stream {
+	return Stream{Chunks: a.Request.OutputTokens, gaps: &u.Config.TokenDelay, key: a.key.With(forGaps)}
+}
