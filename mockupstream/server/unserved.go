@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/drover/drover/mockupstream"
 )
 
 // A path may hold keys, ids and control characters, so only a few short words of it are kept.
@@ -72,7 +74,7 @@ func (e *endpoint) countUnserved(r *http.Request, status int) {
 
 // routeName has no query, and a * for each part of the path that is not a plain word.
 func routeName(r *http.Request) string {
-	method, key := r.Method, keyOf(r.Header)
+	method, key := r.Method, mockupstream.KeyOf(r.Header)
 	if !plainMethod.MatchString(method) {
 		method = "*"
 	}
