@@ -3,6 +3,7 @@ package mockupstream
 import (
 	"time"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/policies"
@@ -65,6 +66,7 @@ func (s *Stream) span() (total time.Duration) {
 // Fill sets what the caller knows once it has read the whole response. It does so in
 // place, since copying a Result takes a twentieth of the simulator's time.
 func (r *Response) Fill(result *policies.Result) {
+	result.AWSRetryable = aiapi.IsAWSRetryable(r.Code)
 	result.Outcome, result.Unsent, result.Body = r.Outcome, r.behavior.effect == noConnection, r.behavior.body
 	result.HasHint, result.Hint, result.Allowances = r.HasRetryAfter, r.RetryAfter, r.Allowances
 	if r.Kind == Truncate && !r.Streamed {

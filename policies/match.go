@@ -12,18 +12,19 @@ type Match uint16
 
 // The groups of outcomes.
 const (
-	Any4xx      Match = OutcomeCount + iota // a spent quota is not among them
-	Any5xx                                  // 500 to 599
-	AnyFailure                              // refusals by inner layers too
-	BadBody                                 // a 2xx with an error object or broken JSON, or a stream that fails
-	CutBody                                 // an unstreamed 2xx whose body ends early
-	Unconnected                             // the request was never sent, for want of a connection
+	Any4xx       Match = OutcomeCount + iota // a spent quota is not among them
+	Any5xx                                   // 500 to 599
+	AnyFailure                               // refusals by inner layers too
+	BadBody                                  // a 2xx with an error object or broken JSON, or a stream that fails
+	CutBody                                  // an unstreamed 2xx whose body ends early
+	Unconnected                              // the request was never sent, for want of a connection
+	AWSRetryable                             // a status with one of the throttling or transient codes that the AWS SDKs retry
 )
 
-var groupNames = []string{"4xx", "5xx", "any", "bad_body", "cut_body", "connect"}
+var groupNames = []string{"4xx", "5xx", "any", "bad_body", "cut_body", "connect", "aws_retryable"}
 
 func (m Match) String() string {
-	if m >= Any4xx && m <= Unconnected {
+	if m >= Any4xx && m <= AWSRetryable {
 		return groupNames[m-Any4xx]
 	}
 	return Outcome(m).String()
@@ -74,7 +75,8 @@ func (ms Matches) Has(result Result) bool {
 			m == AnyFailure && outcome != Degraded,
 			m == BadBody && result.Body == ContentFault,
 			m == CutBody && result.Body == LengthFault,
-			m == Unconnected && result.Unsent:
+			m == Unconnected && result.Unsent,
+			m == AWSRetryable && result.AWSRetryable:
 			return true
 		}
 	}

@@ -63,6 +63,8 @@ func TestPresetQuirksOfTiming(t *testing.T) {
 		{"openai-go", atOnce(503), 1.125, 1.5},
 		{"openai-go", hinting(429, 2*sec), 4, 4},
 		{"openai-go", hinting(429, 0), 0, 0},
+		{"openai-node", hinting(429, 60*sec), 120, 120},
+		{"openai-node", hinting(429, 61*sec), 1.125, 1.5},
 		{"openai-python", hinting(429, 0), 1.125, 1.5},
 		{"go-retryablehttp", hinting(500, sec), 15, 15},
 		{"go-retryablehttp", hinting(503, sec), 4, 4},

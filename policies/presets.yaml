@@ -61,22 +61,22 @@
         retry_except: [bad_body, cut_body]
         retry_after: exact
         max_retry_after: 2m
-    - timeout: {first_token: 10m}
+    - timeout: {connect: 30s, first_token: 10m}
 - name: openai-python
   description: OpenAI's Python SDK. As openai-go, with 5 s to connect; a hint of 0 is no hint.
   layers:
     - retry: {<<: *sdk, retry_except: [bad_body], min_retry_after: 1ns}
     - timeout: {connect: 5s, first_token: 10m, idle: 10m}
 - name: openai-node
-  description: OpenAI's Node SDK. As openai-go, but it obeys a hint of any length.
+  description: OpenAI's Node SDK. As openai-go, with Node's timeouts; ignores a hint over 60 s.
   layers:
-    - retry: {<<: *sdk, max_retry_after: 720h}
-    - timeout: {first_token: 10m}
+    - retry: {<<: *sdk, max_retry_after: 60s, ignore_long_retry_after: true}
+    - timeout: {connect: 10500ms, first_token: 5m, idle: 5m}
 - name: anthropic-go
   description: Anthropic's Go SDK. 2 retries, 10 min an attempt; obeys a hint of any length.
   layers:
     - retry: {<<: *sdk, retry_except: [bad_body], max_retry_after: 720h}
-    - timeout: 10m
+    - timeout: {total: 10m, connect: 30s}
 - name: urllib3
   description: A urllib3 pool sending a POST. Retries only failures to connect, 3 times, at once.
   layers:
@@ -96,14 +96,15 @@
         max_retry_after: 720h
     - timeout: {connect: 30s}
 - name: aws-standard
-  description: The AWS SDKs' standard mode. 3 attempts, full jitter, a budget; a bare 429 is final.
+  description: The AWS SDKs' standard mode. 3 attempts, full jitter, a budget; retries throttling codes.
   layers:
     - retry:
         max_retries: 2
         base_delay: 1s
         max_delay: 20s
         jitter: full
-        retry_on: [500, 502, 503, 504, timeout, network]
+        retry_on: [500, 502, 503, 504, aws_retryable, timeout, network]
+        retry_except: [bad_body]
         retry_after: ignore
         budget: {ratio: 20%, burst: 100, timeout_cost: 2, refund: true}
     - timeout: {connect: 60s, first_token: 60s, idle: 60s}

@@ -11,15 +11,16 @@ type Allowances = ratelimit.Allowances
 
 // Result is how a [Handler] ended.
 type Result struct {
-	Outcome    Outcome
-	Committed  bool          // no other attempt may follow, as when streamed content has been delivered
-	Unsent     bool          // there was no connection, so the upstream cannot have acted on it
-	Body       BodyFault     // why an answer with a good status failed
-	HasHint    bool          // the server said when to come back
-	Hint       time.Duration // and this is how long from now
-	Upstream   string        // where the last attempt went; "" if a layer refused the call
-	Allowances *Allowances   // nil if the answer stated none
-	Attempt    int           // the number that [Call.StartAttempt] gave the attempt; 0 if there was none
+	Outcome      Outcome
+	Committed    bool          // no other attempt may follow, as when streamed content has been delivered
+	Unsent       bool          // there was no connection, so the upstream cannot have acted on it
+	Body         BodyFault     // why an answer with a good status failed
+	AWSRetryable bool          // the error has a code that the AWS SDKs retry, such as ThrottlingException
+	HasHint      bool          // the server said when to come back
+	Hint         time.Duration // and this is how long from now
+	Upstream     string        // where the last attempt went; "" if a layer refused the call
+	Allowances   *Allowances   // nil if the answer stated none
+	Attempt      int           // the number that [Call.StartAttempt] gave the attempt; 0 if there was none
 }
 
 // BodyFault is how the body of a 2xx can fail. Most libraries retry neither kind.

@@ -28,6 +28,8 @@ type Retry struct {
 	MinRetryAfter Duration `json:"min_retry_after,omitempty"`
 	// MaxRetryAfter ends the retrying if a hint is longer.
 	MaxRetryAfter Duration `json:"max_retry_after"`
+	// IgnoreLongRetryAfter makes a hint over max_retry_after count as none, so that the retrying goes on.
+	IgnoreLongRetryAfter bool `json:"ignore_long_retry_after,omitempty"`
 	// DefaultRetryAfter is the hint for a 429 that has none.
 	DefaultRetryAfter Duration `json:"default_retry_after,omitempty"`
 	// Budget bounds retries to a share of the traffic.
@@ -187,7 +189,7 @@ func (r *Retry) withHint(backoff time.Duration, result Result) (time.Duration, b
 	case !hinted || r.RetryAfter == IgnoreHint || r.RetryAfterOn != nil && !r.RetryAfterOn.Has(result):
 		return backoff, true
 	case hint > r.MaxRetryAfter.Std():
-		return 0, false
+		return backoff, r.IgnoreLongRetryAfter
 	case r.RetryAfter == ExactHint:
 		return hint, true
 	}

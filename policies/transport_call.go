@@ -96,7 +96,8 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	a.err = judged.Err
 	result := Result{
 		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, Allowances: judged.Allowances, Upstream: r.route.Name(to), Attempt: number,
+		HasHint: judged.HasHint, Hint: judged.Hint, Allowances: judged.Allowances, AWSRetryable: judged.AWSRetryable,
+		Upstream: r.route.Name(to), Attempt: number,
 	}
 	if result.Outcome == OK {
 		return result

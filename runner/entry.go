@@ -102,6 +102,9 @@ func (r *run) complete(result loadgen.Result, err error) error {
 				"only %d of the batch's %d calls were made, and the figures leave out the rest; add a timeout, so that no client is stuck", made, *batch))
 		}
 	}
+	if r.index == 0 && result.Summary != nil {
+		result.Warnings = append(result.Warnings, e.scenario.PresetWarnings(e.scenario.Policies[r.policy].Value, result.Summary)...)
+	}
 	r.result = result
 	e.mu.Lock()
 	defer e.mu.Unlock()

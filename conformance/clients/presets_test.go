@@ -50,7 +50,8 @@ var trials = []trial{
 }
 
 // sdkTrials add what only the SDKs read.
-var sdkTrials = append(slices.Clone(trials), trial{fault: "status: 429, retry_after: 1500ms"})
+var sdkTrials = append(slices.Clone(trials),
+	trial{fault: "status: 429, retry_after: 1500ms"}, trial{fault: "status: 429, retry_after: 60s"}, trial{fault: "status: 429, retry_after: 61s"})
 
 func (c trial) String() string { return fmt.Sprintf("%s, stream: %t", c.fault, c.stream) }
 

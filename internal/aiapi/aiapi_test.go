@@ -2,6 +2,7 @@ package aiapi
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -84,4 +85,14 @@ func FuzzEvent(f *testing.F) {
 		request := Chat.ReadRequest([]byte(data))
 		require.GreaterOrEqual(t, min(request.PromptTokens, request.MaxTokens), int64(0))
 	})
+}
+
+func TestErrorCode(t *testing.T) {
+	for _, body := range []string{
+		`{"error":{"code":"SlowDown"}}`, `{"error":{"details":{"error_code":"SlowDown"}}}`, `{"__type":"com.amazonaws.s3#SlowDown"}`,
+	} {
+		assert.Equal(t, "SlowDown", ErrorCode(nil, []byte(body)), body)
+	}
+	assert.Equal(t, "SlowDown", ErrorCode(http.Header{"X-Amzn-Errortype": {"SlowDown:http://internal.example/"}}, nil))
+	assert.Empty(t, ErrorCode(nil, []byte("<html>")))
 }

@@ -52,7 +52,9 @@ func readBody(call Call, response *http.Response, options *Options) Result {
 	if err != nil {
 		return Result{Outcome: outcomeOfError(call, err), Kept: kept, Err: err}
 	}
-	return Result{Outcome: outcomeOfBody(response.StatusCode, body, api), Kept: kept, Drained: !more}
+	result := Result{Outcome: outcomeOfBody(response.StatusCode, body, api), Kept: kept, Drained: !more}
+	result.AWSRetryable = !Succeeded(response) && aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
+	return result
 }
 
 func outcomeOfBody(status int, body []byte, api *aiapi.API) Outcome {

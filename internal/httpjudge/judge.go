@@ -79,13 +79,14 @@ type Options struct {
 
 // Result is how an attempt went. Its first fields mean what they do in policies.Result.
 type Result struct {
-	Outcome    Outcome
-	Committed  bool
-	Unsent     bool
-	Body       BodyFault
-	HasHint    bool
-	Hint       time.Duration
-	Allowances *ratelimit.Allowances
+	Outcome      Outcome
+	Committed    bool
+	Unsent       bool
+	Body         BodyFault
+	AWSRetryable bool
+	HasHint      bool
+	Hint         time.Duration
+	Allowances   *ratelimit.Allowances
 
 	Drained bool   // the body was read to its end, so the connection can be used again
 	Kept    []byte // what was read and not written to the sink

@@ -42,6 +42,7 @@ func TestAClientReadsWhatTheModelDecided(t *testing.T) {
 			{"status: 429, retry_after: 1500ms", question, policies.Result{Outcome: 429, HasHint: true, Hint: 1500 * time.Millisecond}},
 			{"status: 429, headers: {Retry-After: 7}", question, policies.Result{Outcome: 429, HasHint: true, Hint: 7 * time.Second}},
 			{"status: 429, code: insufficient_quota", question, policies.Result{Outcome: policies.Quota}},
+			{"status: 400, code: ThrottlingException", question, policies.Result{Outcome: 400, AWSRetryable: true}},
 			{"kind: error_body", question, policies.Result{Outcome: 500, Body: bad}},
 			{"kind: error_body", streamed, policies.Result{Outcome: 500, Body: bad}},
 			{"kind: malformed", question, policies.Result{Outcome: policies.Network, Body: bad}},
@@ -60,6 +61,7 @@ func TestAClientReadsWhatTheModelDecided(t *testing.T) {
 			got := httpjudge.Read(&call, response, httpjudge.Options{Deadline: call.Deadline, API: aiapi.Unknown})
 			assert.Equal(t, c.want, policies.Result{
 				Outcome: policies.Outcome(got.Outcome), Committed: got.Committed, Body: policies.BodyFault(got.Body), HasHint: got.HasHint, Hint: got.Hint,
+				AWSRetryable: got.AWSRetryable,
 			}, c)
 			response.Body.Close()
 			assert.Equal(t, c.want.Outcome, (<-r.ended).Outcome, c)

@@ -1,0 +1,33 @@
+package aiapi
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// awsRetryableCodes are the throttling and transient codes of botocore's standard retry mode.
+var awsRetryableCodes = []string{
+	"BandwidthLimitExceeded", "EC2ThrottledException", "LimitExceededException", "PriorRequestNotComplete",
+	"ProvisionedThroughputExceededException", "RequestLimitExceeded", "RequestThrottled", "RequestThrottledException",
+	"RequestTimeout", "RequestTimeoutException", "SlowDown", "ThrottledException", "Throttling", "ThrottlingException",
+	"TooManyRequestsException", "TransactionInProgressException",
+}
+
+// IsAWSRetryable reports whether the AWS SDKs retry an error with this code, whatever its status.
+func IsAWSRetryable(code string) bool { return code != "" && slices.Contains(awsRetryableCodes, code) }
+
+// ErrorCode returns the code of a failing response, from wherever its API keeps it, or "".
+func ErrorCode(header http.Header, body []byte) string {
+	code := header.Get("X-Amzn-Errortype")
+	for _, path := range []string{"error.code", "error.details.error_code", "__type", "code"} {
+		if code == "" {
+			code = gjson.GetBytes(body, path).Str
+		}
+	}
+	// AWS may put a namespace before the code, and a URL after it.
+	code, _, _ = strings.Cut(code, ":")
+	return code[strings.LastIndexByte(code, '#')+1:]
+}

@@ -1,0 +1,58 @@
+package presetdiff_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/runner"
+	"github.com/drover/drover/scenarios"
+)
+
+func simulate(t *testing.T, layers, upstream string) reports.Scenario {
+	t.Helper()
+	scenario, err := scenarios.Parse("test", fmt.Appendf(nil,
+		"load: {rate: 100/s, calls: 20}\nupstreams: {primary: {%s}}\npolicies: {library: %s}", upstream, layers), scenarios.Options{})
+	require.NoError(t, err)
+	results, err := runner.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, runner.Options{Engine: scenarios.Sim})
+	require.NoError(t, err)
+	require.True(t, results.Scenarios[0].Valid)
+	return results.Scenarios[0]
+}
+
+func TestARunNamesOnlyTheDifferencesThatItMeets(t *testing.T) {
+	for _, c := range []struct{ layers, upstream, want string }{
+		{"[preset: aws-standard]", "faults: [{status: 429}]", "throttling code"},
+		{"[preset: aws-standard]", "rate_limit: {rate: 1/m}", "throttling code"},
+		{"[preset: aws-standard]", "rate_limit: {rate: 1000/s}", ""},
+		{"[preset: aws-standard]", "faults: [{status: 429, code: SlowDown}]", ""},
+		{"[fallback: {to: [{with: [preset: OpenAI_Go]}]}]", "faults: [{status: 503, headers: {X-Should-Retry: 'false'}}]", "x-should-retry"},
+		{"[preset: openai-go]", "faults: [{kind: error_body}]", "as a success"},
+		{"[preset: openai-go]", "faults: [{status: 503}]", ""},
+		{"[preset: normal]", "faults: [{kind: error_body}]", ""},
+	} {
+		said := strings.Join(simulate(t, c.layers, c.upstream).Problems, " ")
+		assert.Contains(t, said, c.want, c)
+		assert.Equal(t, c.want == "", said == "", c)
+	}
+}
+
+func TestAWSRetriesByCodeWhateverTheStatus(t *testing.T) {
+	for fault, want := range map[string]float64{
+		"status: 400, code: ThrottlingException": 3, "status: 429, code: TooManyRequestsException": 3,
+		"status: 400, code: ValidationException": 1, "status: 429": 1, "kind: malformed": 1,
+	} {
+		assert.EqualValues(t, want, simulate(t, "[preset: aws-standard]", "faults: [{"+fault+"}]").Policies[0].Metrics["amplification"], fault)
+	}
+}
+
+func TestTheSDKsInheritAConnectTimeout(t *testing.T) {
+	for preset, seconds := range map[string]float64{"openai-go": 91.3, "anthropic-go": 91.3, "openai-node": 32.8} {
+		got := simulate(t, "[preset: "+preset+"]", "faults: [{kind: connect_hang}]").Policies[0].Metrics["p50"]
+		assert.InEpsilon(t, seconds, float64(got), 0.02, preset)
+	}
+}
