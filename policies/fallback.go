@@ -124,7 +124,7 @@ func (f *Fallback) Build(site *Site) Handler {
 
 func (f *Fallback) movesOn(result Result) bool {
 	if f.FallbackOn == nil {
-		return !result.Committed && result.Outcome != http.StatusBadRequest && Matches{AnyFailure}.Has(result)
+		return !result.Committed && !result.Definitive && result.Outcome != http.StatusBadRequest && Matches{AnyFailure}.Has(result)
 	}
 	return !result.Committed && f.FallbackOn.Has(result)
 }

@@ -13,6 +13,7 @@ type Allowances = ratelimit.Allowances
 type Result struct {
 	Outcome      Outcome
 	Committed    bool          // no other attempt may follow, as when streamed content has been delivered
+	Definitive   bool          // a redirect, or a refusal of the request itself, which another upstream must not overrule
 	Unsent       bool          // there was no connection, so the upstream cannot have acted on it
 	Body         BodyFault     // why an answer with a good status failed
 	AWSRetryable bool          // the error has a code that the AWS SDKs retry, such as ThrottlingException

@@ -102,6 +102,7 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	if result.Outcome == OK {
 		return result
 	}
+	result.Definitive = r.isDefinitive(result)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if a.Response != nil && !result.Committed && result.Outcome != Cancelled {
@@ -113,6 +114,14 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 		result.Committed = true
 	}
 	return result
+}
+
+// isDefinitive reports whether a failure is a healthy server's answer to the request.
+// On an AI route a 4xx is not, since another provider may have the model or accept its key.
+func (r *roundTrip) isDefinitive(result Result) bool {
+	refused := result.Outcome/100 == 4 && !result.AWSRetryable &&
+		result.Outcome != http.StatusRequestTimeout && result.Outcome != http.StatusTooManyRequests
+	return result.Outcome/100 == 3 || refused && r.source.API == nil
 }
 
 // nextAttempt returns nil if the request may not be sent again.

@@ -1,0 +1,29 @@
+package policies_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/drover/drover/policies"
+)
+
+const itemsURL = "http://primary.test/v1/items"
+
+func withBackup(t *testing.T, replies ...reply) (*policies.Transport, *scriptedBase) {
+	base := &scriptedBase{replies: replies}
+	return transportOf(t, "[fallback: {to: [primary, backup]}]", policies.TransportConfig{Base: base, Upstreams: map[string]policies.Upstream{
+		"primary": {BaseURL: "http://primary.test/v1"}, "backup": {BaseURL: "http://backup.test/v1", Forward: []string{"page"}},
+	}}), base
+}
+
+func TestARedirectOrARefusalIsNotSentToTheBackup(t *testing.T) {
+	for status, attempts := range map[int]int{304: 1, 307: 1, 403: 1, 404: 1, 409: 1, 412: 1, 429: 2, 503: 2} {
+		transport, base := withBackup(t, replyWith(status, ""))
+		assert.Equal(t, status, fetch(transport, requestOf(t, http.MethodPut, itemsURL, "x")).status)
+		assert.Len(t, base.requests, attempts, status)
+	}
+	transport, _ := withBackup(t, replyWith(404, ""), replyWith(200, "{}"))
+	assert.Equal(t, 200, fetch(transport, requestOf(t, http.MethodPost, chatURL, chatBody)).status, "the backup may have the model")
+}
