@@ -34,6 +34,8 @@ type roundTripState struct {
 	mu         sync.Mutex
 	later      []*transportAttempt // those after the first, in order
 	sent       bool                // a request that may not be repeated is on its way, or has been sent
+	unroutable error               // why the request was not sent to a fallback
+	lastResult Result              // of the last failed attempt, which then stands
 	lastFailed *http.Response      // the response of the last failed attempt that had one
 }
 
@@ -88,6 +90,15 @@ func (r *roundTrip) recycle() {
 // send makes one attempt, to an upstream or with nil to where the request is addressed.
 // A request that is not safe to repeat is sent once, whatever the layers above do.
 func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
+	// The meaning of a request to an AI API is in its body.
+	if r.source.API == nil {
+		if err := r.route.CheckQuery(r.source.Original.URL, to); err != nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.unroutable = err
+			return Result{Outcome: Cancelled, Unsent: true}
+		}
+	}
 	a, number := r.nextAttempt(call)
 	if a == nil {
 		return Result{Outcome: Cancelled}
@@ -113,6 +124,7 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	} else {
 		result.Committed = true
 	}
+	r.lastResult = result
 	return result
 }
 
@@ -214,6 +226,9 @@ func (r *roundTrip) succeedsByHeaders(response *http.Response) bool {
 
 // finish turns the result of the policy into what RoundTrip returns. Every attempt has returned.
 func (r *roundTrip) finish(result Result) (*http.Response, error) {
+	if r.unroutable != nil && result.Outcome == Cancelled && r.lastResult.Outcome != OK {
+		result = r.lastResult
+	}
 	last := r.attempt(result.Attempt)
 	for number := range r.call.Attempts() {
 		a := r.attempt(number + 1)
@@ -248,6 +263,7 @@ func (r *roundTrip) finish(result Result) (*http.Response, error) {
 	if last != nil {
 		failure.Err = last.err
 	}
+	failure.Err = withCause(failure.Err, r.unroutable)
 	if outcome == TimedOut {
 		stopped = context.DeadlineExceeded
 	}

@@ -27,3 +27,13 @@ func TestARedirectOrARefusalIsNotSentToTheBackup(t *testing.T) {
 	transport, _ := withBackup(t, replyWith(404, ""), replyWith(200, "{}"))
 	assert.Equal(t, 200, fetch(transport, requestOf(t, http.MethodPost, chatURL, chatBody)).status, "the backup may have the model")
 }
+
+func TestARequestFallsBackOnlyIfItKeepsItsMeaning(t *testing.T) {
+	transport, base := withBackup(t, replyWith(503, "down"), replyWith(200, ""))
+	assert.Equal(t, fetched{status: 503, body: "down"}, fetch(transport, requestOf(t, http.MethodDelete, itemsURL+"?id=7", "")))
+	assert.Len(t, base.requests, 1)
+
+	transport, base = withBackup(t, replyWith(503, "down"), replyWith(200, ""))
+	assert.Equal(t, 200, fetch(transport, requestOf(t, http.MethodGet, itemsURL+"?page=2&api_key=secret", "")).status)
+	assert.Equal(t, "http://backup.test/v1/items?page=2", base.requests[1].URL.String())
+}

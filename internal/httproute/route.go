@@ -4,6 +4,7 @@ package httproute
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -137,6 +138,29 @@ func (r Route) Name(to *Upstream) string {
 	}
 	return to.name
 }
+
+// credentialParameters are the usual names of keys in a query. A request means the same without them.
+// "key" is not among them, since it may also name a record.
+var credentialParameters = []string{"access_token", "api-key", "api_key", "apikey", "subscription-key"}
+
+// CheckQuery returns an error if a request would lose a parameter, and so change its meaning, on its way to an upstream.
+func (r Route) CheckQuery(address *url.URL, to *Upstream) error {
+	if to == nil || to == r.from || to == r.owner {
+		return nil
+	}
+	query, err := url.ParseQuery(address.RawQuery)
+	for name := range query {
+		if !hasName(credentialParameters, name) && !hasName(to.forward, name) {
+			err = errQueryLost
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("not sent to %s: %w", to.name, errQueryLost)
+	}
+	return nil
+}
+
+var errQueryLost = errors.New("the request's query would be lost; name its parameters in that upstream's Forward")
 
 // Address points request, a shallow copy of the user's, at an upstream.
 func (r Route) Address(request *http.Request, to *Upstream) {
