@@ -37,3 +37,23 @@ func TestARequestFallsBackOnlyIfItKeepsItsMeaning(t *testing.T) {
 	assert.Equal(t, 200, fetch(transport, requestOf(t, http.MethodGet, itemsURL+"?page=2&api_key=secret", "")).status)
 	assert.Equal(t, "http://backup.test/v1/items?page=2", base.requests[1].URL.String())
 }
+
+func TestTheResponsesAPIIsProtected(t *testing.T) {
+	const (
+		address   = "http://primary.test/v1/responses"
+		created   = "event: response.created\ndata: {\"type\":\"response.created\",\"response\":{\"error\":null}}\n\n"
+		delta     = "event: response.output_text.delta\ndata: {\"type\":\"response.output_text.delta\",\"delta\":\"a\"}\n\n"
+		failed    = "event: response.failed\ndata: {\"type\":\"response.failed\",\"response\":{\"error\":{\"code\":\"server_error\"}}}\n\n"
+		completed = "event: response.completed\ndata: {\"type\":\"response.completed\"}\n\n"
+	)
+	for _, first := range []reply{replyWith(503, ""), replyStream(created + failed), replyStream(created)} {
+		transport, _ := withBackup(t, first, replyStream(created+delta+completed))
+		got := fetch(transport, requestOf(t, http.MethodPost, address, `{"model":"m","stream":true,"background":false}`))
+		assert.Equal(t, fetched{status: 200, body: created + delta + completed}, got)
+	}
+	for _, body := range []string{`{"model":"m","background":true}`, `{"model":"m","conversation":"conv_1"}`} {
+		transport, base := withBackup(t, replyWith(503, ""))
+		assert.Equal(t, 503, fetch(transport, requestOf(t, http.MethodPost, address, body)).status)
+		assert.Len(t, base.requests, 1, body)
+	}
+}

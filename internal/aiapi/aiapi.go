@@ -20,7 +20,7 @@ type API struct {
 	event func(data []byte) Kind
 }
 
-var all = []*API{Chat, Completions, Embeddings, Messages}
+var all = []*API{Chat, Responses, Completions, Embeddings, Messages}
 
 // Unknown reads requests to the routes of no known API, which may still name a model or ask for a stream.
 // Its streams may be in the format of any API.

@@ -12,6 +12,7 @@ type Request struct {
 	Model        string
 	Stream       bool
 	StreamUsage  bool  // the stream is to end with its count of tokens
+	Stateful     bool  // it starts a job or adds to a conversation, so it must not be sent twice
 	HasMessages  bool  // the prompt is a list
 	PromptTokens int64 // as [CountTokens] estimates them
 	MaxTokens    int64 // the most output that it allows, or 0 if it does not say
@@ -27,6 +28,8 @@ func (a *API) ReadRequest(body []byte) Request {
 			request.Model = value.Str
 		case "stream":
 			request.Stream = value.Type == gjson.True
+		case "background", "conversation":
+			request.Stateful = request.Stateful || a == Responses && value.Type != gjson.False && value.Type != gjson.Null
 		case "stream_options":
 			request.StreamUsage = value.Get("include_usage").Bool()
 		case "max_tokens", "max_completion_tokens", "max_output_tokens":

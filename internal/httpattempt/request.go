@@ -63,7 +63,7 @@ func (s *Source) loadBody() error {
 		s.Request = api.ReadRequest(s.loaded)
 	}
 	if api.Owns(s.Request) {
-		s.API, s.Repeatable = api, true
+		s.API, s.Repeatable = api, s.Repeatable || !s.Stateful
 	}
 	s.Repeatable = s.Repeatable && (s.loaded != nil || request.GetBody != nil)
 	return nil
