@@ -219,7 +219,7 @@ func (r *roundTrip) succeedsByHeaders(response *http.Response) bool {
 	case !httpjudge.Succeeded(response):
 		return response.StatusCode == http.StatusSwitchingProtocols
 	case httpjudge.IsEventStream(response.Header["Content-Type"]):
-		return r.stream == nil || httpjudge.IsEncoded(response.Header)
+		return r.stream == nil || r.source.API == nil || httpjudge.IsEncoded(response.Header)
 	}
 	return r.source.API == nil && (response.Body == http.NoBody || response.ContentLength < 0 || response.ContentLength > httpjudge.MaxBody)
 }

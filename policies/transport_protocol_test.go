@@ -3,6 +3,7 @@ package policies_test
 import (
 	"net/http"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 
@@ -56,4 +57,17 @@ func TestTheResponsesAPIIsProtected(t *testing.T) {
 		assert.Equal(t, 503, fetch(transport, requestOf(t, http.MethodPost, address, body)).status)
 		assert.Len(t, base.requests, 1, body)
 	}
+}
+
+func TestAQuietEventStreamReturnsAtItsHeaders(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		transport, _ := withBackup(t, replyStalling(""))
+		request := requestOf(t, http.MethodGet, itemsURL, "")
+		request.Header.Set("Accept", "text/event-stream")
+		response, err := transport.RoundTrip(request)
+		if assert.NoError(t, err) {
+			assert.Equal(t, 200, response.StatusCode)
+			response.Body.Close()
+		}
+	})
 }
