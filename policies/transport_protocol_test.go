@@ -71,3 +71,12 @@ func TestAQuietEventStreamReturnsAtItsHeaders(t *testing.T) {
 		}
 	})
 }
+
+func TestAFinishReasonOrAnEmpty202IsASuccess(t *testing.T) {
+	const stream = wordEvent + "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n"
+	transport, _ := withBackup(t, replyStream(stream))
+	assert.Equal(t, fetched{status: 200, body: stream}, fetch(transport, requestOf(t, http.MethodPost, chatURL, `{"stream":true}`)))
+	transport, base := withBackup(t, replyWith(202, ""))
+	assert.Equal(t, fetched{status: 202}, fetch(transport, requestOf(t, http.MethodPost, chatURL, chatBody)))
+	assert.Len(t, base.requests, 1)
+}

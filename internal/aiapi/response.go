@@ -82,3 +82,9 @@ func hasContent(delta gjson.Result, label string) (found bool) {
 	})
 	return found
 }
+
+// HasFinishReason reports whether a chat event says why the answer ended. Some servers send no end marker after that.
+func HasFinishReason(data []byte) bool {
+	return bytes.Contains(data, []byte(`"finish_reason"`)) && !bytes.Contains(data, []byte(`"finish_reason":null`)) &&
+		gjson.GetBytes(data, "choices.0.finish_reason").Str != ""
+}

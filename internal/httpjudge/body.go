@@ -65,7 +65,7 @@ func outcomeOfBody(status int, body []byte, api *aiapi.API) Outcome {
 		return Outcome(status)
 	case status/100 != 2:
 		return Network
-	case api != nil:
+	case api != nil && (len(body) > 0 || status == http.StatusOK): // a 202 or a 204 may be empty
 		return outcomeOfKind(api.Body(body))
 	}
 	return OK

@@ -29,6 +29,7 @@ type streamReader struct {
 	readDeadline time.Duration // what SetDeadline was last told
 	held         []byte        // what came before the commit
 	committed    bool
+	finished     bool // an event has given a finish reason
 	drained      bool
 }
 
@@ -52,15 +53,16 @@ func (s *streamReader) readEvents() (Outcome, error) {
 		s.drained = errors.Is(err, io.EOF)
 		kind := aiapi.End
 		switch {
-		case s.drained && s.API != nil:
+		case s.drained && s.API != nil && !s.finished:
 			return 0, io.ErrUnexpectedEOF
-		case s.drained: // outside the AI APIs a stream needs no end marker
+		case s.drained: // this stream needs no end marker
 		case err != nil:
 			return 0, err
 		case s.contentBy < Forever && s.call.Now() >= s.contentBy:
 			return 0, os.ErrDeadlineExceeded
 		default:
 			kind = s.kindOf(frame)
+			s.finished = s.finished || !frame.Cut && aiapi.HasFinishReason(frame.Data)
 		}
 		// A stream with no content at all commits at its end.
 		if !s.committed && (kind == aiapi.Content || kind == aiapi.End) {
