@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -21,7 +22,7 @@ type Job struct {
 	Policy   policies.Policy
 	Seed     uint64
 	// Plan is Scenario.Plan(), with whatever else is wanted of the recorder.
-	Plan metrics.Plan
+	Plan recorder.Plan
 	// LongestDrain, if set, shortens the wait for open calls after the load.
 	LongestDrain time.Duration
 	// Reached, if set, is kept near the run's present time, for a progress display.
@@ -98,9 +99,9 @@ func (j *Job) End(lastEnded time.Duration) time.Duration {
 }
 
 // Complete fills in the record of a call from how it ended. givenUp is true if the run stopped waiting for it.
-func (j *Job) Complete(record *metrics.Call, call *policies.Call, result policies.Result, givenUp bool) {
+func (j *Job) Complete(record *recorder.Call, call *policies.Call, result policies.Result, givenUp bool) {
 	record.Ended, record.Outcome = call.Now(), result.Outcome
-	record.FirstContent, record.Upstream = metrics.None, metrics.None
+	record.FirstContent, record.Upstream = recorder.None, recorder.None
 	if givenUp && result.Outcome != policies.OK {
 		record.Outcome = policies.Unfinished
 	}

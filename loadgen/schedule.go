@@ -10,9 +10,9 @@ import (
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -94,7 +94,7 @@ func (s *Schedule) Exhausted() bool {
 }
 
 // Take gives out the call that NextDue stands for.
-func (s *Schedule) Take(origin *metrics.Origin, request *policies.Request) {
+func (s *Schedule) Take(origin *recorder.Origin, request *policies.Request) {
 	due := s.NextDue()
 	id, client := s.nextID, int(uint32(s.nextID)%uint32(s.load.Clients))
 	switch {
@@ -125,7 +125,7 @@ func (s *Schedule) takeFromLoop(due time.Duration, id uint64) (client int) {
 }
 
 // Ended tells a closed loop that a call has ended, and reports whether NextDue or Exhausted may have changed.
-func (s *Schedule) Ended(call *metrics.Call) bool {
+func (s *Schedule) Ended(call *recorder.Call) bool {
 	if s.clients == nil || s.clients[call.Client].call != call.Call+1 {
 		return false
 	}

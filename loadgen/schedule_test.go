@@ -9,16 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 const anyUpstream = "\nupstreams: {primary: {}}\npolicies: {none: []}"
 
 type dueCall struct {
-	metrics.Origin
+	recorder.Origin
 	request policies.Request
 }
 
@@ -34,7 +34,7 @@ func takeAll(t *testing.T, load string, takes time.Duration) (calls []dueCall) {
 			require.GreaterOrEqual(t, call.Due, calls[len(calls)-1].Due)
 		}
 		calls = append(calls, call)
-		schedule.Ended(&metrics.Call{Origin: call.Origin, Ended: call.Due + takes})
+		schedule.Ended(&recorder.Call{Origin: call.Origin, Ended: call.Due + takes})
 	}
 	require.True(t, schedule.Exhausted())
 	return calls

@@ -6,8 +6,8 @@ import (
 
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // History is what an upstream remembers of one call. The zero value is a call that it has not seen.
@@ -42,7 +42,7 @@ const (
 // Attempt is one request to an upstream, from its sending to its end. The sender sets
 // the fields above Response, and gives it to [Upstream.Send].
 type Attempt struct {
-	metrics.Origin
+	recorder.Origin
 	Request   policies.Request
 	Key       string
 	Malformed bool // the body was empty or broken
@@ -53,7 +53,7 @@ type Attempt struct {
 	Response Response
 
 	upstream *Upstream
-	record   metrics.Attempt
+	record   recorder.Attempt
 	key      draw.Key
 	timer    agenda.Timer // for the stage
 	opening  agenda.Timer // for the start of a stream, on its way back

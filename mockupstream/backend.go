@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Backend does an upstream's work outside the model, as calls to other upstreams or a real
@@ -25,7 +25,7 @@ type Backend interface {
 // or with [Work.Forward] and then [Work.Finish]. These are calls of the model, and need its lock.
 // They do nothing once the work has ended, so a backend need not guard against a race with Cancel.
 type Work struct {
-	metrics.Origin
+	recorder.Origin
 	Request policies.Request
 	Caller  Caller
 	// Key is for the backend's draws. Every policy gets the same one for the same attempt of the same call.

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 func TestEachFaultOnAnUnstreamedAttempt(t *testing.T) {
@@ -118,7 +118,7 @@ func TestPerKeepsADrawForACallOrAClient(t *testing.T) {
 		r := newRig(t, "faults: [{status: 503, probability: 30%, per: "+string(per)+"}]")
 		count := map[string]int{}
 		for client := range total {
-			attempt := Attempt{Origin: metrics.Origin{Client: client}}
+			attempt := Attempt{Origin: recorder.Origin{Client: client}}
 			first := r.ask(0, attempt)
 			for what, status := range map[string]int{"failed": 503, "repeat": r.repeat(0, first).Response.Status, "sibling": r.ask(0, attempt).Response.Status} {
 				if first.Response.Status == status {
@@ -137,7 +137,7 @@ func TestACallsLuckDependsOnTheSeedAndOnNoOtherCall(t *testing.T) {
 		r := seededRig(t, "latency: {mean: 1s}, network: {min: 0, max: 9ms}, faults: [{status: 503, probability: 50%}]", seed)
 		for call := range uint64(50) {
 			r.send(make([]time.Duration, others)...)
-			r.ask(0, Attempt{Origin: metrics.Origin{Call: 1000 + call}})
+			r.ask(0, Attempt{Origin: recorder.Origin{Call: 1000 + call}})
 		}
 		for i, text := range r.finish() {
 			if r.sent[i].Call >= 1000 {

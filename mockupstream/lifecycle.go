@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Send starts an attempt. Its Caller may get the response before Send returns.
@@ -13,7 +13,7 @@ func (u *Upstream) Send(now time.Duration, a *Attempt) {
 	a.History.attempts++
 	u.model.held++
 	a.upstream, a.key = u, u.key.With(a.Call).With(uint64(a.History.attempts))
-	a.record, a.Response = metrics.Attempt{}, Response{}
+	a.record, a.Response = recorder.Attempt{}, Response{}
 	a.record.Origin, a.record.Upstream, a.record.Number, a.record.HeldBack = a.Origin, u.index, a.History.attempts, a.HeldBack
 	a.Response.Status = http.StatusOK
 	a.fault, a.addedLatency = nil, 0

@@ -10,13 +10,13 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/ratelimit"
-	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/internal/recorder"
 )
 
-// Observer is told what the upstreams see. A *metrics.Recorder is one.
+// Observer is told what the upstreams see. A *recorder.Recorder is one.
 type Observer interface {
-	AttemptArrived(*metrics.Attempt)
-	AttemptEnded(*metrics.Attempt)
+	AttemptArrived(*recorder.Attempt)
+	AttemptEnded(*recorder.Attempt)
 	QueueChanged(upstream int, now time.Duration, depth int)
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 const ms = time.Millisecond
@@ -25,7 +25,7 @@ type rig struct {
 	calls     uint64
 	sent      []*sent
 	arrived   int
-	ended     []metrics.Attempt
+	ended     []recorder.Attempt
 	deepest   int
 	histories map[uint64]*History
 }
@@ -63,8 +63,8 @@ func seededRig(t *testing.T, config string, seed uint64) *rig {
 	return r
 }
 
-func (r *rig) AttemptArrived(*metrics.Attempt)                { r.arrived++ }
-func (r *rig) AttemptEnded(attempt *metrics.Attempt)          { r.ended = append(r.ended, *attempt) }
+func (r *rig) AttemptArrived(*recorder.Attempt)               { r.arrived++ }
+func (r *rig) AttemptEnded(attempt *recorder.Attempt)         { r.ended = append(r.ended, *attempt) }
 func (r *rig) QueueChanged(_ int, _ time.Duration, depth int) { r.deepest = max(r.deepest, depth) }
 
 func (r *rig) advance(to time.Duration) {

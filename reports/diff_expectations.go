@@ -3,7 +3,7 @@ package reports
 import (
 	"slices"
 
-	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/internal/expect"
 )
 
 // Weakened is an expectation of the old side that the new side has deleted or loosened.
@@ -43,7 +43,7 @@ func weakenedExpectations(older, newer *Results, pairs []scenarioPair) []Weakene
 // findSuccessors lists what after expects of the same figure as old, and reports whether that demands as much.
 func findSuccessors(old Expectation, before, after *Scenario) (texts []string, kept bool) {
 	texts = []string{}
-	var parsed []metrics.Expectation
+	var parsed []expect.Expectation
 	for _, e := range after.Expectations {
 		if e.Policy != old.Policy || e.Metric != old.Metric {
 			continue
@@ -54,5 +54,5 @@ func findSuccessors(old Expectation, before, after *Scenario) (texts []string, k
 		}
 	}
 	expectation, err := before.ParseExpectation(old)
-	return texts, slices.Contains(texts, old.Text) || err == nil && metrics.Implies(parsed, expectation)
+	return texts, slices.Contains(texts, old.Text) || err == nil && expect.Implies(parsed, expectation)
 }

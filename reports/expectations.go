@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -14,12 +15,12 @@ func (s *Scenario) ExpectationsThat(status Status) []Expectation {
 }
 
 // ParseExpectation reads the text of one of the scenario's expectations again.
-func (s *Scenario) ParseExpectation(e Expectation) (metrics.Expectation, error) {
-	names := metrics.Vocabulary{Policies: []string{e.Rival}, Classes: s.Classes}
+func (s *Scenario) ParseExpectation(e Expectation) (expect.Expectation, error) {
+	names := expect.Vocabulary{Policies: []string{e.Rival}, Classes: s.Classes}
 	for _, upstream := range s.Upstreams {
 		names.Upstreams = append(names.Upstreams, upstream.Name)
 	}
-	return metrics.ParseExpectation(e.Text, names)
+	return expect.Parse(e.Text, names)
 }
 
 // Measured says what was measured, or why nothing was.

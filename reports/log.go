@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/wholefile"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // RunLabel says which run a raw record belongs to.
@@ -30,9 +30,9 @@ type Log[Record any] struct {
 // The two kinds of log.
 type (
 	// CallLog has a record for each call.
-	CallLog = Log[metrics.Call]
+	CallLog = Log[recorder.Call]
 	// AttemptLog has a record for each attempt, as the upstream saw it.
-	AttemptLog = Log[metrics.Attempt]
+	AttemptLog = Log[recorder.Attempt]
 )
 
 // CreateCallLog starts a log as .jsonl, .csv, or .bin in vegeta's own encoding.

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -132,7 +133,7 @@ func TestFiguresCanBeRecomputedFromRawRecords(t *testing.T) {
 
 var oddLabel = reports.RunLabel{Scenario: `a,"b"`, Engine: reports.Sim, Policy: "=1+1", Index: 2, Seed: math.MaxUint64, Upstreams: []string{"หลัก"}}
 
-func logOf(t *testing.T, name string, calls ...metrics.Call) string {
+func logOf(t *testing.T, name string, calls ...recorder.Call) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	log, err := reports.CreateCallLog(path)
@@ -149,9 +150,9 @@ func logOf(t *testing.T, name string, calls ...metrics.Call) string {
 }
 
 func TestRecordsKeepNamesAsTextAndTimesExact(t *testing.T) {
-	call := metrics.Call{
-		Origin: metrics.Origin{Call: 7, Client: 3, Due: 700*time.Hour + 1}, Sent: 700*time.Hour + 50*time.Millisecond,
-		FirstContent: metrics.None, Ended: 700*time.Hour + 10*time.Second, Outcome: 503,
+	call := recorder.Call{
+		Origin: recorder.Origin{Call: 7, Client: 3, Due: 700*time.Hour + 1}, Sent: 700*time.Hour + 50*time.Millisecond,
+		FirstContent: recorder.None, Ended: 700*time.Hour + 10*time.Second, Outcome: 503,
 	}
 	assert.Equal(t, "scenario,engine,policy,run,seed,call,client,class,due,sent,first_content,ended,latency,outcome,upstream\n"+
 		`"a,""b""",sim,'=1+1,2,18446744073709551615,7,3,,2520000.000000001,2520000.05,,2520010,9.999999999,503,หลัก`+"\n", logOf(t, "calls.CSV", call))
@@ -161,9 +162,9 @@ func TestRecordsKeepNamesAsTextAndTimesExact(t *testing.T) {
 }
 
 func TestVegetaCountsOnlyOurSuccesses(t *testing.T) {
-	var calls []metrics.Call
+	var calls []recorder.Call
 	for _, outcome := range []policies.Outcome{policies.OK, policies.Degraded, 302, 503, policies.Quota, policies.TimedOut} {
-		calls = append(calls, metrics.Call{Outcome: outcome})
+		calls = append(calls, recorder.Call{Outcome: outcome})
 	}
 	var counted vegeta.Metrics
 	for decode := vegeta.NewDecoder(strings.NewReader(logOf(t, "calls.bin", calls...))); ; {
@@ -187,7 +188,7 @@ func TestALogThatIsRefusedOrAbortedLeavesNothing(t *testing.T) {
 
 	log, err := reports.CreateAttemptLog(filepath.Join(folder, "attempts.csv"))
 	require.NoError(t, err)
-	log.Run(oddLabel)(&metrics.Attempt{})
+	log.Run(oddLabel)(&recorder.Attempt{})
 	log.Abort()
 	left, err := os.ReadDir(folder)
 	require.NoError(t, err)
@@ -200,7 +201,7 @@ func BenchmarkCallLog(b *testing.B) {
 			log, err := reports.CreateCallLog(filepath.Join(b.TempDir(), name))
 			require.NoError(b, err)
 			defer log.Abort()
-			record, call := log.Run(oddLabel), &metrics.Call{FirstContent: metrics.None}
+			record, call := log.Run(oddLabel), &recorder.Call{FirstContent: recorder.None}
 			b.ReportAllocs()
 			for b.Loop() {
 				call.Call++

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // The columns, in the order in which a line is given its fields.
@@ -22,7 +22,7 @@ var (
 	})
 )
 
-func (l *line) call(call *metrics.Call) {
+func (l *line) call(call *recorder.Call) {
 	l.origin(&call.Origin)
 	l.seconds(call.Sent)
 	l.seconds(call.FirstContent)
@@ -32,7 +32,7 @@ func (l *line) call(call *metrics.Call) {
 	l.name(l.upstreams, call.Upstream)
 }
 
-func (l *line) attempt(attempt *metrics.Attempt) {
+func (l *line) attempt(attempt *recorder.Attempt) {
 	l.origin(&attempt.Origin)
 	l.name(l.upstreams, attempt.Upstream)
 	l.bytes = strconv.AppendInt(l.next(), int64(attempt.Number), 10)
@@ -45,7 +45,7 @@ func (l *line) attempt(attempt *metrics.Attempt) {
 	l.bytes = strconv.AppendFloat(l.next(), attempt.Cost, 'f', -1, 64)
 }
 
-func (l *line) origin(origin *metrics.Origin) {
+func (l *line) origin(origin *recorder.Origin) {
 	l.bytes = strconv.AppendUint(l.next(), origin.Call, 10)
 	l.bytes = strconv.AppendInt(l.next(), int64(origin.Client), 10)
 	l.name(l.classes, origin.Class)

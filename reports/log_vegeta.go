@@ -7,9 +7,9 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // vegetaEpoch stands for the start of every run, since records hold no wall time.
@@ -21,10 +21,10 @@ func createVegetaLog(path string) (*CallLog, error) {
 		return nil, err
 	}
 	log, encoder := &CallLog{file: file}, vegeta.NewEncoder(file)
-	log.start = func(label RunLabel) func(*metrics.Call) {
+	log.start = func(label RunLabel) func(*recorder.Call) {
 		// "vegeta plot" needs each attack's Seq to count from 0 in order of time, as the calls' own numbers do.
 		result := &vegeta.Result{Attack: fmt.Sprintf("%s/%s/%s/%d", label.Scenario, label.Engine, label.Policy, label.Index)}
-		return func(call *metrics.Call) {
+		return func(call *recorder.Call) {
 			result.Seq, result.Timestamp, result.Latency = call.Call, vegetaEpoch.Add(call.Due), call.Ended-call.Due
 			result.Code, result.Error = vegetaStatus(call.Outcome)
 			log.locked(func() error { return encoder.Encode(result) })

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -28,7 +29,7 @@ type entry struct {
 	reports.Scenario
 	scenario *scenarios.Scenario
 	options  *Options
-	plan     metrics.Plan
+	plan     recorder.Plan
 	indexes  []int // the runs that are this process's to make
 
 	noise []*noiseRun

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 const s = time.Second
@@ -18,21 +18,21 @@ func TestWhatCountsAsADisturbance(t *testing.T) {
 	const workers = "upstreams.primary.capacity={workers: 10, stages: "
 	for _, c := range []struct {
 		set  []string
-		want *metrics.Window
+		want *recorder.Window
 	}{
 		{nil, nil},
 		{[]string{faults + "{status: 503}"}, nil},
-		{[]string{faults + "{status: 503, from: 2s, until: 3s, every: 10s}"}, &metrics.Window{From: 2 * s, Until: 23 * s}},
-		{[]string{faults + "{status: 503, from: 2s}"}, &metrics.Window{From: 2 * s, Until: policies.Forever}},
-		{[]string{stages, "load.bursts={at: 1s, calls: 9}"}, &metrics.Window{From: s, Until: 7 * s}},
+		{[]string{faults + "{status: 503, from: 2s, until: 3s, every: 10s}"}, &recorder.Window{From: 2 * s, Until: 23 * s}},
+		{[]string{faults + "{status: 503, from: 2s}"}, &recorder.Window{From: 2 * s, Until: policies.Forever}},
+		{[]string{stages, "load.bursts={at: 1s, calls: 9}"}, &recorder.Window{From: s, Until: 7 * s}},
 		{[]string{"load.stages={at: 5s, rate: 1/s}"}, nil},
-		{[]string{"load.stages=[{at: 5s, rate: 20/s}, {at: 8s, rate: 10/s}, {at: 9s, rate: 1/s}]"}, &metrics.Window{From: 5 * s, Until: 8 * s}},
+		{[]string{"load.stages=[{at: 5s, rate: 20/s}, {at: 8s, rate: 10/s}, {at: 9s, rate: 1/s}]"}, &recorder.Window{From: 5 * s, Until: 8 * s}},
 		{[]string{workers + "[{at: 5s, workers: 20}]}"}, nil},
-		{[]string{workers + "[{at: 5s, workers: 2}]}"}, &metrics.Window{From: 5 * s, Until: 5 * s}},
-		{[]string{workers + "[{at: 5s, workers: 2}, {at: 6s, workers: 4}, {at: 7s, workers: 10}, {at: 9s, workers: 20}]}"}, &metrics.Window{From: 5 * s, Until: 7 * s}},
+		{[]string{workers + "[{at: 5s, workers: 2}]}"}, &recorder.Window{From: 5 * s, Until: 5 * s}},
+		{[]string{workers + "[{at: 5s, workers: 2}, {at: 6s, workers: 4}, {at: 7s, workers: 10}, {at: 9s, workers: 20}]}"}, &recorder.Window{From: 5 * s, Until: 7 * s}},
 		{[]string{stages, "load.background=true"}, nil},
 		{[]string{phases + "[{at: 0, errors: 2%}, {at: 1s, errors: 7%, latency: 100ms}]"}, nil},
-		{[]string{phases + "[{at: 1s, errors: 6%}, {at: 2s}, {at: 4s, latency: 101ms}, {at: 5s}, {at: 30s, errors: 1}]"}, &metrics.Window{From: s, Until: 5 * s}},
+		{[]string{phases + "[{at: 1s, errors: 6%}, {at: 2s}, {at: 4s, latency: 101ms}, {at: 5s}, {at: 30s, errors: 1}]"}, &recorder.Window{From: s, Until: 5 * s}},
 	} {
 		assert.Equal(t, c.want, mustParse(t, sound, c.set...).Plan().Disturbed, "%q", c.set)
 	}

@@ -11,10 +11,10 @@ import (
 	"sync"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/scenariofile"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // PolicyFile is one set of settings to run against many scenarios, as --policies takes it.
@@ -50,7 +50,7 @@ func (f *PolicyFile) setExpectations(s *Scenario) error {
 	own = slices.DeleteFunc(slices.Clone(own), func(entry conf.Entry[[]string]) bool { return len(entry.Value) == 0 })
 
 	generalClaims, err := spec.ParseClaims(general, s.Vocabulary())
-	if located := f.root.Locate(conf.Under(err, "expect")); errors.Is(err, metrics.ErrUnknownScope) {
+	if located := f.root.Locate(conf.Under(err, "expect")); errors.Is(err, expect.ErrUnknownScope) {
 		return unfitError{located, "it lacks an upstream or a class that an expectation names"}
 	} else if err != nil {
 		return located

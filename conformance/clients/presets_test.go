@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/mockupstream"
-	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner/mock"
 	"github.com/drover/drover/scenarios"
 )
@@ -58,7 +58,7 @@ func (c trial) String() string { return fmt.Sprintf("%s, stream: %t", c.fault, c
 // delays holds, for each call, its wait before each retry.
 type delays [][]time.Duration
 
-func delaysOf(attempts []metrics.Attempt, calls int) delays {
+func delaysOf(attempts []recorder.Attempt, calls int) delays {
 	all, last := make(delays, calls), map[uint64]time.Duration{}
 	for _, attempt := range attempts {
 		if ended, repeats := last[attempt.Call]; repeats {
@@ -91,9 +91,9 @@ load: {rate: 100/s, calls: %d, request: {stream: %t}}
 upstreams: {primary: {api: %s, %s}}
 policies: {library: [preset: %s]}`, simulatedCalls, c.stream, api, fault(c.fault), preset), scenarios.Options{})
 	require.NoError(t, err)
-	var attempts []metrics.Attempt
+	var attempts []recorder.Attempt
 	job := loadgen.Job{Scenario: scenario, Policy: scenario.Policies[0].Value, Seed: 1, Plan: scenario.Plan()}
-	job.Plan.OnAttempt = func(attempt *metrics.Attempt) { attempts = append(attempts, *attempt) }
+	job.Plan.OnAttempt = func(attempt *recorder.Attempt) { attempts = append(attempts, *attempt) }
 	_, err = sim.Run(t.Context(), job)
 	require.NoError(t, err)
 	return delaysOf(attempts, simulatedCalls), int64(len(attempts) / simulatedCalls)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
-	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -27,16 +27,16 @@ type virtualMock struct {
 	lock     sync.Mutex
 	number   uint64
 	history  *mockupstream.History
-	attempts []metrics.Attempt
+	attempts []recorder.Attempt
 }
 
 func (v *virtualMock) Identify(_ time.Duration, attempt *server.Attempt) {
 	attempt.Call, attempt.History = v.number, v.history
 }
 
-func (*virtualMock) AttemptArrived(*metrics.Attempt)      {}
+func (*virtualMock) AttemptArrived(*recorder.Attempt)     {}
 func (*virtualMock) QueueChanged(int, time.Duration, int) {}
-func (v *virtualMock) AttemptEnded(a *metrics.Attempt)    { v.attempts = append(v.attempts, *a) }
+func (v *virtualMock) AttemptEnded(a *recorder.Attempt)   { v.attempts = append(v.attempts, *a) }
 
 func (v *virtualMock) Accept() (net.Conn, error) {
 	if conn, open := <-v.pipes; open {
@@ -51,7 +51,7 @@ func (*virtualMock) Addr() net.Addr { return &net.TCPAddr{} }
 func (v *virtualMock) dial(context.Context, string, string) (conn net.Conn, err error) {
 	v.server.With(func(now time.Duration, model *mockupstream.Model) {
 		if how, _ := model.Upstreams[0].Unreachable(now); how == mockupstream.Refuse {
-			v.attempts = append(v.attempts, metrics.Attempt{Origin: metrics.Origin{Call: v.number}, Arrived: now, Ended: now})
+			v.attempts = append(v.attempts, recorder.Attempt{Origin: recorder.Origin{Call: v.number}, Arrived: now, Ended: now})
 			err = &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
 		}
 	})
@@ -65,7 +65,7 @@ func (v *virtualMock) dial(context.Context, string, string) (conn net.Conn, err 
 
 // inVirtualTime makes a job's calls, and returns the attempts as the upstream saw them.
 // It replaces http.DefaultTransport meanwhile, so no other test may be running.
-func (call goClient) inVirtualTime(t *testing.T, scenario *scenarios.Scenario, j job) (attempts []metrics.Attempt) {
+func (call goClient) inVirtualTime(t *testing.T, scenario *scenarios.Scenario, j job) (attempts []recorder.Attempt) {
 	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
 	synctest.Test(t, func(t *testing.T) {
 		v := &virtualMock{pipes: make(chan net.Conn)}

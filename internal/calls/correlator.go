@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -22,7 +23,7 @@ const (
 type call struct {
 	entry      Entry[*call]
 	correlator *Correlator
-	record     metrics.Call
+	record     recorder.Call
 	latest     fingerprint
 	rules      []retryRule // by upstream: that of its last attempt there
 	attempts   int
@@ -50,7 +51,7 @@ type Correlator struct {
 	// Last is when an attempt last arrived or ended.
 	Last time.Duration
 
-	recorder *metrics.Recorder
+	recorder *recorder.Recorder
 	table    *Table[*call]
 	matcher  matcher
 	maxCalls int
@@ -60,8 +61,8 @@ type Correlator struct {
 
 // NewCorrelator returns one that remembers up to maxCalls calls. Once stopping is set, a
 // connection that closes was closed by the server, so its attempt is unfinished and did not time out.
-func NewCorrelator(recorder *metrics.Recorder, upstreams, maxCalls int, stopping *atomic.Bool) *Correlator {
-	r := &Correlator{recorder: recorder, maxCalls: maxCalls, stopping: stopping}
+func NewCorrelator(rec *recorder.Recorder, upstreams, maxCalls int, stopping *atomic.Bool) *Correlator {
+	r := &Correlator{recorder: rec, maxCalls: maxCalls, stopping: stopping}
 	r.table = NewTable(upstreams, r.removed)
 	r.matcher = newMatcher(r.table)
 	return r
@@ -111,9 +112,9 @@ func (r *Correlator) begin(now time.Duration, attempt *server.Attempt) (c *call)
 		number = uint64(r.Calls)
 	}
 	r.Calls++
-	c.record = metrics.Call{
-		Origin: metrics.Origin{Call: number, Client: clientOf(attempt.HTTP.Header), Due: now},
-		Sent:   now, FirstContent: metrics.None, Outcome: policies.Unfinished, Upstream: attempt.Upstream,
+	c.record = recorder.Call{
+		Origin: recorder.Origin{Call: number, Client: clientOf(attempt.HTTP.Header), Due: now},
+		Sent:   now, FirstContent: recorder.None, Outcome: policies.Unfinished, Upstream: attempt.Upstream,
 	}
 	r.table.Add(&c.entry, c)
 	r.recorder.CallDue(&c.record)
@@ -133,7 +134,7 @@ func (r *Correlator) Finish(now time.Duration, attempt *server.Attempt, outcome 
 	if record.Outcome != policies.OK {
 		record.Outcome, record.Ended, record.Upstream = outcome, now, attempt.Upstream
 	}
-	if response.Streamed && response.Stream.Chunks > 0 && response.Stream.First <= now && record.FirstContent == metrics.None {
+	if response.Streamed && response.Stream.Chunks > 0 && response.Stream.First <= now && record.FirstContent == recorder.None {
 		record.FirstContent = response.Stream.First
 	}
 	switch {

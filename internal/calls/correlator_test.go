@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -16,7 +17,7 @@ import (
 
 // sendMany makes 1,000 calls of one attempt, with each kind of fingerprint. Half of them fail.
 func sendMany(apart time.Duration, maxCalls int) *Correlator {
-	r := NewCorrelator(metrics.NewRecorder(metrics.Plan{Upstreams: []string{"only"}}), 1, maxCalls, new(atomic.Bool))
+	r := NewCorrelator(recorder.New(recorder.Plan{Upstreams: []string{"only"}}), 1, maxCalls, new(atomic.Bool))
 	for i := range 1000 {
 		text, now := fmt.Sprint(i), time.Duration(i)*apart
 		header := []http.Header{{}, {"X-Stainless-Retry-Count": {"0"}}, {Header: {text}}, {"X-Request-Id": {text}}}[i%4]

@@ -24,9 +24,9 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Header names the call that a request is an attempt of.
@@ -92,7 +92,7 @@ func (e *Entry[C]) clearName() {
 }
 
 // Attach makes an attempt one of the call's.
-func (e *Entry[C]) Attach(attempt *server.Attempt, origin metrics.Origin) {
+func (e *Entry[C]) Attach(attempt *server.Attempt, origin recorder.Origin) {
 	attempt.Origin, attempt.History, attempt.Owner = origin, &e.histories[attempt.Upstream], e.call
 }
 

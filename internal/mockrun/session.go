@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
@@ -30,7 +31,7 @@ type session struct {
 	server *server.Server
 
 	lock     sync.Mutex // guards the model and all that follows
-	recorder *metrics.Recorder
+	recorder *recorder.Recorder
 	calls    *calls.Correlator
 	gauges   []gauges // by upstream
 	early    int64    // retries that came before their Retry-After had run out
@@ -47,14 +48,14 @@ type gauges struct {
 }
 
 func (m *Mock) newSession(index int) *session {
-	plan := metrics.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
+	plan := recorder.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
 	if log := m.options.Attempts; log != nil {
 		plan.OnAttempt = log.Run(reports.RunLabel{
 			Scenario: m.scenario.Name, Engine: reports.Mock, Policy: scenarios.OutsideClient,
 			Index: index, Seed: m.scenario.Seed, Upstreams: plan.Upstreams,
 		})
 	}
-	s := &session{mock: m, recorder: metrics.NewRecorder(plan), gauges: make([]gauges, len(plan.Upstreams))}
+	s := &session{mock: m, recorder: recorder.New(plan), gauges: make([]gauges, len(plan.Upstreams))}
 	s.refusals, s.changed = map[string]error{}, map[string]time.Duration{}
 	s.calls = calls.NewCorrelator(s.recorder, len(plan.Upstreams), m.limits.Calls, &m.stopping)
 	s.server = server.New(server.Config{
@@ -74,7 +75,7 @@ func (s *session) Identify(now time.Duration, attempt *server.Attempt) {
 }
 
 // AttemptArrived implements mockupstream.Observer.
-func (s *session) AttemptArrived(attempt *metrics.Attempt) {
+func (s *session) AttemptArrived(attempt *recorder.Attempt) {
 	s.recorder.AttemptArrived(attempt)
 	g := &s.gauges[attempt.Upstream]
 	g.attempts++
@@ -88,7 +89,7 @@ func (s *session) AttemptArrived(attempt *metrics.Attempt) {
 }
 
 // AttemptEnded implements mockupstream.Observer.
-func (s *session) AttemptEnded(attempt *metrics.Attempt) {
+func (s *session) AttemptEnded(attempt *recorder.Attempt) {
 	s.recorder.AttemptEnded(attempt)
 	g := &s.gauges[attempt.Upstream]
 	g.answers[attempt.Outcome]++

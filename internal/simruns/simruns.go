@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
@@ -29,7 +30,7 @@ type Variant struct {
 	Scenario *scenarios.Scenario
 	Policy   policies.Policy
 	// Plan is Scenario.Plan(), with the figures that are wanted.
-	Plan *metrics.Plan
+	Plan *recorder.Plan
 	// FirstSeed starts the seeds, which follow as they do in "drover run".
 	FirstSeed uint64
 	// MaxSteps, if set, makes a run fail once it has taken about so many steps.

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Capacities gives [Scenario.Capacity] for each upstream, in order.
-func (s *Scenario) Capacities() [][]metrics.Level {
-	all := make([][]metrics.Level, len(s.Upstreams))
+func (s *Scenario) Capacities() [][]recorder.Level {
+	all := make([][]recorder.Level, len(s.Upstreams))
 	for i := range s.Upstreams {
 		all[i] = s.Capacity(&s.Upstreams[i].Value)
 	}
@@ -22,7 +22,7 @@ func (s *Scenario) Capacities() [][]metrics.Level {
 
 // Capacity is, over time, the rate at which an upstream's workers finish attempts when all are busy,
 // or its rate limit if that is lower. The first level is at time 0.
-func (s *Scenario) Capacity(upstream *mockupstream.Config) []metrics.Level {
+func (s *Scenario) Capacity(upstream *mockupstream.Config) []recorder.Level {
 	limit, _ := s.RequestLimit(upstream)
 	stages, phases := upstream.Capacity.Stages, upstream.Phases
 	times := []time.Duration{0}
@@ -34,7 +34,7 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []metrics.Level {
 	}
 	slices.Sort(times)
 
-	var levels []metrics.Level
+	var levels []recorder.Level
 	workers, latency := upstream.Capacity.Workers, &upstream.Latency
 	forTokens, slowdown := s.meanTokenTime(upstream), float64(upstream.Capacity.Slowdown)
 	for _, at := range times {
@@ -53,7 +53,7 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []metrics.Level {
 			rate = busy * float64(time.Second) / (latency.Mean() + forTokens + busy*slowdown)
 		}
 		if rate := min(rate, limit); len(levels) == 0 || rate != levels[len(levels)-1].Rate {
-			levels = append(levels, metrics.Level{From: at, Rate: rate})
+			levels = append(levels, recorder.Level{From: at, Rate: rate})
 		}
 	}
 	return levels

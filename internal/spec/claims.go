@@ -5,23 +5,24 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/reports/metrics"
 )
 
 // Claim is an expectation about a policy.
 type Claim struct {
 	Policy string
-	metrics.Expectation
+	expect.Expectation
 }
 
 // ParseClaims reads an expect block, whose errors it leaves for the caller to place.
-func ParseClaims(expect conf.Named[[]string], names metrics.Vocabulary) ([]Claim, error) {
+func ParseClaims(written conf.Named[[]string], names expect.Vocabulary) ([]Claim, error) {
 	var claims []Claim
 	policies := make(conf.Named[struct{}], len(names.Policies))
 	for i, name := range names.Policies {
 		policies[i].Name = name
 	}
-	for _, entry := range expect {
+	for _, entry := range written {
 		policy := policies.Index(entry.Name)
 		if policy < 0 {
 			return nil, conf.Problem(entry.Name, "unknown policy; %s", conf.Suggest(entry.Name, names.Policies))
@@ -30,7 +31,7 @@ func ParseClaims(expect conf.Named[[]string], names metrics.Vocabulary) ([]Claim
 			return nil, conf.Problem(entry.Name, `expects nothing; add a line such as "- success_rate >= 99%%", or remove it`)
 		}
 		for i, text := range entry.Value {
-			expectation, err := metrics.ParseExpectation(text, names)
+			expectation, err := expect.Parse(text, names)
 			claims = append(claims, Claim{names.Policies[policy], expectation})
 			if err == nil && len(claims) > MaxClaims {
 				err = fmt.Errorf("is past the limit of %d expectations", MaxClaims)

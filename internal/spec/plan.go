@@ -3,21 +3,21 @@ package spec
 import (
 	"time"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Plan returns what a recorder must know about the scenario.
-func (s *Scenario) Plan() metrics.Plan {
+func (s *Scenario) Plan() recorder.Plan {
 	names := s.Vocabulary()
-	plan := metrics.Plan{
+	plan := recorder.Plan{
 		Upstreams: names.Upstreams, Classes: names.Classes, Duration: s.Duration.Std(),
 		Finite: s.Load != nil && s.Load.Calls != nil, Wanted: s.Wanted(), Capacity: s.Capacities(),
 	}
 	disturb := func(from, until time.Duration) {
 		if plan.Disturbed == nil {
-			plan.Disturbed = &metrics.Window{From: from, Until: until}
+			plan.Disturbed = &recorder.Window{From: from, Until: until}
 		}
 		plan.Disturbed.From, plan.Disturbed.Until = min(plan.Disturbed.From, from), max(plan.Disturbed.Until, until)
 	}
@@ -25,7 +25,7 @@ func (s *Scenario) Plan() metrics.Plan {
 		for _, fault := range upstream.Value.Faults {
 			// An upstream that is dead throughout is an outage to a breaker, but leaves nothing to recover to.
 			if !fault.Timed() && fault.Total() {
-				plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, Until: policies.Forever})
+				plan.Outages = append(plan.Outages, recorder.Window{Upstream: i, Until: policies.Forever})
 			}
 			for _, window := range s.Windows(&fault) {
 				window.Upstream = i
@@ -34,11 +34,11 @@ func (s *Scenario) Plan() metrics.Plan {
 			}
 		}
 		for _, incident := range s.Incidents(&upstream.Value) {
-			plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, From: incident.From, Until: incident.Until})
+			plan.Outages = append(plan.Outages, recorder.Window{Upstream: i, From: incident.From, Until: incident.Until})
 			disturb(incident.From, incident.Until)
 		}
 		for _, loss := range s.CapacityLosses(&upstream.Value) {
-			plan.Outages = append(plan.Outages, metrics.Window{Upstream: i, From: loss.From, Until: loss.Until})
+			plan.Outages = append(plan.Outages, recorder.Window{Upstream: i, From: loss.From, Until: loss.Until})
 			disturb(loss.From, loss.LastChange)
 		}
 	}
@@ -63,8 +63,8 @@ func (s *Scenario) Plan() metrics.Plan {
 }
 
 // Windows lists when a timed fault is active while the load lasts. It is empty for any other fault.
-func (s *Scenario) Windows(fault *mockupstream.Fault) []metrics.Window {
-	var windows []metrics.Window
+func (s *Scenario) Windows(fault *mockupstream.Fault) []recorder.Window {
+	var windows []recorder.Window
 	most := MaxWindows + 1
 	// A batch has no duration to bound the repeats, so its faults share the limit.
 	if s.Duration == 0 && fault.Every != nil {
@@ -75,7 +75,7 @@ func (s *Scenario) Windows(fault *mockupstream.Fault) []metrics.Window {
 		if from >= s.LoadEnd() {
 			break
 		}
-		windows, at = append(windows, metrics.Window{From: from, Until: until}), until
+		windows, at = append(windows, recorder.Window{From: from, Until: until}), until
 	}
 	return windows
 }

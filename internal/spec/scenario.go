@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Limits on one scenario.
@@ -91,8 +92,8 @@ func (s *Scenario) Validate() error {
 	switch {
 	case len(s.Upstreams) == 0:
 		return conf.Problem("", `has no upstreams; add one, as in "upstreams: {primary: {latency: 100ms}}"`)
-	case len(s.Upstreams) > metrics.MaxUpstreams:
-		return conf.Problem("upstreams", "lists %d; the most is %d", len(s.Upstreams), metrics.MaxUpstreams)
+	case len(s.Upstreams) > recorder.MaxUpstreams:
+		return conf.Problem("upstreams", "lists %d; the most is %d", len(s.Upstreams), recorder.MaxUpstreams)
 	case len(s.Policies) > MaxPolicies:
 		return conf.Problem("policies", "lists %d; the most is %d", len(s.Policies), MaxPolicies)
 	case s.Drain != nil && *s.Drain > MaxDrain:
@@ -146,8 +147,8 @@ func (s *Scenario) DefaultUpstream() string {
 }
 
 // Vocabulary returns the names that the scenario's expectations may use.
-func (s *Scenario) Vocabulary() metrics.Vocabulary {
-	names := metrics.Vocabulary{Policies: s.Policies.Names(), Upstreams: s.Upstreams.Names()}
+func (s *Scenario) Vocabulary() expect.Vocabulary {
+	names := expect.Vocabulary{Policies: s.Policies.Names(), Upstreams: s.Upstreams.Names()}
 	if s.Load != nil {
 		names.Classes = s.Load.Classes.Names()
 	}

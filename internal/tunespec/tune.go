@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -53,24 +54,24 @@ func (t *Tune) Validate() error {
 
 // ParseObjective reads the metric to minimize or maximize. The errors of this
 // method and the next two start at the block's own keys.
-func (t *Tune) ParseObjective(names metrics.Vocabulary) (metrics.Ref, error) {
+func (t *Tune) ParseObjective(names expect.Vocabulary) (metrics.Ref, error) {
 	if t.Maximize != "" {
-		ref, err := metrics.ParseRef(t.Maximize, names)
+		ref, err := expect.ParseRef(t.Maximize, names)
 		return ref, conf.Under(err, "maximize")
 	}
-	ref, err := metrics.ParseRef(cmp.Or(t.Minimize, "p99"), names)
+	ref, err := expect.ParseRef(cmp.Or(t.Minimize, "p99"), names)
 	return ref, conf.Under(err, "minimize")
 }
 
 // ParseRequirements reads the requirements, or gives the default ones.
-func (t *Tune) ParseRequirements(names metrics.Vocabulary) (requirements []metrics.Expectation, err error) {
+func (t *Tune) ParseRequirements(names expect.Vocabulary) (requirements []expect.Expectation, err error) {
 	texts := t.Require
 	if texts == nil {
 		texts = []string{"success_rate >= 99%", "herd == 0"}
 	}
-	requirements = make([]metrics.Expectation, len(texts))
+	requirements = make([]expect.Expectation, len(texts))
 	for i, text := range texts {
-		if requirements[i], err = metrics.ParseExpectation(text, names); err != nil {
+		if requirements[i], err = expect.Parse(text, names); err != nil {
 			return nil, conf.Under(err, "require", conf.Item(i))
 		}
 	}

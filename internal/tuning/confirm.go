@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/tuning/report"
@@ -24,7 +25,7 @@ func (t *tuner) confirm(ctx context.Context, result *report.Result) error {
 			scenario.Policies = scenario.Policies[1:] // a baseline that runs away must not do so live
 		}
 		// The recorder counts what the claims name, and the objective is shown too.
-		scenario.Claims = append(scenario.Claims, spec.Claim{Policy: result.Winner.Name, Expectation: metrics.Expectation{Ref: g.objective}})
+		scenario.Claims = append(scenario.Claims, spec.Claim{Policy: result.Winner.Name, Expectation: expect.Expectation{Ref: g.objective}})
 		selection.Scenarios = append(selection.Scenarios, scenario)
 	}
 	live, err := runner.Run(ctx, selection, runner.Options{Engine: scenarios.Live, Progress: t.options.Progress})

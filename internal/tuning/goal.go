@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -13,7 +15,7 @@ import (
 // goal is one scenario with what is asked of the policy there.
 type goal struct {
 	*scenarios.Scenario
-	plan         metrics.Plan
+	plan         recorder.Plan
 	objective    metrics.Ref
 	hasObjective bool // the objective can be measured here
 	requirements []requirement
@@ -21,7 +23,7 @@ type goal struct {
 }
 
 type requirement struct {
-	metrics.Expectation
+	expect.Expectation
 	// implied marks the requirement from successFloor, which need only hold on average.
 	implied bool
 }
@@ -81,9 +83,9 @@ func isAboutSuccess(ref metrics.Ref) bool {
 
 // successFloor is required when nothing else is asked of success. Without it, failing every call at once would win on latency and load.
 func successFloor(baseline string) requirement {
-	return requirement{implied: true, Expectation: metrics.Expectation{
+	return requirement{implied: true, Expectation: expect.Expectation{
 		Text: "success_rate >= 0.99 * " + baseline + ".success_rate",
-		Ref:  successRate, Operator: metrics.AtLeast, Bound: 0.99, Rival: baseline, RivalRef: successRate,
+		Ref:  successRate, Operator: expect.AtLeast, Bound: 0.99, Rival: baseline, RivalRef: successRate,
 	}}
 }
 

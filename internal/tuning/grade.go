@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/reports/metrics"
@@ -22,7 +23,7 @@ type sample struct {
 
 // check is how one requirement came out in one run.
 type check struct {
-	metrics.Judgement
+	expect.Judgement
 	// slack is the distance from the value to its bound, scaled so that requirements can be compared.
 	// It is negative for a miss, and NaN for no data.
 	slack float64

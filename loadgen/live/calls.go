@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/calls"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // How an attempt tells the upstream about itself. A gateway may drop headers, so the prompt names the call too.
@@ -26,7 +26,7 @@ const (
 
 // openCall is one call, from when it falls due until no attempt of it can still arrive.
 type openCall struct {
-	record   metrics.Call
+	record   recorder.Call
 	request  policies.Request
 	call     policies.Call
 	thread   thread
@@ -88,7 +88,7 @@ func (l *loadCalls) Identify(now time.Duration, attempt *server.Attempt) {
 	if !named || !found || l.isFromAnotherRun(attempt) {
 		// It counts as load, and auditRelays withholds the figures that would need its call.
 		l.unmatched++
-		attempt.Origin, attempt.History = metrics.Origin{Call: 1<<62 + l.unmatched, Due: now}, new(mockupstream.History)
+		attempt.Origin, attempt.History = recorder.Origin{Call: 1<<62 + l.unmatched, Due: now}, new(mockupstream.History)
 		return
 	}
 	c.entry.Attach(attempt, c.record.Origin)

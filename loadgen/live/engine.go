@@ -17,10 +17,10 @@ import (
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // Options are what the live engine needs besides a job.
@@ -55,7 +55,7 @@ type engine struct {
 
 	mu        sync.Mutex // guards what follows, and the server's model
 	schedule  *loadgen.Schedule
-	recorder  *metrics.Recorder
+	recorder  *recorder.Recorder
 	calls     loadCalls
 	handedOut fifo.Queue[*openCall] // due, and not yet taken by a worker
 	problems  []string
@@ -67,7 +67,7 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 		job: &job, options: options, calls: newLoadCalls(len(job.Plan.Upstreams)), gateway: newGatewayTransport(options.AllowRemote),
 		schedule: loadgen.NewSchedule(job.Scenario, job.Seed),
 	}
-	e.recorder = metrics.NewRecorder(e.watchServing(job.Plan))
+	e.recorder = recorder.New(e.watchServing(job.Plan))
 	e.ctx, e.giveUp = context.WithCancel(ctx)
 	defer e.giveUp()
 	e.pacing = policies.NewWallEnv(e.ctx, time.Time{})
@@ -153,7 +153,7 @@ func (e *engine) attack() <-chan struct{} {
 }
 
 func (e *engine) observe(event policies.Event) {
-	if metrics.Observes(event) {
+	if recorder.Observes(event) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.recorder.Observe(event)

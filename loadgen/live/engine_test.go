@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/live"
@@ -142,7 +143,7 @@ func TestTheEmptyRoleChunkIsNotTheFirstToken(t *testing.T) {
 // A recorder that blocks stalls the whole generator, as a long pause of the process would.
 func TestAStalledGeneratorTimesTheWaitAndIsInvalid(t *testing.T) {
 	job := scenariotest.Job(t, "duration: 1s\nload: {rate: 100/s, arrival: uniform}\nupstreams: {primary: {}}\npolicies: {p: []}")
-	job.Plan.OnCall = func(call *metrics.Call) {
+	job.Plan.OnCall = func(call *recorder.Call) {
 		if call.Call == 0 {
 			time.Sleep(time.Second)
 		}
@@ -163,7 +164,7 @@ duration: 24h
 load: {rate: 1/h, arrival: uniform, bursts: [{at: 0s, calls: 40}]}
 upstreams: {primary: {latency: 1h, faults: [{status: 503, probability: 50%}]}}
 policies: {p: [retry: {base_delay: 1h, max_delay: 1h, jitter: none}]}`)
-	job.Plan.OnAttempt = func(*metrics.Attempt) { interrupt() }
+	job.Plan.OnAttempt = func(*recorder.Attempt) { interrupt() }
 	result, err := live.Run(ctx, job, live.Options{})
 	require.NoError(t, err)
 	assert.True(t, result.Partial)

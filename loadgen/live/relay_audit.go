@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
@@ -56,10 +57,10 @@ func (s *route) arrivedAt(upstream int) {
 }
 
 // watchServing makes a plan note which upstream served each call, where a gateway chooses among several.
-func (e *engine) watchServing(plan metrics.Plan) metrics.Plan {
+func (e *engine) watchServing(plan recorder.Plan) recorder.Plan {
 	hasGateway := slices.ContainsFunc(e.job.Policy.Targets(""), func(target policies.Target) bool { return Gateway(target) != "" })
 	if others := plan.OnAttempt; hasGateway && len(plan.Upstreams) > 1 {
-		plan.OnAttempt = func(attempt *metrics.Attempt) {
+		plan.OnAttempt = func(attempt *recorder.Attempt) {
 			if c, ok := e.calls.table.Find(attempt.Call); ok && attempt.Outcome == policies.OK && !c.seen.served {
 				c.seen.served, c.seen.upstream = true, attempt.Upstream
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/reports/metrics"
@@ -54,8 +55,8 @@ policies:
   p: [retry: {max_retries: 2, base_delay: 20ms}, breaker: {open_for: 100ms}, hedge: {after: 150ms}, timeout: {total: 400ms, idle: 300ms}]`,
 		"duration="+soak.String())
 	var calls, attempts float64
-	job.Plan.OnCall = func(*metrics.Call) { calls++ }
-	job.Plan.OnAttempt = func(*metrics.Attempt) { attempts++ }
+	job.Plan.OnCall = func(*recorder.Call) { calls++ }
+	job.Plan.OnAttempt = func(*recorder.Attempt) { attempts++ }
 	heaps := make(chan int64, 2)
 	time.AfterFunc(*soak/5, func() { heaps <- liveHeap() })
 	time.AfterFunc(*soak*9/10, func() { heaps <- liveHeap() })

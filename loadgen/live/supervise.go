@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -75,7 +76,7 @@ func (e *engine) inspect() (overdue, hanging bool) {
 func (e *engine) audit(summary *metrics.Summary) (problems []string) {
 	if calls := float64(summary.Metrics["calls"]); float64(summary.Late) > maxLateShare*calls && len(e.problems) == 0 {
 		problems = append(problems, fmt.Sprintf("the harness could not keep up: %d of %.0f calls left more than %s late; %s",
-			summary.Late, calls, metrics.LateAfter, keepUpRemedy))
+			summary.Late, calls, recorder.LateAfter, keepUpRemedy))
 	}
 	if e.calls.lost > 0 && len(e.problems) == 0 {
 		problems = append(problems, fmt.Sprintf("%d attempts failed on this machine without reaching the upstream; %s", e.calls.lost, keepUpRemedy))

@@ -11,12 +11,12 @@ import (
 
 	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // longestDrain is how long open calls are waited for after the load.
@@ -48,7 +48,7 @@ type engine struct {
 	ctx      context.Context
 	job      *loadgen.Job
 	schedule *loadgen.Schedule
-	recorder *metrics.Recorder
+	recorder *recorder.Recorder
 	model    *mockupstream.Model
 	fleet    *policies.Fleet
 
@@ -74,7 +74,7 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	if err := Check(job.Policy); err != nil {
 		return result, err
 	}
-	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: metrics.NewRecorder(job.Plan)}
+	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan)}
 	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.agenda, e.recorder)
 	e.fleet = job.NewFleet(e.newSender, e.recorder.Observe)
 	atOnce := job.Scenario.Load.LargestBurst()

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/reports/metrics"
@@ -109,7 +110,7 @@ func TestAnInterruptedRunIsPartialAndAddsUp(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	job := scenariotest.Job(t, "duration: 24h\nload: {rate: 1000/s}\nupstreams: {primary: {latency: 1s}}\npolicies: {p: [hedge: {after: 500ms}]}")
-	job.Plan.OnCall = func(call *metrics.Call) {
+	job.Plan.OnCall = func(call *recorder.Call) {
 		if call.Call == 5000 {
 			interrupt()
 		}
@@ -127,7 +128,7 @@ func TestAnInterruptIsNoticedBetweenLongStreams(t *testing.T) {
 	defer interrupt()
 	job := scenariotest.Job(t, "load: {calls: 5000, request: {stream: true, output_tokens: 5000}}\n"+
 		"upstreams: {primary: {token_delay: {mean: 1ms}}}\npolicies: {p: []}")
-	job.Plan.OnCall = func(*metrics.Call) { interrupt() }
+	job.Plan.OnCall = func(*recorder.Call) { interrupt() }
 	result, err := sim.Run(ctx, job)
 	require.NoError(t, err)
 	assert.True(t, result.Partial)
@@ -141,7 +142,7 @@ load: {rate: 10/s, arrival: uniform, clients: 10}
 upstreams: {primary: {latency: 100ms, faults: [{status: 503, from: 10s, until: 20s}, {kind: timeout, probability: 5%}]}}
 policies: {p: [retry: {}, breaker: {failure_threshold: 2, open_for: 1s}, timeout: 1s]}`)
 	var heap []int64
-	job.Plan.OnCall = func(call *metrics.Call) {
+	job.Plan.OnCall = func(call *recorder.Call) {
 		if call.Call == 20_000 || call.Call == 210_000 {
 			var stats runtime.MemStats
 			runtime.GC()

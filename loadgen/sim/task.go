@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // callState is what the tasks of one call share.
 type callState struct {
 	call      policies.Call
-	record    metrics.Call
+	record    recorder.Call
 	histories []mockupstream.History // by upstream
 	strayed   bool                   // an abandoned attempt may still refer to the histories
 }

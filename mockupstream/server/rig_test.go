@@ -14,10 +14,10 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -41,7 +41,7 @@ type rig struct {
 	lock     sync.Mutex
 	calls    uint64
 	arrived  chan struct{}
-	ended    chan metrics.Attempt
+	ended    chan recorder.Attempt
 	finished chan policies.Outcome
 }
 
@@ -49,7 +49,7 @@ func start(t *testing.T, api mockupstream.API, keys string) *rig {
 	const mostAttempts = 16
 	r := &rig{
 		t: t, api: api, arrived: make(chan struct{}, mostAttempts),
-		ended: make(chan metrics.Attempt, mostAttempts), finished: make(chan policies.Outcome, mostAttempts),
+		ended: make(chan recorder.Attempt, mostAttempts), finished: make(chan policies.Outcome, mostAttempts),
 	}
 	config := server.Config{
 		Calls: r, Observer: r, Lock: &r.lock,
@@ -75,9 +75,9 @@ func (r *rig) Identify(_ time.Duration, attempt *server.Attempt) {
 	attempt.Call, attempt.History, attempt.Direct = r.calls, new(mockupstream.History), r.direct
 }
 
-func (r *rig) AttemptArrived(*metrics.Attempt)       { r.arrived <- struct{}{} }
-func (r *rig) AttemptEnded(attempt *metrics.Attempt) { r.ended <- *attempt }
-func (*rig) QueueChanged(int, time.Duration, int)    {}
+func (r *rig) AttemptArrived(*recorder.Attempt)       { r.arrived <- struct{}{} }
+func (r *rig) AttemptEnded(attempt *recorder.Attempt) { r.ended <- *attempt }
+func (*rig) QueueChanged(int, time.Duration, int)     {}
 
 // answer is a whole response, or as much of one as came before err.
 type answer struct {

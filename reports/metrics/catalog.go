@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"fmt"
 	"slices"
 )
 
@@ -56,6 +57,20 @@ type Metric struct {
 
 // IsPercentile reports whether the metric is made from pooled calls, not as a mean of runs.
 func (m *Metric) IsPercentile() bool { return m.population != nil }
+
+// TakesOutcome reports whether the metric names a figure only with an outcome, as in "outcome(503)".
+func (m *Metric) TakesOutcome() bool { return m.byOutcome }
+
+// CountsAttempts reports whether the metric is made from the attempts that upstreams saw.
+func (m *Metric) CountsAttempts() bool { return m.ofAttempts }
+
+// CheckScope returns an error if the metric cannot be narrowed to a scope.
+func (m *Metric) CheckScope(scope Scope) error {
+	if kind := scope.narrowing(); kind != 0 && m.narrows&kind == 0 {
+		return fmt.Errorf("%s is not measured by %s", m.Name, narrowingNames[kind])
+	}
+	return nil
+}
 
 var catalog = slices.Concat(
 	[]Metric{

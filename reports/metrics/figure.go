@@ -69,7 +69,7 @@ func (s *Summary) Figure(ref Ref) Figure {
 	case hasUnfinished && slices.Contains(percentilesOfAllCalls, name):
 		// At worst, the unfinished calls never end, and so rank after all the others.
 		latencies := s.Histograms[ref.Scope.String()]
-		most := latencies.ended().nth(nearestRank(ref.Metric.rank, latencies.All().Total()))
+		most := latencies.ended().PercentileAmong(ref.Metric.rank, latencies.All().Total())
 		if !most.Known() {
 			most = unbounded
 		}

@@ -1,68 +1,6 @@
 package metrics
 
-import (
-	"math"
-	"time"
-
-	hdr "github.com/HdrHistogram/hdrhistogram-go"
-)
-
-// longestLatency is beyond the longest load and the wait after it, in microseconds.
-const longestLatency = int64(32 * 24 * time.Hour / time.Microsecond)
-
-// The significant digits of a stopwatch: 2 is within 0.8%, and 1 within 6.3%.
-const (
-	fine   = 2
-	coarse = 1
-)
-
-// stopwatch collects lengths of time, to the microsecond.
-type stopwatch struct {
-	counts      *hdr.Histogram
-	least, most int64
-}
-
-func (s *stopwatch) add(length time.Duration, digits int) {
-	micros := min(max(int64((length+time.Microsecond/2)/time.Microsecond), 0), longestLatency)
-	if s.counts == nil {
-		s.counts, s.least = hdr.New(1, longestLatency, digits), micros
-	}
-	s.least, s.most = min(s.least, micros), max(s.most, micros)
-	_ = s.counts.RecordValue(micros) // it fails only out of range
-}
-
-func (s *stopwatch) absorb(other stopwatch) {
-	if s.counts == nil {
-		*s = other
-	} else if other.counts != nil {
-		s.counts.Merge(other.counts)
-		s.least, s.most = min(s.least, other.least), max(s.most, other.most)
-	}
-}
-
-func (s *stopwatch) histogram() Histogram {
-	if s.counts == nil {
-		return Histogram{}
-	}
-	histogram := Histogram{Min: float64(s.least) / 1e6, Max: float64(s.most) / 1e6}
-	for _, bar := range s.counts.Distribution() {
-		if bar.Count > 0 {
-			histogram.Values = append(histogram.Values, float64(roundest(bar.From, bar.To))/1e6)
-			histogram.Counts = append(histogram.Counts, bar.Count)
-		}
-	}
-	return histogram
-}
-
-// roundest stands for a bucket. Any of its values would be near enough, and
-// this one makes a fixed latency of 850ms read 850ms.
-func roundest(from, to int64) int64 {
-	best := to
-	for step, factor := int64(5), int64(2); to/step*step >= from && step <= to; step, factor = step*factor, 7-factor {
-		best = to / step * step
-	}
-	return best
-}
+import "math"
 
 // Histogram is a set of latencies in seconds. Min and Max are exact, and Values ascend.
 type Histogram struct {
@@ -87,6 +25,12 @@ func (h Histogram) Total() int64 {
 // Percentile returns the latency at a rank from 0 to 1, by nearest rank.
 func (h Histogram) Percentile(rank float64) Value { return h.nth(nearestRank(rank, h.Total())) }
 
+// PercentileAmong is [Histogram.Percentile] among so many values, of which those that the histogram
+// lacks rank last. It is no data if the rank falls on one of those.
+func (h Histogram) PercentileAmong(rank float64, total int64) Value {
+	return h.nth(nearestRank(rank, total))
+}
+
 func nearestRank(rank float64, total int64) int64 {
 	// The slack keeps 0.99 * 1000, which is not exact in binary, at 990.
 	return max(1, int64(math.Ceil(rank*float64(total)*(1-1e-14))))
@@ -95,9 +39,11 @@ func nearestRank(rank float64, total int64) int64 {
 // nth counts from 1, and is no data past the end.
 func (h Histogram) nth(n int64) Value {
 	for i, count := range h.Counts {
-		if n -= count; n == 0 && i == len(h.Counts)-1 {
+		n -= count
+		if n == 0 && i == len(h.Counts)-1 {
 			return Value(h.Max)
-		} else if n <= 0 {
+		}
+		if n <= 0 {
 			return Value(min(max(h.Values[i], h.Min), h.Max))
 		}
 	}

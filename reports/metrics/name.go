@@ -1,3 +1,7 @@
+// Package metrics holds the types of the figures in a results document.
+//
+// A [Summary] is the figures of one policy. Its [Values] are keyed by [Name], and a [Value] is a
+// number in the metric's [Unit], or no data. [Summary.Figure] also tells whether a value is only a lower bound.
 package metrics
 
 import "strings"

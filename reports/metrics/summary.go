@@ -15,7 +15,7 @@ type Summary struct {
 	NoData map[Name]string `json:"no_data,omitempty"`
 	// LowerBounds holds the reasons that were given to [Summary.MarkLowerBound].
 	LowerBounds map[Name]string `json:"lower_bounds,omitempty"`
-	// Late counts the calls that left over [LateAfter] after they were due, in all runs.
+	// Late counts the calls that left over 250 ms after they were due, in all runs.
 	Late int64 `json:"late_calls"`
 	// Histograms has the whole run under "all", and each scope under its name.
 	Histograms map[string]Latencies `json:"histograms,omitempty"`
@@ -61,10 +61,17 @@ func (s *Summary) family(scope Scope) (*map[string]Values, string) {
 	return nil, ""
 }
 
-func (s *Summary) put(scope Scope, values Values) {
+// Put sets the figures of one scope, and adds to them the percentiles of its latencies.
+func (s *Summary) Put(scope Scope, values Values, latencies Latencies) {
+	latencies.fill(values)
+	if s.Histograms == nil {
+		s.Histograms = map[string]Latencies{}
+	}
+	s.Histograms[scope.String()] = latencies
 	family, name := s.family(scope)
 	if family == nil {
 		s.Metrics = values
+		s.countOutcomes()
 		return
 	}
 	if *family == nil {
@@ -84,3 +91,12 @@ func (s *Summary) countOutcomes() {
 		}
 	}
 }
+
+// Why a recovery is no data.
+const (
+	NeverRecovered = "never recovered"
+	NoDisturbance  = "no timed fault, burst or stage"
+	TooFewBefore   = "under 10 calls before the first disturbance"
+	NoneAfter      = "no calls after the last disturbance"
+	NoSuccess      = "no call succeeded before the first disturbance"
+)

@@ -41,17 +41,3 @@ func (vs Values) Get(name Name) Value {
 	}
 	return NoData()
 }
-
-func ratio(part, whole int64) Value {
-	if whole == 0 {
-		return NoData()
-	}
-	return Value(part) / Value(whole)
-}
-
-func verdict(found bool) Value {
-	if found {
-		return 1
-	}
-	return 0
-}

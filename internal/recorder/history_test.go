@@ -1,4 +1,4 @@
-package metrics_test
+package recorder_test
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -22,22 +24,22 @@ const (
 
 // history is every record of a run, which the tests write by hand or draw at random.
 type history struct {
-	plan     metrics.Plan
-	calls    []metrics.Call
-	attempts []metrics.Attempt
+	plan     recorder.Plan
+	calls    []recorder.Call
+	attempts []recorder.Attempt
 }
 
 func newHistory(duration time.Duration) *history {
-	return &history{plan: metrics.Plan{Upstreams: []string{"primary"}, Duration: duration, Detailed: true}}
+	return &history{plan: recorder.Plan{Upstreams: []string{"primary"}, Duration: duration, Detailed: true}}
 }
 
 // call adds a call with an attempt at each of the given times after it was due.
-func (h *history) call(due, latency time.Duration, outcome policies.Outcome, attemptsAfter ...time.Duration) *metrics.Call {
-	origin := metrics.Origin{Call: uint64(len(h.calls)), Due: due}
+func (h *history) call(due, latency time.Duration, outcome policies.Outcome, attemptsAfter ...time.Duration) *recorder.Call {
+	origin := recorder.Origin{Call: uint64(len(h.calls)), Due: due}
 	for i, after := range attemptsAfter {
-		h.attempts = append(h.attempts, metrics.Attempt{Origin: origin, Number: i + 1, Arrived: due + after, Ended: due + after, Outcome: outcome})
+		h.attempts = append(h.attempts, recorder.Attempt{Origin: origin, Number: i + 1, Arrived: due + after, Ended: due + after, Outcome: outcome})
 	}
-	h.calls = append(h.calls, metrics.Call{Origin: origin, Sent: due, FirstContent: metrics.None, Ended: due + latency, Outcome: outcome})
+	h.calls = append(h.calls, recorder.Call{Origin: origin, Sent: due, FirstContent: recorder.None, Ended: due + latency, Outcome: outcome})
 	return &h.calls[len(h.calls)-1]
 }
 
@@ -56,24 +58,24 @@ func (h *history) record(t testing.TB) *metrics.Summary {
 		at  time.Duration
 		act func()
 	}
-	recorder := metrics.NewRecorder(h.plan)
+	rec := recorder.New(h.plan)
 	var events []event
 	for i := range h.calls {
-		events = append(events, event{h.calls[i].Due, func() { recorder.CallDue(&h.calls[i]) }})
+		events = append(events, event{h.calls[i].Due, func() { rec.CallDue(&h.calls[i]) }})
 	}
 	for i := range h.attempts {
 		attempt := &h.attempts[i]
 		events = append(events,
-			event{attempt.Arrived, func() { recorder.AttemptArrived(attempt) }}, event{attempt.Ended, func() { recorder.AttemptEnded(attempt) }})
+			event{attempt.Arrived, func() { rec.AttemptArrived(attempt) }}, event{attempt.Ended, func() { rec.AttemptEnded(attempt) }})
 	}
 	for i := range h.calls {
-		events = append(events, event{h.calls[i].Ended, func() { recorder.CallEnded(&h.calls[i]) }})
+		events = append(events, event{h.calls[i].Ended, func() { rec.CallEnded(&h.calls[i]) }})
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	for _, e := range events {
 		e.act()
 	}
-	summary, err := recorder.Finish(h.end())
+	summary, err := rec.Finish(h.end())
 	require.NoError(t, err)
 	return summary
 }
@@ -85,7 +87,7 @@ func randomHistory(seed uint64) *history {
 	h := newHistory(pick(8*second, 19*second, 20*second, 26*second))
 	gap, grain := pick(15*ms, 40*ms, 200*ms), pick(1, 1, 250*ms)
 	from, until := pick(100*ms, 3*second, 4*second), pick(5*second, 6500*ms, 30*second)
-	h.plan.Disturbed = &metrics.Window{From: from, Until: until}
+	h.plan.Disturbed = &recorder.Window{From: from, Until: until}
 	sickUntil, slowUntil := until+pick(0, 2*second, 7*second, time.Hour), until+pick(0, 4*second, time.Hour)
 	failing, faulted, retries := 0.3+0.7*r.Float64(), r.Float64(), r.IntN(8)
 	delay, jitter := pick(0, 300*ms, second), pick(1, 50*ms, second)
@@ -114,7 +116,7 @@ func randomHistory(seed uint64) *history {
 	for range r.IntN(2) * r.IntN(60) {
 		add(from)
 	}
-	h.plan.Capacity = [][]metrics.Level{{{Rate: (0.7 + 2*r.Float64()) / gap.Seconds()}}}
+	h.plan.Capacity = [][]recorder.Level{{{Rate: (0.7 + 2*r.Float64()) / gap.Seconds()}}}
 	return h
 }
 
@@ -125,3 +127,5 @@ func requireFigures(t *testing.T, want map[metrics.Name]float64, got metrics.Val
 		require.InDelta(t, value, float64(got.Get(name)), 1e-9, name)
 	}
 }
+
+var names = expect.Vocabulary{Upstreams: []string{"primary", "backup"}, Classes: []string{"chat", "batch"}}

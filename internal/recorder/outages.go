@@ -1,4 +1,4 @@
-package metrics
+package recorder
 
 import (
 	"cmp"
@@ -38,55 +38,56 @@ func (o *outages) contains(at time.Duration) bool {
 	return started > 0 && at < o.reach[started-1]
 }
 
-// guard times how the breakers in front of one upstream follow its outages.
-type guard struct {
+// breakerGroup times how the breakers in front of one upstream follow its outages.
+type breakerGroup struct {
 	upstream int
 	outages  *outages
 	breakers []*breaker
 
 	opens, falseOpens int64
-	toOpen, toClose   stopwatch
-	outagesAnswered   int64 // those for which any breaker opened
-	lastAnswered      int
+	toOpen, toClose   histogramBuilder
+	outagesDetected   int64 // those for which any breaker opened
+	lastDetected      int
 }
 
-func (g *guard) opened(b *breaker, at time.Duration, duringOutage bool) {
+func (g *breakerGroup) opened(b *breaker, at time.Duration, duringOutage bool) {
 	g.opens++
 	if !duringOutage {
 		g.falseOpens++
 	}
 	outage := passed(g.outages.starts, at)
-	if outage <= b.answered {
+	if outage <= b.openedFor {
 		return
 	}
-	b.answered, b.answeredAt = outage, at
+	b.openedFor, b.openedAt = outage, at
 	g.toOpen.add(at-g.outages.starts[outage-1], fine)
-	if outage > g.lastAnswered {
-		g.lastAnswered = outage
-		g.outagesAnswered++
+	if outage > g.lastDetected {
+		g.lastDetected = outage
+		g.outagesDetected++
 	}
 }
 
-func (g *guard) closed(b *breaker, at time.Duration) {
-	if outage, owed := g.owedClose(b, at); owed {
-		b.released = outage
+func (g *breakerGroup) closed(b *breaker, at time.Duration) {
+	if outage, awaits := g.awaitsClose(b, at); awaits {
+		b.closedAfter = outage
 		g.toClose.add(at-g.outages.ends[outage-1], fine)
 	}
 }
 
-// owedClose gives the last outage to have ended, and whether the breaker's present spell of not being closed
-// is due to it. A spell that began after the end is so only if it was the breaker's first answer, as when timeouts delay it.
-func (g *guard) owedClose(b *breaker, at time.Duration) (outage int, owed bool) {
-	if outage = passed(g.outages.ends, at); outage <= b.released || b.answered <= b.released {
+// awaitsClose returns the last outage that has ended, and whether that outage is why the breaker is not closed.
+// An open after the outage's end counts only if it was the breaker's first for that outage, as when timeouts delay it.
+func (g *breakerGroup) awaitsClose(b *breaker, at time.Duration) (outage int, awaits bool) {
+	outage = passed(g.outages.ends, at)
+	if outage <= b.closedAfter || b.openedFor <= b.closedAfter {
 		return outage, false
 	}
-	return outage, b.openSince <= g.outages.ends[outage-1] || b.answered == outage && b.answeredAt == b.openSince
+	return outage, b.openSince <= g.outages.ends[outage-1] || b.openedFor == outage && b.openedAt == b.openSince
 }
 
 // stillOpen counts the breakers that had not closed after their outage when the run ended.
-func (g *guard) stillOpen(end time.Duration) (count int64) {
+func (g *breakerGroup) stillOpen(end time.Duration) (count int64) {
 	for _, b := range g.breakers {
-		if _, owed := g.owedClose(b, end); owed && b.state != policies.Closed {
+		if _, awaits := g.awaitsClose(b, end); awaits && b.state != policies.Closed {
 			count++
 		}
 	}

@@ -1,4 +1,15 @@
-package metrics
+// Package recorder turns the records of calls and attempts into the figures of one run, in
+// memory that does not grow with the run's length. Both engines and "drover mock" feed it.
+//
+// A [Recorder] keeps an accumulator for the whole run, and one for each class, upstream and span that is wanted. An
+// accumulator counts outcomes and latencies, and passes each record to three things that follow time:
+//
+//   - arrivals counts attempts in ticks of 10 ms, for the peak rates and the herd detector.
+//   - seconds counts whole seconds, for storms, collapses and the peak amplification.
+//   - recovery compares groups of calls after the disturbances with the calls before them.
+//
+// Calls end out of order, so a second or a group stays open until its calls have ended. It is then judged and dropped.
+package recorder
 
 import (
 	"fmt"
@@ -6,44 +17,45 @@ import (
 	"time"
 
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // LateAfter is how long after it was due a call may leave before it counts as late.
 const LateAfter = 250 * time.Millisecond
 
-// Recorder makes the [Summary] of one run. Calls fall due in order and attempts
+// Recorder makes the [metrics.Summary] of one run. Calls fall due in order and attempts
 // arrive in order; both end in any. It is not safe for concurrent use.
 type Recorder struct {
 	plan     Plan
-	whole    *tally
-	narrowed []*tally
+	whole    *accumulator
+	narrowed []*accumulator
 	breakers breakers
 	timeline *timeline // nil unless the plan is detailed
 
 	late, attemptsEnded int64
 }
 
-// NewRecorder returns a recorder for one run.
-func NewRecorder(plan Plan) *Recorder {
+// New returns a recorder for one run.
+func New(plan Plan) *Recorder {
 	r := &Recorder{plan: plan}
-	r.whole = r.newTally(Scope{})
-	var scopes []Scope
+	r.whole = r.newAccumulator(metrics.Scope{})
+	var scopes []metrics.Scope
 	for _, class := range plan.Classes {
-		scopes = append(scopes, Scope{Class: class})
+		scopes = append(scopes, metrics.Scope{Class: class})
 	}
 	// A lone upstream's figures are the run's, so they need no second count.
 	if len(plan.Upstreams) > 1 {
 		for _, upstream := range plan.Upstreams {
-			scopes = append(scopes, Scope{Upstream: upstream})
+			scopes = append(scopes, metrics.Scope{Upstream: upstream})
 		}
 	}
 	for _, ref := range plan.Wanted {
-		if ref.Scope != (Scope{}) && !slices.Contains(scopes, ref.Scope) {
+		if ref.Scope != (metrics.Scope{}) && !slices.Contains(scopes, ref.Scope) {
 			scopes = append(scopes, ref.Scope)
 		}
 	}
 	for _, scope := range scopes {
-		r.narrowed = append(r.narrowed, r.newTally(scope))
+		r.narrowed = append(r.narrowed, r.newAccumulator(scope))
 	}
 	if plan.Detailed {
 		r.timeline = newTimeline(&r.plan)
@@ -52,8 +64,8 @@ func NewRecorder(plan Plan) *Recorder {
 	return r
 }
 
-func (r *Recorder) newTally(scope Scope) *tally {
-	return &tally{
+func (r *Recorder) newAccumulator(scope metrics.Scope) *accumulator {
+	return &accumulator{
 		scope:    scope,
 		upstream: slices.Index(r.plan.Upstreams, scope.Upstream),
 		class:    slices.Index(r.plan.Classes, scope.Class),
@@ -67,17 +79,17 @@ func (r *Recorder) newTally(scope Scope) *tally {
 // The same record, or a copy made afterwards, goes to CallEnded.
 func (r *Recorder) CallDue(call *Call) {
 	r.whole.callDue(call)
-	for _, t := range r.narrowed {
-		t.callDue(call)
+	for _, acc := range r.narrowed {
+		acc.callDue(call)
 	}
 }
 
 // CallEnded completes a call that was noted as due.
 func (r *Recorder) CallEnded(call *Call) {
 	r.whole.callEnded(call)
-	for _, t := range r.narrowed {
-		if t.covers(&call.Origin) {
-			t.callEnded(call)
+	for _, acc := range r.narrowed {
+		if acc.covers(&call.Origin) {
+			acc.callEnded(call)
 		}
 	}
 	if call.Sent-call.Due > LateAfter {
@@ -94,8 +106,8 @@ func (r *Recorder) CallEnded(call *Call) {
 // AttemptArrived notes an attempt.
 func (r *Recorder) AttemptArrived(attempt *Attempt) {
 	r.whole.attemptArrived(attempt)
-	for _, t := range r.narrowed {
-		t.attemptArrived(attempt)
+	for _, acc := range r.narrowed {
+		acc.attemptArrived(attempt)
 	}
 	if r.timeline != nil {
 		r.timeline.attempt(attempt)
@@ -106,9 +118,9 @@ func (r *Recorder) AttemptArrived(attempt *Attempt) {
 func (r *Recorder) AttemptEnded(attempt *Attempt) {
 	r.attemptsEnded++
 	r.whole.attemptEnded(attempt)
-	for _, t := range r.narrowed {
-		if t.coversUpstream(attempt.Upstream) && t.covers(&attempt.Origin) {
-			t.attemptEnded(attempt)
+	for _, acc := range r.narrowed {
+		if acc.coversUpstream(attempt.Upstream) && acc.covers(&attempt.Origin) {
+			acc.attemptEnded(attempt)
 		}
 	}
 	if r.plan.OnAttempt != nil {
@@ -139,35 +151,33 @@ func (r *Recorder) Progress() (calls, attempts int64) {
 
 // Finish returns the figures of a run that ended at the given time. It fails if
 // a call or an attempt did not end exactly once.
-func (r *Recorder) Finish(end time.Duration) (*Summary, error) {
+func (r *Recorder) Finish(end time.Duration) (*metrics.Summary, error) {
 	if arrived := r.whole.arrivals.total.all; r.whole.open != 0 || arrived != r.attemptsEnded {
 		return nil, fmt.Errorf("the counts do not add up, which is a bug in drover: %d calls are still open, and %d of %d attempts ended",
 			r.whole.open, r.attemptsEnded, arrived)
 	}
 	r.plan.Duration = min(r.plan.Duration, end) // an interrupted load was shorter
-	summary := &Summary{Late: r.late, NoData: map[Name]string{}, Histograms: map[string]Latencies{}}
-	for _, t := range append([]*tally{r.whole}, r.narrowed...) {
+	summary := &metrics.Summary{Late: r.late, NoData: map[metrics.Name]string{}}
+	for _, acc := range append([]*accumulator{r.whole}, r.narrowed...) {
 		why, evidence := summary.NoData, &summary.Evidence
-		if t != r.whole {
-			why, evidence = map[Name]string{}, &Evidence{}
+		if acc != r.whole {
+			why, evidence = map[metrics.Name]string{}, &metrics.Evidence{}
 		}
-		values, latencies := t.finish(r.whole.calls, why, evidence)
-		if t.scope.narrowing()&^toUpstream == 0 {
-			r.breakers.fill(values, t.upstream, end)
+		values, latencies := acc.finish(r.whole.calls, why, evidence)
+		if acc.scope == (metrics.Scope{Upstream: acc.scope.Upstream}) {
+			r.breakers.fill(values, acc.upstream, end)
 		}
-		summary.put(t.scope, values)
-		summary.Histograms[t.scope.String()] = latencies
+		summary.Put(acc.scope, values, latencies)
 	}
 	if len(summary.Upstreams) == 0 {
-		lone := Values{}
+		lone := metrics.Values{}
 		for name, value := range summary.Metrics {
-			if Lookup(name).ofAttempts || name == Succeeded {
+			if metrics.Lookup(name).CountsAttempts() || name == metrics.Succeeded {
 				lone[name] = value
 			}
 		}
-		summary.put(Scope{Upstream: r.plan.Upstreams[0]}, lone)
+		summary.Upstreams = map[string]metrics.Values{r.plan.Upstreams[0]: lone}
 	}
-	summary.countOutcomes()
 	if r.plan.Detailed {
 		summary.Timeline = r.timeline.finish(end)
 		summary.Breakers = r.breakers.health(end)

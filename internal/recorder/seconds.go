@@ -1,9 +1,11 @@
-package metrics
+package recorder
 
 import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 // secondsKept is the longest window of closed seconds that a detector reads.
@@ -155,20 +157,20 @@ func (s *seconds) loadEnd() time.Duration {
 }
 
 // downtime is the calls that did not succeed, divided by the mean call rate.
-func (s *seconds) downtime(succeeded int64) Value {
+func (s *seconds) downtime(succeeded int64) metrics.Value {
 	length := s.loadEnd().Seconds()
 	if s.plan.Duration == 0 {
 		// With no set duration, the rate comes from the gaps between the calls. A single burst has none.
 		if s.lastDue == s.firstDue {
-			return NoData()
+			return metrics.NoData()
 		}
 		length = (s.lastDue - s.firstDue).Seconds() * float64(s.calls) / float64(s.calls-1)
 	}
-	return ratio(s.calls-succeeded, s.calls) * Value(length)
+	return ratio(s.calls-succeeded, s.calls) * metrics.Value(length)
 }
 
 // finish closes the remaining seconds, and sets the figures that are made from them.
-func (s *seconds) finish(values Values, evidence *Evidence, succeeded int64) {
+func (s *seconds) finish(values metrics.Values, evidence *metrics.Evidence, succeeded int64) {
 	load := s.loadEnd()
 	s.closeUpTo(int64(load / time.Second))
 	evidence.Collapse, evidence.Overloaded = s.collapse.finish(s, load)
@@ -176,6 +178,6 @@ func (s *seconds) finish(values Values, evidence *Evidence, succeeded int64) {
 		s.closeUpTo(s.pending[0].index + 1)
 	}
 	evidence.Storm = s.storm.finish(float64(s.calls) / load.Seconds())
-	values[Storm], values[Collapse] = verdict(evidence.Storm != nil), verdict(evidence.Collapse != nil)
-	values[PeakAmplification], values[Downtime] = s.amplification.finish(), s.downtime(succeeded)
+	values[metrics.Storm], values[metrics.Collapse] = verdict(evidence.Storm != nil), verdict(evidence.Collapse != nil)
+	values[metrics.PeakAmplification], values[metrics.Downtime] = s.amplification.finish(), s.downtime(succeeded)
 }

@@ -1,10 +1,12 @@
-package metrics
+package recorder
 
 import (
 	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 const (
@@ -39,7 +41,7 @@ type herdDetector struct {
 	due     [16]struct{ second, calls int64 }
 	pending []wave
 	counts  []int64 // scratch space, indexed by ordinal
-	largest *Wave
+	largest *metrics.Wave
 }
 
 func (h *herdDetector) callDue(due time.Duration) {
@@ -90,7 +92,7 @@ func (h *herdDetector) judgeWaves(now time.Duration) {
 		rate := h.busiestSecond(w.at)
 		expected := float64(rate) * w.length.Seconds()
 		if h.wouldBeLargest(w.attempts) && float64(w.sameOrdinal) >= herdFactor*expected && poissonTail(w.sameOrdinal, expected) < herdChance {
-			h.largest = &Wave{
+			h.largest = &metrics.Wave{
 				At: max(0, w.at).Seconds(), Length: w.length.Seconds(), Attempts: w.attempts, Held: 2*w.firstTries > w.attempts, CallRate: rate,
 			}
 		}

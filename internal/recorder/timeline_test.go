@@ -1,4 +1,4 @@
-package metrics_test
+package recorder_test
 
 import (
 	"slices"
@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 func TestTimelineIsTheSameHoweverOftenItWasFolded(t *testing.T) {
@@ -29,7 +29,7 @@ func TestTimelineIsTheSameHoweverOftenItWasFolded(t *testing.T) {
 		all, repeats := h.arrivals(anyAttempt), h.arrivals(isRepeat)
 		for i := range got.Calls {
 			from := time.Duration(i) * step
-			due := slices.DeleteFunc(slices.Clone(h.calls), func(c metrics.Call) bool { return !within(c.Due, from, step) })
+			due := slices.DeleteFunc(slices.Clone(h.calls), func(c recorder.Call) bool { return !within(c.Due, from, step) })
 			latencies := okLatencies(due)
 			var peak, peakRepeats float64
 			for at := from; at < from+step; at += 100 * ms {
@@ -71,12 +71,12 @@ func TestASpikeShowsInTheTimelineOfADay(t *testing.T) {
 }
 
 func TestQueueKeepsItsLevelAndItsHighestThroughFolding(t *testing.T) {
-	recorder := metrics.NewRecorder(newHistory(second).plan)
-	recorder.QueueChanged(0, 210*ms, 9)
-	recorder.QueueChanged(0, 220*ms, 4)
-	recorder.QueueChanged(0, 850*ms, 0)
-	recorder.QueueChanged(0, 99900*ms, 2)
-	got, err := recorder.Finish(100200 * ms)
+	rec := recorder.New(newHistory(second).plan)
+	rec.QueueChanged(0, 210*ms, 9)
+	rec.QueueChanged(0, 220*ms, 4)
+	rec.QueueChanged(0, 850*ms, 0)
+	rec.QueueChanged(0, 99900*ms, 2)
+	got, err := rec.Finish(100200 * ms)
 	require.NoError(t, err)
 	queue := got.Timeline.Upstreams["primary"].Queue
 	assert.Equal(t, 0.2, got.Timeline.Step)

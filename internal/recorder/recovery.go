@@ -1,17 +1,10 @@
-package metrics
+package recorder
 
 import (
 	"sort"
 	"time"
-)
 
-// Why a recovery is no data.
-const (
-	NeverRecovered = "never recovered"
-	NoDisturbance  = "no timed fault, burst or stage"
-	TooFewBefore   = "under 10 calls before the first disturbance"
-	NoneAfter      = "no calls after the last disturbance"
-	NoSuccess      = "no call succeeded before the first disturbance"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const (
@@ -37,7 +30,7 @@ type recovery struct {
 
 	before struct {
 		calls, open, succeeded int
-		latencies              stopwatch
+		latencies              histogramBuilder
 		median                 time.Duration
 	}
 	pending []group
@@ -126,7 +119,7 @@ func (r *recovery) judgeFirst() {
 }
 
 // finish sets both recoveries, and for each that is no data, why.
-func (r *recovery) finish(values Values, why map[Name]string) {
+func (r *recovery) finish(values metrics.Values, why map[metrics.Name]string) {
 	if last := len(r.pending) - 1; last > 0 && r.pending[last].calls < groupCalls {
 		joined := &r.pending[last-1]
 		joined.calls += r.pending[last].calls
@@ -136,24 +129,24 @@ func (r *recovery) finish(values Values, why map[Name]string) {
 	for len(r.pending) > 0 {
 		r.judgeFirst()
 	}
-	set := func(name Name, at time.Duration, recovered bool) {
-		values[name] = NoData()
+	set := func(name metrics.Name, at time.Duration, recovered bool) {
+		values[name] = metrics.NoData()
 		switch {
 		case r.disturbed == nil:
-			why[name] = NoDisturbance
+			why[name] = metrics.NoDisturbance
 		case r.before.calls < leastBaseline:
-			why[name] = TooFewBefore
+			why[name] = metrics.TooFewBefore
 		case r.judged == 0:
-			why[name] = NoneAfter
+			why[name] = metrics.NoneAfter
 		case r.before.succeeded == 0:
-			why[name] = NoSuccess
+			why[name] = metrics.NoSuccess
 		case !recovered:
-			why[name] = NeverRecovered
+			why[name] = metrics.NeverRecovered
 		default:
-			values[name] = Value((at - r.disturbed.Until).Round(time.Microsecond).Seconds())
+			values[name] = metrics.Value((at - r.disturbed.Until).Round(time.Microsecond).Seconds())
 		}
 	}
 	at, recovered := r.healthy.recoveredAt(r.baseline())
-	set(Recovery, at, recovered)
-	set(LatencyRecovery, r.quickSince, r.quick)
+	set(metrics.Recovery, at, recovered)
+	set(metrics.LatencyRecovery, r.quickSince, r.quick)
 }

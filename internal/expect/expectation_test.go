@@ -1,18 +1,17 @@
-package metrics_test
+package expect_test
 
 import (
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/policies"
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/reports/metrics"
 )
 
-var names = metrics.Vocabulary{
+var names = expect.Vocabulary{
 	Policies: []string{"rival", "v1.2"}, Upstreams: []string{"primary", "backup"}, Classes: []string{"chat", "batch"},
 }
 
@@ -69,7 +68,7 @@ var mistakes = map[string]string{
 
 func TestExpectationsAreJudged(t *testing.T) {
 	for text, passes := range judgements {
-		e, err := metrics.ParseExpectation(text, names)
+		e, err := expect.Parse(text, names)
 		require.NoError(t, err, text)
 		assert.Equal(t, passes, e.Judge(own, rival).Passed, text)
 	}
@@ -77,7 +76,7 @@ func TestExpectationsAreJudged(t *testing.T) {
 
 func TestMistakesInExpectationsAreExplained(t *testing.T) {
 	for text, remedy := range mistakes {
-		_, err := metrics.ParseExpectation(text, names)
+		_, err := expect.Parse(text, names)
 		assert.ErrorContains(t, err, remedy, text)
 	}
 }
@@ -90,13 +89,13 @@ func FuzzParseExpectation(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		e, err := metrics.ParseExpectation(text, names)
+		e, err := expect.Parse(text, names)
 		if err != nil {
 			return
 		}
 		require.False(t, math.IsNaN(e.Bound) || math.IsInf(e.Bound, 0) || math.IsInf(e.Upper, 0), "%+v", e)
 		for _, ref := range e.Refs() {
-			again, err := metrics.ParseRef(ref.String(), names)
+			again, err := expect.ParseRef(ref.String(), names)
 			require.NoError(t, err)
 			require.Equal(t, ref.String(), again.String())
 		}
@@ -104,84 +103,9 @@ func FuzzParseExpectation(f *testing.F) {
 	})
 }
 
-func TestValuesAreWrittenForPeople(t *testing.T) {
-	for want, got := range map[string]string{
-		"97.3%": metrics.Share.Format(0.97312), "99.996%": metrics.Share.Format(0.99996), "100%": metrics.Share.Format(1),
-		"850ms": metrics.Seconds.Format(0.85), "1s": metrics.Seconds.Format(0.9996), "0s": metrics.Seconds.Format(0),
-		"12346/s": metrics.PerSecond.Format(12345.6), "$2.90": metrics.Dollars.Format(2.9), "$0.00123": metrics.Dollars.Format(0.001234),
-		"1.20001": metrics.Ratio.FormatExactly(1.20001), "no data": metrics.Count.Format(metrics.NoData()),
-	} {
-		assert.Equal(t, want, got)
-	}
-}
-
-// withUnfinished returns a run of 1,000 calls that took 100 ms, but for some that had not ended after 10 s.
-func withUnfinished(t *testing.T, unfinished int) *metrics.Summary {
-	h := newHistory(second)
-	for i := range 1000 {
-		if i < unfinished {
-			h.call(0, 10*second, policies.Unfinished)
-		} else {
-			h.call(0, 100*ms, policies.OK)
-		}
-	}
-	return h.record(t)
-}
-
-func TestOnlyWhatUnfinishedCallsCouldRaiseIsALowerBound(t *testing.T) {
-	summary := withUnfinished(t, 30)
-	for name, want := range map[metrics.Name]bool{
-		metrics.P50: false, metrics.P99: true, metrics.Max: true, metrics.Elapsed: true, metrics.OKP99: false, metrics.SuccessRate: false,
-	} {
-		figure := summary.Figure(name.Ref())
-		assert.Equal(t, want, figure.IsLowerBound(), name)
-		assert.Equal(t, want, !figure.Exact().Known(), name)
-	}
-	assert.Equal(t, "≥10s", summary.Figure(metrics.P99.Ref()).Format(metrics.Seconds))
-}
-
-func TestALowerBoundProvesNothingOnEitherSide(t *testing.T) {
-	hanging, slow := withUnfinished(t, 30), withUnfinished(t, 0)
-	slow.Metrics[metrics.P99] = 60
-	for _, c := range []struct {
-		own, rival *metrics.Summary
-		text       string
-		passed     bool
-	}{
-		{slow, hanging, "p99 > other.p99", false},
-		{hanging, slow, "p99 < other.p99", false},
-		{hanging, hanging, "p99 == other.p99", false},
-		{hanging, hanging, "p99 >= other.p99", false},
-		{slow, hanging, "p99 < 7 * other.p99", true},
-		{hanging, slow, "p99 > 0.1 * other.p99", true},
-		{hanging, nil, "p99 between 1s and 1h", false},
-		{hanging, nil, "elapsed < 1h", false},
-		{hanging, nil, "p50 < 1s", true},
-	} {
-		e, err := metrics.ParseExpectation(c.text, metrics.Vocabulary{Policies: []string{"other"}})
-		require.NoError(t, err)
-		judgement := e.Judge(c.own, c.rival)
-		assert.Equal(t, c.passed, judgement.Passed, c.text)
-		assert.Equal(t, !c.passed, strings.Contains(judgement.Reason, "only a lower bound"), c.text)
-	}
-}
-
-func TestAGuessOrAMarkedBoundPassesNoGate(t *testing.T) {
-	summary := withUnfinished(t, 0)
-	summary.Withhold("it would be a guess", metrics.SuccessRate)
-	summary.MarkLowerBound("some were not seen", metrics.Calls)
-	for text, reason := range map[string]string{"success_rate > 0%": "it would be a guess", "calls < 5000": "some were not seen"} {
-		e, err := metrics.ParseExpectation(text, names)
-		require.NoError(t, err)
-		judgement := e.Judge(metrics.Pool([]*metrics.Summary{summary}), nil)
-		assert.False(t, judgement.Passed, text)
-		assert.Contains(t, judgement.Reason, reason)
-	}
-}
-
 func TestImplies(t *testing.T) {
-	parse := func(text string) metrics.Expectation {
-		e, err := metrics.ParseExpectation(text, metrics.Vocabulary{Policies: []string{"other"}})
+	parse := func(text string) expect.Expectation {
+		e, err := expect.Parse(text, expect.Vocabulary{Policies: []string{"other"}})
 		require.NoError(t, err)
 		return e
 	}
@@ -203,10 +127,10 @@ func TestImplies(t *testing.T) {
 		{"p99 < other.p99", []string{"p99 < 0.5 * other.p99"}, true},
 		{"p99 < other.p99", []string{"p99 < 2 * other.p99"}, false},
 	} {
-		var now []metrics.Expectation
+		var now []expect.Expectation
 		for _, text := range c.now {
 			now = append(now, parse(text))
 		}
-		assert.Equal(t, c.want, metrics.Implies(now, parse(c.old)), "%+v", c)
+		assert.Equal(t, c.want, expect.Implies(now, parse(c.old)), "%+v", c)
 	}
 }

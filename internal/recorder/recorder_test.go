@@ -1,4 +1,4 @@
-package metrics_test
+package recorder_test
 
 import (
 	"encoding/json"
@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -88,21 +90,21 @@ func TestMillionsOfCallsAreAllCountedInBoundedMemory(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	plan := newHistory(calls * 50 * ms).plan
-	plan.Disturbed = &metrics.Window{From: second, Until: 2 * second}
-	recorder, before := metrics.NewRecorder(plan), heap()
+	plan.Disturbed = &recorder.Window{From: second, Until: 2 * second}
+	rec, before := recorder.New(plan), heap()
 	for i := range time.Duration(calls) {
-		call := metrics.Call{Origin: metrics.Origin{Due: i * 50 * ms}, Ended: i*50*ms + ms, FirstContent: metrics.None}
+		call := recorder.Call{Origin: recorder.Origin{Due: i * 50 * ms}, Ended: i*50*ms + ms, FirstContent: recorder.None}
 		if i >= calls*0.9 {
 			call.Outcome = unavailable
 		}
-		attempt := metrics.Attempt{Origin: call.Origin, Number: 1, Arrived: call.Due}
-		recorder.CallDue(&call)
-		recorder.AttemptArrived(&attempt)
-		recorder.AttemptEnded(&attempt)
-		recorder.CallEnded(&call)
+		attempt := recorder.Attempt{Origin: call.Origin, Number: 1, Arrived: call.Due}
+		rec.CallDue(&call)
+		rec.AttemptArrived(&attempt)
+		rec.AttemptEnded(&attempt)
+		rec.CallEnded(&call)
 	}
 	assert.Less(t, heap()-before, int64(4*calls), "under half a number for each call")
-	got, err := recorder.Finish(plan.Duration)
+	got, err := rec.Finish(plan.Duration)
 	require.NoError(t, err)
 	requireFigures(t, map[metrics.Name]float64{"calls": calls, "attempts": calls, "success_rate": 0.9}, got.Metrics)
 }
@@ -155,7 +157,7 @@ func TestFiguresNarrowToAnUpstreamAClassOrASpan(t *testing.T) {
 	}
 	refs := map[string]metrics.Ref{}
 	for text := range want {
-		ref, err := metrics.ParseRef(text, names)
+		ref, err := expect.ParseRef(text, names)
 		require.NoError(t, err)
 		require.Equal(t, text, ref.String())
 		refs[text], h.plan.Wanted = ref, append(h.plan.Wanted, ref)
@@ -167,13 +169,13 @@ func TestFiguresNarrowToAnUpstreamAClassOrASpan(t *testing.T) {
 }
 
 func TestFinishRefusesCountsThatDoNotAddUp(t *testing.T) {
-	for _, open := range []func(*metrics.Recorder){
-		func(r *metrics.Recorder) { r.CallDue(&metrics.Call{}) },
-		func(r *metrics.Recorder) { r.AttemptArrived(&metrics.Attempt{Number: 1}) },
+	for _, open := range []func(*recorder.Recorder){
+		func(r *recorder.Recorder) { r.CallDue(&recorder.Call{}) },
+		func(r *recorder.Recorder) { r.AttemptArrived(&recorder.Attempt{Number: 1}) },
 	} {
-		recorder := metrics.NewRecorder(newHistory(second).plan)
-		open(recorder)
-		_, err := recorder.Finish(second)
+		rec := recorder.New(newHistory(second).plan)
+		open(rec)
+		_, err := rec.Finish(second)
 		assert.ErrorContains(t, err, "do not add up")
 	}
 }

@@ -1,6 +1,10 @@
-package metrics
+package recorder
 
-import "math"
+import (
+	"math"
+
+	"github.com/drover/drover/reports/metrics"
+)
 
 const (
 	stormWindow     = 5    // seconds
@@ -18,7 +22,7 @@ type stormDetector struct {
 	manyAttempts bool
 
 	mostRepeats int64
-	worst       Traffic // the window with the most repeats
+	worst       metrics.Traffic // the window with the most repeats
 }
 
 func (d *stormDetector) observe(s *seconds) {
@@ -43,12 +47,12 @@ func (d *stormDetector) observe(s *seconds) {
 	if repeats > d.mostRepeats {
 		length := float64(min(s.first, stormWindow))
 		d.mostRepeats = repeats
-		d.worst = Traffic{From: float64(s.first) - length, Until: float64(s.first), CallRate: float64(calls) / length, AttemptRate: float64(arrived) / length}
+		d.worst = metrics.Traffic{From: float64(s.first) - length, Until: float64(s.first), CallRate: float64(calls) / length, AttemptRate: float64(arrived) / length}
 	}
 }
 
 // finish returns the worst window, or nil if there was no storm.
-func (d *stormDetector) finish(meanCallRate float64) *Traffic {
+func (d *stormDetector) finish(meanCallRate float64) *metrics.Traffic {
 	if d.manyAttempts || d.sustained > 0 && float64(d.sustained) >= stormShare*meanCallRate {
 		return new(d.worst)
 	}
@@ -58,7 +62,7 @@ func (d *stormDetector) finish(meanCallRate float64) *Traffic {
 // peakAmplification joins seconds until they hold enough calls, and keeps the most attempts for each call.
 type peakAmplification struct {
 	current, previous struct{ calls, attempts int64 }
-	peak              Value
+	peak              metrics.Value
 }
 
 func (p *peakAmplification) add(s *second) {
@@ -74,6 +78,6 @@ func (p *peakAmplification) add(s *second) {
 }
 
 // finish joins a short last group to its neighbour.
-func (p *peakAmplification) finish() Value {
+func (p *peakAmplification) finish() metrics.Value {
 	return max(p.peak, ratio(p.previous.attempts+p.current.attempts, p.previous.calls+p.current.calls))
 }

@@ -1,9 +1,11 @@
-package metrics
+package recorder
 
 import (
 	"math"
 	"sort"
 	"time"
+
+	"github.com/drover/drover/reports/metrics"
 )
 
 const (
@@ -79,7 +81,7 @@ func (e *episode) end(leastLength int64) {
 }
 
 // finish returns the longest episode, or nil. One that lasts to the end of the load needs only one window.
-func (e *episode) finish(s *seconds) *Overload {
+func (e *episode) finish(s *seconds) *metrics.Overload {
 	if e.active() {
 		e.current.add(s, e.upstream, collapseWindow/2, 1)
 		if e.current.until-e.current.from < collapseWindow {
@@ -93,8 +95,8 @@ func (e *episode) finish(s *seconds) *Overload {
 	if length == 0 {
 		return nil
 	}
-	return &Overload{
-		Traffic:  Traffic{From: float64(d.from), Until: float64(d.until), CallRate: d.calls / length, AttemptRate: d.attempts / length},
+	return &metrics.Overload{
+		Traffic:  metrics.Traffic{From: float64(d.from), Until: float64(d.until), CallRate: d.calls / length, AttemptRate: d.attempts / length},
 		Upstream: s.plan.Upstreams[e.longestUpstream], Capacity: d.capacity / length, SuccessRate: float64(d.succeeded) / float64(max(1, d.due)),
 	}
 }
@@ -137,7 +139,7 @@ func (s *seconds) lastWindow() (failing, amplified bool) {
 }
 
 // finish is called when the last second of the load has just been closed.
-func (d *collapseDetector) finish(s *seconds, load time.Duration) (collapse, overloaded *Overload) {
+func (d *collapseDetector) finish(s *seconds, load time.Duration) (collapse, overloaded *metrics.Overload) {
 	if load < collapseLeastLoad {
 		return nil, nil
 	}

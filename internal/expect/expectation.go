@@ -1,4 +1,5 @@
-package metrics
+// Package expect reads and judges expectations, such as "p99(chat) < 2s". Runs, tuning and diffs all use it.
+package expect
 
 import (
 	"errors"
@@ -9,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // Operator compares a figure with a bound.
@@ -28,14 +31,14 @@ const (
 // Expectation is a claim about one figure of a policy.
 type Expectation struct {
 	Text     string
-	Ref      Ref
+	Ref      metrics.Ref
 	Operator Operator
 	// Bound is the value compared with, the lower end for Between, or the factor if there is a Rival.
 	Bound float64
 	Upper float64 // for Between
 	// Rival is the policy whose RivalRef is compared with, or "".
 	Rival    string
-	RivalRef Ref
+	RivalRef metrics.Ref
 }
 
 var (
@@ -45,8 +48,8 @@ var (
 	spellings    = map[string]Operator{"=": Equal, "≤": AtMost, "≥": AtLeast, "=<": AtMost, "=>": AtLeast}
 )
 
-// ParseExpectation reads METRIC OP VALUE, METRIC OP [FACTOR *] POLICY.METRIC, or METRIC between A and B.
-func ParseExpectation(text string, names Vocabulary) (Expectation, error) {
+// Parse reads METRIC OP VALUE, METRIC OP [FACTOR *] POLICY.METRIC, or METRIC between A and B.
+func Parse(text string, names Vocabulary) (Expectation, error) {
 	parts := claimParts.FindStringSubmatch(text)
 	if parts == nil || parts[2] == "!=" || parts[3] == "" {
 		return Expectation{}, errors.New(`not an expectation; write it like "success_rate >= 99%", with <, <=, >, >=, == or between`)
@@ -65,7 +68,7 @@ func ParseExpectation(text string, names Vocabulary) (Expectation, error) {
 	case rival != nil:
 		err = e.parseRival(rival[1], rival[2], rival[3], names)
 	default:
-		e.Bound, err = ref.Metric.Unit.Parse(parts[3])
+		e.Bound, err = parseValue(ref.Metric.Unit, parts[3])
 	}
 	return e, err
 }
@@ -75,10 +78,10 @@ func (e *Expectation) parseRange(text string) (err error) {
 	if ends == nil {
 		return errors.New(`write both ends, as in "between 10 and 20"`)
 	}
-	if e.Bound, err = e.Ref.Metric.Unit.Parse(ends[1]); err != nil {
+	if e.Bound, err = parseValue(e.Ref.Metric.Unit, ends[1]); err != nil {
 		return err
 	}
-	if e.Upper, err = e.Ref.Metric.Unit.Parse(ends[2]); err == nil && e.Upper < e.Bound {
+	if e.Upper, err = parseValue(e.Ref.Metric.Unit, ends[2]); err == nil && e.Upper < e.Bound {
 		err = errors.New("the range is empty; put the lower end first")
 	}
 	return err
@@ -91,7 +94,7 @@ func (e *Expectation) parseRival(factor, policy, ref string, names Vocabulary) (
 			return fmt.Errorf("%q: %w", factor, err)
 		}
 	}
-	i := indexFold(names.Policies, policy)
+	i := slicex.IndexFold(names.Policies, policy)
 	if i < 0 {
 		return fmt.Errorf("unknown policy %q; %s", policy, conf.Suggest(policy, names.Policies))
 	}
@@ -102,24 +105,24 @@ func (e *Expectation) parseRival(factor, policy, ref string, names Vocabulary) (
 	return err
 }
 
-// Parse reads a value in this unit as people write it: 250ms, 99%, 100/s, $2.50.
-func (u Unit) Parse(text string) (value float64, err error) {
+// parseValue reads a value in a unit as people write it: 250ms, 99%, 100/s, $2.50.
+func parseValue(u metrics.Unit, text string) (value float64, err error) {
 	switch {
-	case u == Seconds:
+	case u == metrics.Seconds:
 		var length units.Duration
 		length, err = units.ParseDuration(text)
 		value = length.Seconds()
-	case u == Share || u == Verdict:
+	case u == metrics.Share || u == metrics.Verdict:
 		var share units.Share
 		share, err = units.ParseShare(text)
 		value = float64(share)
-	case u == PerSecond && strings.Contains(text, "/"):
+	case u == metrics.PerSecond && strings.Contains(text, "/"):
 		var rate units.Rate
 		rate, err = units.ParseRate(text)
 		value = rate.PerSecond()
-	case u == Dollars:
+	case u == metrics.Dollars:
 		value, err = units.ParseNumber(strings.TrimPrefix(text, "$"))
-	case u == Ratio:
+	case u == metrics.Ratio:
 		value, err = units.ParsePercent(strings.TrimRight(text, "x×"))
 	default:
 		value, err = units.ParseNumber(text)
@@ -131,11 +134,11 @@ func (u Unit) Parse(text string) (value float64, err error) {
 }
 
 // Refs lists the figures that the expectation needs.
-func (e Expectation) Refs() []Ref {
+func (e Expectation) Refs() []metrics.Ref {
 	if e.Rival == "" {
-		return []Ref{e.Ref}
+		return []metrics.Ref{e.Ref}
 	}
-	return []Ref{e.Ref, e.RivalRef}
+	return []metrics.Ref{e.Ref, e.RivalRef}
 }
 
 // Judgement is an expectation's result.
@@ -143,16 +146,16 @@ type Judgement struct {
 	Passed bool
 	// Unproven means that Value meets the bound, but that one of the two is only a lower bound, and the true one might not.
 	Unproven bool
-	Value    Value
-	Bound    Value // what it was compared with; for Between, the nearer end
+	Value    metrics.Value
+	Bound    metrics.Value // what it was compared with; for Between, the nearer end
 	// Reason says why it is unproven, or why a side has no data.
 	Reason string
 }
 
 // Judge tests the expectation, and is the only code that does. rival may be nil if it has no Rival.
 // No data fails. With a lower bound on either side, it passes only if it holds whatever the true value is.
-func (e Expectation) Judge(own, rival *Summary) Judgement {
-	ours, theirs := own.Figure(e.Ref), Figure{Value: 1, Most: 1}
+func (e Expectation) Judge(own, rival *metrics.Summary) Judgement {
+	ours, theirs := own.Figure(e.Ref), metrics.Figure{Value: 1, Most: 1}
 	if e.Rival != "" {
 		theirs = rival.Figure(e.RivalRef)
 	}
@@ -174,12 +177,12 @@ func (e Expectation) Judge(own, rival *Summary) Judgement {
 }
 
 // compare tests a value against the bound times scale, which is the rival's value or 1.
-func (e Expectation) compare(value, scale Value) Judgement {
-	bound, operator := Value(e.Bound)*scale, e.Operator
+func (e Expectation) compare(value, scale metrics.Value) Judgement {
+	bound, operator := metrics.Value(e.Bound)*scale, e.Operator
 	if operator == Between {
 		operator = AtLeast
-		if value > Value(e.Bound+e.Upper)/2 {
-			operator, bound = AtMost, Value(e.Upper)
+		if value > metrics.Value(e.Bound+e.Upper)/2 {
+			operator, bound = AtMost, metrics.Value(e.Upper)
 		}
 	}
 	// Means and percentages are inexact in their last binary digits.
@@ -212,7 +215,7 @@ func (e Expectation) highest() float64 {
 	case Between:
 		return e.Upper
 	}
-	if e.Rival == "" && (e.Ref.Metric.Unit == Share || e.Ref.Metric.Unit == Verdict) {
+	if e.Rival == "" && (e.Ref.Metric.Unit == metrics.Share || e.Ref.Metric.Unit == metrics.Verdict) {
 		return 1
 	}
 	return math.Inf(1)

@@ -1,4 +1,4 @@
-package metrics_test
+package recorder_test
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -20,7 +21,7 @@ type spell struct{ from, until time.Duration }
 
 const fleetRun = 100 * second
 
-func recordFleet(t *testing.T, outages []metrics.Window, fleet ...[]spell) *metrics.Summary {
+func recordFleet(t *testing.T, outages []recorder.Window, fleet ...[]spell) *metrics.Summary {
 	t.Helper()
 	plan := newHistory(fleetRun).plan
 	plan.Outages = outages
@@ -42,16 +43,16 @@ func recordFleet(t *testing.T, outages []metrics.Window, fleet ...[]spell) *metr
 		}
 	}
 	slices.SortStableFunc(events, func(a, b policies.Event) int { return cmp.Compare(a.At, b.At) })
-	recorder := metrics.NewRecorder(plan)
+	rec := recorder.New(plan)
 	for _, event := range events {
-		recorder.Observe(event)
+		rec.Observe(event)
 	}
-	summary, err := recorder.Finish(fleetRun)
+	summary, err := rec.Finish(fleetRun)
 	require.NoError(t, err)
 	return summary
 }
 
-var oneOutage = []metrics.Window{{From: 20 * second, Until: 40 * second}}
+var oneOutage = []recorder.Window{{From: 20 * second, Until: 40 * second}}
 
 // median is no data where it falls on a breaker that never got there.
 func median(times []float64) float64 {
@@ -106,7 +107,7 @@ func TestALaterFalseOpenIsNotASlowClose(t *testing.T) {
 }
 
 func TestEachOutageOfAFlappingUpstreamIsTimedByItself(t *testing.T) {
-	outages := []metrics.Window{{From: 10 * second, Until: 20 * second}, {From: 40 * second, Until: 50 * second}, {From: 70 * second, Until: 80 * second}}
+	outages := []recorder.Window{{From: 10 * second, Until: 20 * second}, {From: 40 * second, Until: 50 * second}, {From: 70 * second, Until: 80 * second}}
 	got := recordFleet(t, outages, []spell{{11 * second, 24 * second}, {43 * second, 56 * second}, {72 * second, 85 * second}})
 	requireFigures(t, map[metrics.Name]float64{"breaker_opens": 3, "false_opens": 0, "time_to_open": 2, "time_to_close": 5}, got.Metrics)
 }

@@ -1,4 +1,4 @@
-package metrics_test
+package recorder_test
 
 import (
 	"cmp"
@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
 
-// The twin works each figure out from its definition, with every record at hand and no care for speed.
+// These tests work each figure out from its definition, with every record at hand and no care for speed.
 
 func count[Record any](records []Record, test func(*Record) bool) (n float64) {
 	for i := range records {
@@ -28,12 +29,12 @@ func count[Record any](records []Record, test func(*Record) bool) (n float64) {
 
 func within(at, from, length time.Duration) bool { return at >= from && at < from+length }
 
-func isRepeat(a *metrics.Attempt) bool { return a.Number > 1 }
+func isRepeat(a *recorder.Attempt) bool { return a.Number > 1 }
 
-func anyAttempt(*metrics.Attempt) bool { return true }
+func anyAttempt(*recorder.Attempt) bool { return true }
 
 // arrivals counts the chosen attempts in any stretch of time.
-func (h *history) arrivals(choose func(*metrics.Attempt) bool) func(from, length time.Duration) float64 {
+func (h *history) arrivals(choose func(*recorder.Attempt) bool) func(from, length time.Duration) float64 {
 	var times []time.Duration
 	for i := range h.attempts {
 		if choose(&h.attempts[i]) {
@@ -49,10 +50,10 @@ func (h *history) arrivals(choose func(*metrics.Attempt) bool) func(from, length
 }
 
 func (h *history) dueIn(from, length time.Duration) float64 {
-	return count(h.calls, func(c *metrics.Call) bool { return within(c.Due, from, length) })
+	return count(h.calls, func(c *recorder.Call) bool { return within(c.Due, from, length) })
 }
 
-func (h *history) peak(choose func(*metrics.Attempt) bool) (peak float64) {
+func (h *history) peak(choose func(*recorder.Attempt) bool) (peak float64) {
 	in, end := h.arrivals(choose), h.end()
 	for at := time.Duration(0); at <= end; at += 10 * ms {
 		peak = max(peak, 10*in(at, 100*ms))
@@ -69,7 +70,7 @@ func poissonTail(atLeast, mean float64) (chance float64) {
 }
 
 func (h *history) herd() bool {
-	waited := h.arrivals(func(a *metrics.Attempt) bool { return isRepeat(a) || a.HeldBack })
+	waited := h.arrivals(func(a *recorder.Attempt) bool { return isRepeat(a) || a.HeldBack })
 	end := h.end()
 	for _, width := range []time.Duration{10 * ms, 100 * ms} {
 		for at := -width; at <= end; at += 10 * ms {
@@ -93,7 +94,7 @@ func (h *history) outrunsCalls(at, width time.Duration) bool {
 	}
 	expected := rate * width.Seconds()
 	for n := 1; n < 10; n++ {
-		nth := count(h.attempts, func(a *metrics.Attempt) bool {
+		nth := count(h.attempts, func(a *recorder.Attempt) bool {
 			return a.Number == n && (n > 1 || a.HeldBack) && within(a.Arrived, at, width)
 		})
 		if nth > 0 && nth >= 2*expected && poissonTail(nth, expected) < 1e-6 {
@@ -105,7 +106,7 @@ func (h *history) outrunsCalls(at, width time.Duration) bool {
 
 func (h *history) peakAmplification() (peak float64) {
 	amplification := func(from, until time.Duration) float64 {
-		return count(h.attempts, func(a *metrics.Attempt) bool { return within(a.Due, from, until-from) }) / h.dueIn(from, until-from)
+		return count(h.attempts, func(a *recorder.Attempt) bool { return within(a.Due, from, until-from) }) / h.dueIn(from, until-from)
 	}
 	var previous, from time.Duration
 	for until := second; until <= h.plan.Duration; until += second {
@@ -123,7 +124,7 @@ func (h *history) storm() bool {
 			inARow = 0
 		}
 		calls := h.dueIn(at-4*second, 5*second)
-		attempts := count(h.attempts, func(a *metrics.Attempt) bool { return within(a.Due, at-4*second, 5*second) })
+		attempts := count(h.attempts, func(a *recorder.Attempt) bool { return within(a.Due, at-4*second, 5*second) })
 		if inARow >= 5 || calls >= 20 && attempts >= 5*calls {
 			return true
 		}
@@ -135,14 +136,14 @@ func (h *history) storm() bool {
 func (h *history) collapse() bool {
 	from, length := h.plan.Duration-10*second, 10*second
 	calls, attempts := h.dueIn(from, length), h.arrivals(anyAttempt)(from, length)
-	succeeded := count(h.calls, func(c *metrics.Call) bool { return within(c.Due, from, length) && c.Outcome == policies.OK })
+	succeeded := count(h.calls, func(c *recorder.Call) bool { return within(c.Due, from, length) && c.Outcome == policies.OK })
 	capacity := 10 * h.plan.Capacity[0][0].Rate
-	unfaulted := h.arrivals(func(a *metrics.Attempt) bool { return !a.Faulted })(from, length)
+	unfaulted := h.arrivals(func(a *recorder.Attempt) bool { return !a.Faulted })(from, length)
 	return h.plan.Duration >= 20*second && succeeded < calls/2 && attempts >= 1.05*calls && unfaulted > attempts/2 &&
 		calls <= capacity && attempts > capacity
 }
 
-func okLatencies(calls []metrics.Call) (latencies []float64) {
+func okLatencies(calls []recorder.Call) (latencies []float64) {
 	for _, c := range calls {
 		if c.Outcome == policies.OK {
 			latencies = append(latencies, (c.Ended - c.Due).Seconds())
@@ -156,37 +157,37 @@ func nearestRank(sorted []float64, permille int) float64 {
 	return sorted[(len(sorted)*permille+999)/1000-1]
 }
 
-func fallsShort(group, before []metrics.Call, margin float64) bool {
+func fallsShort(group, before []recorder.Call, margin float64) bool {
 	n0, n := float64(len(before)), float64(len(group))
 	ok0, ok := float64(len(okLatencies(before))), float64(len(okLatencies(group)))
 	share := (ok0 + ok) / (n0 + n)
 	return ok0/n0-ok/n > margin+3*math.Sqrt(share*(1-share)*(1/n0+1/n))
 }
 
-func succeedsAsBefore(before, group []metrics.Call) bool {
+func succeedsAsBefore(before, group []recorder.Call) bool {
 	return !fallsShort(group, before, 0.05) && (len(okLatencies(group)) > 0 || len(group)*len(okLatencies(before)) <= 3*len(before))
 }
 
-func isAsQuickAsBefore(before, group []metrics.Call) bool {
+func isAsQuickAsBefore(before, group []recorder.Call) bool {
 	latencies := okLatencies(group)
 	return len(latencies) > 0 && nearestRank(latencies, 500) <= 2*nearestRank(okLatencies(before), 500)
 }
 
 // recovery gives the time, or else the reason why there is none.
-func (h *history) recovery(healthy func(before, group []metrics.Call) bool, takenTogether bool) (float64, string) {
+func (h *history) recovery(healthy func(before, group []recorder.Call) bool, takenTogether bool) (float64, string) {
 	disturbed := h.plan.Disturbed
-	var before []metrics.Call
-	var groups [][]metrics.Call
+	var before []recorder.Call
+	var groups [][]recorder.Call
 	starts := []time.Duration{disturbed.Until}
-	for _, c := range slices.SortedStableFunc(slices.Values(h.calls), func(a, b metrics.Call) int { return cmp.Compare(a.Due, b.Due) }) {
+	for _, c := range slices.SortedStableFunc(slices.Values(h.calls), func(a, b recorder.Call) int { return cmp.Compare(a.Due, b.Due) }) {
 		switch last := len(groups) - 1; {
 		case c.Due < disturbed.From:
 			before = append(before, c)
 		case c.Due < disturbed.Until:
 		case last < 0:
-			groups = append(groups, []metrics.Call{c})
+			groups = append(groups, []recorder.Call{c})
 		case len(groups[last]) >= 50 && c.Due >= starts[last]+second && c.Due > groups[last][len(groups[last])-1].Due:
-			groups, starts = append(groups, []metrics.Call{c}), append(starts, c.Due)
+			groups, starts = append(groups, []recorder.Call{c}), append(starts, c.Due)
 		default:
 			groups[last] = append(groups[last], c)
 		}
@@ -222,7 +223,7 @@ func TestFiguresMatchTheirDefinitions(t *testing.T) {
 			require.Equal(t, want, got.Metrics[name] == 1, "%s with seed %d", name, seed)
 			seen[fmt.Sprint(name, " ", want)]++
 		}
-		for name, healthy := range map[metrics.Name]func(before, group []metrics.Call) bool{"recovery": succeedsAsBefore, "latency_recovery": isAsQuickAsBefore} {
+		for name, healthy := range map[metrics.Name]func(before, group []recorder.Call) bool{"recovery": succeedsAsBefore, "latency_recovery": isAsQuickAsBefore} {
 			want, why := h.recovery(healthy, name == metrics.Recovery)
 			require.InDelta(t, want, float64(got.Metrics[name]), 1e-6, "%s with seed %d", name, seed)
 			require.Equal(t, why, got.NoData[name], "%s with seed %d", name, seed)

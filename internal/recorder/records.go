@@ -1,12 +1,11 @@
-// Package metrics turns the records of calls and attempts into figures, in
-// memory that does not grow with the length of a run, and holds the grammar of
-// the expectations about those figures.
-package metrics
+package recorder
 
 import (
 	"time"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // None is the upstream of a call that reached none, and the time of what never happened.
@@ -81,7 +80,7 @@ type Plan struct {
 	// Disturbed is from the first thing that makes matters worse to the end of the last. It is nil if there is none.
 	Disturbed *Window
 	// Wanted lists figures that must be made besides those of the whole run, each class and each upstream.
-	Wanted []Ref
+	Wanted []metrics.Ref
 	// Detailed asks for the timeline and each breaker's history.
 	Detailed bool
 	// OnCall and OnAttempt, if set, see each finished record. They must not keep it.
@@ -90,4 +89,4 @@ type Plan struct {
 }
 
 // UpstreamIndex returns the position of an upstream, ignoring letter case, or [None].
-func (p *Plan) UpstreamIndex(name string) int { return indexFold(p.Upstreams, name) }
+func (p *Plan) UpstreamIndex(name string) int { return slicex.IndexFold(p.Upstreams, name) }

@@ -1,6 +1,10 @@
-package metrics
+package recorder
 
-import "time"
+import (
+	"time"
+
+	"github.com/drover/drover/reports/metrics"
+)
 
 const (
 	tick        = 10 * time.Millisecond
@@ -73,4 +77,6 @@ func (a *arrivals) slot(ticks int64) int64 { return (a.current - ticks) & (ticks
 
 func (a *arrivals) ago(ticks int64) *arrivalCounts { return &a.history[a.slot(ticks)] }
 
-func perSecond(inPeak int64) Value { return Value(inPeak * int64(time.Second/(ticksInPeak*tick))) }
+func perSecond(inPeak int64) metrics.Value {
+	return metrics.Value(inPeak * int64(time.Second/(ticksInPeak*tick)))
+}
