@@ -90,7 +90,7 @@ func (p *Problem) choose(sources []source, what string, stated func(source) stri
 	first := stating[0]
 	for _, other := range stating[1:] {
 		if first.scenario != nil && stated(other) != stated(first) {
-			p.notef("The %s of %s's tune block gave way to that of %s.", what, other.scenario.Name, first.scenario.Name)
+			p.notef("The %s in the tune block of %s was not used, because %s comes first and states another.", what, other.scenario.Name, first.scenario.Name)
 		}
 	}
 	return first
@@ -119,7 +119,7 @@ func (p *Problem) choosePolicy(sources []source) error {
 		case p.source == nil:
 			p.source, p.name, p.baseline = scenario, scenario.Policies[i].Name, scenario.Policies[i].Value
 		case !sameJSON(p.baseline, scenario.Policies[i].Value):
-			p.notef("%s has another policy named %s; that of %s was used throughout.", scenario.Name, p.name, p.source.Name)
+			p.notef("%s has another policy named %s. The one from %s was used in every scenario.", scenario.Name, p.name, p.source.Name)
 		}
 	}
 	switch {

@@ -16,7 +16,7 @@ func (t *tuner) remarks(best *trial, result *report.Result) (notes []string) {
 	for i, g := range t.goals {
 		comparison := result.Comparisons[i]
 		if slices.ContainsFunc(comparison.Requirements, func(check report.Check) bool { return check.Implied }) {
-			add("Nothing was asked of success, and failing at once is quick and cheap, so success_rate had to stay within 1%% of the baseline's.")
+			add("No requirement is about success, so success_rate had to stay within 1%% of the baseline's. Otherwise a policy that fails every call at once would win.")
 		}
 		if slices.ContainsFunc(comparison.Figures, func(f report.Figure) bool { return f.Tuned.LowerBound }) {
 			add("Some calls never finished in %s, so the figures marked ≥ are only lower bounds. Add a timeout or a longer drain.", g.Name)
@@ -35,16 +35,16 @@ func (t *tuner) remarks(best *trial, result *report.Result) (notes []string) {
 		}
 	}
 	if len(atAnEnd) > 0 {
-		add("At an end of the range tried, which --vary can widen: %s.", strings.Join(atAnEnd, ", "))
+		add("These settings are at an end of their range, so a wider --vary may find better values: %s.", strings.Join(atAnEnd, ", "))
 	}
 	if t.passedOver != "" {
 		add("%s scored better, but was passed over: it fits the scenario so closely that the values on both sides of it fail.", t.passedOver)
 	}
 	if t.rejected > 0 {
-		add("%s that had led in the search failed on the fresh seeds.", text.Counted(t.rejected, "candidate"))
+		add("%s passed in the search but failed on the fresh seeds.", text.Counted(t.rejected, "candidate"))
 	}
 	if broken := slicex.Filter(t.search.order, func(next *trial) bool { return next.Err != nil }); len(broken) > 0 {
-		add("%s could not be run; the first: %s.", text.Counted(len(broken), "candidate"), broken[0].whyBroken())
+		add("%s could not be run. The first failed with this error: %s.", text.Counted(len(broken), "candidate"), broken[0].whyBroken())
 	}
 	return slicex.Unique(notes)
 }

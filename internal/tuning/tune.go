@@ -26,6 +26,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tuning/optimizer"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/internal/version"
@@ -117,9 +118,9 @@ type explainer func(ctx context.Context, best optimizer.Point, result *report.Re
 func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, error) {
 	result := t.newResult()
 	if t.options.Grid {
-		t.during(fmt.Sprintf("trying %.0f settings of %s", t.space.Size(), t.name), func() { t.sweep(ctx, result) })
+		t.during(fmt.Sprintf("trying %s of %s", text.Counted(int(t.space.Size()), "variant"), t.name), func() { t.sweep(ctx, result) })
 	} else {
-		t.during(fmt.Sprintf("searching %d settings of %s", len(t.space), t.name), func() { t.explore(ctx) })
+		t.during(fmt.Sprintf("searching %s of %s", text.Counted(len(t.space), "setting"), t.name), func() { t.explore(ctx) })
 	}
 	result.Trials = t.counted()
 	var err error

@@ -19,7 +19,7 @@ func (r *Result) charts() (drawn blocks.Group) {
 	if len(r.Front) > 0 {
 		drawn = append(drawn, blocks.Beside{
 			blocks.Chart{Chart: r.frontChart(TailLatency, "Success against tail latency", "Up and to the left is better.")},
-			blocks.Chart{Chart: r.frontChart(Amplification, "Success against load", "The grey points are from the search's own seeds, often only one.")},
+			blocks.Chart{Chart: r.frontChart(Amplification, "Success against load", "Grey points are rough: the search ran many of them on only one seed.")},
 		})
 	}
 	return drawn
@@ -61,8 +61,8 @@ func (r *Result) frontChart(figure int, title, note string) *charts.Scatter {
 		Caption: charts.Caption{Title: title, Note: note}, X: axisOf(frontMetrics[figure]), Y: axisOf(metrics.SuccessRate),
 		Sets: []charts.PointSet{
 			{Name: "tried", Points: slicex.Map(r.Tried, at)},
-			{Name: "front, fails", Identity: 1, Hollow: true, Points: front(false)},
-			{Name: "front, passes", Identity: 1, Points: front(true)},
+			{Name: "on the front, fails", Identity: 1, Hollow: true, Points: front(false)},
+			{Name: "on the front, passes", Identity: 1, Points: front(true)},
 			{Name: "baseline", Identity: 2, Points: proven("baseline", func(f Figure) Estimate { return f.Baseline })},
 			{Name: "tuned", Identity: 3, Points: proven("tuned", func(f Figure) Estimate { return f.Tuned })},
 		},
@@ -88,7 +88,7 @@ func (r *Result) heatChart() *charts.HeatMap {
 	if h.Row != "" {
 		chart.Title += " and " + h.Row
 	}
-	chart.Note = "Any other setting is as tuned. A cell passes if its runs do on average. " +
+	chart.Note = "The other settings keep their tuned values. A cell passes if it meets the requirements on average. " +
 		r.legend(slices.Concat(h.Cells...), "The framed cell")
 	chart.Columns = slicex.Map(h.Cells[0], func(c Candidate) string { return *c.Settings.Find(h.Column) })
 	for _, row := range slices.Backward(h.Cells) {

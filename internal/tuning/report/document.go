@@ -37,9 +37,9 @@ func (r *Result) document(medium blocks.Medium) *blocks.Document {
 	}
 	remarks := blocks.List{Items: r.remarks()}
 	if medium == blocks.Graphic {
-		document.Body = blocks.Group{r.answerBlocks(), remarks, r.sensitivityTable(), r.charts(), r.frontTable(), r.gridTable(), blocks.Code{Title: "The command that repeats it", Text: r.Command}}
+		document.Body = blocks.Group{r.answerBlocks(), remarks, r.sensitivityTable(), r.charts(), r.frontTable(), r.gridTable(), blocks.Command{Title: "The command that repeats it", Text: r.Command}}
 	} else {
-		document.Body = blocks.Group{r.answerBlocks(), r.sensitivityTable(), r.frontTable(), r.gridTable(), remarks, blocks.Code{Title: "Repeat with:", Text: r.Command}}
+		document.Body = blocks.Group{r.answerBlocks(), r.sensitivityTable(), r.frontTable(), r.gridTable(), remarks, blocks.Command{Title: "Repeat with:", Text: r.Command}}
 	}
 	return document
 }

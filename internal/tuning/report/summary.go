@@ -20,7 +20,7 @@ func (r *Result) Conclusion() string {
 	case r.Partial:
 		return "INTERRUPTED: this is the best so far, and it is not proven"
 	case r.Invalid():
-		return "INVALID: the live run measured the harness, so it confirms nothing"
+		return "INVALID: the live run was disturbed by a limit of drover or its machine, so it confirms nothing"
 	case r.Winner == nil:
 		return "FAILED: no setting that was tried meets the requirements"
 	case len(missed) > 0:
@@ -73,7 +73,7 @@ func (r *Result) answer() string {
 	case len(failed) > 0:
 		return sentence + ". The baseline misses " + strings.Join(failed, " and ") + "."
 	case noBetter:
-		return sentence + ". The baseline meets the requirements on average too; unless it needs more margin, keep it."
+		return sentence + ". The baseline also meets the requirements on average, so keep it unless you need them met in every run."
 	}
 	return sentence + "."
 }

@@ -59,8 +59,8 @@ func (e Estimate) text(unit metrics.Unit, runs int) string {
 }
 
 func (r *Result) sensitivityTable() blocks.Table {
-	table := blocks.Table{Title: "Each setting, with the others as tuned", Labels: 1, Columns: slices.Concat(
-		blocks.Words("setting"), blocks.Figures("baseline", "tuned"), blocks.Words("matters", "still passes", string(r.Objective.Metric)+" there"),
+	table := blocks.Table{Title: "How far each setting can move while the others keep their tuned values", Labels: 1, Columns: slices.Concat(
+		blocks.Words("setting"), blocks.Figures("baseline", "tuned"), blocks.Words("matters", "values that pass", "change in "+string(r.Objective.Metric)),
 	)}
 	var failing []string
 	for i, s := range r.Sensitivity {
@@ -75,10 +75,11 @@ func (r *Result) sensitivityTable() blocks.Table {
 				failing = append(failing, entry.Value)
 			}
 		}
-		table.Legend = "A value passes if it does over " + text.Counted(s.Runs, "fresh seed") + " or more."
+		table.Legend = "Each range was checked on at least " + text.Counted(s.Runs, "fresh seed") +
+			". A setting matters more if fewer of its values pass, or if they change " + string(r.Objective.Metric) + " more."
 	}
 	if len(failing) > 0 {
-		table.Legend += " What fails first beyond them: " + strings.Join(failing, "; ") + "."
+		table.Legend += " Other values fail on: " + strings.Join(failing, "; ") + "."
 	}
 	return table
 }
@@ -138,7 +139,7 @@ var frontMetrics = []metrics.Name{metrics.SuccessRate, metrics.P99, metrics.Ampl
 
 func (r *Result) frontTable() blocks.Table {
 	table := blocks.Table{
-		Title:   "The trade-off: none of these beats another on all three figures",
+		Title:   "The trade-off front: no candidate here beats another on all three figures",
 		Columns: slices.Concat(blocks.Figures(texts(frontMetrics)...), blocks.Words("passes", strings.Join(r.shortNames(), ", "))),
 	}
 	for _, c := range r.Front {
@@ -153,12 +154,12 @@ func (r *Result) legend(candidates []Candidate, marker string) string {
 	for _, c := range candidates {
 		runs = max(runs, c.Runs)
 		if c.Chosen {
-			legend = marker + " is the policy above. "
+			legend = marker + " is the chosen policy. "
 		}
 	}
-	legend += "Each is from " + text.Counted(runs, "seed")
+	legend += "The figures come from " + text.Counted(runs, "seed")
 	if len(r.simulated()) > 1 {
-		legend += ", as the mean of the scenarios"
+		legend += " and are averaged over the scenarios"
 	}
 	return legend + "."
 }
@@ -178,7 +179,7 @@ func (r *Result) gridTable() blocks.Table {
 		verdict := c.mark() + c.passes()
 		if c.Misses != "" && !slices.Contains(misses, c.Misses) {
 			misses = append(misses, c.Misses)
-			table.Legend += fmt.Sprintf(" (%d) %s.", len(misses), c.Misses)
+			table.Legend += fmt.Sprintf(" (%d) fails on: %s.", len(misses), c.Misses)
 		}
 		if c.Misses != "" {
 			verdict += fmt.Sprintf(" (%d)", 1+slices.Index(misses, c.Misses))
