@@ -60,6 +60,7 @@ scenario's tune block. It exits 1 if no setting meets the requirements.`,
 }
 
 func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
+	t.options.Command = repeatCommand(cmd, names) // before readBlock, which clears --policy
 	if err := cmp.Or(t.readBlock(), t.readBudget(cmd), t.checkOutput()); err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 			return fmt.Errorf("--write: %w", err)
 		}
 	}
-	t.options.Progress, t.options.Command = newProgress(os.Stderr), repeatCommand(cmd, names)
+	t.options.Progress = newProgress(os.Stderr)
 	result, err := problem.Run(cmd.Context(), t.options)
 	if err != nil {
 		return err
