@@ -22,6 +22,7 @@ import (
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 
+	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -41,7 +42,7 @@ expect:
   retry: [success_rate == 100%]
 `
 
-func simulateClosedLoop(t *testing.T, calls *reports.CallLog) *reports.Results {
+func simulateClosedLoop(t *testing.T, calls *rawlog.CallLog) *reports.Results {
 	t.Helper()
 	scenario, err := scenarios.Parse("loop.yaml", []byte(closedLoopWithFailures), scenarios.Options{})
 	require.NoError(t, err)
@@ -62,7 +63,7 @@ func vegetaTool(t *testing.T, args ...string) []byte {
 
 func TestVegetaReportsAndPlotsOurCalls(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "calls.bin")
-	log, err := reports.CreateCallLog(path)
+	log, err := rawlog.CreateCallLog(path)
 	require.NoError(t, err)
 	results := simulateClosedLoop(t, log)
 	require.NoError(t, log.Commit())

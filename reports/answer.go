@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -21,7 +23,7 @@ func prices(s *Scenario) []price {
 		{[]metrics.Name{metrics.Amplification}, "the fewest attempts", "fewer attempts", "more attempts"},
 		{[]metrics.Name{metrics.Cost}, "the smallest bill", "a smaller bill", "a larger bill"},
 	}
-	if s.Duration == 0 && s.Engine != Mock {
+	if s.Duration == 0 && s.Engine != document.Mock {
 		all = append(all, price{[]metrics.Name{metrics.Elapsed}, "the earliest finish", "an earlier finish", "a later finish"})
 	}
 	return all
@@ -34,7 +36,7 @@ func isPaid(metric metrics.Name, a, b *Policy) bool {
 
 // Answer says, in plain text, which policy did best at what, what that cost and what is a tie,
 // and then which policies overloaded an upstream.
-func (s *Scenario) Answer() string {
+func Answer(s *Scenario) string {
 	switch {
 	case !s.Valid:
 		return "The run is invalid, so no policy is ranked."
@@ -43,28 +45,28 @@ func (s *Scenario) Answer() string {
 	case len(s.Policies) == 0:
 		return "No policy was run."
 	}
-	return joinSome(" ", s.whoDidBest(), s.whoDidHarm())
+	return joinSome(" ", whoDidBest(s), whoDidHarm(s))
 }
 
-func (s *Scenario) whoDidBest() string {
-	ranking := s.Rank(metrics.SuccessRate)
+func whoDidBest(s *Scenario) string {
+	ranking := compare.Rank(s, metrics.SuccessRate)
 	switch {
 	case len(s.Policies) == 1:
 		return describe(&s.Policies[0])
 	case len(ranking.Leaders) == 0:
 		return "No call succeeded under any policy."
 	case len(ranking.Leaders) > 1:
-		return s.breakTie(ranking)
+		return breakTie(s, ranking)
 	case len(ranking.Behind) == 0:
 		return describe(ranking.Leaders[0])
 	}
-	winner, rival := ranking.Leaders[0], s.firstOrBest(ranking.Behind)
+	winner, rival := ranking.Leaders[0], firstOrBest(s, ranking.Behind)
 	ours, theirs := apart(metrics.SuccessRate, winner, rival)
-	return fmt.Sprintf("%s succeeded most often (%s against %s for %s), %s.", named(winner), ours, theirs, named(rival), s.weigh(winner, rival))
+	return fmt.Sprintf("%s succeeded most often (%s against %s for %s), %s.", named(winner), ours, theirs, named(rival), weigh(s, winner, rival))
 }
 
 // firstOrBest picks, from ranked policies, the one to compare with: the scenario's first, which is the user's present one, or else the best.
-func (s *Scenario) firstOrBest(ranked []*Policy) *Policy {
+func firstOrBest(s *Scenario, ranked []*Policy) *Policy {
 	if first := &s.Policies[0]; slices.Contains(ranked, first) {
 		return first
 	}
@@ -83,11 +85,11 @@ func describe(p *Policy) string {
 		{metrics.Amplification, "sent %s× as many attempts as calls"},
 	} {
 		if p.Metrics.Get(fact.metric).Known() {
-			facts = append(facts, fmt.Sprintf(fact.words, p.Text(fact.metric)))
+			facts = append(facts, fmt.Sprintf(fact.words, figureText(p, fact.metric)))
 		}
 	}
 	if len(facts) == 0 && p.Metrics.Get(metrics.Attempts) > 0 {
-		return fmt.Sprintf("%s sent %s attempts, which could not be tied into calls.", named(p), p.Text(metrics.Attempts))
+		return fmt.Sprintf("%s sent %s attempts, which could not be tied into calls.", named(p), figureText(p, metrics.Attempts))
 	}
 	if len(facts) == 0 {
 		return fmt.Sprintf("%s made no call that could be measured.", named(p))
@@ -96,15 +98,15 @@ func describe(p *Policy) string {
 }
 
 // weigh says what a policy gained and paid against another, apart from success.
-func (s *Scenario) weigh(winner, rival *Policy) string {
+func weigh(s *Scenario, winner, rival *Policy) string {
 	var gains, costs []string
 	for _, price := range prices(s) {
 		for _, metric := range price.metrics {
-			standing := s.Compare(winner, rival, metric).Standing
-			if standing != Better && standing != Worse || !isPaid(metric, winner, rival) {
+			standing := compare.Policies(s, winner, rival, metric).Standing
+			if standing != compare.Better && standing != compare.Worse || !isPaid(metric, winner, rival) {
 				continue
 			}
-			if standing == Better {
+			if standing == compare.Better {
 				gains = append(gains, price.less+" "+against(metric, winner, rival))
 			} else {
 				costs = append(costs, price.more+" "+against(metric, winner, rival))
@@ -130,26 +132,26 @@ func against(metric metrics.Name, a, b *Policy) string {
 
 // apart writes two figures with more digits if the usual ones would read the same.
 func apart(metric metrics.Name, a, b *Policy) (string, string) {
-	if a.Text(metric) != b.Text(metric) {
-		return a.Text(metric), b.Text(metric)
+	if figureText(a, metric) != figureText(b, metric) {
+		return figureText(a, metric), figureText(b, metric)
 	}
 	unit := metrics.Lookup(metric).Unit
 	return unit.FormatExactly(a.Metrics.Get(metric)), unit.FormatExactly(b.Metrics.Get(metric))
 }
 
 // breakTie says what else sets apart the policies that succeeded equally often.
-func (s *Scenario) breakTie(bySuccess Ranking) string {
+func breakTie(s *Scenario, bySuccess compare.Ranking) string {
 	tied := bySuccess.Leaders
-	rate := tied[0].Text(metrics.SuccessRate)
-	if least := tied[len(tied)-1].Text(metrics.SuccessRate); least != rate {
+	rate := figureText(tied[0], metrics.SuccessRate)
+	if least := figureText(tied[len(tied)-1], metrics.SuccessRate); least != rate {
 		rate = least + " to " + rate + ", within noise"
-		if !s.NoiseIsKnown() {
-			rate = least + " to " + tied[0].Text(metrics.SuccessRate) + ", which one run cannot tell apart"
+		if !compare.NoiseIsKnown(s) {
+			rate = least + " to " + figureText(tied[0], metrics.SuccessRate) + ", which one run cannot tell apart"
 		}
 	}
 	first := &s.Policies[0]
 	if slices.Contains(bySuccess.Behind, first) {
-		rate += ", against " + first.Text(metrics.SuccessRate) + " for " + named(first)
+		rate += ", against " + figureText(first, metrics.SuccessRate) + " for " + named(first)
 	}
 	sentence := fmt.Sprintf("%s tie for the best success rate (%s)", namesOf(tied), rate)
 	if len(tied) == len(s.Policies) && len(tied) > 2 {
@@ -161,8 +163,8 @@ func (s *Scenario) breakTie(bySuccess Ranking) string {
 	var feats deeds
 	for _, price := range prices(s) {
 		for _, metric := range price.metrics {
-			if ranking := s.Rank(metric); len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], s.firstOrBest(ranking.Behind)) {
-				feats.add(ranking.Leaders, price.best+" "+against(metric, ranking.Leaders[0], s.firstOrBest(ranking.Behind)))
+			if ranking := compare.Rank(s, metric); len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)) {
+				feats.add(ranking.Leaders, price.best+" "+against(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)))
 				break
 			}
 		}
@@ -170,17 +172,17 @@ func (s *Scenario) breakTie(bySuccess Ranking) string {
 	switch {
 	case len(feats) > 0:
 		return sentence + "; of these, " + feats.join("had", ", and ") + "."
-	case len(s.Rank(metrics.Amplification).Leaders) == len(tied):
+	case len(compare.Rank(s, metrics.Amplification).Leaders) == len(tied):
 		return sentence + ", and none is clearly ahead on latency or attempts."
 	}
 	return sentence + "."
 }
 
 // whoDidHarm names the policies with a verdict in at least half their runs.
-func (s *Scenario) whoDidHarm() string {
+func whoDidHarm(s *Scenario) string {
 	var done deeds
 	for _, harm := range harms {
-		if guilty := filtered(s.policies(), func(p *Policy) bool { return p.Metrics.Get(harm.metric) >= mostRuns }); len(guilty) > 0 {
+		if guilty := filtered(s.EachPolicy(), func(p *Policy) bool { return p.Metrics.Get(harm.metric) >= 0.5 }); len(guilty) > 0 {
 			done.add(guilty, harm.noun)
 		}
 	}

@@ -9,13 +9,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
-func diffText(t *testing.T, d *reports.Diff) string {
+func diffText(t *testing.T, d *compare.Diff) string {
 	var text strings.Builder
-	require.NoError(t, d.Write(&text, reports.Table))
+	require.NoError(t, reports.WriteDiff(&text, d, reports.Table))
 	return strings.Join(strings.Fields(text.String()), " ")
 }
 
@@ -29,9 +31,9 @@ func TestRemovingATimeoutIsNoImprovement(t *testing.T) {
 	older, newer := simulateText(t, someHang+"policies: {p: [timeout: 60s]}"), simulateText(t, someHang+"policies: {p: []}")
 	d := diffOf(older, newer)
 	assert.False(t, d.Passed)
-	assert.Empty(t, d.ChangesThat(reports.Better))
-	assert.Equal(t, reports.Unproven, standingIn(t, d, metrics.P99))
-	assert.Equal(t, reports.Worse, standingIn(t, d, metrics.Unfinished))
+	assert.Empty(t, d.ChangesThat(compare.Better))
+	assert.Equal(t, compare.Unproven, standingIn(t, d, metrics.P99))
+	assert.Equal(t, compare.Worse, standingIn(t, d, metrics.Unfinished))
 	assert.Contains(t, diffText(t, d), "p p99 60s ≥")
 	assert.True(t, diffOf(newer, older).Passed, "adding one is no regression")
 	assert.True(t, diffOf(newer, newer).Passed)
@@ -40,7 +42,7 @@ func TestRemovingATimeoutIsNoImprovement(t *testing.T) {
 func TestALowerBoundIsNotRanked(t *testing.T) {
 	results := simulateText(t, someHang+"policies: {limited: [timeout: 60s], none: []}\nexpect: {limited: [p99 > none.p99]}")
 	s := &results.Scenarios[0]
-	assert.Empty(t, s.Rank(metrics.P99).Leaders)
+	assert.Empty(t, compare.Rank(s, metrics.P99).Leaders)
 	assert.NotRegexp(t, `[*=] ?≥`, proseOf(t, results))
 	assert.Contains(t, s.Expectations[0].Measured(), "the figure of none is only a lower bound")
 	assert.False(t, results.Passed)
@@ -53,14 +55,14 @@ func TestASofterScenarioAndWeakerExpectationsEarnNoCredit(t *testing.T) {
 	newer := simulateText(t, strings.Replace(flaky, "50%", "1%", 1)+"expect: {p: [success_rate > 10%, p99 < 900ms]}")
 	d := diffOf(older, newer)
 	assert.False(t, d.Passed)
-	assert.Empty(t, d.ChangesThat(reports.Better))
-	assert.Equal(t, reports.ScenarioChanged, standingIn(t, d, metrics.SuccessRate))
+	assert.Empty(t, d.ChangesThat(compare.Better))
+	assert.Equal(t, compare.ScenarioChanged, standingIn(t, d, metrics.SuccessRate))
 	assert.Len(t, d.Weakened, 2)
 	assert.Contains(t, diffText(t, d), "text, p: success_rate > 30% became success_rate > 10% • text, p: herd == 0 was deleted")
 
-	accepting := reports.DefaultTolerances()
+	accepting := compare.DefaultTolerances()
 	accepting.WeakerExpectations = true
-	assert.True(t, reports.NewDiff(older, newer, accepting).Passed)
+	assert.True(t, compare.NewDiff(older, newer, accepting).Passed)
 
 	other := simulateFile(t, "dead-primary")
 	assert.Len(t, diffOf(resultsOf(&older.Scenarios[0], &other.Scenarios[0]), other).Weakened, 3, "they go with their scenario")
@@ -68,7 +70,7 @@ func TestASofterScenarioAndWeakerExpectationsEarnNoCredit(t *testing.T) {
 
 func TestEveryFormatSaysWhenNothingWasJudged(t *testing.T) {
 	skipped := among(madeUp("p", runsOf(metrics.OKP99, 1)...))
-	skipped.Expectations = []reports.Expectation{{Policy: "q", Text: "herd == 0", Status: reports.NotJudged}}
+	skipped.Expectations = []document.Expectation{{Policy: "q", Text: "herd == 0", Status: document.NotJudged}}
 	for _, results := range []*reports.Results{resultsOf(skipped), resultsOf(among(skipped.Policies...))} {
 		assert.True(t, results.Passed)
 		for _, format := range []reports.Format{reports.Table, reports.Markdown, reports.JUnit, reports.HTML} {
@@ -93,7 +95,7 @@ func TestTheHeadlineSaysWhatTheFiguresSay(t *testing.T) {
 		"at the cost of a later finish (elapsed 300s against 60s)":     among(policy("a", 0.5, metrics.Elapsed, 60), policy("b", 1, metrics.Elapsed, 300)),
 		"at no clear cost": among(policy("a", 0.5, metrics.Amplification, 0.93), policy("b", 0.9, metrics.Amplification, 0.96)),
 	} {
-		assert.Contains(t, s.Answer(), want)
+		assert.Contains(t, reports.Answer(s), want)
 	}
 }
 
@@ -115,9 +117,9 @@ func TestEnginesDoNotDisagreeOnAPercentileOfAFewCalls(t *testing.T) {
 	agree := func(calls int, metric metrics.Name) bool {
 		text := fmt.Sprintf("load: {calls: %d}\nupstreams: {primary: {latency: {p50: 1s, p99: 2s}}}\npolicies: {p: []}", calls)
 		results := resultsOf(&simulateText(t, text).Scenarios[0], &simulateText(t, text).Scenarios[0])
-		results.Scenarios[0].Engine = reports.Live
+		results.Scenarios[0].Engine = document.Live
 		results.Scenarios[0].Policies[0].Metrics[metric] *= 2
-		return results.AgreementAt(1).Agree()
+		return compare.AgreementAt(results, 1).Agree()
 	}
 	assert.True(t, agree(200, metrics.OKP99))
 	assert.False(t, agree(200, metrics.OKP50))
@@ -129,15 +131,15 @@ func TestWithNoNoiseRunsOnlyALargeGapCounts(t *testing.T) {
 		return metrics.Values{metrics.SuccessRate: rate, metrics.Calls: 1e6}
 	}
 	near := among(madeUp("a", many(0.60)), madeUp("b", many(0.65)))
-	assert.Len(t, near.Rank(metrics.SuccessRate).Leaders, 2)
+	assert.Len(t, compare.Rank(near, metrics.SuccessRate).Leaders, 2)
 	far := proseOf(t, resultsOf(among(madeUp("a", many(0.6)), madeUp("b", many(0.9)))))
 	assert.Contains(t, far, "far ahead in this one run")
 	assert.NotContains(t, far, "beyond noise")
 
 	for i, rate := range []metrics.Value{0.60, 0.65} {
-		near.Policies[i].Noise = reports.Noise{
+		near.Policies[i].Noise = document.Noise{
 			Seeds: []uint64{1, 2, 3, 4}, Metrics: map[metrics.Name][]metrics.Value{metrics.SuccessRate: slices.Repeat([]metrics.Value{rate}, 4)},
 		}
 	}
-	assert.Len(t, near.Rank(metrics.SuccessRate).Leaders, 1, "other seeds show the same gap")
+	assert.Len(t, compare.Rank(near, metrics.SuccessRate).Leaders, 1, "other seeds show the same gap")
 }

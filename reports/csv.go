@@ -3,10 +3,13 @@ package reports
 import (
 	"encoding/csv"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/drover/drover/internal/escape"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -20,16 +23,16 @@ func writeCSV(w io.Writer, results *Results) error {
 			}
 		}
 	}
-	names := slices.Concat(metrics.Names(), sortedKeys(outcomes))
+	names := slices.Concat(metrics.Names(), slices.Sorted(maps.Keys(outcomes)))
 	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, texts(names),
 		[]string{"judged_expectations", "lower_bounds"})}
 	for _, s := range results.Scenarios {
 		for _, p := range s.Policies {
-			failed := filtered(s.ExpectationsThat(Failed), func(e Expectation) bool { return e.Policy == p.Name })
-			judged := filtered(s.Expectations, func(e Expectation) bool { return e.Policy == p.Name && e.Status != NotJudged })
+			failed := filtered(s.ExpectationsThat(document.Failed), func(e document.Expectation) bool { return e.Policy == p.Name })
+			judged := filtered(s.Expectations, func(e document.Expectation) bool { return e.Policy == p.Name && e.Status != document.NotJudged })
 			bounds := filtered(names, func(name metrics.Name) bool { return p.Figure(name.Ref()).IsLowerBound() })
 			rows = append(rows, slices.Concat([]string{
-				inert(s.Name), s.Engine, inert(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
+				escape.Formula(s.Name), s.Engine, escape.Formula(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
 				strconv.FormatBool(s.Valid), strconv.FormatBool(s.Partial || results.Shard != nil), strconv.Itoa(len(failed)),
 			}, mapped(names, func(name metrics.Name) string { return csvNumber(p.Metrics.Get(name)) }),
 				[]string{strconv.Itoa(len(judged)), strings.Join(texts(bounds), " ")}))
@@ -43,20 +46,4 @@ func csvNumber(value metrics.Value) string {
 		return ""
 	}
 	return strconv.FormatFloat(float64(value), 'f', -1, 64)
-}
-
-// inert keeps a spreadsheet from running a name as a formula.
-func inert(text string) string {
-	text = harmless(text)
-	if trimmed := strings.TrimSpace(text); strings.IndexAny(trimmed, "=+-@") == 0 {
-		return "'" + text
-	}
-	return text
-}
-
-// csvField quotes one name.
-func csvField(text string) string {
-	var field strings.Builder
-	_ = csv.NewWriter(&field).WriteAll([][]string{{inert(text)}}) // a strings.Builder cannot fail
-	return strings.TrimSuffix(field.String(), "\n")
 }

@@ -10,16 +10,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
-func diffOf(older, newer *reports.Results) *reports.Diff {
-	return reports.NewDiff(older, newer, reports.DefaultTolerances())
+func diffOf(older, newer *reports.Results) *compare.Diff {
+	return compare.NewDiff(older, newer, compare.DefaultTolerances())
 }
 
 func catches(older, newer *reports.Results, policy string, metric metrics.Name) bool {
-	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(reports.Worse), func(c reports.Change) bool { return c.Policy == policy && c.Metric == metric })
+	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(compare.Worse), func(c compare.Change) bool { return c.Policy == policy && c.Metric == metric })
 }
 
 func independentErrors(t testing.TB, seed, runs int, set ...string) *reports.Results {
@@ -45,8 +47,8 @@ func TestDiffCatchesRegressionsAndNotNoise(t *testing.T) {
 		}
 		assert.True(t, catches(older, fewer, "no-retry", "success_rate"))
 		assert.True(t, catches(older, more, "three-attempts", "amplification"))
-		assert.Empty(t, diffOf(fewer, older).ChangesThat(reports.Worse))
-		assert.NotEmpty(t, diffOf(fewer, older).ChangesThat(reports.ScenarioChanged))
+		assert.Empty(t, diffOf(fewer, older).ChangesThat(compare.Worse))
+		assert.NotEmpty(t, diffOf(fewer, older).ChangesThat(compare.ScenarioChanged))
 	}
 }
 
@@ -78,9 +80,9 @@ func lonePolicy(runs ...metrics.Values) *reports.Results {
 	return resultsOf(among(madeUp("p", runs...)))
 }
 
-func standingIn(t *testing.T, d *reports.Diff, metric metrics.Name) reports.Standing {
+func standingIn(t *testing.T, d *compare.Diff, metric metrics.Name) compare.Standing {
 	t.Helper()
-	i := slices.IndexFunc(d.Changes, func(c reports.Change) bool { return c.Metric == metric })
+	i := slices.IndexFunc(d.Changes, func(c compare.Change) bool { return c.Metric == metric })
 	require.GreaterOrEqual(t, i, 0, metric)
 	return d.Changes[i].Standing
 }
@@ -90,54 +92,54 @@ func TestDiffStandings(t *testing.T) {
 	for why, c := range map[string]struct {
 		metric       metrics.Name
 		older, newer values
-		want         reports.Standing
+		want         compare.Standing
 	}{
-		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, reports.WithinNoise},
-		"one run, a large fall":          {"success_rate", values{0.9}, values{0.75}, reports.Worse},
-		"two runs, a large fall":         {"success_rate", values{0.9, 0.91}, values{0.7, 0.6}, reports.Worse},
-		"five runs catch more than one":  {"success_rate", values{0.90, 0.91, 0.89, 0.9, 0.9}, values{0.86, 0.87, 0.86, 0.86, 0.86}, reports.Worse},
-		"unless they vary as much":       {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, reports.WithinNoise},
-		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, reports.WithinNoise},
-		"real, but too small to matter":  {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, reports.Tolerated},
-		"slower":                         {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, reports.Worse},
-		"a new herd":                     {"herd", values{0}, values{1}, reports.Worse},
-		"a herd in one more run":         {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, reports.WithinNoise},
-		"a bill where there was none":    {"cost", values{0}, values{2}, reports.Worse},
-		"a figure that one side has not": {"ttft_p99", values{metrics.NoData()}, values{1}, reports.Incomparable},
+		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, compare.WithinNoise},
+		"one run, a large fall":          {"success_rate", values{0.9}, values{0.75}, compare.Worse},
+		"two runs, a large fall":         {"success_rate", values{0.9, 0.91}, values{0.7, 0.6}, compare.Worse},
+		"five runs catch more than one":  {"success_rate", values{0.90, 0.91, 0.89, 0.9, 0.9}, values{0.86, 0.87, 0.86, 0.86, 0.86}, compare.Worse},
+		"unless they vary as much":       {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, compare.WithinNoise},
+		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, compare.WithinNoise},
+		"real, but too small to matter":  {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, compare.Tolerated},
+		"slower":                         {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, compare.Worse},
+		"a new herd":                     {"herd", values{0}, values{1}, compare.Worse},
+		"a herd in one more run":         {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, compare.WithinNoise},
+		"a bill where there was none":    {"cost", values{0}, values{2}, compare.Worse},
+		"a figure that one side has not": {"ttft_p99", values{metrics.NoData()}, values{1}, compare.Incomparable},
 	} {
 		d := diffOf(lonePolicy(runsOf(c.metric, c.older...)...), lonePolicy(runsOf(c.metric, c.newer...)...))
 		assert.Equal(t, c.want, standingIn(t, d, c.metric), why)
-		assert.Equal(t, c.want != reports.Worse, d.Passed, why)
+		assert.Equal(t, c.want != compare.Worse, d.Passed, why)
 	}
 }
 
 func TestAToleranceForgivesARegression(t *testing.T) {
 	older, newer := lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...)
-	assert.True(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.21}).Passed)
-	assert.False(t, reports.NewDiff(older, newer, reports.Tolerances{Success: 0.19}).Passed)
+	assert.True(t, compare.NewDiff(older, newer, compare.Tolerances{Success: 0.21}).Passed)
+	assert.False(t, compare.NewDiff(older, newer, compare.Tolerances{Success: 0.19}).Passed)
 }
 
 func TestLatencyIsNotBetterForFailing(t *testing.T) {
 	d := diffOf(lonePolicy(metrics.Values{"success_rate": 1, "p99": 2}), lonePolicy(metrics.Values{"success_rate": 0.1, "p99": 0.01}))
-	assert.Equal(t, reports.ByFailing, standingIn(t, d, "p99"))
+	assert.Equal(t, compare.ByFailing, standingIn(t, d, "p99"))
 }
 
 func TestNoLongerRecoveringIsARegression(t *testing.T) {
 	older, newer := lonePolicy(runsOf("recovery", 0)...), lonePolicy(runsOf("recovery", metrics.NoData())...)
 	newer.Scenarios[0].Policies[0].NoData["recovery"] = metrics.NeverRecovered
-	assert.Equal(t, reports.Worse, standingIn(t, diffOf(older, newer), "recovery"))
-	assert.Equal(t, reports.Better, standingIn(t, diffOf(newer, older), "recovery"))
+	assert.Equal(t, compare.Worse, standingIn(t, diffOf(older, newer), "recovery"))
+	assert.Equal(t, compare.Better, standingIn(t, diffOf(newer, older), "recovery"))
 }
 
 func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
 	older := simulateFile(t, "dead-primary")
 	for note, change := range map[string]func(*reports.Scenario){
 		"different scenarios under the name dead-primary": func(s *reports.Scenario) { s.Fingerprint = "other" },
-		"different engines, sim and then live":            func(s *reports.Scenario) { s.Engine = reports.Live },
+		"different engines, sim and then live":            func(s *reports.Scenario) { s.Engine = document.Live },
 		"Policy canned has gone":                          func(s *reports.Scenario) { s.Policies = s.Policies[:2] },
 		"Policy renamed is new":                           func(s *reports.Scenario) { s.Policies[0].Name = "renamed" },
 		"renamed was compared with dead-primary":          func(s *reports.Scenario) { s.Name = "renamed" },
-		"an expectation that held now fails":              func(s *reports.Scenario) { s.Expectations[0].Status = reports.Failed },
+		"an expectation that held now fails":              func(s *reports.Scenario) { s.Expectations[0].Status = document.Failed },
 	} {
 		newer := simulateFile(t, "dead-primary")
 		change(&newer.Scenarios[0])
@@ -153,18 +155,18 @@ func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
 		spoil func(*reports.Results)
 		want  error
 	}{
-		{func(r *reports.Results) { r.Scenarios[0].Valid = false }, reports.ErrInvalidRun},
-		{func(r *reports.Results) { r.Partial = true }, reports.ErrIncomplete},
-		{func(r *reports.Results) { r.Shard = &reports.Shard{Count: 2} }, reports.ErrIncomplete},
-		{func(r *reports.Results) { r.Scenarios[0].Policies = nil }, reports.ErrNothingCompared},
-		{func(r *reports.Results) { r.Scenarios[0].Name, r.Scenarios[0].Fingerprint = "other", "other" }, reports.ErrNothingCompared},
+		{func(r *reports.Results) { r.Scenarios[0].Valid = false }, compare.ErrInvalidRun},
+		{func(r *reports.Results) { r.Partial = true }, compare.ErrIncomplete},
+		{func(r *reports.Results) { r.Shard = &document.Shard{Count: 2} }, compare.ErrIncomplete},
+		{func(r *reports.Results) { r.Scenarios[0].Policies = nil }, compare.ErrNothingCompared},
+		{func(r *reports.Results) { r.Scenarios[0].Name, r.Scenarios[0].Fingerprint = "other", "other" }, compare.ErrNothingCompared},
 	} {
 		spoilt := simulateFile(t, "dead-primary")
 		c.spoil(spoilt)
-		for _, d := range []*reports.Diff{diffOf(sound, spoilt), diffOf(spoilt, sound)} {
+		for _, d := range []*compare.Diff{diffOf(sound, spoilt), diffOf(spoilt, sound)} {
 			assert.False(t, d.Passed)
 			assert.ErrorIs(t, d.Err(), c.want)
-			assert.Contains(t, d.Conclusion(), "NO VERDICT")
+			assert.Contains(t, reports.DiffConclusion(d), "NO VERDICT")
 		}
 	}
 }
@@ -173,13 +175,13 @@ func TestDiffFormats(t *testing.T) {
 	d := diffOf(lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...))
 	written := func(format reports.Format) string {
 		var text strings.Builder
-		require.NoError(t, d.Write(&text, format))
+		require.NoError(t, reports.WriteDiff(&text, d, format))
 		return text.String()
 	}
 	assert.Regexp(t, `(?s)Worse: made-up \(sim\).*p +success_rate +90% +70% +-20 points.*REGRESSION \(1 worse`, written(reports.Table))
 	assert.Contains(t, written(reports.Markdown), "| p | success_rate | 90% | 70% | **-20 points** |")
-	var decoded reports.Diff
+	var decoded compare.Diff
 	require.NoError(t, json.Unmarshal([]byte(written(reports.JSON)), &decoded))
 	assert.Equal(t, d.Changes, decoded.Changes)
-	assert.Error(t, d.Write(&strings.Builder{}, reports.CSV))
+	assert.Error(t, reports.WriteDiff(&strings.Builder{}, d, reports.CSV))
 }

@@ -5,33 +5,34 @@ import (
 	"io"
 	"slices"
 
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/reports/metrics"
 )
 
-// Write renders the diff as a table, JSON or Markdown.
-func (d *Diff) Write(w io.Writer, format Format) error {
+// WriteDiff renders the diff as a table, JSON or Markdown.
+func WriteDiff(w io.Writer, d *compare.Diff, format Format) error {
 	switch format {
 	case JSON:
 		return WriteJSON(w, d)
 	case Table:
 		t := &terminal{}
-		d.writeChanges(t)
-		t.lead(d.Conclusion())
+		writeAllChanges(t, d)
+		t.lead(DiffConclusion(d))
 		return t.writeTo(w)
 	case Markdown:
 		m := &markdown{}
-		m.block("## drover diff: " + escapeMarkdown(d.Conclusion()))
-		d.writeChanges(m)
+		m.block("## drover diff: " + escapeMarkdown(DiffConclusion(d)))
+		writeAllChanges(m, d)
 		return m.writeTo(w)
 	}
 	return fmt.Errorf("a diff cannot be written as %s; use table, json or markdown", format)
 }
 
-// Conclusion is the result in a line.
-func (d *Diff) Conclusion() string {
+// DiffConclusion is the result in a line.
+func DiffConclusion(d *compare.Diff) string {
 	counts := fmt.Sprintf("%d worse, %d better, %d within noise or tolerance",
-		len(d.ChangesThat(Worse)), len(d.ChangesThat(Better)), len(d.ChangesThat(WithinNoise, Tolerated)))
-	if n := len(d.ChangesThat(ScenarioChanged)); n > 0 {
+		len(d.ChangesThat(compare.Worse)), len(d.ChangesThat(compare.Better)), len(d.ChangesThat(compare.WithinNoise, compare.Tolerated)))
+	if n := len(d.ChangesThat(compare.ScenarioChanged)); n > 0 {
 		counts += fmt.Sprintf(", %d moved with the scenario", n)
 	}
 	if len(d.Weakened) > 0 {
@@ -49,20 +50,20 @@ func (d *Diff) Conclusion() string {
 // mostQuietRows is how many changes that do not matter are still worth listing.
 const mostQuietRows = 40
 
-func (d *Diff) writeChanges(p page) {
+func writeAllChanges(p page, d *compare.Diff) {
 	p.list("", d.Notes)
 	if len(d.Weakened) > 0 {
 		p.list("Expectations deleted or loosened"+textIf(!d.Tolerances.WeakerExpectations, " (--allow-weaker-expectations accepts them)"),
 			mapped(d.Weakened, weakenedText))
 	}
-	writeChanges(p, "Worse", d.ChangesThat(Worse))
-	writeChanges(p, "Better", d.ChangesThat(Better))
-	writeChanges(p, "Quicker only as more calls fail", d.ChangesThat(ByFailing))
-	writeChanges(p, "Moved, but the scenario or the engine changed too", d.ChangesThat(ScenarioChanged))
-	writeChanges(p, "Not compared, as a figure is only a lower bound", d.ChangesThat(Unproven))
-	writeChanges(p, "Measured on one side only", d.ChangesThat(Incomparable))
-	writeChanges(p, "Beyond noise, but within tolerance", d.ChangesThat(Tolerated))
-	moved := filtered(d.ChangesThat(WithinNoise), func(c Change) bool { return c.Old != c.New })
+	writeChanges(p, "Worse", d.ChangesThat(compare.Worse))
+	writeChanges(p, "Better", d.ChangesThat(compare.Better))
+	writeChanges(p, "Quicker only as more calls fail", d.ChangesThat(compare.ByFailing))
+	writeChanges(p, "Moved, but the scenario or the engine changed too", d.ChangesThat(compare.ScenarioChanged))
+	writeChanges(p, "Not compared, as a figure is only a lower bound", d.ChangesThat(compare.Unproven))
+	writeChanges(p, "Measured on one side only", d.ChangesThat(compare.Incomparable))
+	writeChanges(p, "Beyond noise, but within tolerance", d.ChangesThat(compare.Tolerated))
+	moved := filtered(d.ChangesThat(compare.WithinNoise), func(c compare.Change) bool { return c.Old != c.New })
 	if len(moved) > mostQuietRows {
 		p.paragraph(fmt.Sprintf("%d more figures moved within noise; --format json lists them.", len(moved)))
 		return
@@ -70,7 +71,7 @@ func (d *Diff) writeChanges(p page) {
 	writeChanges(p, "Noise", moved)
 }
 
-func weakenedText(w Weakened) string {
+func weakenedText(w compare.Weakened) string {
 	fate := "was deleted"
 	if len(w.New) > 0 {
 		fate = "became " + inWords(w.New)
@@ -79,7 +80,7 @@ func weakenedText(w Weakened) string {
 }
 
 // writeChanges draws a grid for each scenario, whose changes stand together.
-func writeChanges(p page, title string, changes []Change) {
+func writeChanges(p page, title string, changes []compare.Change) {
 	for len(changes) > 0 {
 		scenario, engine := changes[0].Scenario, changes[0].Engine
 		grid := Grid{
@@ -87,13 +88,13 @@ func writeChanges(p page, title string, changes []Change) {
 			Columns: slices.Concat(wordColumns("policy", "metric"), figureColumns("old", "new", "change", "noise")),
 		}
 		for ; len(changes) > 0 && changes[0].Scenario == scenario && changes[0].Engine == engine; changes = changes[1:] {
-			grid.Rows = append(grid.Rows, changes[0].cells())
+			grid.Rows = append(grid.Rows, changeCells(changes[0]))
 		}
 		p.grid(grid)
 	}
 }
 
-func (c Change) cells() []Cell {
+func changeCells(c compare.Change) []Cell {
 	unit := metrics.Lookup(c.Metric).Unit
 	figure := func(value metrics.Value, isLowerBound bool, never metrics.Value) Cell {
 		if never > 0 {
@@ -101,8 +102,8 @@ func (c Change) cells() []Cell {
 		}
 		return Cell{Text: textIf(isLowerBound, "≥") + unit.Format(value)}
 	}
-	change := Cell{Text: changeText(c.Old, c.New, unit), Bad: c.Standing == Worse}
-	if c.Standing == Unproven {
+	change := Cell{Text: changeText(c.Old, c.New, unit), Bad: c.Standing == compare.Worse}
+	if c.Standing == compare.Unproven {
 		change.Text = blank
 	}
 	margin := Cell{Text: blank}

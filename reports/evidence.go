@@ -5,13 +5,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
 func explainHerd(p *Policy) (meaning, evidence string) {
 	wave := p.Evidence.Herd
 	if wave == nil {
-		return "attempts that had waited came back together in a wave (peak_rps " + p.Text(metrics.PeakRPS) + ")", ""
+		return "attempts that had waited came back together in a wave (peak_rps " + figureText(p, metrics.PeakRPS) + ")", ""
 	}
 	meaning, what := "its retries came back together in a wave", "retries"
 	remedy := "jitter: full with a longer base_delay, and jitter on any Retry-After"
@@ -25,9 +26,9 @@ func explainHerd(p *Policy) (meaning, evidence string) {
 
 func explainStorm(p *Policy) (meaning, evidence string) {
 	const multiplied = "repeats multiplied the load on an upstream"
-	meaning = fmt.Sprintf("%s, to %s attempts for each call at the worst (peak_amplification)", multiplied, p.Text(metrics.PeakAmplification))
+	meaning = fmt.Sprintf("%s, to %s attempts for each call at the worst (peak_amplification)", multiplied, figureText(p, metrics.PeakAmplification))
 	if !p.Metrics.Get(metrics.PeakAmplification).Known() {
-		meaning = fmt.Sprintf("%s (amplification %s over the whole run)", multiplied, p.Text(metrics.Amplification))
+		meaning = fmt.Sprintf("%s (amplification %s over the whole run)", multiplied, figureText(p, metrics.Amplification))
 	}
 	if worst := p.Evidence.Storm; worst != nil {
 		evidence = fmt.Sprintf("%s, attempts came at %s and calls at %s. The usual remedy is a retry budget, or fewer retries or hedges.",
@@ -49,7 +50,7 @@ func explainCollapse(p *Policy) (meaning, evidence string) {
 func overloadFindings(s *Scenario) []Finding {
 	var findings []Finding
 	var upstreams []string
-	for _, p := range s.policies() {
+	for _, p := range s.EachPolicy() {
 		o := p.Evidence.Overloaded
 		if o == nil || !p.Metrics.Get(metrics.Collapse).Known() || slices.Contains(upstreams, o.Upstream) {
 			continue
@@ -69,10 +70,10 @@ func shortRunWarnings(s *Scenario) []string {
 	var warnings []string
 	for _, upstream := range s.Upstreams {
 		limit := upstream.RateLimit
-		if limit == nil || s.Duration == 0 || s.Engine == Mock || s.Partial {
+		if limit == nil || s.Duration == 0 || s.Engine == document.Mock || s.Partial {
 			continue
 		}
-		for _, p := range s.policies() {
+		for _, p := range s.EachPolicy() {
 			values, allowed := p.Upstreams[upstream.Name], limit.Rate*s.Duration
 			attempts := float64(values.Get(metrics.Attempts))
 			// Attempts that a fault turned away took nothing from the limit. An excess within 3 standard deviations may be chance.

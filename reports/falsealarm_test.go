@@ -8,8 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -55,7 +57,7 @@ func countFalseAlarms(t testing.TB, name string, seeds int, withNoise bool) (fou
 			}
 			results := simulateWith(t, runner.Options{}, s)
 			for i := 0; i < len(s.Policies) && !withNoise; i++ {
-				results.Scenarios[0].Policies[i].Noise = reports.Noise{}
+				results.Scenarios[0].Policies[i].Noise = document.Noise{}
 			}
 			return results
 		}
@@ -70,7 +72,7 @@ func countFalseAlarms(t testing.TB, name string, seeds int, withNoise bool) (fou
 		for i, p := range original.Scenarios[0].Policies {
 			pair := original.Scenarios[0]
 			pair.Policies = []reports.Policy{p, twins.Scenarios[0].Policies[i]}
-			if slices.ContainsFunc(rankedMetrics, func(metric metrics.Name) bool { return len(pair.Rank(metric).Behind) > 0 }) {
+			if slices.ContainsFunc(rankedMetrics, func(metric metrics.Name) bool { return len(compare.Rank(&pair, metric).Behind) > 0 }) {
 				winners[p.Name]++
 				found.winners = max(found.winners, winners[p.Name])
 			}
@@ -94,7 +96,7 @@ func TestTwinsDifferInTheirDraws(t *testing.T) {
 	require.NoError(t, err)
 	s := selection.Scenarios[0]
 	original := simulateWith(t, runner.Options{}, s).Scenarios[0]
-	assert.Contains(t, original.Answer(), `"full-jitter" succeeded most often`)
+	assert.Contains(t, reports.Answer(&original), `"full-jitter" succeeded most often`)
 	*s.Policies.Find("full-jitter") = withOtherDraws(*s.Policies.Find("full-jitter"))
 	twin := simulateWith(t, runner.Options{}, s).Scenarios[0]
 	assert.NotEqual(t, original.Policy("full-jitter").Metrics[metrics.OKP50], twin.Policy("full-jitter").Metrics[metrics.OKP50])

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -28,16 +29,16 @@ type Finding struct {
 }
 
 // Findings lists each herd, storm and collapse that any run showed, and each overload that no policy is to blame for.
-func (s *Scenario) Findings() []Finding {
+func Findings(s *Scenario) []Finding {
 	var findings []Finding
-	for _, p := range s.policies() {
+	for _, p := range s.EachPolicy() {
 		for _, harm := range harms {
 			if !(p.Metrics.Get(harm.metric) > 0) {
 				continue
 			}
 			deed := "caused " + harm.noun
 			if len(p.Runs) > 1 {
-				deed += fmt.Sprintf(" in %d of %d runs", p.runsWith(harm.metric), len(p.Runs))
+				deed += fmt.Sprintf(" in %d of %d runs", runsWith(p, harm.metric), len(p.Runs))
 			}
 			meaning, evidence := harm.explain(p)
 			findings = append(findings, Finding{Text: named(p) + " " + deed + ": " + meaning + ".", Evidence: evidence})
@@ -46,27 +47,27 @@ func (s *Scenario) Findings() []Finding {
 	return append(findings, overloadFindings(s)...)
 }
 
-func (p *Policy) runsWith(verdict metrics.Name) int {
+func runsWith(p *Policy, verdict metrics.Name) int {
 	return int(math.Round(float64(p.Metrics.Get(verdict)) * float64(len(p.Runs))))
 }
 
 // Verdicts lists a policy's verdicts in a word each: "herd", or "herd 3/10" if only some runs had one.
-func (p *Policy) Verdicts() []string {
+func Verdicts(p *Policy) []string {
 	var words []string
 	for _, harm := range harms {
 		if share := p.Metrics.Get(harm.metric); share >= 1 {
 			words = append(words, string(harm.metric))
 		} else if share > 0 {
-			words = append(words, fmt.Sprintf("%s %d/%d", harm.metric, p.runsWith(harm.metric), len(p.Runs)))
+			words = append(words, fmt.Sprintf("%s %d/%d", harm.metric, runsWith(p, harm.metric), len(p.Runs)))
 		}
 	}
 	return words
 }
 
-var engineNames = map[string]string{Live: "live engine", Sim: "simulator", Mock: "as the mock upstream saw it"}
+var engineNames = map[string]string{document.Live: "live engine", document.Sim: "simulator", document.Mock: "as the mock upstream saw it"}
 
 // Setting says what made the numbers, as in "simulator, 60s of load, 10 runs from seed 1".
-func (s *Scenario) Setting() string {
+func Setting(s *Scenario) string {
 	load, seed := "", fmt.Sprintf("seed %d", s.Seed)
 	if s.Duration > 0 {
 		load = timeText(s.Duration) + " of load"
@@ -77,8 +78,8 @@ func (s *Scenario) Setting() string {
 	return joinSome(", ", engineNames[s.Engine], load, seed)
 }
 
-// Warnings lists what a reader must know before trusting the scenario's figures.
-func (s *Scenario) Warnings() []string {
+// ScenarioWarnings lists what a reader must know before trusting the scenario's figures.
+func ScenarioWarnings(s *Scenario) []string {
 	const mostProblems = 4 // each run of each policy may have its own
 	warnings := slices.Clone(s.Problems)
 	if len(warnings) > mostProblems {
@@ -90,18 +91,18 @@ func (s *Scenario) Warnings() []string {
 	if s.Partial {
 		warnings = append(warnings, "PARTIAL: the run was cut short, so these figures cover only what had happened by then.")
 	}
-	for _, p := range s.policies() {
+	for _, p := range s.EachPolicy() {
 		if open := p.Metrics.Get("outcome(unfinished)"); open > 0 {
 			warnings = append(warnings, fmt.Sprintf(
 				"UNFINISHED: %s of the %s calls of %s had not ended when the run did. They count as failed, and its percentiles are lower bounds (≥).",
-				metrics.Count.Format(open), p.Text("calls"), named(p)))
+				metrics.Count.Format(open), figureText(p, "calls"), named(p)))
 		}
 	}
 	return append(warnings, shortRunWarnings(s)...)
 }
 
-// Warnings lists what a reader must know about the document as a whole.
-func (r *Results) Warnings() []string {
+// ResultsWarnings lists what a reader must know about the document as a whole.
+func ResultsWarnings(r *Results) []string {
 	var warnings []string
 	if r.Shard != nil {
 		warnings = append(warnings, fmt.Sprintf(

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -60,17 +61,17 @@ func loadText(t testing.TB, text string) (*reports.Results, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "results.json")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return reports.Load(path)
+	return document.Load(path)
 }
 
 // madeUp returns a policy with these figures in its runs, whose seeds count from 0, and 1,000 calls in each unless it says otherwise.
 func madeUp(name string, runs ...metrics.Values) reports.Policy {
-	whole := make([]reports.Run, len(runs))
+	whole := make([]document.Run, len(runs))
 	for i, values := range runs {
 		if !values.Get("calls").Known() {
 			values["calls"] = 1000
 		}
-		whole[i] = reports.Run{Index: i, Seed: uint64(i), Whole: &metrics.Summary{Metrics: values}}
+		whole[i] = document.Run{Index: i, Seed: uint64(i), Whole: &metrics.Summary{Metrics: values}}
 	}
 	return runner.Pool(name, whole, false)
 }
@@ -84,11 +85,11 @@ func runsOf(metric metrics.Name, values ...metrics.Value) []metrics.Values {
 }
 
 func among(policies ...reports.Policy) *reports.Scenario {
-	return &reports.Scenario{Name: "made-up", Engine: reports.Sim, Valid: true, Runs: len(policies[0].Runs), Policies: policies}
+	return &reports.Scenario{Name: "made-up", Engine: document.Sim, Valid: true, Runs: len(policies[0].Runs), Policies: policies}
 }
 
 func resultsOf(list ...*reports.Scenario) *reports.Results {
-	results := &reports.Results{Format: reports.FormatVersion}
+	results := &reports.Results{Format: document.FormatVersion}
 	for _, s := range list {
 		results.Scenarios = append(results.Scenarios, *s)
 	}

@@ -1,3 +1,4 @@
+// Package reports renders results as a terminal table, HTML, Markdown, CSV, JUnit or JSON.
 package reports
 
 import (
@@ -10,6 +11,17 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/reports/document"
+)
+
+// The main parts of the results document, which package document defines.
+type (
+	// Results is all that a job measured.
+	Results = document.Results
+	// Scenario is one scenario in one engine.
+	Scenario = document.Scenario
+	// Policy is the figures of one policy.
+	Policy = document.Policy
 )
 
 // Format is a kind of report.
@@ -70,12 +82,12 @@ func Write(w io.Writer, results *Results, format Format) error {
 }
 
 // WriteJSON writes a document with a line for each key, and each list of numbers on one line.
-func WriteJSON[Document any](w io.Writer, document *Document) error {
+func WriteJSON[Value any](w io.Writer, value *Value) error {
 	var indented bytes.Buffer
 	encoder := json.NewEncoder(&indented)
 	encoder.SetEscapeHTML(false) // or every "<=" of an expectation would be unreadable
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(document); err != nil {
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
 	_, err := w.Write(joinShortParts(indented.Bytes()))

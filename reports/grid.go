@@ -3,8 +3,11 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -29,7 +32,7 @@ type Column struct {
 type Cell struct {
 	Text string
 	Note string // goes under or after the text, as an interval does
-	Mark Mark
+	Mark compare.Mark
 	Bad  bool // the text tells of a failure, so a format with colours may use one
 }
 
@@ -54,12 +57,12 @@ func figureCell(p *Policy, ref metrics.Ref) Cell {
 
 // neverIn says in how many runs a policy never recovered. It is empty if that was all of them.
 func neverIn(p *Policy, metric metrics.Name) string {
-	lost := len(filtered(p.Runs, func(run Run) bool { return !run.Metrics.Get(metric).Known() }))
+	lost := len(filtered(p.Runs, func(run document.Run) bool { return !run.Metrics.Get(metric).Known() }))
 	return textIf(lost < len(p.Runs), fmt.Sprintf("in %d of %d runs", lost, len(p.Runs)))
 }
 
-// cell gives a figure of the whole run with its interval, or the reason why there is none.
-func (p *Policy) cell(metric metrics.Name) Cell {
+// policyCell gives a figure of the whole run with its interval, or the reason why there is none.
+func policyCell(p *Policy, metric metrics.Name) Cell {
 	cell := figureCell(p, metric.Ref())
 	if p.NoData[metric] == metrics.NeverRecovered {
 		cell = Cell{Text: "never", Note: neverIn(p, metric), Bad: true}
@@ -72,48 +75,48 @@ func (p *Policy) cell(metric metrics.Name) Cell {
 }
 
 // Comparison is the main table, with a row for each policy. It leads with how often and how quickly calls succeeded.
-func (s *Scenario) Comparison() Grid {
-	names := s.MainMetrics()
-	grid := s.policyGrid("", names)
-	marks, fewerRanked := map[Mark]bool{}, false
+func Comparison(s *Scenario) Grid {
+	names := MainMetrics(s)
+	grid := policyGrid(s, "", names)
+	marks, fewerRanked := map[compare.Mark]bool{}, false
 	for column, name := range names {
 		if metrics.Lookup(name).Better == metrics.Neutral {
 			continue
 		}
-		ranking := s.Rank(name)
-		for row, p := range s.policies() {
+		ranking := compare.Rank(s, name)
+		for row, p := range s.EachPolicy() {
 			mark := ranking.Mark(p)
 			grid.Rows[row][column+1].Mark, marks[mark] = mark, true
-			fewerRanked = fewerRanked || mark != Unmarked && len(ranking.Leaders)+len(ranking.Behind) < len(s.Policies)
+			fewerRanked = fewerRanked || mark != compare.Unmarked && len(ranking.Leaders)+len(ranking.Behind) < len(s.Policies)
 		}
 	}
 	best, tied := "* best, beyond noise", "= tie for best, within noise"
-	if !s.NoiseIsKnown() {
+	if !compare.NoiseIsKnown(s) {
 		best, tied = "* far ahead in this one run", "= too close to tell apart in one run; use --runs 10"
 	}
 	grid.Legend = joinSome("   ",
-		textIf(marks[Best], best), textIf(marks[Tied], tied),
-		textIf(s.anyPolicy(func(p *Policy) bool { return len(p.Intervals) > 0 }), "± or a range: the 95% interval, where runs differed"),
+		textIf(marks[compare.Best], best), textIf(marks[compare.Tied], tied),
+		textIf(anyPolicy(s, func(p *Policy) bool { return len(p.Intervals) > 0 }), "± or a range: the 95% interval, where runs differed"),
 		textIf(fewerRanked, "(only the most successful are ranked on latency and load)"))
 	return grid
 }
 
-func (s *Scenario) policyGrid(title string, names []metrics.Name) Grid {
+func policyGrid(s *Scenario, title string, names []metrics.Name) Grid {
 	grid := Grid{Title: title, Columns: slices.Concat(wordColumns("policy"), figureColumns(texts(names)...)), Labels: 1}
-	for _, p := range s.policies() {
-		grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}}, mapped(names, p.cell)...))
+	for _, p := range s.EachPolicy() {
+		grid.Rows = append(grid.Rows, append([]Cell{{Text: p.Name}}, mapped(names, func(metric metrics.Name) Cell { return policyCell(p, metric) })...))
 	}
 	return grid
 }
 
 // MainMetrics lists the columns of [Scenario.Comparison], without those that would say nothing.
-func (s *Scenario) MainMetrics() []metrics.Name {
+func MainMetrics(s *Scenario) []metrics.Name {
 	names := []metrics.Name{metrics.SuccessRate, metrics.OKP50, metrics.OKP99, metrics.P99, metrics.Amplification, metrics.PeakRetryRPS}
-	if s.Engine == Mock {
+	if s.Engine == document.Mock {
 		names = []metrics.Name{metrics.Calls, metrics.Attempts, metrics.SuccessRate, metrics.OKP99, metrics.Amplification, metrics.PeakRPS, metrics.PeakRetryRPS}
 	}
 	return filtered(append(names, metrics.Cost), func(name metrics.Name) bool {
-		return s.anyPolicy(func(p *Policy) bool {
+		return anyPolicy(s, func(p *Policy) bool {
 			value := p.Metrics.Get(name)
 			return value > 0 || value.Known() && name != metrics.PeakRetryRPS && name != metrics.Cost
 		})
@@ -121,18 +124,18 @@ func (s *Scenario) MainMetrics() []metrics.Name {
 }
 
 // ExtraMetrics lists the further figures that apply to the scenario, apart from the breakers'.
-func (s *Scenario) ExtraMetrics() []metrics.Name {
+func ExtraMetrics(s *Scenario) []metrics.Name {
 	names := []metrics.Name{
 		metrics.TTFTP50, metrics.TTFTP99, metrics.Wasted, metrics.EarlyRetries, metrics.FutileRetries, metrics.InstantRetries,
 		metrics.Recovery, metrics.LatencyRecovery, metrics.Elapsed,
 	}
 	return filtered(names, func(name metrics.Name) bool {
-		return s.anyPolicy(func(p *Policy) bool {
+		return anyPolicy(s, func(p *Policy) bool {
 			switch value := p.Metrics.Get(name); name {
 			case metrics.Recovery, metrics.LatencyRecovery:
 				return value.Known() || p.NoData[name] == metrics.NeverRecovered
 			case metrics.Elapsed:
-				return value.Known() && s.Duration == 0 && s.Engine != Mock
+				return value.Known() && s.Duration == 0 && s.Engine != document.Mock
 			default:
 				return value > 0
 			}
@@ -140,15 +143,15 @@ func (s *Scenario) ExtraMetrics() []metrics.Name {
 	})
 }
 
-func (s *Scenario) anyPolicy(test func(*Policy) bool) bool {
-	return slices.ContainsFunc(s.policies(), test)
+func anyPolicy(s *Scenario, test func(*Policy) bool) bool {
+	return slices.ContainsFunc(s.EachPolicy(), test)
 }
 
 // RecoveryNotes says why a policy has no recovery time, in a scenario with something to recover from.
-func (s *Scenario) RecoveryNotes() []string {
+func RecoveryNotes(s *Scenario) []string {
 	var notes []string
 	for _, reason := range []string{metrics.NeverRecovered, metrics.TooFewBefore, metrics.NoneAfter, metrics.NoSuccess} {
-		switch policies := filtered(s.policies(), func(p *Policy) bool { return p.NoData[metrics.Recovery] == reason }); {
+		switch policies := filtered(s.EachPolicy(), func(p *Policy) bool { return p.NoData[metrics.Recovery] == reason }); {
 		case len(policies) == 0:
 		case reason == metrics.NeverRecovered:
 			notes = append(notes, neverRecoveredNotes(policies)...)
@@ -187,8 +190,8 @@ type Cause struct {
 }
 
 // Causes lists how the policy's calls failed or were degraded, the most common first.
-func (p *Policy) Causes() []Cause {
-	causes := mapped(sortedKeys(p.Outcomes), func(name metrics.Name) Cause { return Cause{Outcome: string(name), Calls: p.Outcomes[name]} })
+func Causes(p *Policy) []Cause {
+	causes := mapped(slices.Sorted(maps.Keys(p.Outcomes)), func(name metrics.Name) Cause { return Cause{Outcome: string(name), Calls: p.Outcomes[name]} })
 	causes = filtered(causes, func(cause Cause) bool { return cause.Outcome != "ok" && cause.Calls > 0 })
 	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.Calls, a.Calls) })
 	return causes

@@ -9,7 +9,9 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -17,23 +19,23 @@ import (
 type subject struct {
 	*HTMLPage
 	engines   []*Scenario
-	agreement *Agreement
+	agreement *compare.Agreement
 	anchor    string
 }
 
 func writeHTML(w io.Writer, results *Results) error {
-	page := &HTMLPage{Status: results.Conclusion(), Tone: toneOf(results), Version: results.Version, identities: identify(results)}
+	page := &HTMLPage{Status: Conclusion(results), Tone: toneOf(results), Version: results.Version, identities: identify(results)}
 	subjects := subjectsOf(results, page)
-	for _, warning := range results.Warnings() {
+	for _, warning := range ResultsWarnings(results) {
 		page.Warning(warning)
 	}
-	page.Paragraph(results.expectedTrouble())
+	page.Paragraph(expectedTrouble(results))
 	if page.Title = "drover: " + counted(len(subjects), "scenario"); len(subjects) == 1 {
 		page.Title = "drover: " + subjects[0].engines[0].Name
 	} else {
 		page.summary(results, subjects)
 	}
-	page.List("Skipped scenarios", results.skippedNotes())
+	page.List("Skipped scenarios", skippedNotes(results))
 	for _, s := range subjects {
 		page.within(h.Section, h.ID(s.anchor), func() { s.write(len(subjects) > 1) })
 	}
@@ -42,24 +44,24 @@ func writeHTML(w io.Writer, results *Results) error {
 
 func toneOf(results *Results) Tone {
 	switch results.Outcome() {
-	case OutcomePassed:
+	case document.OutcomePassed:
 		return GoodNews
-	case OutcomeFailed, OutcomeInvalid:
+	case document.OutcomeFailed, document.OutcomeInvalid:
 		return BadNews
-	case NothingJudged:
+	case document.NothingJudged:
 		return Plain
 	}
 	return Caution
 }
 
 // expectedTrouble explains why a report that passed shows failures.
-func (r *Results) expectedTrouble() string {
+func expectedTrouble(r *Results) string {
 	var troubled bool
 	var expected []string
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
-		passed := s.ExpectationsThat(Passed)
-		troubled = troubled || len(passed) > 0 && s.anyPolicy(func(p *Policy) bool { return len(p.Verdicts()) > 0 || len(p.Causes()) > 0 })
+		passed := s.ExpectationsThat(document.Passed)
+		troubled = troubled || len(passed) > 0 && anyPolicy(s, func(p *Policy) bool { return len(Verdicts(p)) > 0 || len(Causes(p)) > 0 })
 		for _, e := range passed {
 			if e.Unit == metrics.Verdict && e.Value > 0 {
 				expected = append(expected, fmt.Sprintf("the %s of %q", e.Metric, e.Policy)+textIf(len(r.Scenarios) > 1, " in "+s.Name))
@@ -77,19 +79,19 @@ func (r *Results) expectedTrouble() string {
 func identify(results *Results) map[string]charts.Identity {
 	fields := map[string][]*Scenario{}
 	for i := range results.Scenarios {
-		for _, p := range results.Scenarios[i].policies() {
+		for _, p := range results.Scenarios[i].EachPolicy() {
 			fields[p.Name] = append(fields[p.Name], &results.Scenarios[i])
 		}
 	}
 	identities := map[string]charts.Identity{}
 	for i := range results.Scenarios {
-		for _, p := range results.Scenarios[i].policies() {
+		for _, p := range results.Scenarios[i].EachPolicy() {
 			if identities[p.Name] != 0 {
 				continue
 			}
 			taken := map[charts.Identity]bool{0: true}
 			for _, field := range fields[p.Name] {
-				for _, rival := range field.policies() {
+				for _, rival := range field.EachPolicy() {
 					taken[identities[rival.Name]] = true
 				}
 			}
@@ -104,7 +106,7 @@ func identify(results *Results) map[string]charts.Identity {
 func subjectsOf(results *Results, page *HTMLPage) []*subject {
 	var subjects []*subject
 	for i := range results.Scenarios {
-		agreement := results.AgreementAt(i)
+		agreement := compare.AgreementAt(results, i)
 		if agreement == nil {
 			subjects = append(subjects, &subject{HTMLPage: page, anchor: fmt.Sprint("scenario-", len(subjects)+1)})
 		}
@@ -120,14 +122,14 @@ func (p *HTMLPage) summary(results *Results, subjects []*subject) {
 		anchors[s.engines[0].Name] = s.anchor
 	}
 	p.Heading(counted(len(subjects), "scenario"), "")
-	p.linkedTable(results.Overview(), "", func(row []Cell) string { return anchors[row[0].Text] })
-	p.List("What went wrong", results.troubles())
+	p.linkedTable(Overview(results), "", func(row []Cell) string { return anchors[row[0].Text] })
+	p.List("What went wrong", troublesOf(results))
 }
 
-// tag names the engine beside its numbers, and what is wrong with them.
-func (s *Scenario) tag() string {
+// tagOf names the engine beside its numbers, and what is wrong with them.
+func tagOf(s *Scenario) string {
 	trouble := s.Trouble()
-	if trouble == OutcomeFailed {
+	if trouble == document.OutcomeFailed {
 		trouble = ""
 	}
 	return joinSome(", ", engineNames[s.Engine], string(trouble))
@@ -160,18 +162,18 @@ func (s *subject) write(oneOfSeveral bool) {
 }
 
 func (s *subject) setting() string {
-	return joinSome(" · ", mapped(s.engines, (*Scenario).Setting)...)
+	return joinSome(" · ", mapped(s.engines, Setting)...)
 }
 
 func (s *subject) verdict(oneOfSeveral bool) {
 	s.Heading(s.engines[0].Name, s.setting())
 	s.Paragraph(s.engines[0].Description)
 	for _, run := range s.engines {
-		for _, warning := range run.Warnings() {
+		for _, warning := range ScenarioWarnings(run) {
 			s.Warning(joinSome(": ", s.which(run), warning))
 		}
 	}
-	s.eachEngine(func(run *Scenario) { s.Answer(s.which(run), run.Answer()) })
+	s.eachEngine(func(run *Scenario) { s.Answer(s.which(run), Answer(run)) })
 	s.comparison()
 	s.eachEngine(s.findings)
 	s.settings(oneOfSeveral)
@@ -180,11 +182,11 @@ func (s *subject) verdict(oneOfSeveral bool) {
 		return
 	}
 	if s.agreement.Agree() {
-		s.List("Live against simulated", []string{s.agreement.Statement()})
+		s.List("Live against simulated", []string{AgreementStatement(s.agreement)})
 	} else {
-		s.Warning(s.agreement.Statement())
+		s.Warning(AgreementStatement(s.agreement))
 	}
-	s.Folded("Each difference between the engines", func() { s.Table(s.agreement.Grid(), "") })
+	s.Folded("Each difference between the engines", func() { s.Table(agreementGrid(s.agreement), "") })
 }
 
 // which names the engine where there are two, and the heading alone would not say.
@@ -211,13 +213,13 @@ func (s *subject) eachEngine(add func(*Scenario)) {
 // comparison puts a policy's figures from both engines in neighbouring rows, if the two tables are alike.
 func (s *subject) comparison() {
 	grids := mapped(s.engines, func(run *Scenario) Grid {
-		grid := run.Comparison()
+		grid := Comparison(run)
 		grid.Title = "Comparison"
 		return grid
 	})
 	if len(grids) == 1 || !slices.Equal(grids[0].Columns, grids[1].Columns) || len(grids[0].Rows) != len(grids[1].Rows) {
 		for i, grid := range grids {
-			s.Table(grid, s.engines[i].tag())
+			s.Table(grid, tagOf(s.engines[i]))
 		}
 		return
 	}
@@ -227,7 +229,7 @@ func (s *subject) comparison() {
 	}
 	for row := range grids[0].Rows {
 		for i, grid := range grids {
-			both.Rows = append(both.Rows, slices.Insert(grid.Rows[row], 1, Cell{Text: s.engines[i].tag()}))
+			both.Rows = append(both.Rows, slices.Insert(grid.Rows[row], 1, Cell{Text: tagOf(s.engines[i])}))
 		}
 	}
 	s.Table(both, "")
@@ -236,7 +238,7 @@ func (s *subject) comparison() {
 // findings folds a list that would push the charts far down.
 func (s *subject) findings(run *Scenario) {
 	const mostShown = 5
-	if notes := run.notes(); len(notes) > mostShown {
+	if notes := notesOf(run); len(notes) > mostShown {
 		s.Folded(joinSome(": ", s.which(run), counted(len(notes), "finding")), func() { s.List("", notes) })
 	} else {
 		s.List(s.which(run), notes)
@@ -247,11 +249,11 @@ func (s *subject) expectations(run *Scenario) {
 	if len(run.Expectations) == 0 {
 		return
 	}
-	ordered := slices.Concat(run.ExpectationsThat(Failed), run.ExpectationsThat(Passed), run.ExpectationsThat(NotJudged))
-	s.addTitled("Expectations: "+run.Score(), run.tag(), h.Ul(h.Class("expectations"), g.Map(ordered, func(e Expectation) g.Node {
+	ordered := slices.Concat(run.ExpectationsThat(document.Failed), run.ExpectationsThat(document.Passed), run.ExpectationsThat(document.NotJudged))
+	s.addTitled("Expectations: "+Score(run), tagOf(run), h.Ul(h.Class("expectations"), g.Map(ordered, func(e document.Expectation) g.Node {
 		return h.Li(h.Class(string(e.Status)), h.Span(h.Class("sign"), h.Role("img"), h.Aria("label", string(e.Status))), h.Span(
-			g.If(e.Status == Failed, h.B(g.Text("FAILED "))),
-			textNode(e.Policy+": "), h.Code(textNode(e.Text)), g.Text(" "), note(joinSome("; ", e.Measured(), run.Replay(e)))))
+			g.If(e.Status == document.Failed, h.B(g.Text("FAILED "))),
+			textNode(e.Policy+": "), h.Code(textNode(e.Text)), g.Text(" "), note(joinSome("; ", e.Measured(), Replay(run, e)))))
 	})))
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -38,7 +39,7 @@ func (t timeCharts) load() {
 		t.strips(chart, upstream.Name, func(p *Policy, row *charts.Strip) {
 			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get("succeeded"), p.Metrics.Get("calls")); {
 			case len(t.engines[0].Upstreams) == 1:
-				row.Note, row.Alert = shareNote(p.Metrics.Get("success_rate"), "succeeded"), joinSome(", ", p.Verdicts()...)
+				row.Note, row.Alert = shareNote(p.Metrics.Get("success_rate"), "succeeded"), joinSome(", ", Verdicts(p)...)
 			case anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS):
 				row.Note = shareNote(share, "served here")
 			default:
@@ -56,7 +57,7 @@ func shareNote(share metrics.Value, what string) string {
 	return metrics.Share.Format(share) + " " + what
 }
 
-func (t timeCharts) loadNote(upstream Upstream) string {
+func (t timeCharts) loadNote(upstream document.Upstream) string {
 	var notes []string
 	if run := t.engines[0]; len(run.Policies) > 1 && len(run.Upstreams) > 1 {
 		notes = append(notes, "Every policy that sent it any is on the same scale.")
@@ -69,8 +70,8 @@ func (t timeCharts) loadNote(upstream Upstream) string {
 	if runs := t.engines[0].Runs; runs > 1 {
 		notes = append(notes, "The figures under the names are of all "+counted(runs, "run")+".")
 	}
-	if len(filtered(t.engines[0].Windows, func(w Window) bool { return !w.IsBurst() })) >= MaxFaultWindows {
-		notes = append(notes, fmt.Sprintf("No more than %d fault windows are marked.", MaxFaultWindows))
+	if len(filtered(t.engines[0].Windows, func(w document.Window) bool { return !w.IsBurst() })) >= document.MaxFaultWindows {
+		notes = append(notes, fmt.Sprintf("No more than %d fault windows are marked.", document.MaxFaultWindows))
 	}
 	if t.last > t.end {
 		notes = append(notes, "Some attempts, at most 1% of any policy's, came after the axis ends, until "+timeText(t.last)+".")

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 // settings lists each policy's layers near its figures, folded where they would push the charts far down.
 func (s *subject) settings(oneOfSeveral bool) {
 	const mostRows = 12
-	grid := s.engines[0].settingsGrid()
+	grid := settingsGrid(s.engines[0])
 	if oneOfSeveral || len(grid.Rows) > mostRows {
 		s.Folded("Each policy's settings", func() { s.Table(grid, "") })
 	} else {
@@ -19,7 +20,7 @@ func (s *subject) settings(oneOfSeveral bool) {
 	}
 }
 
-func (s *Scenario) settingsGrid() Grid {
+func settingsGrid(s *Scenario) Grid {
 	grid := Grid{Title: "Settings, outermost layer first", Columns: wordColumns("policy", "layer", "settings"), Labels: 2}
 	var written struct {
 		Policies map[string][]map[string]json.RawMessage
@@ -27,7 +28,7 @@ func (s *Scenario) settingsGrid() Grid {
 	if json.Unmarshal(s.Resolved, &written) != nil {
 		return grid
 	}
-	for _, p := range s.policies() {
+	for _, p := range s.EachPolicy() {
 		layers, found := written.Policies[p.Name]
 		add := func(kind string, settings Cell) {
 			grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: kind}, settings})
@@ -41,7 +42,7 @@ func (s *Scenario) settingsGrid() Grid {
 			layers = slices.Concat(presets, expanded)
 		}
 		for _, layer := range layers {
-			for _, kind := range sortedKeys(layer) {
+			for _, kind := range slices.Sorted(maps.Keys(layer)) {
 				text, _ := conf.FlowYAML(layer[kind]) // it has just been read as JSON
 				if strings.HasPrefix(text, "{") {
 					text = text[1 : len(text)-1]

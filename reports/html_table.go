@@ -7,6 +7,8 @@ import (
 	g "maragu.dev/gomponents"
 	c "maragu.dev/gomponents/components"
 	h "maragu.dev/gomponents/html"
+
+	"github.com/drover/drover/internal/compare"
 )
 
 // glosses put the metrics in plain words, under their names.
@@ -64,8 +66,8 @@ func (p *HTMLPage) linkedTable(grid Grid, tag string, link func(row []Cell) stri
 
 func (p *HTMLPage) cell(column Column, cell Cell) g.Node {
 	text := textNode(joinSome(" ", string(cell.Mark), cell.Text))
-	if bad := cell.Bad || column.Name == "trouble" && cell.Text != ""; bad || cell.Mark != Unmarked {
-		text = h.Span(c.Classes{"best": cell.Mark == Best, "tied": cell.Mark == Tied, "bad": bad}, text)
+	if bad := cell.Bad || column.Name == "trouble" && cell.Text != ""; bad || cell.Mark != compare.Unmarked {
+		text = h.Span(c.Classes{"best": cell.Mark == compare.Best, "tied": cell.Mark == compare.Tied, "bad": bad}, text)
 	}
 	return g.Group{g.If(column.Name == "policy", p.identities[cell.Text].Marker()), text, note(cell.Note)}
 }

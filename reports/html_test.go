@@ -16,6 +16,7 @@ import (
 
 	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
@@ -76,10 +77,10 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 	results := simulateFile(t, "everything")
 	page, s := pageOf(t, results), &results.Scenarios[0]
 
-	assert.Equal(t, []string{s.Answer()}, page.texts(".answer"))
-	assert.Equal(t, []string{results.Conclusion()}, page.texts(".status.bad"))
+	assert.Equal(t, []string{reports.Answer(s)}, page.texts(".answer"))
+	assert.Equal(t, []string{reports.Conclusion(results)}, page.texts(".status.bad"))
 	assert.Equal(t, []string{
-		"Comparison simulator", "Settings, outermost layer first", "Expectations: " + s.Score() + " simulator",
+		"Comparison simulator", "Settings, outermost layer first", "Expectations: " + reports.Score(s) + " simulator",
 		"Who served the calls simulator, first run", "Attempts a second at primary simulator, first run", "Attempts a second at backup simulator, first run",
 		"Calls lost so far simulator, first run", "Open calls simulator, first run", "Latency of successes simulator, first run", "Queue at primary simulator, first run",
 		"Breaker states simulator, first run", "Breakers simulator", "Breaker health in the first run simulator",
@@ -169,7 +170,7 @@ func TestHTMLAxisLeavesOutOnlyStragglersAndSaysSo(t *testing.T) {
 	}
 	for lastRepeats, end := range map[int64]string{5: "10.1", 50: "101"} {
 		s := among(madeUp("fine", metrics.Values{}), madeUp("coarse", metrics.Values{}), madeUp("none", metrics.Values{}))
-		s.Duration, s.Upstreams = 10, []reports.Upstream{{Name: "api"}}
+		s.Duration, s.Upstreams = 10, []document.Upstream{{Name: "api"}}
 		s.Policies[0].Timeline, s.Policies[1].Timeline = timeline(0.1, 100, 0), timeline(0.5, 200, lastRepeats)
 		chart := pageOf(t, resultsOf(s)).all(chartTitled("Attempts a second"))[0]
 		assert.Equal(t, []string{end}, chart.attributes(".rows", "data-end"))
@@ -223,7 +224,7 @@ func TestHTMLGivesAPolicyOneLookThatNoRivalHas(t *testing.T) {
 func TestHTMLSetsTheEnginesSideBySide(t *testing.T) {
 	sim := simulateFile(t, "thundering-herd").Scenarios[0]
 	live := simulateFile(t, "thundering-herd", "load.rate=200/s").Scenarios[0]
-	live.Engine, live.Fingerprint = reports.Live, sim.Fingerprint
+	live.Engine, live.Fingerprint = document.Live, sim.Fingerprint
 	page := pageOf(t, resultsOf(&live, &sim))
 
 	assert.Len(t, page.all("section"), 1)
@@ -241,7 +242,7 @@ func TestHTMLMarksWhatCannotBeTrusted(t *testing.T) {
 	for word, spoil := range map[string]func(*reports.Results){
 		"INVALID":    func(r *reports.Results) { r.Scenarios[0].Valid = false },
 		"PARTIAL":    func(r *reports.Results) { r.Scenarios[0].Partial = true },
-		"SHARD":      func(r *reports.Results) { r.Shard = &reports.Shard{Count: 2} },
+		"SHARD":      func(r *reports.Results) { r.Shard = &document.Shard{Count: 2} },
 		"UNFINISHED": func(r *reports.Results) { r.Scenarios[0].Policies[0].Metrics["outcome(unfinished)"] = 3 },
 	} {
 		results := simulateFile(t, "thundering-herd")
@@ -257,9 +258,9 @@ func TestHTMLMarksWhatCannotBeTrusted(t *testing.T) {
 
 func TestHTMLOfNextToNothing(t *testing.T) {
 	s := among(madeUp("client", metrics.Values{"calls": 0, "attempts": 0, "success_rate": metrics.NoData()}))
-	s.Engine, s.Upstreams = reports.Mock, []reports.Upstream{{Name: "primary"}}
+	s.Engine, s.Upstreams = document.Mock, []document.Upstream{{Name: "primary"}}
 	page := pageOf(t, resultsOf(s))
-	assert.Equal(t, []string{s.Answer()}, page.texts(".answer"))
+	assert.Equal(t, []string{reports.Answer(s)}, page.texts(".answer"))
 	assert.Empty(t, page.all("figure"))
 	assert.Equal(t, []string{"NOTHING RAN (no expectations)"}, pageOf(t, resultsOf()).texts(".status"))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -22,7 +23,7 @@ type timeCharts struct {
 func newTimeCharts(s *subject) timeCharts {
 	t := timeCharts{subject: s}
 	for _, run := range s.engines {
-		t.drawn = append(t.drawn, filtered(run.policies(), hasTimeline)...)
+		t.drawn = append(t.drawn, filtered(run.EachPolicy(), hasTimeline)...)
 	}
 	whole := newTimeAxis(t.drawn, s.engines[0].Duration, math.MaxInt32)
 	t.last = whole.bar * float64(whole.count)
@@ -39,7 +40,7 @@ func newTimeCharts(s *subject) timeCharts {
 // busyUntil is when all but the last 1% of the attempts had arrived, and every call had fallen due.
 func busyUntil(timeline *metrics.Timeline) float64 {
 	attempts, total := make([]float64, len(timeline.Calls)), 0.0
-	for _, name := range sortedKeys(timeline.Upstreams) {
+	for _, name := range slices.Sorted(maps.Keys(timeline.Upstreams)) {
 		for step, tries := range timeline.Upstreams[name].FirstTries {
 			count := float64(tries + timeline.Upstreams[name].Repeats[step])
 			attempts[step], total = attempts[step]+count, total+count
@@ -64,10 +65,10 @@ func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*Poli
 	each := map[*Scenario]*charts.Strips{}
 	for _, run := range t.engines {
 		own := chart
-		if own.Tag, own.Events = run.tag(), run.events(upstream); run.Runs > 1 {
+		if own.Tag, own.Events = tagOf(run), eventsOf(run, upstream); run.Runs > 1 {
 			own.Tag += ", first run"
 		}
-		for _, p := range filtered(run.policies(), hasTimeline) {
+		for _, p := range filtered(run.EachPolicy(), hasTimeline) {
 			row := charts.Strip{Name: harmless(p.Name), Identity: t.identities[p.Name], Step: p.Timeline.Step}
 			if fill(p, &row); len(row.Series) > 0 {
 				own.Rows = append(own.Rows, row)
@@ -91,10 +92,10 @@ func (t timeCharts) clock(seconds float64) string {
 	return timeText(seconds)
 }
 
-func (s *Scenario) events(upstream string) []charts.Event {
+func eventsOf(s *Scenario, upstream string) []charts.Event {
 	var events []charts.Event
 	for _, w := range s.Windows {
-		event := charts.Event{Label: "fault: " + w.Label, From: w.From, Until: largest}
+		event := charts.Event{Label: "fault: " + w.Label, From: w.From, Until: openEnded}
 		switch {
 		case w.IsBurst():
 			event.Label = "burst: " + w.Label
@@ -143,7 +144,7 @@ func (t timeCharts) results() {
 	}
 	upstreams := t.engines[0].Upstreams
 	byUpstream := len(upstreams) > 1 && !slices.ContainsFunc(t.drawn, func(p *Policy) bool {
-		return slices.ContainsFunc(upstreams, func(u Upstream) bool { return p.Timeline.Upstreams[u.Name].Served == nil })
+		return slices.ContainsFunc(upstreams, func(u document.Upstream) bool { return p.Timeline.Upstreams[u.Name].Served == nil })
 	})
 	if byUpstream {
 		chart.Title = "Who served the calls"
@@ -266,7 +267,10 @@ func (t timeCharts) breakers() {
 		}
 	})
 	for _, run := range t.engines {
-		t.Table(run.BreakerGrid(), run.tag())
-		t.Folded("Each breaker ("+run.tag()+")", func() { t.Table(run.breakerHealthGrid(), run.tag()) })
+		t.Table(BreakerGrid(run), tagOf(run))
+		t.Folded("Each breaker ("+tagOf(run)+")", func() { t.Table(breakerHealthGrid(run), tagOf(run)) })
 	}
 }
+
+// openEnded is the end of a fault that has none: far past any chart, yet finite.
+const openEnded = 1e30

@@ -4,6 +4,8 @@ import (
 	"encoding/xml"
 	"io"
 	"strings"
+
+	"github.com/drover/drover/reports/document"
 )
 
 type junitCounts struct {
@@ -43,42 +45,42 @@ type junitMessage struct {
 // writeJUnit writes a suite for each scenario and a test case for each expectation.
 // A run that was invalid or cut short adds a case in error, so that it cannot look green.
 func writeJUnit(w io.Writer, results *Results) error {
-	document := junitSuites{Name: "drover"}
+	suites := junitSuites{Name: "drover"}
 	for i := range results.Scenarios {
 		s := &results.Scenarios[i]
-		document.addSuite(s.Name+" ("+s.Engine+")", s.junitCases())
+		suites.addSuite(s.Name+" ("+s.Engine+")", junitCases(s))
 	}
 	for _, skipped := range results.Skipped {
-		document.addSuite(skipped.Name, []junitCase{{Name: "the scenario runs", Skipped: &junitMessage{Message: skipped.Reason}}})
+		suites.addSuite(skipped.Name, []junitCase{{Name: "the scenario runs", Skipped: &junitMessage{Message: skipped.Reason}}})
 	}
-	if warning := strings.Join(results.Warnings(), " "); results.Partial {
-		document.addSuite("drover", []junitCase{{Name: "every run is there", Error: &junitMessage{Message: warning}}})
+	if warning := strings.Join(ResultsWarnings(results), " "); results.Partial {
+		suites.addSuite("drover", []junitCase{{Name: "every run is there", Error: &junitMessage{Message: warning}}})
 	} else if results.Shard != nil {
-		document.addSuite("drover", []junitCase{{Name: "every run is there", Skipped: &junitMessage{Message: warning}}})
-	} else if results.Outcome() == NothingJudged {
-		document.addSuite("drover", []junitCase{{Name: "an expectation is judged", Skipped: &junitMessage{Message: results.Conclusion()}}})
+		suites.addSuite("drover", []junitCase{{Name: "every run is there", Skipped: &junitMessage{Message: warning}}})
+	} else if results.Outcome() == document.NothingJudged {
+		suites.addSuite("drover", []junitCase{{Name: "an expectation is judged", Skipped: &junitMessage{Message: Conclusion(results)}}})
 	}
-	data, err := xml.MarshalIndent(document, "", "  ")
+	data, err := xml.MarshalIndent(suites, "", "  ")
 	if err == nil {
 		_, err = io.WriteString(w, xml.Header+string(data)+"\n")
 	}
 	return err
 }
 
-func (s *Scenario) junitCases() []junitCase {
+func junitCases(s *Scenario) []junitCase {
 	var cases []junitCase
 	sound := s.Valid && !s.Partial
 	if !sound {
 		cases = append(cases, junitCase{
-			Name: "the run is valid and whole", Error: &junitMessage{Message: strings.Join(s.Warnings(), " "), Details: s.Command},
+			Name: "the run is valid and whole", Error: &junitMessage{Message: strings.Join(ScenarioWarnings(s), " "), Details: s.Command},
 		})
 	}
 	for _, e := range s.Expectations {
 		c := junitCase{Name: e.Policy + ": " + e.Text}
 		switch {
-		case e.Status == Failed:
-			c.Failure = &junitMessage{Message: e.Measured(), Details: joinSome("\n", s.report(e), s.Command)}
-		case e.Status == NotJudged:
+		case e.Status == document.Failed:
+			c.Failure = &junitMessage{Message: e.Measured(), Details: joinSome("\n", expectationReport(s, e), s.Command)}
+		case e.Status == document.NotJudged:
 			c.Skipped = &junitMessage{Message: e.Measured()}
 		case !sound:
 			c.Skipped = &junitMessage{Message: e.Measured() + ", but the run was invalid or cut short"}

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/runner"
 )
 
@@ -89,7 +90,7 @@ func TestLoadRefusesAnOversizedFileUnread(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "huge.json")
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	require.NoError(t, os.Truncate(path, 513<<20))
-	_, err := reports.Load(path)
+	_, err := document.Load(path)
 	assert.ErrorContains(t, err, "over 512 MB")
 }
 
@@ -113,7 +114,7 @@ func renderIfLoaded(t *testing.T, text string) {
 	for _, format := range reports.FormatNames() {
 		require.NoError(t, reports.Write(io.Discard, results, reports.Format(format)))
 	}
-	require.NoError(t, diffOf(results, results).Write(io.Discard, reports.JSON))
+	require.NoError(t, reports.WriteDiff(io.Discard, diffOf(results, results), reports.JSON))
 }
 
 var repetitive = regexp.MustCompile(`intervals$|histograms\.(class|upstream)|backup$|first_content$`)

@@ -18,9 +18,10 @@ import (
 	"github.com/tidwall/gjson"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
+	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
@@ -105,9 +106,9 @@ func recompute(calls, attempts []rawRecord) (exact, percentiles map[string]float
 func TestFiguresCanBeRecomputedFromRawRecords(t *testing.T) {
 	for _, extension := range []string{".jsonl", ".csv"} {
 		callPath, attemptPath := filepath.Join(t.TempDir(), "calls"+extension), filepath.Join(t.TempDir(), "attempts"+extension)
-		callLog, err := reports.CreateCallLog(callPath)
+		callLog, err := rawlog.CreateCallLog(callPath)
 		require.NoError(t, err)
-		attemptLog, err := reports.CreateAttemptLog(attemptPath)
+		attemptLog, err := rawlog.CreateAttemptLog(attemptPath)
 		require.NoError(t, err)
 		results := simulateWith(t, runner.Options{Calls: callLog, Attempts: attemptLog}, scenarioFile(t, "everything", "runs=2", "duration=12s"))
 		require.NoError(t, callLog.Commit())
@@ -131,12 +132,12 @@ func TestFiguresCanBeRecomputedFromRawRecords(t *testing.T) {
 	}
 }
 
-var oddLabel = reports.RunLabel{Scenario: `a,"b"`, Engine: reports.Sim, Policy: "=1+1", Index: 2, Seed: math.MaxUint64, Upstreams: []string{"หลัก"}}
+var oddLabel = rawlog.RunLabel{Scenario: `a,"b"`, Engine: document.Sim, Policy: "=1+1", Index: 2, Seed: math.MaxUint64, Upstreams: []string{"หลัก"}}
 
 func logOf(t *testing.T, name string, calls ...recorder.Call) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	log, err := reports.CreateCallLog(path)
+	log, err := rawlog.CreateCallLog(path)
 	require.NoError(t, err)
 	record := log.Run(oddLabel)
 	for i := range calls {
@@ -181,12 +182,12 @@ func TestVegetaCountsOnlyOurSuccesses(t *testing.T) {
 
 func TestALogThatIsRefusedOrAbortedLeavesNothing(t *testing.T) {
 	folder := t.TempDir()
-	_, err := reports.CreateCallLog(filepath.Join(folder, "calls.json"))
+	_, err := rawlog.CreateCallLog(filepath.Join(folder, "calls.json"))
 	require.ErrorContains(t, err, ".jsonl, .csv or .bin")
-	_, err = reports.CreateAttemptLog(filepath.Join(folder, "attempts.bin"))
+	_, err = rawlog.CreateAttemptLog(filepath.Join(folder, "attempts.bin"))
 	require.ErrorContains(t, err, ".jsonl or .csv")
 
-	log, err := reports.CreateAttemptLog(filepath.Join(folder, "attempts.csv"))
+	log, err := rawlog.CreateAttemptLog(filepath.Join(folder, "attempts.csv"))
 	require.NoError(t, err)
 	log.Run(oddLabel)(&recorder.Attempt{})
 	log.Abort()
@@ -198,7 +199,7 @@ func TestALogThatIsRefusedOrAbortedLeavesNothing(t *testing.T) {
 func BenchmarkCallLog(b *testing.B) {
 	for _, name := range []string{"calls.jsonl", "calls.csv", "calls.bin"} {
 		b.Run(name, func(b *testing.B) {
-			log, err := reports.CreateCallLog(filepath.Join(b.TempDir(), name))
+			log, err := rawlog.CreateCallLog(filepath.Join(b.TempDir(), name))
 			require.NoError(b, err)
 			defer log.Abort()
 			record, call := log.Run(oddLabel), &recorder.Call{FirstContent: recorder.None}

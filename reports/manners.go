@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -20,23 +21,23 @@ var badManners = []struct {
 var tiedMetrics = []metrics.Name{metrics.Calls, metrics.Amplification, metrics.Herd, metrics.OKP99, metrics.EarlyRetries, metrics.FutileRetries, metrics.InstantRetries}
 
 // MannersNotes says how an outside client retried, and what could not be told about it.
-func (s *Scenario) MannersNotes() []string {
-	if s.Engine != Mock {
+func MannersNotes(s *Scenario) []string {
+	if s.Engine != document.Mock {
 		return nil
 	}
 	var notes []string
-	for _, p := range s.policies() {
-		notes = slices.Concat(notes, p.manners(), p.untied())
+	for _, p := range s.EachPolicy() {
+		notes = slices.Concat(notes, mannersOf(p), untiedOf(p))
 	}
 	return notes
 }
 
-func (p *Policy) manners() (notes []string) {
+func mannersOf(p *Policy) (notes []string) {
 	blameless := p.Metrics.Get(metrics.PeakRetryRPS) > 0
 	for _, manner := range badManners {
 		count := p.Metrics.Get(manner.metric)
 		if blameless = blameless && count == 0; count > 0 {
-			notes = append(notes, fmt.Sprintf("%s of the retries of %s %s (%s).", p.Text(manner.metric), named(p), manner.deed, manner.metric))
+			notes = append(notes, fmt.Sprintf("%s of the retries of %s %s (%s).", figureText(p, manner.metric), named(p), manner.deed, manner.metric))
 		}
 	}
 	if blameless {
@@ -45,7 +46,7 @@ func (p *Policy) manners() (notes []string) {
 	return notes
 }
 
-func (p *Policy) untied() []string {
+func untiedOf(p *Policy) []string {
 	var reasons []string
 	for _, name := range tiedMetrics {
 		if why := p.NoData[name]; why != "" && !slices.Contains(reasons, why) {

@@ -1,10 +1,13 @@
 package reports
 
 import (
+	"cmp"
 	"html"
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/drover/drover/internal/compare"
 )
 
 // longestComment is a little under the 65,536 characters that GitHub allows in a comment.
@@ -14,10 +17,10 @@ const longestComment = 65000
 // and leaves out details where they would make it too long for a comment.
 func writeMarkdown(w io.Writer, results *Results) error {
 	m := &markdown{}
-	m.block("## drover: " + escapeMarkdown(results.Conclusion()))
+	m.block("## drover: " + escapeMarkdown(Conclusion(results)))
 	writeSummary(m, results)
 
-	several := len(results.Overview().Rows) > 0
+	several := len(Overview(results).Rows) > 0
 	sections, room := make([]*markdown, len(results.Scenarios)), longestComment-m.text.Len()
 	leftOut := 0
 	for _, troubled := range []bool{true, false} {
@@ -35,7 +38,7 @@ func writeMarkdown(w io.Writer, results *Results) error {
 	for _, section := range sections {
 		if section != nil {
 			m.text.WriteString(section.text.String())
-			m.err = first([]error{m.err, section.err})
+			m.err = cmp.Or(m.err, section.err)
 		}
 	}
 	if leftOut > 0 {
@@ -119,7 +122,7 @@ func (m *markdown) grid(grid Grid) {
 
 func markdownCell(cell Cell) string {
 	text := escapeMarkdown(joinSome(" ", string(cell.Mark), cell.Text))
-	if cell.Mark == Best || cell.Bad {
+	if cell.Mark == compare.Best || cell.Bad {
 		text = emphasised("**", joinSome(" ", string(cell.Mark), cell.Text))
 	}
 	return joinSome(" ", text, escapeMarkdown(cell.Note))
@@ -128,7 +131,7 @@ func markdownCell(cell Cell) string {
 func (m *markdown) chart(grid Grid) {
 	t := &terminal{}
 	t.grid(grid)
-	m.err = first([]error{m.err, t.err})
+	m.err = cmp.Or(m.err, t.err)
 	m.code("text", strings.TrimSuffix(t.text.String(), "\n"))
 }
 

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/drover/drover/internal/escape"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -75,7 +76,7 @@ func IntervalText(value metrics.Value, interval metrics.Interval, unit metrics.U
 func CSVNumber(value metrics.Value) string { return csvNumber(value) }
 
 // CSVText writes a name in a CSV file, so that a spreadsheet does not run it as a formula.
-func CSVText(text string) string { return inert(text) }
+func CSVText(text string) string { return escape.Formula(text) }
 
 // Counted writes "1 run" or "2 runs".
 func Counted(n int, noun string) string { return counted(n, noun) }

@@ -1,10 +1,12 @@
 package reports
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -19,9 +21,9 @@ var barHeights = []rune("▁▂▃▄▅▆▇█")
 
 // loadChart draws each policy's load on the upstreams as a sparkline, all on one scale and time axis.
 // A bar is the busiest tenth of a second in its stretch, so that no spike is averaged away.
-func (s *Scenario) loadChart() Grid {
-	drawn := filtered(s.policies(), func(p *Policy) bool { return p.Timeline != nil })
-	axis := newTimeAxis(drawn, s.Duration, s.roomForBars())
+func loadChart(s *Scenario) Grid {
+	drawn := filtered(s.EachPolicy(), func(p *Policy) bool { return p.Timeline != nil })
+	axis := newTimeAxis(drawn, s.Duration, roomForBars(s))
 	bars := mapped(drawn, func(p *Policy) []float64 { return axis.bars(p.Timeline) })
 	busy := slices.Sorted(slices.Values(filtered(slices.Concat(bars...), func(rate float64) bool { return rate > 0 })))
 	if len(busy) == 0 {
@@ -42,7 +44,7 @@ func (s *Scenario) loadChart() Grid {
 			}
 			return barHeights[int(math.Round(math.Pow(rate/top, power)*float64(len(barHeights)-1)))]
 		})
-		verdict := Cell{Text: joinSome(", ", p.Verdicts()...)}
+		verdict := Cell{Text: joinSome(", ", Verdicts(p)...)}
 		if verdict.Text == "" {
 			verdict.Text = blank
 		}
@@ -56,11 +58,11 @@ func (s *Scenario) loadChart() Grid {
 }
 
 // roomForBars is what the names, peaks and verdicts leave of a line.
-func (s *Scenario) roomForBars() int {
+func roomForBars(s *Scenario) int {
 	name, peak, verdict := len("policy"), len(metrics.PeakRPS), len("verdict")
-	for _, p := range s.policies() {
-		name, peak = max(name, widthOf(harmless(p.Name))), max(peak, len(p.Text(metrics.PeakRPS)))
-		verdict = max(verdict, len(joinSome(", ", p.Verdicts()...)))
+	for _, p := range s.EachPolicy() {
+		name, peak = max(name, widthOf(harmless(p.Name))), max(peak, len(figureText(p, metrics.PeakRPS)))
+		verdict = max(verdict, len(joinSome(", ", Verdicts(p)...)))
 	}
 	return max(barsPerLabel, min(mostBars, terminalWidth-3*gutter-min(name, widestName)-peak-min(verdict, narrowWords)))
 }
@@ -97,7 +99,7 @@ func wholeUp(x float64) float64 { return math.Ceil(x - 1e-9) }
 // peaks gives each step's busiest tenth of a second, added up over the upstreams.
 func peaks(t *metrics.Timeline) []float64 {
 	sums := make([]float64, len(t.Calls))
-	for _, name := range sortedKeys(t.Upstreams) {
+	for _, name := range slices.Sorted(maps.Keys(t.Upstreams)) {
 		for step, rate := range t.Upstreams[name].PeakRPS {
 			sums[step] += float64(rate)
 		}
@@ -133,7 +135,7 @@ func (a timeAxis) labels() string {
 }
 
 // disturbances marks the timed faults and the bursts under the bars, and names them.
-func (a timeAxis) disturbances(windows []Window) (marks, legend string) {
+func (a timeAxis) disturbances(windows []document.Window) (marks, legend string) {
 	line := []rune(strings.Repeat(" ", a.count+1))
 	var faults, bursts []string
 	for _, w := range windows {

@@ -14,7 +14,7 @@ func writeTable(w io.Writer, results *Results) error {
 		writeScenario(t, results, i)
 	}
 	writeSummary(t, results)
-	t.lead(results.Conclusion())
+	t.lead(Conclusion(results))
 	return t.writeTo(w)
 }
 

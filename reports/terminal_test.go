@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
@@ -28,18 +29,18 @@ func withOddNames(t *testing.T) *reports.Results {
 	for _, name := range []string{oddNames[0], oddNames[len(oddNames)-1]} {
 		s := base
 		s.Name, s.Description, s.Command, s.Policies, s.Expectations = name, strings.Join(oddNames, " "), strings.Join(oddNames, " "), nil, nil
-		s.Classes, s.Upstreams = oddNames[8:10], []reports.Upstream{{Name: name}, {Name: "backup"}}
-		s.Windows = []reports.Window{{Upstream: oddNames[8], Label: oddNames[6], From: 1, Until: metrics.NoData()}}
+		s.Classes, s.Upstreams = oddNames[8:10], []document.Upstream{{Name: name}, {Name: "backup"}}
+		s.Windows = []document.Window{{Upstream: oddNames[8], Label: oddNames[6], From: 1, Until: metrics.NoData()}}
 		for i, name := range oddNames {
 			policy := base.Policies[i%len(base.Policies)]
 			policy.Name = name
 			s.Policies = append(s.Policies, policy)
-			s.Expectations = append(s.Expectations, reports.Expectation{Policy: name, Text: "p99 < 1s", Status: reports.Failed, Unit: metrics.Seconds, Value: 2, Bound: 1})
+			s.Expectations = append(s.Expectations, document.Expectation{Policy: name, Text: "p99 < 1s", Status: document.Failed, Unit: metrics.Seconds, Value: 2, Bound: 1})
 		}
 		list = append(list, &s)
 	}
 	results := resultsOf(list...)
-	results.Skipped = []reports.Skipped{{Name: oddNames[8], Reason: oddNames[9]}}
+	results.Skipped = []document.Skipped{{Name: oddNames[8], Reason: oddNames[9]}}
 	return results
 }
 
@@ -95,7 +96,7 @@ func TestSparklinesShareOneScaleAndAxis(t *testing.T) {
 		return p
 	}
 	s := among(loaded("fine", 1, 10, 10, 10, 70, 0, 0, 30, 20), loaded("coarse", 2, 10, 40, 10, 10, 0, 20))
-	s.Duration, s.Windows = 8, []reports.Window{{Label: "9 calls"}, {Upstream: "primary", Label: "503", From: 4, Until: 8}}
+	s.Duration, s.Windows = 8, []document.Window{{Label: "9 calls"}, {Upstream: "primary", Label: "503", From: 4, Until: 8}}
 	assert.Contains(t, reportOf(t, resultsOf(s), reports.Table), `
 Upstream load (█ is about 70/s, 2s a bar)
 policy  0s      peak_rps  verdict
@@ -136,7 +137,7 @@ func TestEverythingThatAppliesIsShown(t *testing.T) {
 }
 
 func TestAValueThatJustMissedShowsEnoughDigits(t *testing.T) {
-	e := reports.Expectation{Status: reports.Failed, Metric: "success_rate", Unit: metrics.Share, Value: 0.98997, Bound: 0.99}
+	e := document.Expectation{Status: document.Failed, Metric: "success_rate", Unit: metrics.Share, Value: 0.98997, Bound: 0.99}
 	assert.Equal(t, "measured 98.997%", e.Measured())
 }
 
@@ -146,7 +147,7 @@ func TestTroubleIsMarkedPlainly(t *testing.T) {
 			s.Valid, s.Problems = false, []string{"out of sockets"}
 		},
 		`PARTIAL: the run was cut short.* PARTIAL \(`: func(r *reports.Results, s *reports.Scenario) { r.Partial, s.Partial = true, true },
-		`SHARD: .* one shard of 4.* SHARD \(`:         func(r *reports.Results, _ *reports.Scenario) { r.Shard = &reports.Shard{Count: 4} },
+		`SHARD: .* one shard of 4.* SHARD \(`:         func(r *reports.Results, _ *reports.Scenario) { r.Shard = &document.Shard{Count: 4} },
 		`UNFINISHED: 5 of the 1000 calls of "p".* p 50% ≥2s`: func(_ *reports.Results, s *reports.Scenario) {
 			s.Policies[0].Metrics["outcome(unfinished)"] = 5
 		},
@@ -157,10 +158,10 @@ func TestTroubleIsMarkedPlainly(t *testing.T) {
 			s.Policies[0].NoData["recovery"] = metrics.TooFewBefore
 		},
 		`skipped q: herd == 0 \(q was not selected\)`: func(_ *reports.Results, s *reports.Scenario) {
-			s.Expectations = []reports.Expectation{{Policy: "q", Text: "herd == 0", Status: reports.NotJudged, Reason: "q was not selected"}}
+			s.Expectations = []document.Expectation{{Policy: "q", Text: "herd == 0", Status: document.NotJudged, Reason: "q was not selected"}}
 		},
 		`Skipped scenarios • other: it needs a backup`: func(r *reports.Results, _ *reports.Scenario) {
-			r.Skipped = []reports.Skipped{{Name: "other", Reason: "it needs a backup"}}
+			r.Skipped = []document.Skipped{{Name: "other", Reason: "it needs a backup"}}
 		},
 	} {
 		results := lonePolicy(metrics.Values{"success_rate": 0.5, "p99": 2})
@@ -171,7 +172,7 @@ func TestTroubleIsMarkedPlainly(t *testing.T) {
 
 func TestWhatAMockSawLeavesOutFiguresWithNoData(t *testing.T) {
 	s := among(madeUp("client", metrics.Values{"calls": 10, "attempts": 30, "amplification": 3, "futile_retries": 4, "ok_p99": metrics.NoData()}))
-	s.Engine = reports.Mock
+	s.Engine = document.Mock
 	text := proseOf(t, resultsOf(s))
 	assert.Regexp(t, `as the mock upstream saw it.* policy calls attempts amplification ─.* client 10 30 3 .*futile_retries`, text)
 	assert.NotRegexp(t, `no data|NaN|ok_p99`, text)
@@ -186,7 +187,7 @@ func TestSeveralScenariosEndWithOneSummary(t *testing.T) {
 		s := among(madeUp("old", metrics.Values{"success_rate": 0.5, "amplification": 3, "herd": 1}), madeUp("new", metrics.Values{"success_rate": 1, "amplification": 1.2}))
 		s.Name, list = fmt.Sprint("scenario-", i), append(list, s)
 	}
-	list[2].Engine, list[2].Valid = reports.Live, false
+	list[2].Engine, list[2].Valid = document.Live, false
 	_, summary, found := strings.Cut(reportOf(t, resultsOf(list...), reports.Table), "Summary\n")
 	require.True(t, found)
 	assert.Contains(t, summary, `scenario    engine            old          new

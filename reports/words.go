@@ -12,8 +12,8 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-// Text writes one of the policy's figures for people.
-func (p *Policy) Text(metric metrics.Name) string {
+// figureText writes one of the policy's figures for people.
+func figureText(p *Policy, metric metrics.Name) string {
 	return p.Figure(metric.Ref()).Format(metrics.Lookup(metric).Unit)
 }
 

@@ -6,7 +6,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/drover/drover/internal/cmdline"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -16,7 +16,7 @@ func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options
 	if scenario.File != "" {
 		words[2] = cmdline.Path(scenario.File)
 	}
-	if seed := fmt.Sprint(scenario.Seed); engine == reports.Mock {
+	if seed := fmt.Sprint(scenario.Seed); engine == document.Mock {
 		words[1] = "mock"
 		words = append(words, "--seed", seed)
 	} else {

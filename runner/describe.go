@@ -14,16 +14,16 @@ import (
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
 // Describe returns all of a scenario's results that is known before it runs.
-func Describe(scenario *scenarios.Scenario, engine string) (reports.Scenario, error) {
+func Describe(scenario *scenarios.Scenario, engine string) (document.Scenario, error) {
 	resolved, err := json.Marshal(scenario)
 	if err != nil {
-		return reports.Scenario{}, fmt.Errorf("scenario %q cannot be saved: %w", scenario.Name, err)
+		return document.Scenario{}, fmt.Errorf("scenario %q cannot be saved: %w", scenario.Name, err)
 	}
 	expanded := map[string]json.RawMessage{}
 	for _, policy := range scenario.Policies {
@@ -33,9 +33,9 @@ func Describe(scenario *scenarios.Scenario, engine string) (reports.Scenario, er
 			expanded[policy.Name] = layers
 		}
 	}
-	return reports.Scenario{
+	return document.Scenario{
 		Name: scenario.Name, Description: scenario.Description, Engine: engine, Seed: scenario.Seed, Runs: scenario.Runs,
-		Valid: true, Policies: []reports.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Expanded: expanded, Fingerprint: fingerprint(scenario),
+		Valid: true, Policies: []document.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Expanded: expanded, Fingerprint: fingerprint(scenario),
 	}, nil
 }
 
@@ -58,22 +58,22 @@ func byName[T any](entries conf.Named[T]) conf.Named[T] {
 	return slices.SortedFunc(slices.Values(entries), func(a, b conf.Entry[T]) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func stageOf(scenario *scenarios.Scenario) reports.Stage {
-	stage := reports.Stage{Duration: scenario.Duration.Seconds(), Classes: scenario.Vocabulary().Classes}
+func stageOf(scenario *scenarios.Scenario) document.Stage {
+	stage := document.Stage{Duration: scenario.Duration.Seconds(), Classes: scenario.Vocabulary().Classes}
 	for _, upstream := range scenario.Upstreams {
 		stage.Upstreams = append(stage.Upstreams, describeUpstream(scenario, upstream.Name, &upstream.Value))
 		for _, fault := range upstream.Value.Faults {
 			windows := scenario.Windows(&fault)
-			for _, window := range windows[:min(len(windows), reports.MaxFaultWindows-len(stage.Windows))] {
+			for _, window := range windows[:min(len(windows), document.MaxFaultWindows-len(stage.Windows))] {
 				stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, fault.Label(), window.From, window.Until))
 			}
 		}
 		losses := scenario.CapacityLosses(&upstream.Value)
-		for _, loss := range losses[:min(len(losses), reports.MaxFaultWindows-len(stage.Windows))] {
+		for _, loss := range losses[:min(len(losses), document.MaxFaultWindows-len(stage.Windows))] {
 			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, "lost capacity", loss.From, loss.Until))
 		}
 		incidents := scenario.Incidents(&upstream.Value)
-		for _, incident := range incidents[:min(len(incidents), reports.MaxFaultWindows-len(stage.Windows))] {
+		for _, incident := range incidents[:min(len(incidents), document.MaxFaultWindows-len(stage.Windows))] {
 			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, incident.Label(), incident.From, incident.Until))
 		}
 	}
@@ -83,27 +83,27 @@ func stageOf(scenario *scenarios.Scenario) reports.Stage {
 	if scenario.Load != nil {
 		for _, burst := range scenario.Load.Bursts {
 			at := burst.At.Seconds()
-			stage.Windows = append(stage.Windows, reports.Window{Label: fmt.Sprintf("%d calls", burst.Calls), From: at, Until: metrics.Value(at)})
+			stage.Windows = append(stage.Windows, document.Window{Label: fmt.Sprintf("%d calls", burst.Calls), From: at, Until: metrics.Value(at)})
 		}
 	}
 	return stage
 }
 
-func drawnWindow(upstream, label string, from, until time.Duration) reports.Window {
-	window := reports.Window{Upstream: upstream, Label: label, From: from.Seconds(), Until: metrics.NoData()}
+func drawnWindow(upstream, label string, from, until time.Duration) document.Window {
+	window := document.Window{Upstream: upstream, Label: label, From: from.Seconds(), Until: metrics.NoData()}
 	if until < policies.Forever {
 		window.Until = metrics.Value(until.Seconds())
 	}
 	return window
 }
 
-func describeUpstream(scenario *scenarios.Scenario, name string, config *mockupstream.Config) reports.Upstream {
-	upstream := reports.Upstream{Name: name}
+func describeUpstream(scenario *scenarios.Scenario, name string, config *mockupstream.Config) document.Upstream {
+	upstream := document.Upstream{Name: name}
 	if rate, burst := scenario.RequestLimit(config); burst > 0 {
-		upstream.RateLimit = &reports.RateLimit{Rate: rate, Burst: burst}
+		upstream.RateLimit = &document.RateLimit{Rate: rate, Burst: burst}
 	}
 	levels := scenario.Capacity(config)
-	if len(levels) > reports.MaxFaultWindows || len(levels) == 1 && math.IsInf(levels[0].Rate, 1) {
+	if len(levels) > document.MaxFaultWindows || len(levels) == 1 && math.IsInf(levels[0].Rate, 1) {
 		return upstream
 	}
 	for _, level := range levels {
@@ -111,7 +111,7 @@ func describeUpstream(scenario *scenarios.Scenario, name string, config *mockups
 		if math.IsInf(level.Rate, 1) {
 			rate = metrics.NoData()
 		}
-		upstream.Capacity = append(upstream.Capacity, reports.Level{From: level.From.Seconds(), Rate: rate})
+		upstream.Capacity = append(upstream.Capacity, document.Level{From: level.From.Seconds(), Rate: rate})
 	}
 	return upstream
 }

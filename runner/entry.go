@@ -7,9 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -26,7 +27,7 @@ func SeedOf(seed uint64, index int) uint64 {
 
 // entry is one scenario in one engine while its runs come in.
 type entry struct {
-	reports.Scenario
+	document.Scenario
 	scenario *scenarios.Scenario
 	options  *Options
 	plan     recorder.Plan
@@ -78,7 +79,7 @@ func (r *run) job() loadgen.Job {
 	e := r.entry
 	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: r.seed(), Plan: e.plan, Reached: &r.reached}
 	job.Plan.Detailed = r.index == 0
-	label := reports.RunLabel{
+	label := rawlog.RunLabel{
 		Scenario: e.Name, Engine: e.Engine, Policy: r.name(), Index: r.index, Seed: job.Seed,
 		Upstreams: e.plan.Upstreams, Classes: e.plan.Classes,
 	}
@@ -114,7 +115,7 @@ func (r *run) complete(result loadgen.Result, err error) error {
 }
 
 // finish pools the runs and judges the expectations.
-func (e *entry) finish() reports.Scenario {
+func (e *entry) finish() document.Scenario {
 	isShard := e.options.Shard != nil
 	var warnings []string
 	for policy, runs := range e.done {
@@ -137,9 +138,9 @@ func (e *entry) finish() reports.Scenario {
 		if len(runs) == 0 {
 			continue
 		}
-		kept := make([]reports.Run, len(runs))
+		kept := make([]document.Run, len(runs))
 		for i, r := range runs {
-			kept[i] = reports.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
+			kept[i] = document.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
 		}
 		pooled := Pool(e.scenario.Policies[policy].Name, kept, isShard)
 		pooled.Noise = e.noiseOf(policy)
@@ -154,7 +155,7 @@ func (e *entry) finish() reports.Scenario {
 
 // Pool returns a policy's figures from its runs, in order, each of which has its
 // Whole summary. That is kept only if keepWhole is true.
-func Pool(name string, runs []reports.Run, keepWhole bool) reports.Policy {
+func Pool(name string, runs []document.Run, keepWhole bool) document.Policy {
 	summaries := make([]*metrics.Summary, len(runs))
 	for i := range runs {
 		summaries[i], runs[i].Metrics = runs[i].Whole, runs[i].Whole.Metrics
@@ -162,7 +163,7 @@ func Pool(name string, runs []reports.Run, keepWhole bool) reports.Policy {
 			runs[i].Whole = nil
 		}
 	}
-	policy := reports.Policy{Name: name, Summary: *metrics.Pool(summaries), Runs: runs}
+	policy := document.Policy{Name: name, Summary: *metrics.Pool(summaries), Runs: runs}
 	each := make([]metrics.Value, len(runs))
 	for name, pooled := range policy.Metrics {
 		for i := range runs {

@@ -5,18 +5,18 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/spec"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
 // Judge tests claims against a scenario's figures. It skips those about a policy
 // that was not run, and all of them if the figures are partial, invalid or one shard's.
-func Judge(scenario *reports.Scenario, claims []spec.Claim, isShard bool) []reports.Expectation {
-	judged := make([]reports.Expectation, len(claims))
+func Judge(scenario *document.Scenario, claims []spec.Claim, isShard bool) []document.Expectation {
+	judged := make([]document.Expectation, len(claims))
 	for i, claim := range claims {
 		e := &judged[i]
-		*e = reports.Expectation{
-			Policy: claim.Policy, Text: claim.Text, Status: reports.NotJudged, Rival: claim.Rival,
+		*e = document.Expectation{
+			Policy: claim.Policy, Text: claim.Text, Status: document.NotJudged, Rival: claim.Rival,
 			Metric: claim.Ref.String(), Unit: claim.Ref.Metric.Unit, Value: metrics.NoData(), Bound: metrics.NoData(),
 		}
 		own, rival := summaryOf(scenario, claim.Policy), summaryOf(scenario, claim.Rival)
@@ -33,9 +33,9 @@ func Judge(scenario *reports.Scenario, claims []spec.Claim, isShard bool) []repo
 			e.Reason = fmt.Sprintf("%s was not selected", claim.Rival)
 		default:
 			judgement := claim.Judge(own, rival)
-			e.Status, e.Value, e.Bound = reports.Failed, judgement.Value, judgement.Bound
+			e.Status, e.Value, e.Bound = document.Failed, judgement.Value, judgement.Bound
 			if judgement.Passed {
-				e.Status = reports.Passed
+				e.Status = document.Passed
 			}
 			e.Reason = judgement.Reason
 		}
@@ -43,8 +43,8 @@ func Judge(scenario *reports.Scenario, claims []spec.Claim, isShard bool) []repo
 	return judged
 }
 
-func summaryOf(scenario *reports.Scenario, policy string) *metrics.Summary {
-	if i := slices.IndexFunc(scenario.Policies, func(p reports.Policy) bool { return p.Name == policy }); i >= 0 {
+func summaryOf(scenario *document.Scenario, policy string) *metrics.Summary {
+	if i := slices.IndexFunc(scenario.Policies, func(p document.Policy) bool { return p.Name == policy }); i >= 0 {
 		return &scenario.Policies[i].Summary
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -47,7 +47,7 @@ func learnNoise(ctx context.Context, entries []*entry) {
 	// A live run does not count steps, so its first seed is simulated to find what one costs.
 	var firsts, rest []*noiseRun
 	for _, e := range entries {
-		if e.Engine == reports.Live {
+		if e.Engine == document.Live {
 			for policy := range e.scenario.Policies {
 				e.noise = append(e.noise, &noiseRun{entry: e, policy: policy})
 			}
@@ -90,7 +90,7 @@ func (e *entry) planNoiseRuns() (runs []*noiseRun) {
 }
 
 // noiseOf gathers the figures of a policy's noise runs.
-func (e *entry) noiseOf(policy int) (noise reports.Noise) {
+func (e *entry) noiseOf(policy int) (noise document.Noise) {
 	for _, r := range e.noise {
 		if r.policy != policy || r.figures == nil {
 			continue

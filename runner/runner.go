@@ -8,9 +8,10 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -20,8 +21,8 @@ type Options struct {
 	// Shard, if set, takes one share of the scenarios and runs.
 	Shard *Shard
 	// Calls and Attempts, if set, get the raw records. The caller commits them.
-	Calls    *reports.CallLog
-	Attempts *reports.AttemptLog
+	Calls    *rawlog.CallLog
+	Attempts *rawlog.AttemptLog
 	// Progress may be nil.
 	Progress Progress
 	// AllowRemote lets load go to, and upstreams listen on, addresses other than loopback.
@@ -30,19 +31,19 @@ type Options struct {
 
 // Run runs the selected scenarios. If ctx ends first it returns what has
 // finished, marked partial. An error means that there are no results.
-func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*reports.Results, error) {
+func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*document.Results, error) {
 	if selection == nil || len(selection.Scenarios)+len(selection.Skipped) == 0 {
 		return nil, errors.New("nothing to run: no scenario is selected")
 	}
-	results := &reports.Results{Format: reports.FormatVersion, Version: version.String()}
+	results := &document.Results{Format: document.FormatVersion, Version: version.String()}
 	for _, skipped := range selection.Skipped {
-		results.Skipped = append(results.Skipped, reports.Skipped(skipped))
+		results.Skipped = append(results.Skipped, document.Skipped(skipped))
 	}
 	var entries []*entry
 	for _, scenario := range selection.Scenarios {
 		engines, skipped := enginesFor(scenario, options.Engine)
 		if skipped != "" {
-			results.Skipped = append(results.Skipped, reports.Skipped{Name: scenario.Name, Reason: skipped})
+			results.Skipped = append(results.Skipped, document.Skipped{Name: scenario.Name, Reason: skipped})
 		}
 		for _, engine := range engines {
 			next, err := newEntry(scenario, engine, selection.Options, &options)
@@ -57,14 +58,14 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 	}
 	results.Shard = options.Shard.divide(entries, results.Version)
 
-	simulated := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Engine != reports.Sim })
+	simulated := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Engine != document.Sim })
 	// The simulator goes first: it is quick to find a policy that cannot be run, and must not disturb a live run.
 	if err := simulate(ctx, simulated, options.Progress); err != nil {
 		return nil, err
 	}
 	learnNoise(ctx, entries)
 	for _, e := range entries {
-		if e.Engine == reports.Live {
+		if e.Engine == document.Live {
 			if err := runLive(ctx, e); err != nil {
 				return nil, err
 			}
@@ -85,19 +86,19 @@ func enginesFor(scenario *scenarios.Scenario, asked scenarios.Engine) (engines [
 	}
 	if engine != scenarios.Sim && scenario.DefaultEngine() == scenarios.Sim && !scenario.Named() {
 		if engine == scenarios.Both {
-			return []string{reports.Sim}, "it is for the simulator alone, so it was not run live"
+			return []string{document.Sim}, "it is for the simulator alone, so it was not run live"
 		}
 		return nil, "it is for the simulator alone; use --engine sim"
 	}
 	if engine == scenarios.Both {
-		return []string{reports.Live, reports.Sim}, ""
+		return []string{document.Live, document.Sim}, ""
 	}
 	return []string{string(engine)}, ""
 }
 
 // checkRunnable finds, before any traffic, the policies that an engine must refuse.
 func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options) error {
-	if engine == reports.Live {
+	if engine == document.Live {
 		if err := CheckAddresses(scenario, options.AllowRemote); err != nil {
 			return err
 		}
@@ -112,12 +113,12 @@ func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options
 }
 
 // Conclude sets whether results are partial, whether they passed, and how many expectations were judged.
-func Conclude(results *reports.Results) {
+func Conclude(results *document.Results) {
 	results.Passed, results.Judged = true, 0
 	for i := range results.Scenarios {
 		s := &results.Scenarios[i]
-		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(reports.NotJudged))
+		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(document.NotJudged))
 		results.Partial = results.Partial || s.Partial
-		results.Passed = results.Passed && s.Valid && !s.Partial && len(s.ExpectationsThat(reports.Failed)) == 0
+		results.Passed = results.Passed && s.Valid && !s.Partial && len(s.ExpectationsThat(document.Failed)) == 0
 	}
 }

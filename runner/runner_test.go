@@ -15,6 +15,7 @@ import (
 
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -63,7 +64,7 @@ func TestAcceptanceCasesPassInTheSimulator(t *testing.T) {
 	for _, scenario := range simulateAll(t, inSimulator, selection.Scenarios...).Scenarios {
 		require.NotEmpty(t, scenario.Expectations)
 		for _, e := range scenario.Expectations {
-			assert.Equal(t, reports.Passed, e.Status, "%s, %s: %s, but it is %v", scenario.Name, e.Policy, e.Text, e.Value)
+			assert.Equal(t, document.Passed, e.Status, "%s, %s: %s, but it is %v", scenario.Name, e.Policy, e.Text, e.Value)
 		}
 	}
 }
@@ -123,7 +124,7 @@ func TestIntervalsCoverTheTruthNineteenTimesInTwenty(t *testing.T) {
 
 func TestExpectationsCarryTheirMeasuredValues(t *testing.T) {
 	results := simulateAll(t, inSimulator, scenariotest.Parse(t, mixed))
-	failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
+	failed := results.Scenarios[0].ExpectationsThat(document.Failed)
 	assert.False(t, results.Passed)
 	require.Len(t, failed, 1)
 	assert.Equal(t, results.Scenarios[0].Policies[1].Upstreams["backup"]["attempts"], failed[0].Value)
@@ -139,7 +140,7 @@ func TestAnInterruptedJobJudgesNothing(t *testing.T) {
 	assert.True(t, results.Partial)
 	assert.False(t, results.Passed)
 	for _, scenario := range results.Scenarios {
-		assert.Len(t, scenario.ExpectationsThat(reports.NotJudged), 3)
+		assert.Len(t, scenario.ExpectationsThat(document.NotJudged), 3)
 	}
 }
 
@@ -151,7 +152,7 @@ func shardsOf(t *testing.T, count int, all ...*scenarios.Scenario) (files []runn
 		require.True(t, results.Passed, "a shard judges nothing")
 		path := filepath.Join(t.TempDir(), fmt.Sprintf("%d.json", index))
 		require.NoError(t, os.WriteFile(path, []byte(jsonOf(t, results)), 0o600))
-		loaded, err := reports.Load(path)
+		loaded, err := document.Load(path)
 		require.NoError(t, err)
 		files = append(files, runner.Saved{File: filepath.Base(path), Results: loaded})
 	}
@@ -194,7 +195,7 @@ load: {rate: 100/s}
 upstreams: {primary: {latency: 10ms, faults: [{kind: timeout, probability: 5%}]}}
 policies: {p: []}
 expect: {p: [p50 < 20ms, ok_p99 < 20ms, p99 > 1s, p99 < 1h]}`))
-	failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
+	failed := results.Scenarios[0].ExpectationsThat(document.Failed)
 	require.Len(t, failed, 1)
 	assert.Equal(t, "p99 < 1h", failed[0].Text)
 	assert.Contains(t, jsonOf(t, results), "only a lower bound")
@@ -216,11 +217,11 @@ load: {rate: 10/s}
 upstreams: {primary: {}, backup: {}}
 policies: {p: []}
 expect: {p: [failed(20s..30s) == 0, herd(20s..30s) == 0, calls(20s..30s) == 0, wasted(backup) == 0]}`))
-	var statuses []reports.Status
+	var statuses []document.Status
 	for _, expectation := range results.Scenarios[0].Expectations {
 		statuses = append(statuses, expectation.Status)
 	}
-	assert.Equal(t, []reports.Status{reports.Failed, reports.Failed, reports.Passed, reports.Passed}, statuses)
+	assert.Equal(t, []document.Status{document.Failed, document.Failed, document.Passed, document.Passed}, statuses)
 }
 
 func TestNoiseRunsAreTheNextSeedsAndChangeNoFigure(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/spec"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -42,7 +42,7 @@ func ParseShard(text, indexApart string) (*Shard, error) {
 }
 
 // divide deals the runs out in turn, and leaves each entry with this shard's.
-func (s *Shard) divide(entries []*entry, version string) *reports.Shard {
+func (s *Shard) divide(entries []*entry, version string) *document.Shard {
 	if s == nil {
 		return nil
 	}
@@ -52,18 +52,18 @@ func (s *Shard) divide(entries []*entry, version string) *reports.Shard {
 		e.indexes = slices.DeleteFunc(e.indexes, func(index int) bool { return (dealt+index)%s.Count != s.Index })
 		dealt += e.Runs
 	}
-	return &reports.Shard{Index: s.Index, Count: s.Count, Job: digest(job...)}
+	return &document.Shard{Index: s.Index, Count: s.Count, Job: digest(job...)}
 }
 
 // Saved is results with the name of the file that they came from.
 type Saved struct {
 	File    string
-	Results *reports.Results
+	Results *document.Results
 }
 
 // Merge returns the results that one unsharded run would have given. Files that
 // are not shards are put one after another.
-func Merge(files []Saved) (*reports.Results, error) {
+func Merge(files []Saved) (*document.Results, error) {
 	if len(files) == 0 {
 		return nil, errors.New("there are no results to merge")
 	}
@@ -85,7 +85,7 @@ func Merge(files []Saved) (*reports.Results, error) {
 	return &merged, nil
 }
 
-func concatenate(files []Saved) (*reports.Results, error) {
+func concatenate(files []Saved) (*document.Results, error) {
 	all := *files[0].Results
 	all.Scenarios, all.Skipped = nil, nil
 	from := map[[2]string]string{}
@@ -130,10 +130,10 @@ func inShardOrder(files []Saved) ([]Saved, error) {
 	return shards, nil
 }
 
-func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error {
+func mergeScenario(merged *document.Scenario, position int, shards []Saved) error {
 	var names []string
-	runs, noise := map[string][]reports.Run{}, map[string]reports.Noise{}
-	merged.Policies, merged.Problems = []reports.Policy{}, nil
+	runs, noise := map[string][]document.Run{}, map[string]document.Noise{}
+	merged.Policies, merged.Problems = []document.Policy{}, nil
 	for _, shard := range shards {
 		part := &shard.Results.Scenarios[position]
 		merged.Valid, merged.Partial = merged.Valid && part.Valid, merged.Partial || part.Partial
@@ -152,8 +152,8 @@ func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error
 		}
 	}
 	for _, name := range names {
-		slices.SortFunc(runs[name], func(a, b reports.Run) int { return a.Index - b.Index })
-		distinct := slices.CompactFunc(slices.Clone(runs[name]), func(a, b reports.Run) bool { return a.Index == b.Index })
+		slices.SortFunc(runs[name], func(a, b document.Run) int { return a.Index - b.Index })
+		distinct := slices.CompactFunc(slices.Clone(runs[name]), func(a, b document.Run) bool { return a.Index == b.Index })
 		if len(distinct) != len(runs[name]) || len(distinct) != merged.Runs && merged.Valid && !merged.Partial {
 			return fmt.Errorf("the shards do not hold each of the %d runs of %q once; run them again", merged.Runs, name)
 		}
@@ -166,8 +166,8 @@ func mergeScenario(merged *reports.Scenario, position int, shards []Saved) error
 	return err
 }
 
-func checkPoolable(runs []reports.Run) error {
-	if len(runs) == 0 || slices.ContainsFunc(runs, func(r reports.Run) bool { return r.Whole == nil }) {
+func checkPoolable(runs []document.Run) error {
+	if len(runs) == 0 || slices.ContainsFunc(runs, func(r document.Run) bool { return r.Whole == nil }) {
 		return errors.New("lacks the figures of its runs; run that shard again")
 	}
 	for _, run := range runs {
@@ -181,7 +181,7 @@ func checkPoolable(runs []reports.Run) error {
 }
 
 // claimsOf reads again the expectations that a shard left unjudged.
-func claimsOf(scenario *reports.Scenario) ([]spec.Claim, error) {
+func claimsOf(scenario *document.Scenario) ([]spec.Claim, error) {
 	var claims []spec.Claim
 	for _, saved := range scenario.Expectations {
 		expectation, err := scenario.ParseExpectation(saved)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
@@ -38,7 +39,7 @@ func TestShippedScenariosPassOnAnySeed(t *testing.T) {
 			require.NotEmpty(t, scenario.Claims)
 			for scenario.Seed = 1; scenario.Seed <= *seeds; scenario.Seed++ {
 				for _, e := range simulate(t, scenario).Expectations {
-					assert.Equal(t, reports.Passed, e.Status, "seed %d: %s: %s: %v against %v", scenario.Seed, e.Policy, e.Text, e.Value, e.Bound)
+					assert.Equal(t, document.Passed, e.Status, "seed %d: %s: %s: %v against %v", scenario.Seed, e.Policy, e.Text, e.Value, e.Bound)
 				}
 			}
 		})

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -63,14 +63,14 @@ func TestAReplayGivesBackWhatWasRecorded(t *testing.T) {
 	for name, want := range map[string]metrics.Value{"calls": 5100, "failed": 2000, "ok_max": 1, "ok_p50": 0.01, "recovery": 0, "latency_recovery": 0} {
 		assert.Equal(t, want, result.Policies[0].Metrics.Get(metrics.Name(name)), name)
 	}
-	assert.Equal(t, []reports.Window{{Upstream: "primary", Label: "errors and slowness", From: 20, Until: 40}}, result.Windows)
+	assert.Equal(t, []document.Window{{Upstream: "primary", Label: "errors and slowness", From: 20, Until: 40}}, result.Windows)
 }
 
 func TestTheCommandThatRepeatsAReplayKeepsItsFolders(t *testing.T) {
 	set := []string{"replay.file=deep/data/incident.csv"}
 	scenario, err := replayed(t, recorded, set...)
 	require.NoError(t, err)
-	assert.Equal(t, "drover run "+scenario.File+" --engine sim --seed 1 --runs 1 --set "+set[0], runner.Command(scenario, reports.Sim, scenarios.Options{Set: set}))
+	assert.Equal(t, "drover run "+scenario.File+" --engine sim --seed 1 --runs 1 --set "+set[0], runner.Command(scenario, document.Sim, scenarios.Options{Set: set}))
 }
 
 func TestRecoveryIsNoDataUnlessTheRecordHoldsAWholeIncident(t *testing.T) {

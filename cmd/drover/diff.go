@@ -7,15 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 )
 
 var diffFormats = []string{string(reports.Table), string(reports.JSON), string(reports.Markdown)}
 
 func newDiff() *cobra.Command {
 	var formatName string
-	tolerances := reports.DefaultTolerances()
+	tolerances := compare.DefaultTolerances()
 	cmd := &cobra.Command{
 		Use:   "diff OLD.json NEW.json",
 		Short: "Say what got better, what got worse and what is noise",
@@ -34,17 +36,17 @@ be compared or the results are partial, and 3 if a run was invalid.`,
 			if !slices.Contains(diffFormats, string(format)) {
 				return fmt.Errorf("--format: a diff cannot be written as %q; use table, json or markdown", formatName)
 			}
-			older, oldErr := reports.Load(paths[0])
-			newer, newErr := reports.Load(paths[1])
+			older, oldErr := document.Load(paths[0])
+			newer, newErr := document.Load(paths[1])
 			if err := errors.Join(oldErr, newErr); err != nil {
 				return err
 			}
-			diff := reports.NewDiff(older, newer, tolerances)
-			if err := diff.Write(cmd.OutOrStdout(), format); err != nil {
+			diff := compare.NewDiff(older, newer, tolerances)
+			if err := reports.WriteDiff(cmd.OutOrStdout(), diff, format); err != nil {
 				return err
 			}
 			switch {
-			case errors.Is(diff.Err(), reports.ErrInvalidRun):
+			case errors.Is(diff.Err(), compare.ErrInvalidRun):
 				fmt.Fprintln(cmd.ErrOrStderr(), "drover:", diff.Err())
 				return exitInvalid
 			case diff.Err() == nil && !diff.Passed:

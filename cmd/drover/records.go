@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/internal/rawlog"
 )
 
 // records is the files of raw records.
 type records struct {
 	callsPath, attemptsPath string
-	calls                   *reports.CallLog
-	attempts                *reports.AttemptLog
+	calls                   *rawlog.CallLog
+	attempts                *rawlog.AttemptLog
 }
 
 func (r *records) addCallsFlag(cmd *cobra.Command) {
@@ -26,12 +26,12 @@ func (r *records) addAttemptsFlag(cmd *cobra.Command) {
 
 func (r *records) create() (err error) {
 	if r.callsPath != "" {
-		if r.calls, err = reports.CreateCallLog(r.callsPath); err != nil {
+		if r.calls, err = rawlog.CreateCallLog(r.callsPath); err != nil {
 			return fmt.Errorf("--calls: %w", err)
 		}
 	}
 	if r.attemptsPath != "" {
-		if r.attempts, err = reports.CreateAttemptLog(r.attemptsPath); err != nil {
+		if r.attempts, err = rawlog.CreateAttemptLog(r.attemptsPath); err != nil {
 			return fmt.Errorf("--attempts: %w", err)
 		}
 	}

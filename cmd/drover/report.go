@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/runner"
 )
 
@@ -26,7 +26,7 @@ func newReport() *cobra.Command {
 			}
 			files := make([]runner.Saved, len(paths))
 			for i, path := range paths {
-				results, err := reports.Load(path)
+				results, err := document.Load(path)
 				if err != nil {
 					return err
 				}

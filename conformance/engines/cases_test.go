@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -28,7 +29,7 @@ func runBoth(t *testing.T, scenario *scenarios.Scenario) (live, sim reports.Scen
 func disagreements(live, sim reports.Scenario) (found []string) {
 	found = live.Problems
 	for _, e := range live.Expectations {
-		if e.Status == reports.Failed && e.Unit != metrics.Seconds {
+		if e.Status == document.Failed && e.Unit != metrics.Seconds {
 			found = append(found, fmt.Sprintf("%s: %s, but it is %v", e.Policy, e.Text, e.Value))
 		}
 	}
@@ -83,7 +84,7 @@ func TestOnlyAnInvalidRunIsMadeAgain(t *testing.T) {
 	runs := 0
 	live, sim := runUntilValid(func() (live, sim reports.Scenario) {
 		runs++
-		return reports.Scenario{Valid: runs > 1, Expectations: []reports.Expectation{{Status: reports.Failed}}}, sim
+		return reports.Scenario{Valid: runs > 1, Expectations: []document.Expectation{{Status: document.Failed}}}, sim
 	})
 	assert.Equal(t, 2, runs)
 	assert.NotEmpty(t, disagreements(live, sim))

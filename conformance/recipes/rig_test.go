@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 )
 
 func TestMain(m *testing.M) {
@@ -105,7 +105,7 @@ func (c *checkout) requireAsUnsharded(folder string) {
 	require.Zero(c, c.shell("drover run resilience --engine sim --runs 100 --out whole.json"), c.output)
 	var figures []string
 	for _, name := range []string{"whole.json", folder + "/results.json"} {
-		results, err := reports.Load(filepath.Join(c.folder, name))
+		results, err := document.Load(filepath.Join(c.folder, name))
 		require.NoError(c, err)
 		require.Equal(c, "1 passed", results.Scenarios[0].Score())
 		// As text, since no data is not equal to itself.

@@ -23,3 +23,12 @@ func Controls(text string) string {
 	}
 	return safe.String()
 }
+
+// Formula keeps a spreadsheet from running a name as a formula.
+func Formula(text string) string {
+	text = Controls(text)
+	if trimmed := strings.TrimSpace(text); strings.IndexAny(trimmed, "=+-@") == 0 {
+		return "'" + text
+	}
+	return text
+}

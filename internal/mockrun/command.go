@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/mockupstream"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -31,7 +31,7 @@ const timeToExit = 5 * time.Second
 
 // Run runs a command with [Mock.Environ], and then stops as [Mock.Stop] does. The results
 // fail if the command does, and are partial if ctx ends first.
-func (m *Mock) Run(ctx context.Context, command Command) (*reports.Results, error) {
+func (m *Mock) Run(ctx context.Context, command Command) (*document.Results, error) {
 	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
 	cmd.Env = m.Environ(os.Environ())
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
@@ -50,16 +50,16 @@ type ending struct {
 	interrupted bool
 }
 
-func (e *ending) expectation() reports.Expectation {
-	expectation := reports.Expectation{
-		Policy: scenarios.OutsideClient, Text: "the command " + e.program + " succeeds", Status: reports.Failed,
+func (e *ending) expectation() document.Expectation {
+	expectation := document.Expectation{
+		Policy: scenarios.OutsideClient, Text: "the command " + e.program + " succeeds", Status: document.Failed,
 		Value: metrics.NoData(), Bound: metrics.NoData(), Reason: e.state.String(),
 	}
 	switch {
 	case e.interrupted:
-		expectation.Status, expectation.Reason = reports.NotJudged, "it was interrupted"
+		expectation.Status, expectation.Reason = document.NotJudged, "it was interrupted"
 	case e.state.Success():
-		expectation.Status = reports.Passed
+		expectation.Status = document.Passed
 	}
 	return expectation
 }

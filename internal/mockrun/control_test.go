@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover/drover/internal/calls"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 )
 
 func TestControlChangesFaultsCountsAndResets(t *testing.T) {
@@ -63,7 +63,7 @@ func TestNewFaultsAreTimedFromTheChange(t *testing.T) {
 			time.Sleep(time.Second)
 		}
 	})
-	assert.Equal(t, []reports.Window{{Upstream: "primary", Label: "500", From: 5, Until: 10}}, results.Scenarios[0].Windows)
+	assert.Equal(t, []document.Window{{Upstream: "primary", Label: "500", From: 5, Until: 10}}, results.Scenarios[0].Windows)
 	assert.Contains(t, tableWords(t, results), "replaced through the control API, first at 10s")
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/reports"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -119,7 +120,7 @@ func TestWhatCannotBeMatchedIsNoData(t *testing.T) {
 			assertFigures(t, results, figures{"attempts": c.attempts})
 			assert.False(t, client(results).Upstreams["primary"].Get("amplification").Known())
 			assert.Empty(t, client(results).Histograms)
-			failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
+			failed := results.Scenarios[0].ExpectationsThat(document.Failed)
 			assert.Len(t, failed, 3)
 			for _, expectation := range failed {
 				assert.Contains(t, expectation.Reason, c.why)
@@ -294,7 +295,7 @@ func TestANumberedCallOrClientMeetsTheSameFaultsInAnyOrder(t *testing.T) {
 
 func TestAClientThatNeverCamePassesNothing(t *testing.T) {
 	results := observe(t, upstream("")+"\nexpect: {client: [herd == 0, early_retries(primary) == 0, attempts == 0]}", func(virtual) {})
-	assert.Len(t, results.Scenarios[0].ExpectationsThat(reports.Failed), 2)
+	assert.Len(t, results.Scenarios[0].ExpectationsThat(document.Failed), 2)
 	assert.Contains(t, tableWords(t, results), "NO ATTEMPTS")
 }
 

@@ -13,9 +13,10 @@ import (
 	"github.com/drover/drover/internal/control"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/loopback"
+	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -28,7 +29,7 @@ type Options struct {
 	// AllowRemote allows addresses other than loopback.
 	AllowRemote bool
 	// Attempts, if set, gets the raw records. The caller commits it.
-	Attempts *reports.AttemptLog
+	Attempts *rawlog.AttemptLog
 	// Read is what the scenario was read with, for the command that repeats the run.
 	Read scenarios.Options
 }
@@ -149,7 +150,7 @@ func (m *Mock) Upstreams() []Upstream {
 func (m *Mock) URL() string { return m.Upstreams()[0].URL }
 
 // Stop ends the serving and returns what the upstreams saw since the last reset. Call it once.
-func (m *Mock) Stop() (*reports.Results, error) { return m.stop(nil) }
+func (m *Mock) Stop() (*document.Results, error) { return m.stop(nil) }
 
 func (m *Mock) close() {
 	m.stopping.Store(true)

@@ -10,14 +10,14 @@ import (
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/mockupstream"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
 // stop returns the results, with an expectation for the command if there was one.
-func (m *Mock) stop(command *ending) (*reports.Results, error) {
+func (m *Mock) stop(command *ending) (*document.Results, error) {
 	m.close()
 	s := m.session.Load()
 	s.lock.Lock()
@@ -30,20 +30,20 @@ func (m *Mock) stop(command *ending) (*reports.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	scenario.Policies = []reports.Policy{runner.Pool(scenarios.OutsideClient, []reports.Run{{Seed: scenario.Seed, Whole: summary}}, false)}
+	scenario.Policies = []document.Policy{runner.Pool(scenarios.OutsideClient, []document.Run{{Seed: scenario.Seed, Whole: summary}}, false)}
 	scenario.Valid, scenario.Partial = len(s.refusals) == 0, command != nil && command.interrupted
 	scenario.Problems = slices.Concat(s.problems(), s.caveats())
 	scenario.Expectations = runner.Judge(&scenario, m.scenario.Claims, false)
 	if unserved := s.server.Unserved(); len(unserved) > 0 {
-		scenario.Expectations = append(scenario.Expectations, reports.Expectation{
-			Policy: scenarios.OutsideClient, Text: "the mock serves every request", Status: reports.Failed,
+		scenario.Expectations = append(scenario.Expectations, document.Expectation{
+			Policy: scenarios.OutsideClient, Text: "the mock serves every request", Status: document.Failed,
 			Value: metrics.NoData(), Bound: metrics.NoData(), Reason: fmt.Sprintf("it could not serve %d: %s", unserved.Total(), unserved),
 		})
 	}
 	if command != nil {
 		scenario.Expectations = append(scenario.Expectations, command.expectation())
 	}
-	results := &reports.Results{Format: reports.FormatVersion, Version: version.String(), Scenarios: []reports.Scenario{scenario}}
+	results := &document.Results{Format: document.FormatVersion, Version: version.String(), Scenarios: []document.Scenario{scenario}}
 	runner.Conclude(results)
 	return results, nil
 }
@@ -87,16 +87,16 @@ func (s *session) problems() (problems []string) {
 }
 
 // describe draws the faults over the time that the client was there, whatever the scenario's duration.
-func (s *session) describe() (reports.Scenario, error) {
+func (s *session) describe() (document.Scenario, error) {
 	m := s.mock
-	described, err := runner.Describe(m.scenario, reports.Mock)
+	described, err := runner.Describe(m.scenario, document.Mock)
 	if err != nil {
 		return described, err
 	}
 	served := *m.scenario
 	served.Duration = units.Duration(s.calls.Last.Truncate(time.Millisecond) + time.Millisecond)
-	asServed, err := runner.Describe(&served, reports.Mock)
-	described.Stage, described.Runs, described.Command = asServed.Stage, 1, runner.Command(m.scenario, reports.Mock, m.options.Read)
+	asServed, err := runner.Describe(&served, document.Mock)
+	described.Stage, described.Runs, described.Command = asServed.Stage, 1, runner.Command(m.scenario, document.Mock, m.options.Read)
 	described.Windows = nil
 	if !s.started {
 		described.Duration = 0

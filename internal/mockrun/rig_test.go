@@ -20,6 +20,7 @@ import (
 
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -114,7 +115,7 @@ func observe(t *testing.T, text string, client func(virtual)) *reports.Results {
 	}
 	path := filepath.Join(t.TempDir(), "results.json")
 	require.NoError(t, os.WriteFile(path, []byte(render(t, results, reports.JSON)), 0o600))
-	results, err := reports.Load(path)
+	results, err := document.Load(path)
 	require.NoError(t, err)
 	return results
 }

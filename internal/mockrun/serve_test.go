@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -64,9 +64,9 @@ func TestTheTimelineStartsAtTheFirstAttempt(t *testing.T) {
 		time.Sleep(time.Hour)
 	})
 	s := results.Scenarios[0]
-	assert.Equal(t, []string{reports.Mock, "client"}, []string{s.Engine, s.Policies[0].Name})
+	assert.Equal(t, []string{document.Mock, "client"}, []string{s.Engine, s.Policies[0].Name})
 	assert.InDelta(t, 2, s.Duration, 0.01)
-	assert.Equal(t, []reports.Window{{Upstream: "primary", Label: "503", From: 1, Until: 2}}, s.Windows)
+	assert.Equal(t, []document.Window{{Upstream: "primary", Label: "503", From: 1, Until: 2}}, s.Windows)
 }
 
 func TestARefuseFaultShutsThePortAndReopensIt(t *testing.T) {

@@ -6,12 +6,13 @@ import (
 
 	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -50,8 +51,8 @@ type gauges struct {
 func (m *Mock) newSession(index int) *session {
 	plan := recorder.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
 	if log := m.options.Attempts; log != nil {
-		plan.OnAttempt = log.Run(reports.RunLabel{
-			Scenario: m.scenario.Name, Engine: reports.Mock, Policy: scenarios.OutsideClient,
+		plan.OnAttempt = log.Run(rawlog.RunLabel{
+			Scenario: m.scenario.Name, Engine: document.Mock, Policy: scenarios.OutsideClient,
 			Index: index, Seed: m.scenario.Seed, Upstreams: plan.Upstreams,
 		})
 	}

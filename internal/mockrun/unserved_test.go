@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -29,7 +30,7 @@ func TestRequestsToARouteThatIsNotServedFailTheRun(t *testing.T) {
 		assert.EqualValues(t, 54, v.Counts().Unserved)
 	})
 	assert.False(t, results.Passed)
-	assert.Len(t, results.Scenarios[0].ExpectationsThat(reports.Failed), 2)
+	assert.Len(t, results.Scenarios[0].ExpectationsThat(document.Failed), 2)
 	assertFigures(t, results, figures{"attempts": 6})
 	assertNoData(t, results, whyUnserved, metrics.Calls, metrics.SuccessRate)
 	assert.Contains(t, tableWords(t, results), "54 to POST /v1/images/edits")
@@ -49,7 +50,7 @@ func TestUnservedRoutesAreNamedSafelyAndInBoundedSpace(t *testing.T) {
 			v.ask(httptest.NewRequest(http.MethodGet, "/x"+string(letter), nil))
 		}
 	})
-	failed := results.Scenarios[0].ExpectationsThat(reports.Failed)
+	failed := results.Scenarios[0].ExpectationsThat(document.Failed)
 	require.Len(t, failed, 1)
 	assert.Subset(t, strings.Split(failed[0].Reason, ", "), []string{
 		"1 to POST /v1/chat/completions at primary with too large a body", "1 to GET /v1/chat/completions at primary",

@@ -10,7 +10,7 @@ import (
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -65,7 +65,7 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *report.Result)
 	for i, g := range t.goals {
 		before, after = append(before, baseline.pool(i)), append(after, tuned.pool(i))
 		comparison := g.compare(before[i], after[i], t.fresh.pooledRivals(i, tuned.Seeds()))
-		comparison.Engine, comparison.Seed = reports.Sim, g.Seed+freshOffset
+		comparison.Engine, comparison.Seed = document.Sim, g.Seed+freshOffset
 		for j := range comparison.Requirements {
 			comparison.Requirements[j].MissedRuns = slicex.Count(tuned.Samples, func(samples []sample) bool { return !samples[i].checks[j].Passed })
 		}
@@ -160,13 +160,13 @@ func (t *tuner) proofScenario(g *goal, choice *report.Choice, runs int) *scenari
 }
 
 // describe puts the fresh runs in the form that "drover report" and "drover diff" read.
-func (t *tuner) describe(g *goal, choice *report.Choice, baseline, tuned pooledRuns) (reports.Scenario, error) {
+func (t *tuner) describe(g *goal, choice *report.Choice, baseline, tuned pooledRuns) (document.Scenario, error) {
 	scenario := t.proofScenario(g, choice, len(tuned.runs))
-	described, err := runner.Describe(scenario, reports.Sim)
+	described, err := runner.Describe(scenario, document.Sim)
 	for i, s := range []pooledRuns{baseline, tuned} {
-		runs := make([]reports.Run, len(s.runs))
+		runs := make([]document.Run, len(s.runs))
 		for index, summary := range s.runs {
-			runs[index] = reports.Run{Index: index, Seed: runner.SeedOf(scenario.Seed, index), Whole: summary}
+			runs[index] = document.Run{Index: index, Seed: runner.SeedOf(scenario.Seed, index), Whole: summary}
 		}
 		if len(runs) > 0 {
 			described.Policies = append(described.Policies, runner.Pool(scenario.Policies[i].Name, runs, false))

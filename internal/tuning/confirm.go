@@ -10,7 +10,7 @@ import (
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/tuning/report"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
@@ -35,13 +35,13 @@ func (t *tuner) confirm(ctx context.Context, result *report.Result) error {
 	result.Skipped = append(result.Skipped, live.Skipped...)
 	for _, ran := range live.Scenarios {
 		ran.Expectations, ran.Command = ran.Expectations[:len(ran.Expectations)-1], t.options.Command
-		i := slices.IndexFunc(result.Scenarios, func(s reports.Scenario) bool { return s.Name == ran.Name })
+		i := slices.IndexFunc(result.Scenarios, func(s document.Scenario) bool { return s.Name == ran.Name })
 		result.Scenarios = slices.Insert(result.Scenarios, i, ran)
 		if !ran.Valid || ran.Partial {
 			continue
 		}
 		g := t.goals[slices.IndexFunc(t.goals, func(g *goal) bool { return g.Name == ran.Name })]
-		summaries := slicex.Map(ran.Policies, func(p reports.Policy) conf.Entry[*metrics.Summary] {
+		summaries := slicex.Map(ran.Policies, func(p document.Policy) conf.Entry[*metrics.Summary] {
 			return conf.Entry[*metrics.Summary]{Name: p.Name, Value: &p.Summary}
 		})
 		of := func(name string) pooledRuns {
@@ -51,7 +51,7 @@ func (t *tuner) confirm(ctx context.Context, result *report.Result) error {
 			return pooledRuns{}
 		}
 		comparison := g.compare(of(t.name), of(result.Winner.Name), summaries)
-		comparison.Engine, comparison.Seed = reports.Live, ran.Seed
+		comparison.Engine, comparison.Seed = document.Live, ran.Seed
 		// The implied requirement is about a mean, which one run cannot judge.
 		comparison.Requirements = slicex.Filter(comparison.Requirements, func(check report.Check) bool { return !check.Implied })
 		for j := range comparison.Requirements {

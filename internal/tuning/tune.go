@@ -30,7 +30,7 @@ import (
 	"github.com/drover/drover/internal/tuning/optimizer"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/internal/version"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 )
@@ -178,7 +178,7 @@ func (t *tuner) advance(done float64) {
 func (t *tuner) newResult() *report.Result {
 	objective := t.goals[0].objective
 	result := &report.Result{
-		Results: reports.Results{Format: reports.FormatVersion, Version: version.String(), Scenarios: []reports.Scenario{}},
+		Results: document.Results{Format: document.FormatVersion, Version: version.String(), Scenarios: []document.Scenario{}},
 		Command: t.options.Command, Policy: t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []report.Comparison{},
 		Objective: report.Objective{
 			Metric: nameOf(objective), Unit: objective.Metric.Unit, Maximize: t.sign() < 0,
@@ -189,7 +189,7 @@ func (t *tuner) newResult() *report.Result {
 		}),
 	}
 	for _, skipped := range t.selection.Skipped {
-		result.Skipped = append(result.Skipped, reports.Skipped(skipped))
+		result.Skipped = append(result.Skipped, document.Skipped(skipped))
 	}
 	return result
 }

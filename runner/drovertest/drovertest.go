@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
@@ -109,8 +110,8 @@ func (s *settings) judge(t T, scenario *reports.Scenario) {
 	// Those given in Go come last. One that is skipped would pass in silence, so it fails.
 	firstInGo := len(scenario.Expectations) - s.expectations
 	for i, e := range scenario.Expectations {
-		if e.Status == reports.Failed || e.Status == reports.NotJudged && i >= firstInGo {
-			parts := slices.DeleteFunc([]string{e.Measured(), scenario.Replay(e)}, func(part string) bool { return part == "" })
+		if e.Status == document.Failed || e.Status == document.NotJudged && i >= firstInGo {
+			parts := slices.DeleteFunc([]string{e.Measured(), reports.Replay(scenario, e)}, func(part string) bool { return part == "" })
 			t.Errorf("%s: %s: expected %s: %s", name, e.Policy, e.Text, strings.Join(parts, "; "))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 )
 
 // Conclusion is the result in a line, led by FOUND, FAILED, INVALID or INTERRUPTED.
@@ -32,7 +32,7 @@ func (r *Result) Conclusion() string {
 		how = fmt.Sprintf("on average over %s, but not in %d of them", seeds, r.Winner.MissedRuns)
 	}
 	conclusion := fmt.Sprintf("FOUND: %s meets the requirements %s", r.Winner.Name, how)
-	if r.Comparisons[len(r.Comparisons)-1].Engine == reports.Live {
+	if r.Comparisons[len(r.Comparisons)-1].Engine == document.Live {
 		conclusion += "; it passed live too"
 	}
 	return conclusion
@@ -42,7 +42,7 @@ func (r *Result) choice() *Choice { return cmp.Or(r.Winner, r.Closest) }
 
 func (m Miss) String() string {
 	unit := m.Figures[slices.IndexFunc(m.Figures, func(f Figure) bool { return f.Metric == m.Metric })].Unit
-	measured := reports.Expectation{Status: reports.Failed, Metric: string(m.Metric), Unit: unit, Value: m.Value, Bound: m.Bound, Reason: m.Reason}.Measured()
+	measured := document.Expectation{Status: document.Failed, Metric: string(m.Metric), Unit: unit, Value: m.Value, Bound: m.Bound, Reason: m.Reason}.Measured()
 	return fmt.Sprintf("misses %s in %s (%s)", m.Text, m.Scenario, measured)
 }
 
@@ -64,7 +64,7 @@ func (r *Result) answer() string {
 	var failed []string
 	for _, comparison := range r.Comparisons {
 		for _, check := range comparison.Requirements {
-			if comparison.Engine == reports.Sim && !check.BaselinePassed && !slices.Contains(failed, check.Text) {
+			if comparison.Engine == document.Sim && !check.BaselinePassed && !slices.Contains(failed, check.Text) {
 				failed = append(failed, check.Text)
 			}
 		}
@@ -87,5 +87,5 @@ func (r *Result) objectiveName() string {
 
 // simulated leaves out the live comparisons.
 func (r *Result) simulated() []Comparison {
-	return slicex.Filter(r.Comparisons, func(c Comparison) bool { return c.Engine == reports.Sim })
+	return slicex.Filter(r.Comparisons, func(c Comparison) bool { return c.Engine == document.Sim })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -28,7 +29,7 @@ func (r *Result) comparisonTable(c Comparison) blocks.Table {
 		table.Legend = "± is the 95% interval over the runs."
 	}
 	table.Tag = fmt.Sprintf("simulator, %s from seed %d", text.Counted(c.Runs, "fresh run"), c.Seed)
-	if c.Engine == reports.Live {
+	if c.Engine == document.Live {
 		table.Tag = fmt.Sprintf("live, seed %d", c.Seed)
 	}
 	return table

@@ -1,7 +1,10 @@
-package reports
+// Package rawlog streams a record of each call or attempt to a file, as JSON lines, CSV or vegeta's encoding.
+package rawlog
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/drover/drover/internal/recorder"
@@ -92,3 +95,5 @@ func (l *Log[Record]) write(data []byte) {
 		return err
 	})
 }
+
+func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }

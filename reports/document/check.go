@@ -1,6 +1,7 @@
-package reports
+package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -73,7 +74,7 @@ func (p *Policy) check(runs int) error {
 			problems = append(problems, checkSummary(run.Whole))
 		}
 	}
-	return first(problems)
+	return cmp.Or(problems...)
 }
 
 func checkSummary(s *metrics.Summary) error {
@@ -90,7 +91,7 @@ func checkSummary(s *metrics.Summary) error {
 		problems = append(problems, checkHistogram(latencies.OK), checkHistogram(latencies.Other),
 			checkHistogram(latencies.Unfinished), checkHistogram(latencies.FirstContent))
 	}
-	return first(problems)
+	return cmp.Or(problems...)
 }
 
 func checkValues(values metrics.Values) error {
@@ -146,12 +147,5 @@ func checkTimeline(t *metrics.Timeline) error {
 func plausible(x float64) bool { return x >= 0 && x <= largest }
 
 func isNoCount(n int64) bool { return n < 0 || n > 1<<48 }
-
-func first(problems []error) error {
-	if i := slices.IndexFunc(problems, func(err error) bool { return err != nil }); i >= 0 {
-		return problems[i]
-	}
-	return nil
-}
 
 func sortedKeys[K ~string, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

@@ -1,4 +1,4 @@
-package reports
+package compare
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -105,11 +107,11 @@ func (d *Diff) Err() error { return d.err }
 
 // ChangesThat lists the changes with any of these standings.
 func (d *Diff) ChangesThat(standings ...Standing) []Change {
-	return filtered(d.Changes, func(c Change) bool { return slices.Contains(standings, c.Standing) })
+	return slicex.Filter(d.Changes, func(c Change) bool { return slices.Contains(standings, c.Standing) })
 }
 
 // NewDiff compares each policy of each scenario with its earlier self.
-func NewDiff(older, newer *Results, tolerances Tolerances) *Diff {
+func NewDiff(older, newer *document.Results, tolerances Tolerances) *Diff {
 	d := &Diff{Tolerances: tolerances, Notes: []string{}, Changes: []Change{}}
 	var pairs []policyPair
 	scenarios := d.matchScenarios(older, newer)
@@ -128,9 +130,9 @@ func NewDiff(older, newer *Results, tolerances Tolerances) *Diff {
 
 	both := slices.Concat(older.Scenarios, newer.Scenarios)
 	switch {
-	case older.Partial || newer.Partial || older.Shard != nil || newer.Shard != nil || slices.ContainsFunc(both, func(s Scenario) bool { return s.Partial }):
+	case older.Partial || newer.Partial || older.Shard != nil || newer.Shard != nil || slices.ContainsFunc(both, func(s document.Scenario) bool { return s.Partial }):
 		d.err = ErrIncomplete
-	case slices.ContainsFunc(both, func(s Scenario) bool { return !s.Valid }):
+	case slices.ContainsFunc(both, func(s document.Scenario) bool { return !s.Valid }):
 		d.err = ErrInvalidRun
 	case len(d.ChangesThat(Incomparable)) == len(d.Changes):
 		d.err = ErrNothingCompared
@@ -148,12 +150,12 @@ func (d *Diff) note(format string, args ...any) {
 
 type policyPair struct {
 	scenarioPair
-	older, newer *Policy
+	older, newer *document.Policy
 }
 
 // metrics lists the figures that either side has, and that are not 0 on both.
 func (pair policyPair) metrics() []metrics.Name {
-	return filtered(diffMetrics, func(name metrics.Name) bool {
+	return slicex.Filter(diffMetrics, func(name metrics.Name) bool {
 		before, after := pair.older.Metrics.Get(name), pair.newer.Metrics.Get(name)
 		return before > 0 || after > 0 || before.Known() != after.Known() || name == metrics.SuccessRate && after.Known()
 	})

@@ -1,9 +1,10 @@
-// Package reports holds the results document and everything made from it: the
-// terminal table, HTML, Markdown, CSV, JUnit, comparisons and diffs.
-package reports
+// Package document defines the results document, which holds all that a run measured, and reads it from a file.
+// Package reports renders it.
+package document
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/drover/drover/reports/metrics"
 )
@@ -147,27 +148,22 @@ type Run struct {
 	Whole *metrics.Summary `json:"whole,omitempty"`
 }
 
-// Status is how an expectation came out.
-type Status string
+// Policy returns the policy of that name, or nil.
+func (s *Scenario) Policy(name string) *Policy {
+	if i := slices.IndexFunc(s.Policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
+		return &s.Policies[i]
+	}
+	return nil
+}
 
-// The statuses.
-const (
-	Passed    Status = "passed"
-	Failed    Status = "failed"
-	NotJudged Status = "skipped"
-)
+// IsBurst reports whether the window is a burst of calls, and not a fault.
+func (w Window) IsBurst() bool { return w.Upstream == "" && w.Until == metrics.Value(w.From) }
 
-// Expectation is a claim with the value that was measured.
-type Expectation struct {
-	Policy string        `json:"policy"`
-	Text   string        `json:"text"`
-	Status Status        `json:"status"`
-	Metric string        `json:"metric"` // such as "p99(chat)"; empty for the command of "drover mock"
-	Unit   metrics.Unit  `json:"unit"`
-	Value  metrics.Value `json:"value"`
-	// Bound is what the value was compared with, which for a claim about a rival policy is measured too.
-	Bound metrics.Value `json:"bound"`
-	Rival string        `json:"rival,omitempty"`
-	// Reason says why it was skipped, why there is no data, or why a value within the bound failed.
-	Reason string `json:"reason,omitempty"`
+// EachPolicy returns a pointer to each of the scenario's policies, in order.
+func (s *Scenario) EachPolicy() []*Policy {
+	all := make([]*Policy, len(s.Policies))
+	for i := range all {
+		all[i] = &s.Policies[i]
+	}
+	return all
 }

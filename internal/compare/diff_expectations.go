@@ -1,9 +1,10 @@
-package reports
+package compare
 
 import (
 	"slices"
 
 	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/reports/document"
 )
 
 // Weakened is an expectation of the old side that the new side has deleted or loosened.
@@ -16,13 +17,13 @@ type Weakened struct {
 }
 
 // weakenedExpectations lists, once each, the expectations of the old side that those of the new side do not imply.
-func weakenedExpectations(older, newer *Results, pairs []scenarioPair) []Weakened {
+func weakenedExpectations(older, newer *document.Results, pairs []scenarioPair) []Weakened {
 	weakened, seen := []Weakened{}, map[[3]string]bool{}
 	for i := range older.Scenarios {
-		before, after := &older.Scenarios[i], &Scenario{}
+		before, after := &older.Scenarios[i], &document.Scenario{}
 		if j := slices.IndexFunc(pairs, func(pair scenarioPair) bool { return pair.before == before }); j >= 0 {
 			after = pairs[j].after
-		} else if j := slices.IndexFunc(newer.Scenarios, func(s Scenario) bool { return s.Name == before.Name }); j >= 0 {
+		} else if j := slices.IndexFunc(newer.Scenarios, func(s document.Scenario) bool { return s.Name == before.Name }); j >= 0 {
 			after = &newer.Scenarios[j] // the same scenario in the other engine, or one whose run cannot be compared
 		}
 		for _, e := range before.Expectations {
@@ -41,7 +42,7 @@ func weakenedExpectations(older, newer *Results, pairs []scenarioPair) []Weakene
 }
 
 // findSuccessors lists what after expects of the same figure as old, and reports whether that demands as much.
-func findSuccessors(old Expectation, before, after *Scenario) (texts []string, kept bool) {
+func findSuccessors(old document.Expectation, before, after *document.Scenario) (texts []string, kept bool) {
 	texts = []string{}
 	var parsed []expect.Expectation
 	for _, e := range after.Expectations {

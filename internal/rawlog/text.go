@@ -1,13 +1,16 @@
-package reports
+package rawlog
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/drover/drover/internal/escape"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/policies"
 )
@@ -100,7 +103,7 @@ func createTextLog[Record any](path string, columns []string, fill func(*line, *
 	log := &Log[Record]{file: file}
 	log.write([]byte(d.header))
 	log.start = func(label RunLabel) func(*Record) {
-		l := &line{dialect: d, upstreams: mapped(label.Upstreams, d.quote), classes: mapped(label.Classes, d.quote)}
+		l := &line{dialect: d, upstreams: slicex.Map(label.Upstreams, d.quote), classes: slicex.Map(label.Classes, d.quote)}
 		// The seed is text, since most readers would round a number of 64 bits.
 		seed := d.aroundWord + strconv.FormatUint(label.Seed, 10) + d.aroundWord
 		for _, field := range []string{d.quote(label.Scenario), d.quote(label.Engine), d.quote(label.Policy), strconv.Itoa(label.Index), seed} {
@@ -158,4 +161,11 @@ func (l *line) seconds(t time.Duration) {
 		}
 	}
 	l.bytes = bytes
+}
+
+// csvField quotes one name.
+func csvField(text string) string {
+	var field strings.Builder
+	_ = csv.NewWriter(&field).WriteAll([][]string{{escape.Formula(text)}}) // a strings.Builder cannot fail
+	return strings.TrimSuffix(field.String(), "\n")
 }

@@ -1,19 +1,23 @@
-package reports
+package compare
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/drover/drover/reports/document"
+)
 
 // fewRuns is where Student's interval stops being many times too wide to be of use.
 const fewRuns = 5
 
-type scenarioPair struct{ before, after *Scenario }
+type scenarioPair struct{ before, after *document.Scenario }
 
 // matchScenarios pairs scenarios by name and engine, then by name, then by content, and notes what differs.
-func (d *Diff) matchScenarios(older, newer *Results) []scenarioPair {
-	partners, taken := make([]*Scenario, len(newer.Scenarios)), make([]bool, len(older.Scenarios))
-	for _, alike := range []func(a, b *Scenario) bool{
-		func(a, b *Scenario) bool { return a.Name == b.Name && a.Engine == b.Engine },
-		func(a, b *Scenario) bool { return a.Name == b.Name },
-		func(a, b *Scenario) bool { return a.Fingerprint == b.Fingerprint && a.Fingerprint != "" },
+func (d *Diff) matchScenarios(older, newer *document.Results) []scenarioPair {
+	partners, taken := make([]*document.Scenario, len(newer.Scenarios)), make([]bool, len(older.Scenarios))
+	for _, alike := range []func(a, b *document.Scenario) bool{
+		func(a, b *document.Scenario) bool { return a.Name == b.Name && a.Engine == b.Engine },
+		func(a, b *document.Scenario) bool { return a.Name == b.Name },
+		func(a, b *document.Scenario) bool { return a.Fingerprint == b.Fingerprint && a.Fingerprint != "" },
 	} {
 		for i := range newer.Scenarios {
 			for j := 0; j < len(older.Scenarios) && partners[i] == nil; j++ {
@@ -48,11 +52,11 @@ func (d *Diff) matchScenarios(older, newer *Results) []scenarioPair {
 	return pairs
 }
 
-func hasFewSeeds(s *Scenario) bool {
-	return slices.ContainsFunc(s.Policies, func(p Policy) bool { return len(p.Runs)+len(p.Noise.Seeds) < fewRuns })
+func hasFewSeeds(s *document.Scenario) bool {
+	return slices.ContainsFunc(s.Policies, func(p document.Policy) bool { return len(p.Runs)+len(p.Noise.Seeds) < fewRuns })
 }
 
-func (d *Diff) noteDifferences(before, after *Scenario) {
+func (d *Diff) noteDifferences(before, after *document.Scenario) {
 	if before.Name != after.Name {
 		d.note("Scenario %s was compared with %s, which has the same load and upstreams.", after.Name, before.Name)
 	}
@@ -62,9 +66,9 @@ func (d *Diff) noteDifferences(before, after *Scenario) {
 	if before.Engine != after.Engine {
 		d.note("The two sides ran %s in different engines, %s and then %s, so no figure is called better.", after.Name, before.Engine, after.Engine)
 	}
-	for _, e := range after.ExpectationsThat(Failed) {
-		if slices.ContainsFunc(before.Expectations, func(was Expectation) bool {
-			return was.Status == Passed && was.Policy == e.Policy && was.Text == e.Text
+	for _, e := range after.ExpectationsThat(document.Failed) {
+		if slices.ContainsFunc(before.Expectations, func(was document.Expectation) bool {
+			return was.Status == document.Passed && was.Policy == e.Policy && was.Text == e.Text
 		}) {
 			d.note("In %s, an expectation that held now fails: %s: %s (%s).", after.Name, e.Policy, e.Text, e.Measured())
 		}
@@ -72,13 +76,13 @@ func (d *Diff) noteDifferences(before, after *Scenario) {
 }
 
 func (d *Diff) matchPolicies(pair scenarioPair) []policyPair {
-	for _, p := range pair.before.policies() {
+	for _, p := range pair.before.EachPolicy() {
 		if pair.after.Policy(p.Name) == nil {
 			d.note("Policy %s has gone from %s, and was not compared.", p.Name, pair.after.Name)
 		}
 	}
 	var pairs []policyPair
-	for _, p := range pair.after.policies() {
+	for _, p := range pair.after.EachPolicy() {
 		if older := pair.before.Policy(p.Name); older != nil {
 			pairs = append(pairs, policyPair{pair, older, p})
 		} else {

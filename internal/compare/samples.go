@@ -1,4 +1,4 @@
-package reports
+package compare
 
 import (
 	"math"
@@ -6,16 +6,17 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
 // side is a policy in a comparison.
 type side struct {
-	*Policy
+	*document.Policy
 	simulated bool
 }
 
-func sideOf(s *Scenario, p *Policy) side { return side{p, s.Engine == Sim} }
+func sideOf(s *document.Scenario, p *document.Policy) side { return side{p, s.Engine == document.Sim} }
 
 // sample is one figure of one policy, seed by seed. A value may be no data.
 type sample struct {

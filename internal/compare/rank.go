@@ -1,9 +1,16 @@
-package reports
+// Package compare tells real differences between policies from chance. It ranks the policies of a
+// scenario, diffs two sets of results, and sets the two engines side by side.
+//
+// A difference is real if Student's test finds it over several seeds, which are the reported runs and
+// the simulated noise runs saved with them, and if the reported figures show it too. Where there are
+// too few seeds for that, only a large difference counts. A lower bound is never better than anything.
+package compare
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -15,16 +22,16 @@ const (
 	fairShortfall = 0.01
 )
 
-// Compare sets one policy's figure against another's. The metric is one that is better one way.
+// Policies sets one policy's figure against another's. The metric is one that is better one way.
 // Since any two of the scenario's policies might have been picked, the margin allows for every pair.
-func (s *Scenario) Compare(a, b *Policy, metric metrics.Name) Difference {
+func Policies(s *document.Scenario, a, b *document.Policy, metric metrics.Name) Difference {
 	pairs := max(1, len(s.Policies)*(len(s.Policies)-1)/2)
 	return significance{rankingRisk / float64(pairs)}.compare(sideOf(s, a), sideOf(s, b), metric)
 }
 
 // NoiseIsKnown reports whether each policy was run with several seeds. If not, only large differences count.
-func (s *Scenario) NoiseIsKnown() bool {
-	return !slices.ContainsFunc(s.policies(), func(p *Policy) bool {
+func NoiseIsKnown(s *document.Scenario) bool {
+	return !slices.ContainsFunc(s.EachPolicy(), func(p *document.Policy) bool {
 		return len(p.Runs) < 2 && len(sideOf(s, p).inSimulator(metrics.SuccessRate).seeds) < 2
 	})
 }
@@ -32,18 +39,18 @@ func (s *Scenario) NoiseIsKnown() bool {
 // Ranking orders policies by one metric. Each list has the best figure first.
 type Ranking struct {
 	// Leaders are the policy with the best figure and those that tie with it.
-	Leaders []*Policy
-	Behind  []*Policy
+	Leaders []*document.Policy
+	Behind  []*document.Policy
 }
 
 // Rank orders the policies by a metric that is better one way. Failing is quick and cheap, so on
 // anything but the success rate it ranks only those that tie for the best success rate, within a point.
 // Nothing is ranked if the figures cannot be trusted, or if no call succeeded.
-func (s *Scenario) Rank(metric metrics.Name) Ranking {
+func Rank(s *document.Scenario, metric metrics.Name) Ranking {
 	if !s.Valid || s.Partial {
 		return Ranking{}
 	}
-	bySuccess := s.rankAmong(s.policies(), metrics.SuccessRate)
+	bySuccess := rankAmong(s, s.EachPolicy(), metrics.SuccessRate)
 	if len(bySuccess.Leaders) == 0 {
 		return Ranking{}
 	}
@@ -54,17 +61,17 @@ func (s *Scenario) Rank(metric metrics.Name) Ranking {
 	if metric == metrics.SuccessRate {
 		return bySuccess
 	}
-	return s.rankAmong(slices.DeleteFunc(bySuccess.Leaders, func(p *Policy) bool {
+	return rankAmong(s, slices.DeleteFunc(bySuccess.Leaders, func(p *document.Policy) bool {
 		return p.Metrics.Get(metrics.SuccessRate) < best-fairShortfall
 	}), metric)
 }
 
-func (s *Scenario) rankAmong(field []*Policy, name metrics.Name) (ranking Ranking) {
-	field = slices.DeleteFunc(field, func(p *Policy) bool { return !p.Metrics.Get(name).Known() })
+func rankAmong(s *document.Scenario, field []*document.Policy, name metrics.Name) (ranking Ranking) {
+	field = slices.DeleteFunc(field, func(p *document.Policy) bool { return !p.Metrics.Get(name).Known() })
 	better := int(metrics.Lookup(name).Better)
-	slices.SortStableFunc(field, func(a, b *Policy) int { return better * cmp.Compare(b.Metrics.Get(name), a.Metrics.Get(name)) })
+	slices.SortStableFunc(field, func(a, b *document.Policy) int { return better * cmp.Compare(b.Metrics.Get(name), a.Metrics.Get(name)) })
 	for i, p := range field {
-		standing := s.Compare(p, field[0], name).Standing
+		standing := Policies(s, p, field[0], name).Standing
 		switch {
 		case standing == Unproven:
 			return Ranking{} // a lower bound wins nothing, and nothing wins against one that may be lower
@@ -88,7 +95,7 @@ const (
 )
 
 // Mark says how a policy came out. One that had no rival is unmarked.
-func (r Ranking) Mark(p *Policy) Mark {
+func (r Ranking) Mark(p *document.Policy) Mark {
 	switch {
 	case !slices.Contains(r.Leaders, p) || len(r.Leaders)+len(r.Behind) < 2:
 		return Unmarked
@@ -96,20 +103,4 @@ func (r Ranking) Mark(p *Policy) Mark {
 		return Best
 	}
 	return Tied
-}
-
-func (s *Scenario) policies() []*Policy {
-	all := make([]*Policy, len(s.Policies))
-	for i := range all {
-		all[i] = &s.Policies[i]
-	}
-	return all
-}
-
-// Policy returns the policy of that name, or nil.
-func (s *Scenario) Policy(name string) *Policy {
-	if i := slices.IndexFunc(s.Policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
-		return &s.Policies[i]
-	}
-	return nil
 }

@@ -1,0 +1,51 @@
+package document
+
+import "slices"
+
+// Outcome is how a scenario or a whole document came out.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomePassed  Outcome = "PASSED"
+	OutcomeFailed  Outcome = "FAILED"
+	OutcomeInvalid Outcome = "INVALID"
+	OutcomePartial Outcome = "PARTIAL"
+	OutcomeShard   Outcome = "SHARD"
+	NothingRan     Outcome = "NOTHING RAN"
+	// NothingJudged is for sound runs that had no expectation, or whose expectations were all skipped.
+	NothingJudged Outcome = "NOTHING JUDGED"
+)
+
+// Trouble is [OutcomeInvalid], [OutcomePartial] or [OutcomeFailed], or empty if none applies.
+func (s *Scenario) Trouble() Outcome {
+	switch {
+	case !s.Valid:
+		return OutcomeInvalid
+	case s.Partial:
+		return OutcomePartial
+	case len(s.ExpectationsThat(Failed)) > 0:
+		return OutcomeFailed
+	}
+	return ""
+}
+
+// Outcome says how the document came out as a whole.
+func (r *Results) Outcome() Outcome {
+	has := func(test func(Scenario) bool) bool { return slices.ContainsFunc(r.Scenarios, test) }
+	switch {
+	case r.Partial || has(func(s Scenario) bool { return s.Trouble() == OutcomePartial }):
+		return OutcomePartial
+	case has(func(s Scenario) bool { return !s.Valid }):
+		return OutcomeInvalid
+	case r.Shard != nil:
+		return OutcomeShard
+	case len(r.Scenarios) == 0:
+		return NothingRan
+	case !r.Passed:
+		return OutcomeFailed
+	case has(func(s Scenario) bool { return len(s.ExpectationsThat(Passed)) > 0 }):
+		return OutcomePassed
+	}
+	return NothingJudged
+}
