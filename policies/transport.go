@@ -159,7 +159,7 @@ func WithClass(ctx context.Context, class string) context.Context {
 
 // Error is a call that a [Transport] could not complete. Find it with [errors.As].
 type Error struct {
-	// Outcome is how the call ended. It is 500 for an error inside a 2xx response.
+	// Outcome is how the call ended. For an error inside a 2xx response it is that error's own 4xx, or else 500.
 	Outcome Outcome
 	// Upstream is where the last attempt went or, after a refusal, where the request was addressed.
 	Upstream string

@@ -105,6 +105,9 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	}
 	judged := r.run(call, a, to)
 	a.err = judged.Err
+	if judged.Message != "" {
+		a.err = errors.New(judged.Message)
+	}
 	result := Result{
 		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
 		HasHint: judged.HasHint, Hint: judged.Hint, Allowances: judged.Allowances, AWSRetryable: judged.AWSRetryable,

@@ -80,3 +80,14 @@ func TestAFinishReasonOrAnEmpty202IsASuccess(t *testing.T) {
 	assert.Equal(t, fetched{status: 202}, fetch(transport, requestOf(t, http.MethodPost, chatURL, chatBody)))
 	assert.Len(t, base.requests, 1)
 }
+
+func TestAnErrorInsideA200IsJudgedByItsOwnCode(t *testing.T) {
+	const problem = `{"error":{"code":400,"message":"the prompt is too long"}}`
+	for _, answer := range []reply{replyWith(200, problem), replyStream("data: " + problem + "\n\n")} {
+		transport, base := scriptedTransport(t, "[retry: {base_delay: 1ms}]", answer)
+		err := fetch(transport, requestOf(t, http.MethodPost, chatURL, `{"stream":true}`)).err
+		requireFailure(t, 400, err)
+		assert.ErrorContains(t, err, "the prompt is too long")
+		assert.Len(t, base.requests, 1)
+	}
+}

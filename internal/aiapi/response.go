@@ -2,7 +2,9 @@ package aiapi
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -87,4 +89,27 @@ func hasContent(delta gjson.Result, label string) (found bool) {
 func HasFinishReason(data []byte) bool {
 	return bytes.Contains(data, []byte(`"finish_reason"`)) && !bytes.Contains(data, []byte(`"finish_reason":null`)) &&
 		gjson.GetBytes(data, "choices.0.finish_reason").Str != ""
+}
+
+// clientErrorTypes are the types of error that blame the request, in OpenAI's and Anthropic's APIs.
+var clientErrorTypes = map[string]int{
+	"invalid_request_error": http.StatusBadRequest, "authentication_error": http.StatusUnauthorized,
+	"permission_error": http.StatusForbidden, "not_found_error": http.StatusNotFound, "rate_limit_error": http.StatusTooManyRequests,
+}
+
+// ReadFailure returns the status that a body or event of kind [Failure] stands for, and its message.
+// The status is a 4xx if the error's code or type is one, and otherwise 500.
+func ReadFailure(text []byte) (status int, message string) {
+	problem := gjson.GetBytes(text, "error")
+	if !problem.Exists() {
+		problem = gjson.GetBytes(text, "response.error")
+	}
+	status = int(problem.Get("code").Int())
+	if status/100 != 4 && status/100 != 5 {
+		status = clientErrorTypes[problem.Get("type").Str]
+	}
+	if status/100 != 4 {
+		status = http.StatusInternalServerError
+	}
+	return status, cmp.Or(problem.Get("message").Str, problem.Str)
 }

@@ -52,33 +52,36 @@ func readBody(call Call, response *http.Response, options *Options) Result {
 	if err != nil {
 		return Result{Outcome: outcomeOfError(call, err), Kept: kept, Err: err}
 	}
-	result := Result{Outcome: outcomeOfBody(response.StatusCode, body, api), Kept: kept, Drained: !more}
+	result := Result{Kept: kept, Drained: !more}
+	result.Outcome, result.Message = outcomeOfBody(response.StatusCode, body, api)
 	result.AWSRetryable = !Succeeded(response) && aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
 	return result
 }
 
-func outcomeOfBody(status int, body []byte, api *aiapi.API) Outcome {
+// outcomeOfBody also returns the message of an error inside a 2xx.
+func outcomeOfBody(status int, body []byte, api *aiapi.API) (Outcome, string) {
 	switch {
 	case status == http.StatusTooManyRequests && aiapi.SpentQuota(body):
-		return Quota
+		return Quota, ""
 	case status >= leastStatus && status <= greatestStatus:
-		return Outcome(status)
+		return Outcome(status), ""
 	case status/100 != 2:
-		return Network
+		return Network, ""
 	case api != nil && (len(body) > 0 || status == http.StatusOK): // a 202 or a 204 may be empty
-		return outcomeOfKind(api.Body(body))
+		return outcomeOfKind(api.Body(body), body)
 	}
-	return OK
+	return OK, ""
 }
 
-func outcomeOfKind(kind aiapi.Kind) Outcome {
+func outcomeOfKind(kind aiapi.Kind, text []byte) (Outcome, string) {
 	switch kind {
 	case aiapi.Failure:
-		return http.StatusInternalServerError
+		status, message := aiapi.ReadFailure(text)
+		return Outcome(status), message
 	case aiapi.Malformed:
-		return Network
+		return Network, ""
 	}
-	return OK
+	return OK, ""
 }
 
 // ReadUpTo appends body to buffer, and stops one byte past limit. more is true if it stopped there.

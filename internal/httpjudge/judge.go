@@ -90,13 +90,15 @@ type Result struct {
 
 	Drained bool   // the body was read to its end, so the connection can be used again
 	Kept    []byte // what was read and not written to the sink
+	Message string // of an error inside a 2xx
 	Err     error  // why sending or reading failed
 }
 
 // Read reads a response and judges it. It does not close the body.
 //
 // A 2xx is [OK] and any other status is its number. But a spent quota is
-// [Quota], an error inside a 2xx is 500, and a cut or malformed body is [Network].
+// [Quota], an error inside a 2xx is its own 4xx or else 500,
+// and a cut or malformed body is [Network].
 func Read(call Call, response *http.Response, options Options) Result {
 	var result Result
 	streamed := Succeeded(response) && IsReadableStream(response)

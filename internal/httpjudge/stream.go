@@ -28,6 +28,7 @@ type streamReader struct {
 	contentBy    time.Duration // when the next content must have come
 	readDeadline time.Duration // what SetDeadline was last told
 	held         []byte        // what came before the commit
+	message      string        // of an error event
 	committed    bool
 	finished     bool // an event has given a finish reason
 	drained      bool
@@ -43,7 +44,7 @@ func readStream(call Call, body io.Reader, options *Options) Result {
 	if err != nil {
 		outcome = outcomeOfError(call, err)
 	}
-	return Result{Outcome: outcome, Committed: s.committed, Drained: s.drained, Kept: s.held, Err: err}
+	return Result{Outcome: outcome, Committed: s.committed, Drained: s.drained, Kept: s.held, Message: s.message, Err: err}
 }
 
 // readEvents reads until an event decides the outcome, or there is an error.
@@ -80,8 +81,10 @@ func (s *streamReader) readEvents() (Outcome, error) {
 			return Network, nil
 		case kind == aiapi.End, kind == aiapi.Failure:
 			// The user may close the body as soon as they have seen this event, so a failed write does not count.
+			var outcome Outcome
+			outcome, s.message = outcomeOfKind(kind, frame.Data)
 			s.drain()
-			return outcomeOfKind(kind), nil
+			return outcome, nil
 		case !delivered:
 			return Cancelled, nil
 		case kind == aiapi.Content:
