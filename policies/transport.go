@@ -128,7 +128,9 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return r.runStream(handler)
 	}
 	defer r.recycle()
-	return r.finish(handler.Do(&r.call))
+	response, err := r.finish(handler.Do(&r.call))
+	raisePanic(err)
+	return response, err
 }
 
 // CloseIdleConnections passes on the call that [http.Client.CloseIdleConnections] makes.

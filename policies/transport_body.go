@@ -48,6 +48,7 @@ func (r *roundTrip) runStream(handler Handler) (*http.Response, error) {
 	if len(body.begun) > 0 {
 		return <-body.begun, nil
 	}
+	raisePanic(body.err)
 	return body.response, body.err
 }
 
@@ -55,6 +56,7 @@ func (b *streamBody) Read(p []byte) (int, error) {
 	n, err := b.reader.Read(p)
 	if err != nil {
 		<-b.done
+		raisePanic(b.err)
 		err = cmp.Or(b.err, io.EOF)
 	}
 	return n, err
@@ -116,4 +118,16 @@ func (b *openBody) Read(p []byte) (int, error) {
 func (b *openBody) Close() error {
 	defer b.attempt.Close()
 	return b.ReadCloser.Close()
+}
+
+// basePanic carries a panic in TransportConfig.Base to the user's goroutine.
+type basePanic struct{ value any }
+
+func (*basePanic) Error() string { return "the base transport panicked" }
+
+// raisePanic panics if err carries a panic.
+func raisePanic(err error) {
+	if panicked, ok := errors.AsType[*basePanic](err); ok {
+		panic(panicked.value)
+	}
 }

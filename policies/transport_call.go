@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/drover/drover/internal/httpattempt"
@@ -29,7 +30,8 @@ type roundTripState struct {
 	route     httproute.Route
 	began     time.Duration // set only for OnCall
 	stream    *streamBody   // nil unless a stream was asked for
-	reusable  bool          // the first attempt succeeded, and nothing will touch it again
+	panicked  atomic.Pointer[basePanic]
+	reusable  bool // the first attempt succeeded, and nothing will touch it again
 
 	mu         sync.Mutex
 	later      []*transportAttempt // those after the first, in order
@@ -89,7 +91,7 @@ func (r *roundTrip) recycle() {
 
 // send makes one attempt, to an upstream or with nil to where the request is addressed.
 // A request that is not safe to repeat is sent once, whatever the layers above do.
-func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
+func (r *roundTrip) send(call *Call, to *httproute.Upstream) (result Result) {
 	// The meaning of a request to an AI API is in its body.
 	if r.source.API == nil {
 		if err := r.route.CheckQuery(r.source.Original.URL, to); err != nil {
@@ -103,12 +105,22 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	if a == nil {
 		return Result{Outcome: Cancelled}
 	}
+	// On a goroutine of the transport's own, a panic in Base would end the process. The user's goroutine raises it again.
+	if call.IsFork() || r.stream != nil {
+		defer func() {
+			if value := recover(); value != nil {
+				a.Close()
+				r.panicked.CompareAndSwap(nil, &basePanic{value})
+				result = Result{Outcome: Cancelled, Committed: true}
+			}
+		}()
+	}
 	judged := r.run(call, a, to)
 	a.err = judged.Err
 	if judged.Message != "" {
 		a.err = errors.New(judged.Message)
 	}
-	result := Result{
+	result = Result{
 		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
 		HasHint: judged.HasHint, Hint: judged.Hint, Allowances: judged.Allowances, AWSRetryable: judged.AWSRetryable,
 		Upstream: r.route.Name(to), Attempt: number,
@@ -232,6 +244,10 @@ func (r *roundTrip) finish(result Result) (*http.Response, error) {
 	if r.unroutable != nil && result.Outcome == Cancelled && r.lastResult.Outcome != OK {
 		result = r.lastResult
 	}
+	panicked := r.panicked.Load()
+	if panicked != nil {
+		result = Result{Outcome: Cancelled}
+	}
 	last := r.attempt(result.Attempt)
 	for number := range r.call.Attempts() {
 		a := r.attempt(number + 1)
@@ -241,6 +257,9 @@ func (r *roundTrip) finish(result Result) (*http.Response, error) {
 	}
 	if !r.sent {
 		r.source.CloseUnsent()
+	}
+	if panicked != nil {
+		return nil, panicked
 	}
 	outcome, stopped := result.Outcome, r.env.ctx.Err()
 	switch {

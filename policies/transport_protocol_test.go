@@ -91,3 +91,12 @@ func TestAnErrorInsideA200IsJudgedByItsOwnCode(t *testing.T) {
 		assert.Len(t, base.requests, 1)
 	}
 }
+
+func TestAPanicInTheBaseReachesTheCaller(t *testing.T) {
+	for policy, body := range map[string]string{"[hedge: {after: 1s}]": chatBody, "[retry: {}]": `{"stream":true}`} {
+		synctest.Test(t, func(t *testing.T) {
+			transport, _ := scriptedTransport(t, policy, func(*http.Request) (*http.Response, error) { panic("broken") })
+			assert.PanicsWithValue(t, "broken", func() { fetch(transport, requestOf(t, http.MethodPost, chatURL, body)) }, policy)
+		})
+	}
+}
