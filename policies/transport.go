@@ -147,7 +147,11 @@ func (t *Transport) sender(target Target) Handler {
 
 func (t *Transport) observe(event Event) {
 	t.health.note(event, t.start.Add(event.At))
-	if t.config.OnEvent != nil {
+	switch {
+	case t.config.OnEvent == nil:
+	case event.Kind == BreakerAdded: // it comes from addHost, which holds the lock
+		t.hosts.added = append(t.hosts.added, event)
+	default:
 		t.config.OnEvent(event)
 	}
 }

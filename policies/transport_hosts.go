@@ -18,6 +18,7 @@ type hostTable struct {
 	mu      sync.RWMutex
 	clients map[string]*hostClient
 	built   int
+	added   []Event // held while a client is being built
 }
 
 type hostClient struct {
@@ -31,18 +32,23 @@ func (t *Transport) handlerFor(host string, call uint64) Handler {
 	client := t.hosts.clients[host]
 	t.hosts.mu.RUnlock()
 	if client == nil {
-		client = t.addHost(host)
+		var added []Event
+		client, added = t.addHost(host)
+		for _, event := range added {
+			t.config.OnEvent(event)
+		}
 	}
 	client.lastCall.Store(call)
 	return client.handler
 }
 
-func (t *Transport) addHost(host string) *hostClient {
+// addHost also returns the events of building the host's layers, which OnEvent must not get under the lock.
+func (t *Transport) addHost(host string) (*hostClient, []Event) {
 	table := &t.hosts
 	table.mu.Lock()
 	defer table.mu.Unlock()
 	if client := table.clients[host]; client != nil {
-		return client
+		return client, nil
 	}
 	if table.clients == nil {
 		table.clients = map[string]*hostClient{}
@@ -59,7 +65,9 @@ func (t *Transport) addHost(host string) *hostClient {
 	client.lastCall.Store(t.lastID.Load())
 	table.built++
 	table.clients[host] = client
-	return client
+	added := table.added
+	table.added = nil
+	return client, added
 }
 
 // BreakerHealth is the state of one circuit breaker.

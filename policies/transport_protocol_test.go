@@ -100,3 +100,17 @@ func TestAPanicInTheBaseReachesTheCaller(t *testing.T) {
 		})
 	}
 }
+
+func TestAHookMayUseItsOwnTransport(t *testing.T) {
+	var transport *policies.Transport
+	var statuses []int
+	transport = transportOf(t, "[breaker: {}]", policies.TransportConfig{
+		Base: &scriptedBase{replies: []reply{replyWith(200, "")}},
+		OnEvent: func(policies.Event) {
+			got := fetch(transport, requestOf(t, http.MethodGet, "http://log.test/", ""))
+			statuses = append(statuses, got.status)
+		},
+	})
+	assert.Equal(t, 200, fetch(transport, requestOf(t, http.MethodGet, itemsURL, "")).status)
+	assert.Equal(t, []int{200, 200}, statuses, "one event for the breaker of each host")
+}
