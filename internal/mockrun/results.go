@@ -72,7 +72,7 @@ func (s *session) summary() (*metrics.Summary, error) {
 
 func capacityDependsOnTokens(upstream conf.Entry[mockupstream.Config]) bool {
 	u := &upstream.Value
-	return u.RateLimit != nil && !u.RateLimit.Tokens.IsZero() || u.Capacity.Workers != nil && u.TokenDelay.Mean() > 0
+	return u.RateLimit != nil && !u.RateLimit.Tokens.IsZero() || u.Capacity.Workers != nil && u.TokenDelay.Mean()+u.PromptDelay.Mean() > 0
 }
 
 // problems lists what makes the run invalid.
