@@ -18,8 +18,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	rendering "github.com/yuin/goldmark/renderer/html"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 
 	"github.com/drover/drover/internal/rawlog"
@@ -46,7 +46,7 @@ func simulateClosedLoop(t *testing.T, calls *rawlog.CallLog) *reports.Results {
 	t.Helper()
 	scenario, err := scenarios.Parse("loop.yaml", []byte(closedLoopWithFailures), scenarios.Options{})
 	require.NoError(t, err)
-	results, err := runner.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, runner.Options{Engine: scenarios.Sim, Calls: calls})
+	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, harness.Options{Engine: scenarios.Sim, Calls: calls})
 	require.NoError(t, err)
 	return results
 }

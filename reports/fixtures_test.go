@@ -9,10 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -29,17 +29,17 @@ func scenarioFile(t testing.TB, name string, set ...string) *scenarios.Scenario 
 	return scenario
 }
 
-func simulateWith(t testing.TB, options runner.Options, list ...*scenarios.Scenario) *reports.Results {
+func simulateWith(t testing.TB, options harness.Options, list ...*scenarios.Scenario) *reports.Results {
 	t.Helper()
 	options.Engine = scenarios.Sim
-	results, err := runner.Run(context.Background(), &scenarios.Selection{Scenarios: list}, options)
+	results, err := harness.Run(context.Background(), &scenarios.Selection{Scenarios: list}, options)
 	require.NoError(t, err)
 	return results
 }
 
 func simulateFile(t testing.TB, name string, set ...string) *reports.Results {
 	t.Helper()
-	return simulateWith(t, runner.Options{}, scenarioFile(t, name, set...))
+	return simulateWith(t, harness.Options{}, scenarioFile(t, name, set...))
 }
 
 var textFormats = []reports.Format{reports.Table, reports.JSON, reports.Markdown, reports.CSV, reports.JUnit}
@@ -73,7 +73,7 @@ func madeUp(name string, runs ...metrics.Values) reports.Policy {
 		}
 		whole[i] = document.Run{Index: i, Seed: uint64(i), Whole: &metrics.Summary{Metrics: values}}
 	}
-	return runner.Pool(name, whole, false)
+	return harness.Pool(name, whole, false)
 }
 
 func runsOf(metric metrics.Name, values ...metrics.Value) []metrics.Values {
@@ -93,6 +93,6 @@ func resultsOf(list ...*reports.Scenario) *reports.Results {
 	for _, s := range list {
 		results.Scenarios = append(results.Scenarios, *s)
 	}
-	runner.Conclude(results)
+	harness.Conclude(results)
 	return results
 }

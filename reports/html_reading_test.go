@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -18,7 +18,7 @@ func simulateText(t *testing.T, text string) *reports.Results {
 	t.Helper()
 	scenario, err := scenarios.Parse("text.yaml", []byte(text), scenarios.Options{})
 	require.NoError(t, err)
-	return simulateWith(t, runner.Options{}, scenario)
+	return simulateWith(t, harness.Options{}, scenario)
 }
 
 func (e element) strip(chart, policy string) element {

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 )
 
 // element is a part of a parsed page.
@@ -98,7 +98,7 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 }
 
 func TestHTMLOfSavedResultsIsTheSame(t *testing.T) {
-	results := simulateWith(t, runner.Options{}, scenarioFile(t, "everything"), scenarioFile(t, "thundering-herd"))
+	results := simulateWith(t, harness.Options{}, scenarioFile(t, "everything"), scenarioFile(t, "thundering-herd"))
 	saved, err := loadText(t, reportOf(t, results, reports.JSON))
 	require.NoError(t, err)
 	assert.True(t, reportOf(t, results, reports.HTML) == reportOf(t, saved, reports.HTML))
@@ -191,7 +191,7 @@ func TestHTMLKeepsNamesAsText(t *testing.T) {
 }
 
 func TestHTMLSummaryLinksToEachScenario(t *testing.T) {
-	page := pageOf(t, simulateWith(t, runner.Options{}, scenarioFile(t, "everything", "runs=1"), scenarioFile(t, "thundering-herd")))
+	page := pageOf(t, simulateWith(t, harness.Options{}, scenarioFile(t, "everything", "runs=1"), scenarioFile(t, "thundering-herd")))
 	links := page.attributes("main > .block a", "href")
 	require.Len(t, links, 2)
 	for i, name := range page.texts("main > .block a") {

@@ -15,13 +15,13 @@ import (
 	"github.com/tidwall/sjson"
 	"pgregory.net/rapid"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
-	"github.com/drover/drover/runner"
 )
 
 func TestSavedResultsGiveTheSameReports(t *testing.T) {
-	for _, options := range []runner.Options{{}, {Shard: &runner.Shard{Index: 1, Count: 2}}} {
+	for _, options := range []harness.Options{{}, {Shard: &harness.Shard{Index: 1, Count: 2}}} {
 		results := simulateWith(t, options, scenarioFile(t, "everything", "duration=12s", "runs=2"), scenarioFile(t, "thundering-herd"), scenarioFile(t, "dead-primary"))
 		loaded, err := loadText(t, reportOf(t, results, reports.JSON))
 		require.NoError(t, err)
@@ -98,7 +98,7 @@ func TestLoadRefusesAnOversizedFileUnread(t *testing.T) {
 func smallResults(t testing.TB) string {
 	scenario := scenarioFile(t, "everything", "duration=600ms", "runs=2", "upstreams.primary.faults.1.from=200ms", "upstreams.primary.faults.1.until=400ms")
 	scenario.Policies = scenario.Policies[2:]
-	s := simulateWith(t, runner.Options{}, scenario).Scenarios[0]
+	s := simulateWith(t, harness.Options{}, scenario).Scenarios[0]
 	s.Resolved = nil
 	data, err := json.Marshal(resultsOf(&s))
 	require.NoError(t, err)

@@ -18,12 +18,12 @@ import (
 	"github.com/tidwall/gjson"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 )
 
 // rawRecord is one line of a log, by column. A null is empty.
@@ -110,7 +110,7 @@ func TestFiguresCanBeRecomputedFromRawRecords(t *testing.T) {
 		require.NoError(t, err)
 		attemptLog, err := rawlog.CreateAttemptLog(attemptPath)
 		require.NoError(t, err)
-		results := simulateWith(t, runner.Options{Calls: callLog, Attempts: attemptLog}, scenarioFile(t, "everything", "runs=2", "duration=12s"))
+		results := simulateWith(t, harness.Options{Calls: callLog, Attempts: attemptLog}, scenarioFile(t, "everything", "runs=2", "duration=12s"))
 		require.NoError(t, callLog.Commit())
 		require.NoError(t, attemptLog.Commit())
 

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 )
 
 var oddNames = []string{
@@ -179,7 +179,7 @@ func TestWhatAMockSawLeavesOutFiguresWithNoData(t *testing.T) {
 }
 
 func TestSeveralScenariosEndWithOneSummary(t *testing.T) {
-	apart := simulateWith(t, runner.Options{}, scenarioFile(t, "dead-primary"), scenarioFile(t, "half-open"))
+	apart := simulateWith(t, harness.Options{}, scenarioFile(t, "dead-primary"), scenarioFile(t, "half-open"))
 	assert.Regexp(t, `Summary \(simulator\) scenario policy success_rate .* dead-primary fallback = 100% .* storm .* half-open breaker \d+% [^━]*$`, proseOf(t, apart))
 
 	var list []*reports.Scenario

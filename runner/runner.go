@@ -1,124 +1,24 @@
-// Package runner runs scenarios × policies × seeds and gathers the results.
+// Package runner runs scenarios from a Go program. In a test, package drovertest is shorter.
 package runner
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
-	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/internal/rawlog"
-	"github.com/drover/drover/internal/version"
-	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/reports/document"
+	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/reports"
 	"github.com/drover/drover/scenarios"
 )
 
 // Options say how scenarios are run. The zero value runs each in its own default engine.
 type Options struct {
+	// Engine is scenarios.Live, scenarios.Sim or scenarios.Both.
 	Engine scenarios.Engine
-	// Shard, if set, takes one share of the scenarios and runs.
-	Shard *Shard
-	// Calls and Attempts, if set, get the raw records. The caller commits them.
-	Calls    *rawlog.CallLog
-	Attempts *rawlog.AttemptLog
-	// Progress may be nil.
-	Progress Progress
 	// AllowRemote lets load go to, and upstreams listen on, addresses other than loopback.
 	AllowRemote bool
 }
 
-// Run runs the selected scenarios. If ctx ends first it returns what has
-// finished, marked partial. An error means that there are no results.
-func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*document.Results, error) {
-	if selection == nil || len(selection.Scenarios)+len(selection.Skipped) == 0 {
-		return nil, errors.New("nothing to run: no scenario is selected")
-	}
-	results := &document.Results{Format: document.FormatVersion, Version: version.String()}
-	for _, skipped := range selection.Skipped {
-		results.Skipped = append(results.Skipped, document.Skipped(skipped))
-	}
-	var entries []*entry
-	for _, scenario := range selection.Scenarios {
-		engines, skipped := enginesFor(scenario, options.Engine)
-		if skipped != "" {
-			results.Skipped = append(results.Skipped, document.Skipped{Name: scenario.Name, Reason: skipped})
-		}
-		for _, engine := range engines {
-			next, err := newEntry(scenario, engine, selection.Options, &options)
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, next)
-		}
-	}
-	if len(entries) == 0 {
-		return nil, fmt.Errorf("nothing to run: %s was skipped, as %s", results.Skipped[0].Name, results.Skipped[0].Reason)
-	}
-	results.Shard = options.Shard.divide(entries, results.Version)
-
-	simulated := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Engine != document.Sim })
-	// The simulator goes first: it is quick to find a policy that cannot be run, and must not disturb a live run.
-	if err := simulate(ctx, simulated, options.Progress); err != nil {
-		return nil, err
-	}
-	learnNoise(ctx, entries)
-	for _, e := range entries {
-		if e.Engine == document.Live {
-			if err := runLive(ctx, e); err != nil {
-				return nil, err
-			}
-		}
-		results.Scenarios = append(results.Scenarios, e.finish())
-	}
-	Conclude(results)
-	return results, nil
-}
-
-// enginesFor returns the engines that a scenario runs in, and why one that was asked for is left out.
-func enginesFor(scenario *scenarios.Scenario, asked scenarios.Engine) (engines []string, skipped string) {
-	engine := asked
-	if asked == "" {
-		if engine = scenario.DefaultEngine(); engine == "" || scenario.InAll() {
-			engine = scenarios.Live
-		}
-	}
-	if engine != scenarios.Sim && scenario.DefaultEngine() == scenarios.Sim && !scenario.Named() {
-		if engine == scenarios.Both {
-			return []string{document.Sim}, "it is for the simulator alone, so it was not run live"
-		}
-		return nil, "it is for the simulator alone; use --engine sim"
-	}
-	if engine == scenarios.Both {
-		return []string{document.Live, document.Sim}, ""
-	}
-	return []string{string(engine)}, ""
-}
-
-// checkRunnable finds, before any traffic, the policies that an engine must refuse.
-func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options) error {
-	if engine == document.Live {
-		if err := CheckAddresses(scenario, options.AllowRemote); err != nil {
-			return err
-		}
-		return checkGateways(scenario, options.AllowRemote)
-	}
-	for _, policy := range scenario.Policies {
-		if err := sim.Check(policy.Value); err != nil {
-			return scenario.Locate(conf.Under(err, "policies", policy.Name))
-		}
-	}
-	return nil
-}
-
-// Conclude sets whether results are partial, whether they passed, and how many expectations were judged.
-func Conclude(results *document.Results) {
-	results.Passed, results.Judged = true, 0
-	for i := range results.Scenarios {
-		s := &results.Scenarios[i]
-		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(document.NotJudged))
-		results.Partial = results.Partial || s.Partial
-		results.Passed = results.Passed && s.Valid && !s.Partial && len(s.ExpectationsThat(document.Failed)) == 0
-	}
+// Run runs each policy of each selected scenario, and judges the expectations. If ctx ends first,
+// it returns what has finished, marked partial. An error means that there are no results.
+func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*reports.Results, error) {
+	return harness.Run(ctx, selection, harness.Options{Engine: options.Engine, AllowRemote: options.AllowRemote})
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -70,7 +70,7 @@ func TestTheCommandThatRepeatsAReplayKeepsItsFolders(t *testing.T) {
 	set := []string{"replay.file=deep/data/incident.csv"}
 	scenario, err := replayed(t, recorded, set...)
 	require.NoError(t, err)
-	assert.Equal(t, "drover run "+scenario.File+" --engine sim --seed 1 --runs 1 --set "+set[0], runner.Command(scenario, document.Sim, scenarios.Options{Set: set}))
+	assert.Equal(t, "drover run "+scenario.File+" --engine sim --seed 1 --runs 1 --set "+set[0], harness.Command(scenario, document.Sim, scenarios.Options{Set: set}))
 }
 
 func TestRecoveryIsNoDataUnlessTheRecordHoldsAWholeIncident(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/term"
 
 	"github.com/drover/drover/internal/escape"
-	"github.com/drover/drover/runner"
+	"github.com/drover/drover/internal/harness"
 )
 
 // newProgress returns a bar for a terminal, and plain lines for anything else.
-func newProgress(out *os.File) runner.Progress {
+func newProgress(out *os.File) harness.Progress {
 	lines := &progressLines{out: out}
 	if term.IsTerminal(int(out.Fd())) {
 		return &progressBar{progressLines: lines}

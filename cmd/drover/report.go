@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports/document"
-	"github.com/drover/drover/runner"
 )
 
 func newReport() *cobra.Command {
@@ -24,15 +24,15 @@ func newReport() *cobra.Command {
 			if err := errors.Join(out.check(), checkDistinct(paths, out.files)); err != nil {
 				return err
 			}
-			files := make([]runner.Saved, len(paths))
+			files := make([]harness.Saved, len(paths))
 			for i, path := range paths {
 				results, err := document.Load(path)
 				if err != nil {
 					return err
 				}
-				files[i] = runner.Saved{File: path, Results: results}
+				files[i] = harness.Saved{File: path, Results: results}
 			}
-			results, err := runner.Merge(files)
+			results, err := harness.Merge(files)
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/runner"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -18,7 +18,7 @@ type runCommand struct {
 	output        output
 	records       records
 	engine, shard string
-	options       runner.Options
+	options       harness.Options
 }
 
 func newRun() *cobra.Command {
@@ -65,7 +65,7 @@ func (r *runCommand) run(cmd *cobra.Command, names []string) error {
 	}
 	r.options.Calls, r.options.Attempts = r.records.calls, r.records.attempts
 	r.options.Progress = newProgress(os.Stderr)
-	results, err := runner.Run(cmd.Context(), selected, r.options)
+	results, err := harness.Run(cmd.Context(), selected, r.options)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r *runCommand) readFlags(cmd *cobra.Command) (err error) {
 		}
 	}
 	if cmd.Flags().Changed("shard") {
-		if r.options.Shard, err = runner.ParseShard(r.shard, os.Getenv("JOB_COMPLETION_INDEX")); err != nil {
+		if r.options.Shard, err = harness.ParseShard(r.shard, os.Getenv("JOB_COMPLETION_INDEX")); err != nil {
 			return fmt.Errorf("--shard %q: %w", r.shard, err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/control"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/loopback"
 	"github.com/drover/drover/internal/rawlog"
@@ -18,7 +19,6 @@ import (
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -108,7 +108,7 @@ func (m *Mock) addressed() (conf.Named[mockupstream.Config], error) {
 		scenario.Upstreams = slices.Clone(scenario.Upstreams)
 		scenario.Upstreams[m.defaultIndex()].Value.Listen = address
 	}
-	return scenario.Upstreams, runner.CheckAddresses(&scenario, m.options.AllowRemote)
+	return scenario.Upstreams, harness.CheckAddresses(&scenario, m.options.AllowRemote)
 }
 
 // handler serves one upstream's port.

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -30,10 +30,10 @@ func (m *Mock) stop(command *ending) (*document.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	scenario.Policies = []document.Policy{runner.Pool(scenarios.OutsideClient, []document.Run{{Seed: scenario.Seed, Whole: summary}}, false)}
+	scenario.Policies = []document.Policy{harness.Pool(scenarios.OutsideClient, []document.Run{{Seed: scenario.Seed, Whole: summary}}, false)}
 	scenario.Valid, scenario.Partial = len(s.refusals) == 0, command != nil && command.interrupted
 	scenario.Problems = slices.Concat(s.problems(), s.caveats())
-	scenario.Expectations = runner.Judge(&scenario, m.scenario.Claims, false)
+	scenario.Expectations = harness.Judge(&scenario, m.scenario.Claims, false)
 	if unserved := s.server.Unserved(); len(unserved) > 0 {
 		scenario.Expectations = append(scenario.Expectations, document.Expectation{
 			Policy: scenarios.OutsideClient, Text: "the mock serves every request", Status: document.Failed,
@@ -44,7 +44,7 @@ func (m *Mock) stop(command *ending) (*document.Results, error) {
 		scenario.Expectations = append(scenario.Expectations, command.expectation())
 	}
 	results := &document.Results{Format: document.FormatVersion, Version: version.String(), Scenarios: []document.Scenario{scenario}}
-	runner.Conclude(results)
+	harness.Conclude(results)
 	return results, nil
 }
 
@@ -89,14 +89,14 @@ func (s *session) problems() (problems []string) {
 // describe draws the faults over the time that the client was there, whatever the scenario's duration.
 func (s *session) describe() (document.Scenario, error) {
 	m := s.mock
-	described, err := runner.Describe(m.scenario, document.Mock)
+	described, err := harness.Describe(m.scenario, document.Mock)
 	if err != nil {
 		return described, err
 	}
 	served := *m.scenario
 	served.Duration = units.Duration(s.calls.Last.Truncate(time.Millisecond) + time.Millisecond)
-	asServed, err := runner.Describe(&served, document.Mock)
-	described.Stage, described.Runs, described.Command = asServed.Stage, 1, runner.Command(m.scenario, document.Mock, m.options.Read)
+	asServed, err := harness.Describe(&served, document.Mock)
+	described.Stage, described.Runs, described.Command = asServed.Stage, 1, harness.Command(m.scenario, document.Mock, m.options.Read)
 	described.Windows = nil
 	if !s.started {
 		described.Duration = 0

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -18,7 +18,7 @@ func simulate(t *testing.T, layers, upstream string) reports.Scenario {
 	scenario, err := scenarios.Parse("test", fmt.Appendf(nil,
 		"load: {rate: 100/s, calls: 20}\nupstreams: {primary: {%s}}\npolicies: {library: %s}", upstream, layers), scenarios.Options{})
 	require.NoError(t, err)
-	results, err := runner.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, runner.Options{Engine: scenarios.Sim})
+	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, harness.Options{Engine: scenarios.Sim})
 	require.NoError(t, err)
 	require.True(t, results.Scenarios[0].Valid)
 	return results.Scenarios[0]

@@ -15,13 +15,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -38,7 +38,7 @@ type Variant struct {
 }
 
 func (v Variant) run(ctx context.Context, index int, detailed bool) (loadgen.Result, error) {
-	job := loadgen.Job{Scenario: v.Scenario, Policy: v.Policy, Seed: runner.SeedOf(v.FirstSeed, index), Plan: *v.Plan, MaxSteps: v.MaxSteps}
+	job := loadgen.Job{Scenario: v.Scenario, Policy: v.Policy, Seed: harness.SeedOf(v.FirstSeed, index), Plan: *v.Plan, MaxSteps: v.MaxSteps}
 	job.Plan.Detailed = detailed
 	return sim.Run(ctx, job)
 }

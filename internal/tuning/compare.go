@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -162,17 +162,17 @@ func (t *tuner) proofScenario(g *goal, choice *report.Choice, runs int) *scenari
 // describe puts the fresh runs in the form that "drover report" and "drover diff" read.
 func (t *tuner) describe(g *goal, choice *report.Choice, baseline, tuned pooledRuns) (document.Scenario, error) {
 	scenario := t.proofScenario(g, choice, len(tuned.runs))
-	described, err := runner.Describe(scenario, document.Sim)
+	described, err := harness.Describe(scenario, document.Sim)
 	for i, s := range []pooledRuns{baseline, tuned} {
 		runs := make([]document.Run, len(s.runs))
 		for index, summary := range s.runs {
-			runs[index] = document.Run{Index: index, Seed: runner.SeedOf(scenario.Seed, index), Whole: summary}
+			runs[index] = document.Run{Index: index, Seed: harness.SeedOf(scenario.Seed, index), Whole: summary}
 		}
 		if len(runs) > 0 {
-			described.Policies = append(described.Policies, runner.Pool(scenario.Policies[i].Name, runs, false))
+			described.Policies = append(described.Policies, harness.Pool(scenario.Policies[i].Name, runs, false))
 		}
 	}
 	described.Command = t.options.Command
-	described.Expectations = runner.Judge(&described, scenario.Claims, false)
+	described.Expectations = harness.Judge(&described, scenario.Claims, false)
 	return described, err
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -28,7 +28,7 @@ func (t *tuner) confirm(ctx context.Context, result *report.Result) error {
 		scenario.Claims = append(scenario.Claims, spec.Claim{Policy: result.Winner.Name, Expectation: expect.Expectation{Ref: g.objective}})
 		selection.Scenarios = append(selection.Scenarios, scenario)
 	}
-	live, err := runner.Run(ctx, selection, runner.Options{Engine: scenarios.Live, Progress: t.options.Progress})
+	live, err := harness.Run(ctx, selection, harness.Options{Engine: scenarios.Live, Progress: t.options.Progress})
 	if err != nil {
 		return fmt.Errorf("--confirm: %w", err)
 	}

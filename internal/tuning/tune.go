@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
@@ -32,7 +33,6 @@ import (
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 )
 
 // Limits on one search.
@@ -59,7 +59,7 @@ type Options struct {
 	// Command repeats the search. It is saved with the result.
 	Command string
 	// Progress may be nil.
-	Progress runner.Progress
+	Progress harness.Progress
 }
 
 // seedCounts is how many seeds each kind of decision rests on.

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/optimizer"
@@ -25,7 +26,6 @@ import (
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -99,7 +99,7 @@ func replay(t *testing.T, file string, policy policies.Policy, seed uint64, runs
 	options.AddPolicy("replayed", policy)
 	selection, err := scenarios.Open([]string{file}, options)
 	require.NoError(t, err)
-	results, err := runner.Run(t.Context(), selection, runner.Options{Engine: scenarios.Sim})
+	results, err := harness.Run(t.Context(), selection, harness.Options{Engine: scenarios.Sim})
 	require.NoError(t, err)
 	return &results.Scenarios[0].Policies[0]
 }
@@ -247,7 +247,7 @@ func TestAGridCellIsWhatARunGives(t *testing.T) {
 
 // interrupter ends a context once the search has come so far.
 type interrupter struct {
-	runner.Progress
+	harness.Progress
 	at     float64
 	cancel func()
 }
@@ -334,7 +334,7 @@ func TestRunAndTuneJudgeAnUnfinishedCallAlike(t *testing.T) {
 	for claim, want := range map[string]bool{"p50 < 1s": true, "ok_p99 < 1s": true, "max < 1h": false, "elapsed < 1h": false} {
 		files := filesOf(t, oneHangs+steady+"expect: {p: ["+claim+"]}\ntune: {vary: {retry.max_retries: 1}, minimize: p50, require: "+claim+"}")
 		problem := openProblem(t, 1, tunespec.Tune{}, files...)
-		ran, err := runner.Run(t.Context(), problem.selection, runner.Options{Engine: scenarios.Sim})
+		ran, err := harness.Run(t.Context(), problem.selection, harness.Options{Engine: scenarios.Sim})
 		require.NoError(t, err)
 		figures := ran.Scenarios[0].Policies[0].Metrics
 		require.Equal(t, []metrics.Value{1031, 1}, []metrics.Value{figures[metrics.Calls], figures[metrics.Failed]})

@@ -1,4 +1,4 @@
-package runner_test
+package harness_test
 
 import (
 	"bytes"
@@ -19,10 +19,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -60,15 +60,15 @@ func newGatewayRig(t *testing.T, handle func(*gatewayRig, http.ResponseWriter, *
 	return g
 }
 
-func (g *gatewayRig) try(t *testing.T, options runner.Options, text string) (*reports.Results, error) {
+func (g *gatewayRig) try(t *testing.T, options harness.Options, text string) (*reports.Results, error) {
 	text = strings.NewReplacer("$VIA", "via: '"+g.URL+"'", "$LISTEN", "listen: '"+g.mock+"'").Replace(text)
 	scenario, err := scenarios.Parse(g.source, []byte(text), scenarios.Options{})
 	require.NoError(t, err)
-	return runner.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, options)
+	return harness.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, options)
 }
 
 func (g *gatewayRig) run(t *testing.T, text string) *reports.Scenario {
-	results, err := g.try(t, runner.Options{}, text)
+	results, err := g.try(t, harness.Options{}, text)
 	require.NoError(t, err)
 	return &results.Scenarios[0]
 }
@@ -101,18 +101,18 @@ policies:
 
 func TestGatewayIsCheckedBeforeAnyTraffic(t *testing.T) {
 	g := newGatewayRig(t, nil)
-	_, err := g.try(t, runner.Options{}, strings.Replace(tenCallsVia, "$LISTEN", "", 1))
+	_, err := g.try(t, harness.Options{}, strings.Replace(tenCallsVia, "$LISTEN", "", 1))
 	require.ErrorContains(t, err, "no upstream has an address for the gateway")
-	_, err = g.try(t, runner.Options{Engine: scenarios.Sim}, tenCallsVia)
+	_, err = g.try(t, harness.Options{Engine: scenarios.Sim}, tenCallsVia)
 	require.ErrorContains(t, err, "cannot be simulated")
 	g.URL = strings.Replace(g.URL, "http:", "https:", 1)
-	_, err = g.try(t, runner.Options{}, tenCallsVia)
+	_, err = g.try(t, harness.Options{}, tenCallsVia)
 	require.ErrorContains(t, err, "cannot be reached")
 	assert.Zero(t, g.requests.Load())
 
 	g = newGatewayRig(t, nil)
 	g.Close()
-	_, err = g.try(t, runner.Options{}, tenCallsVia)
+	_, err = g.try(t, harness.Options{}, tenCallsVia)
 	require.ErrorContains(t, err, "s.yaml:3: policies.p: the gateway "+g.URL+" cannot be reached")
 }
 
@@ -258,11 +258,11 @@ func TestOnlyTheFlagOpensTheGuardAndNoProxyIsUsed(t *testing.T) {
 	proxy, g := newGatewayRig(t, nil), newGatewayRig(t, nil)
 	t.Setenv("HTTP_PROXY", proxy.URL)
 	g.URL = strings.Replace(g.URL, "127.0.0.1", "0.0.0.0", 1)
-	_, err := g.try(t, runner.Options{}, tenCallsVia)
+	_, err := g.try(t, harness.Options{}, tenCallsVia)
 	require.ErrorContains(t, err, "pass --allow-remote")
 	assert.Zero(t, g.requests.Load())
 
-	_, err = g.try(t, runner.Options{AllowRemote: true}, tenCallsVia)
+	_, err = g.try(t, harness.Options{AllowRemote: true}, tenCallsVia)
 	require.NoError(t, err)
 	assert.EqualValues(t, 10, g.requests.Load())
 	assert.Zero(t, proxy.requests.Load())

@@ -1,4 +1,4 @@
-package reports_test
+package compare_test
 
 import (
 	"fmt"
@@ -9,13 +9,24 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
+
+func simulate(t testing.TB, list ...*scenarios.Scenario) *reports.Results {
+	t.Helper()
+	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: list}, harness.Options{Engine: scenarios.Sim})
+	require.NoError(t, err)
+	return results
+}
+
+func diffOf(older, newer *reports.Results) *compare.Diff {
+	return compare.NewDiff(older, newer, compare.DefaultTolerances())
+}
 
 // drawBurner passes for a layer of some kind and only uses up that kind's first draws, so the real layers get others.
 type drawBurner struct{ kind string }
@@ -55,7 +66,7 @@ func countFalseAlarms(t testing.TB, name string, seeds int, withNoise bool) (fou
 			for i := range s.Policies {
 				s.Policies[i].Value = change(s.Policies[i].Value)
 			}
-			results := simulateWith(t, runner.Options{}, s)
+			results := simulate(t, s)
 			for i := 0; i < len(s.Policies) && !withNoise; i++ {
 				results.Scenarios[0].Policies[i].Noise = document.Noise{}
 			}
@@ -95,10 +106,10 @@ func TestTwinsDifferInTheirDraws(t *testing.T) {
 	selection, err := scenarios.Open([]string{"thundering-herd"}, scenarios.Options{})
 	require.NoError(t, err)
 	s := selection.Scenarios[0]
-	original := simulateWith(t, runner.Options{}, s).Scenarios[0]
-	assert.Contains(t, reports.Answer(&original), `"full-jitter" succeeded most often`)
+	original := simulate(t, s).Scenarios[0]
+	assert.Equal(t, compare.Best, compare.Rank(&original, metrics.SuccessRate).Mark(original.Policy("full-jitter")))
 	*s.Policies.Find("full-jitter") = withOtherDraws(*s.Policies.Find("full-jitter"))
-	twin := simulateWith(t, runner.Options{}, s).Scenarios[0]
+	twin := simulate(t, s).Scenarios[0]
 	assert.NotEqual(t, original.Policy("full-jitter").Metrics[metrics.OKP50], twin.Policy("full-jitter").Metrics[metrics.OKP50])
 }
 

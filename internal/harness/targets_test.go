@@ -1,4 +1,4 @@
-package runner_test
+package harness_test
 
 import (
 	"bytes"
@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -53,7 +53,7 @@ x-api-key: right
 		t.Run(api, func(t *testing.T) {
 			g := newGatewayRig(t, nil)
 			g.putTargets(t, c.targets)
-			results, err := g.try(t, runner.Options{Engine: scenarios.Both}, fmt.Sprintf(`
+			results, err := g.try(t, harness.Options{Engine: scenarios.Both}, fmt.Sprintf(`
 load: {calls: 90, clients: 3, targets: t.txt}
 upstreams:
   primary: {api: %[1]s, api_key: right, price: {big: 1000, default: 10}, faults: [{status: 503, probability: 30%%}, {kind: reset, probability: 20%%}]}

@@ -1,4 +1,4 @@
-package runner_test
+package harness_test
 
 import (
 	"bytes"
@@ -13,15 +13,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
-var inSimulator = runner.Options{Engine: scenarios.Sim}
+var inSimulator = harness.Options{Engine: scenarios.Sim}
 
 const mixed = `
 duration: 20s
@@ -43,9 +43,9 @@ policies:
 expect:
   guarded: [p99(chat) < 100 * bare.p99(chat), success_rate(5s..9s) > 90%, attempts(backup) == 0]`
 
-func simulateAll(t *testing.T, options runner.Options, all ...*scenarios.Scenario) *reports.Results {
+func simulateAll(t *testing.T, options harness.Options, all ...*scenarios.Scenario) *reports.Results {
 	t.Helper()
-	results, err := runner.Run(t.Context(), &scenarios.Selection{Scenarios: all}, options)
+	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: all}, options)
 	require.NoError(t, err)
 	return results
 }
@@ -58,7 +58,7 @@ func jsonOf(t *testing.T, results *reports.Results) string {
 }
 
 func TestAcceptanceCasesPassInTheSimulator(t *testing.T) {
-	selection, err := scenarios.Open([]string{"../scenarios/testdata/cases"}, scenarios.Options{})
+	selection, err := scenarios.Open([]string{"../../scenarios/testdata/cases"}, scenarios.Options{})
 	require.NoError(t, err)
 	require.Len(t, selection.Scenarios, 22)
 	for _, scenario := range simulateAll(t, inSimulator, selection.Scenarios...).Scenarios {
@@ -135,7 +135,7 @@ func TestAnInterruptedJobJudgesNothing(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	selection := &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenariotest.Parse(t, mixed)}}
-	results, err := runner.Run(ctx, selection, runner.Options{Engine: scenarios.Both})
+	results, err := harness.Run(ctx, selection, harness.Options{Engine: scenarios.Both})
 	require.NoError(t, err)
 	assert.True(t, results.Partial)
 	assert.False(t, results.Passed)
@@ -145,16 +145,16 @@ func TestAnInterruptedJobJudgesNothing(t *testing.T) {
 }
 
 // shardsOf goes through files, as real shards do.
-func shardsOf(t *testing.T, count int, all ...*scenarios.Scenario) (files []runner.Saved) {
+func shardsOf(t *testing.T, count int, all ...*scenarios.Scenario) (files []harness.Saved) {
 	t.Helper()
 	for index := range count {
-		results := simulateAll(t, runner.Options{Engine: scenarios.Sim, Shard: &runner.Shard{Index: index, Count: count}}, all...)
+		results := simulateAll(t, harness.Options{Engine: scenarios.Sim, Shard: &harness.Shard{Index: index, Count: count}}, all...)
 		require.True(t, results.Passed, "a shard judges nothing")
 		path := filepath.Join(t.TempDir(), fmt.Sprintf("%d.json", index))
 		require.NoError(t, os.WriteFile(path, []byte(jsonOf(t, results)), 0o600))
 		loaded, err := document.Load(path)
 		require.NoError(t, err)
-		files = append(files, runner.Saved{File: filepath.Base(path), Results: loaded})
+		files = append(files, harness.Saved{File: filepath.Base(path), Results: loaded})
 	}
 	return files
 }
@@ -165,7 +165,7 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 	for _, count := range []int{1, 2, 4, 8} {
 		files := shardsOf(t, count, all...)
 		slices.Reverse(files)
-		merged, err := runner.Merge(files)
+		merged, err := harness.Merge(files)
 		require.NoError(t, err)
 		assert.Equal(t, whole, jsonOf(t, merged), "%d shards", count)
 	}
@@ -174,8 +174,8 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 func TestShardsThatDoNotBelongTogetherAreRefused(t *testing.T) {
 	scenario := scenariotest.Parse(t, mixed)
 	three, two, reseeded := shardsOf(t, 3, scenario), shardsOf(t, 2, scenario), shardsOf(t, 2, scenariotest.Parse(t, mixed, "seed=9"))
-	whole := runner.Saved{File: "whole.json", Results: simulateAll(t, inSimulator, scenario)}
-	for want, files := range map[string][]runner.Saved{
+	whole := harness.Saved{File: "whole.json", Results: simulateAll(t, inSimulator, scenario)}
+	for want, files := range map[string][]harness.Saved{
 		"shard 1/3 is missing": {three[0], three[2]},
 		"are both shard 0/2":   {two[0], two[0], two[1]},
 		"use the same N":       {two[0], three[1]},
@@ -183,7 +183,7 @@ func TestShardsThatDoNotBelongTogetherAreRefused(t *testing.T) {
 		"is not a shard":       {whole, two[0], two[1]},
 		"both hold scenario":   {whole, whole},
 	} {
-		_, err := runner.Merge(files)
+		_, err := harness.Merge(files)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -238,23 +238,23 @@ func TestNoiseRunsAreTheNextSeedsAndChangeNoFigure(t *testing.T) {
 
 func TestALiveRunLearnsItsNoiseInTheSimulator(t *testing.T) {
 	scenario := scenariotest.Parse(t, "load: {calls: 5}\nupstreams: {primary: {latency: 1ms}}\npolicies: {p: []}")
-	policy := simulateAll(t, runner.Options{Engine: scenarios.Live}, scenario).Scenarios[0].Policies[0]
+	policy := simulateAll(t, harness.Options{Engine: scenarios.Live}, scenario).Scenarios[0].Policies[0]
 	assert.Len(t, policy.Runs, 1)
 	assert.Equal(t, slices.Repeat([]metrics.Value{5}, 10), policy.Noise.Metrics[metrics.Calls])
 }
 
 func TestNothingToRunOrMergeIsAnError(t *testing.T) {
 	for _, selection := range []*scenarios.Selection{nil, {}} {
-		_, err := runner.Run(t.Context(), selection, inSimulator)
+		_, err := harness.Run(t.Context(), selection, inSimulator)
 		assert.ErrorContains(t, err, "no scenario is selected")
 	}
-	_, err := runner.Merge(nil)
+	_, err := harness.Merge(nil)
 	assert.Error(t, err)
 }
 
 func TestShardsWithAnUnknownMetricAreRefused(t *testing.T) {
 	files := shardsOf(t, 2, scenariotest.Parse(t, mixed))
 	files[1].Results.Scenarios[0].Policies[0].Runs[0].Whole.Metrics["novel"] = 1
-	_, err := runner.Merge(files)
+	_, err := harness.Merge(files)
 	assert.ErrorContains(t, err, `has the metric "novel"`)
 }
