@@ -7,7 +7,9 @@ import OpenAI from "openai";
 const current = new AsyncLocalStorage();
 const realTimeout = globalThis.setTimeout;
 globalThis.setTimeout = (action, milliseconds, ...rest) => {
-  if (!new Error().stack.includes("/utils/sleep.")) return realTimeout(action, milliseconds, ...rest);
+  // The SDK also sleeps to time the reading of an error, which is no wait between attempts.
+  const { stack } = new Error();
+  if (!stack.includes("/utils/sleep.") || !stack.includes("retryRequest")) return realTimeout(action, milliseconds, ...rest);
   current.getStore().delays.push(Math.round(milliseconds * 1e6));
   return realTimeout(action, 0);
 };
