@@ -4,9 +4,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -28,7 +28,7 @@ func newArrivals(scenario *scenarios.Scenario, key draw.Key) arrivals {
 	return arrivals{segments: segments, span: segments[0].Calls(), poisson: scenario.Load.Arrival == spec.Poisson, key: key}
 }
 
-// next returns the next due time, or agenda.Never.
+// next returns the next due time, or timerheap.Never.
 func (a *arrivals) next() time.Duration {
 	if a.poisson {
 		a.position += a.key.With(a.made).Exponential()
@@ -40,7 +40,7 @@ func (a *arrivals) next() time.Duration {
 	const rounding = 1 - 1e-13
 	for a.position >= a.span*rounding {
 		if len(a.segments) == 1 {
-			return agenda.Never
+			return timerheap.Never
 		}
 		a.position, a.segments = max(0, a.position-a.span), a.segments[1:]
 		a.span = a.segments[0].Calls()

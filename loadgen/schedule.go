@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
 )
@@ -34,14 +34,14 @@ type Schedule struct {
 	// A closed loop.
 	thinkKey draw.Key
 	clients  []loopClient
-	thinking agenda.Agenda
+	thinking timerheap.Heap
 	ready    fifo.Queue[*loopClient]
 	calling  int
 }
 
 type loopClient struct {
 	schedule *Schedule
-	timer    agenda.Timer
+	timer    timerheap.Timer
 	index    int
 	call     uint64 // the one that it is making, plus one
 	due      time.Duration
@@ -63,7 +63,7 @@ func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
 		s.clients = make([]loopClient, load.Clients)
 		for i := range s.clients {
 			client := &s.clients[i]
-			*client = loopClient{schedule: s, index: i, timer: agenda.Timer{Action: client}}
+			*client = loopClient{schedule: s, index: i, timer: timerheap.Timer{Action: client}}
 			s.ready.Push(client)
 		}
 	}
@@ -71,12 +71,12 @@ func NewSchedule(scenario *scenarios.Scenario, seed uint64) *Schedule {
 	return s
 }
 
-// NextDue returns when the next call falls due, or agenda.Never if none is in sight.
+// NextDue returns when the next call falls due, or timerheap.Never if none is in sight.
 func (s *Schedule) NextDue() time.Duration { return s.nextDue }
 
 func (s *Schedule) findNextDue() time.Duration {
 	if s.remaining == 0 {
-		return agenda.Never
+		return timerheap.Never
 	}
 	due := s.nextArrival
 	if len(s.bursts) > 0 {
@@ -90,7 +90,7 @@ func (s *Schedule) findNextDue() time.Duration {
 
 // Exhausted reports whether no call will fall due, whatever becomes of those that are open.
 func (s *Schedule) Exhausted() bool {
-	return s.remaining == 0 || s.calling == 0 && s.NextDue() == agenda.Never
+	return s.remaining == 0 || s.calling == 0 && s.NextDue() == timerheap.Never
 }
 
 // Take gives out the call that NextDue stands for.

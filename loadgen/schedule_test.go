@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/scenariotest"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/policies"
 )
@@ -27,7 +27,7 @@ func takeAll(t *testing.T, load string, takes time.Duration) (calls []dueCall) {
 	t.Helper()
 	scenario := scenariotest.Parse(t, load+anyUpstream)
 	schedule := loadgen.NewSchedule(scenario, scenario.Seed)
-	for schedule.NextDue() != agenda.Never {
+	for schedule.NextDue() != timerheap.Never {
 		var call dueCall
 		schedule.Take(&call.Origin, &call.request)
 		if len(calls) > 0 {

@@ -21,7 +21,7 @@ const (
 )
 
 func (a *Attempt) refuse(status int, code string) {
-	a.Response = Response{Status: status, Code: code, Outcome: statusOutcome(status, code), Allowances: a.Response.Allowances, FromRateLimit: a.Response.FromRateLimit}
+	a.Response = Response{Status: status, Code: code, Outcome: statusOutcome(status, code), RateLimits: a.Response.RateLimits, FromRateLimit: a.Response.FromRateLimit}
 }
 
 // accepts checks an attempt's key, body and model, then the quota and the rate
@@ -84,17 +84,17 @@ func (u *Upstream) withinRateLimit(now time.Duration, a *Attempt, tokens int64) 
 // readRateLimits reads the meters as an attempt is admitted, as real servers do.
 // Until the response is sent, the resets are times since the start of the run.
 func (u *Upstream) readRateLimits(now time.Duration, a *Attempt) {
-	if u.Config.RateLimit == nil || a.Response.Allowances != nil {
+	if u.Config.RateLimit == nil || a.Response.RateLimits != nil {
 		return
 	}
-	a.Response.Allowances, a.Response.FromRateLimit = new(policies.Allowances), true
+	a.Response.RateLimits, a.Response.FromRateLimit = new(policies.RateLimits), true
 	if u.requests != nil {
-		a.Response.Allowances.Requests = u.requests.Allowance(now)
-		a.Response.Allowances.Requests.Reset += now
+		a.Response.RateLimits.Requests = u.requests.Status(now)
+		a.Response.RateLimits.Requests.Reset += now
 	}
 	if u.tokens != nil {
-		a.Response.Allowances.Tokens = u.tokens.Allowance(now)
-		a.Response.Allowances.Tokens.Reset += now
+		a.Response.RateLimits.Tokens = u.tokens.Status(now)
+		a.Response.RateLimits.Tokens.Reset += now
 	}
 }
 
@@ -107,8 +107,8 @@ func (u *Upstream) reportRateLimits(now time.Duration, a *Attempt) {
 	if u.Config.API == OpenAI {
 		precision = time.Millisecond
 	}
-	for _, allowance := range []*ratelimit.Allowance{&a.Response.Allowances.Requests, &a.Response.Allowances.Tokens} {
-		allowance.Reset = roundUp(max(0, allowance.Reset-now), precision)
+	for _, limitStatus := range []*ratelimit.Status{&a.Response.RateLimits.Requests, &a.Response.RateLimits.Tokens} {
+		limitStatus.Reset = roundUp(max(0, limitStatus.Reset-now), precision)
 	}
 }
 

@@ -76,6 +76,6 @@ func TestAnAnswerStatesWhatRemainedAndTheResetFromThen(t *testing.T) {
 		first := r.send(0)
 		r.send(ms)
 		r.finish()
-		assert.Equal(t, &policies.Allowances{Requests: ratelimit.Allowance{Known: true, Limit: 10, Remaining: 9, Reset: reset}}, first.Response.Allowances, api)
+		assert.Equal(t, &policies.RateLimits{Requests: ratelimit.Status{Known: true, Limit: 10, Remaining: 9, Reset: reset}}, first.Response.RateLimits, api)
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"container/list"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/policies"
 )
 
@@ -55,8 +55,8 @@ type Attempt struct {
 	upstream *Upstream
 	record   recorder.Attempt
 	key      draw.Key
-	timer    agenda.Timer // for the stage
-	opening  agenda.Timer // for the start of a stream, on its way back
+	timer    timerheap.Timer // for the stage
+	opening  timerheap.Timer // for the start of a stream, on its way back
 
 	fault       *Fault // the fault that decides how it ends
 	stage       stage
@@ -79,7 +79,7 @@ func (a *Attempt) Done() bool { return a.stage == finished && !a.opening.Schedul
 // RespondsBy returns a time by which the caller is sure to have the response, or policies.Forever.
 func (a *Attempt) RespondsBy() time.Duration {
 	if a.stage == serving && a.fault == nil && a.upstream.Config.Network.IsZero() {
-		return a.upstream.model.agenda.When(&a.timer)
+		return a.upstream.model.timers.When(&a.timer)
 	}
 	return policies.Forever
 }

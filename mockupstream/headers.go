@@ -37,7 +37,7 @@ func (h Headers) Validate() error {
 		}
 	}
 	dated := false
-	hints.Headers{Header: h.HTTP(), Now: func() time.Time { dated = true; return time.Time{} }}.Allowances()
+	hints.Headers{Header: h.HTTP(), Now: func() time.Time { dated = true; return time.Time{} }}.RateLimits()
 	if dated {
 		return conf.Problem("", "a reset given as a date would mean a different wait on each run; write seconds from now")
 	}

@@ -40,7 +40,7 @@ func prepare(fault *Fault) preparedFault {
 		response = Response{Status: fault.Status, Outcome: statusOutcome(fault.Status, fault.Code), Code: fault.Code, Fault: fault}
 		headers := fault.Headers.read()
 		response.RetryAfter, response.HasRetryAfter = headers.RetryAfter()
-		response.Allowances = headers.Allowances()
+		response.RateLimits = headers.RateLimits()
 	}
 	if fault.RetryAfter != nil {
 		response.RetryAfter, response.HasRetryAfter = fault.RetryAfter.Std(), true

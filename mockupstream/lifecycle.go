@@ -32,17 +32,17 @@ func (u *Upstream) Send(now time.Duration, a *Attempt) {
 func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 	u := a.upstream
 	a.abandoned, a.abandonedAs = true, why
-	u.model.agenda.Cancel(&a.opening)
+	u.model.timers.Cancel(&a.opening)
 	switch {
 	case a.stage == hanging:
 		u.model.hanging--
 		u.end(now, a)
 	case a.stage == returning:
-		u.model.agenda.Cancel(&a.timer)
+		u.model.timers.Cancel(&a.timer)
 		a.stage = finished
 	case !u.Config.Capacity.DropAbandoned:
 	case a.stage == frozen:
-		u.model.agenda.Cancel(&a.timer)
+		u.model.timers.Cancel(&a.timer)
 		u.end(now, a)
 	case a.stage == queued:
 		u.queue.Remove(a.element)
@@ -52,7 +52,7 @@ func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 		u.cancelWork(now, a.element.Value.(*Work))
 		u.dequeue(now)
 	case a.stage == preparing || a.stage == serving:
-		u.model.agenda.Cancel(&a.timer)
+		u.model.timers.Cancel(&a.timer)
 		u.stopService(now, a)
 		u.dequeue(now)
 	}
@@ -60,7 +60,7 @@ func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 
 func (a *Attempt) wait(in stage, until time.Duration) {
 	a.stage = in
-	a.upstream.model.agenda.Schedule(&a.timer, until)
+	a.upstream.model.timers.Schedule(&a.timer, until)
 }
 
 // nextStage is an attempt as the action of its timer.

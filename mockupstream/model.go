@@ -6,11 +6,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/ratelimit"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 )
 
 // Observer is told what the upstreams see. A *recorder.Recorder is one.
@@ -20,12 +20,12 @@ type Observer interface {
 	QueueChanged(upstream int, now time.Duration, depth int)
 }
 
-// Model is the upstreams of one run. Whoever drives it fires its agenda up to
+// Model is the upstreams of one run. Whoever drives it fires its timers up to
 // the present before each use, and does the locking.
 type Model struct {
 	Upstreams []*Upstream // in the order of their configs
 
-	agenda        *agenda.Agenda
+	timers        *timerheap.Heap
 	observer      Observer
 	hanging, held int
 	open          list.List // of *Work, in the order of starting
@@ -54,8 +54,8 @@ type Upstream struct {
 }
 
 // NewModel returns idle upstreams at time 0, which schedule what they do on timers.
-func NewModel(configs conf.Named[Config], seed uint64, timers *agenda.Agenda, observer Observer) *Model {
-	m := &Model{agenda: timers, observer: observer}
+func NewModel(configs conf.Named[Config], seed uint64, timers *timerheap.Heap, observer Observer) *Model {
+	m := &Model{timers: timers, observer: observer}
 	for i := range configs {
 		config := &configs[i].Value
 		u := &Upstream{
@@ -69,7 +69,7 @@ func NewModel(configs conf.Named[Config], seed uint64, timers *agenda.Agenda, ob
 			u.requests, u.tokens = config.RateLimit.Meters()
 		}
 		for _, stage := range config.Capacity.Stages {
-			timers.Schedule(&agenda.Timer{Action: resize{u, stage.Workers}}, stage.At.Std())
+			timers.Schedule(&timerheap.Timer{Action: resize{u, stage.Workers}}, stage.At.Std())
 		}
 		m.Upstreams = append(m.Upstreams, u)
 	}
@@ -110,7 +110,7 @@ func (m *Model) CancelWork(now time.Duration) {
 // Drain ends a run that every caller has left: the attempts that are still held are served.
 func (m *Model) Drain() {
 	m.draining = true
-	m.agenda.FireThrough(agenda.Never)
+	m.timers.FireThrough(timerheap.Never)
 }
 
 // resize is a capacity stage.

@@ -14,7 +14,7 @@ type Response struct {
 	// Outcome is what a client that reads the whole response makes of it.
 	Outcome       policies.Outcome
 	HasRetryAfter bool
-	// FromRateLimit is true if the Allowances come from the rate limit, not from a fault's headers.
+	// FromRateLimit is true if the RateLimits come from the rate limit, not from a fault's headers.
 	FromRateLimit bool
 	// Streamed is true if the response is the Stream.
 	Streamed bool
@@ -28,7 +28,7 @@ type Response struct {
 	Fault *Fault // the fault that gave a status, for its headers
 
 	RetryAfter time.Duration
-	Allowances *policies.Allowances
+	RateLimits *policies.RateLimits
 
 	// Received is when it reached the caller.
 	Received time.Duration
@@ -68,7 +68,7 @@ func (s *Stream) span() (total time.Duration) {
 func (r *Response) Fill(result *policies.Result) {
 	result.AWSRetryable = aiapi.IsAWSRetryable(r.Code)
 	result.Outcome, result.Unsent, result.Body = r.Outcome, r.behavior.effect == noConnection, r.behavior.body
-	result.HasHint, result.Hint, result.Allowances = r.HasRetryAfter, r.RetryAfter, r.Allowances
+	result.HasHint, result.Hint, result.RateLimits = r.HasRetryAfter, r.RetryAfter, r.RateLimits
 	if r.Kind == Truncate && !r.Streamed {
 		result.Body = policies.LengthFault
 	}

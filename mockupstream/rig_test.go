@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/policies"
 )
 
@@ -19,7 +19,7 @@ const ms = time.Millisecond
 // rig drives one upstream in virtual time. Its methods are called in order of time.
 type rig struct {
 	t         *testing.T
-	timers    agenda.Agenda
+	timers    timerheap.Heap
 	model     *Model
 	now       time.Duration
 	calls     uint64

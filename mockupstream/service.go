@@ -108,7 +108,7 @@ func (u *Upstream) sendHeaders(now, back time.Duration, a *Attempt) {
 	u.reportRateLimits(now, a)
 	if back > 0 && !a.abandoned {
 		a.opening.Action = (*streamOpening)(a)
-		u.model.agenda.Schedule(&a.opening, now+back)
+		u.model.timers.Schedule(&a.opening, now+back)
 	} else {
 		a.deliver(now)
 	}

@@ -86,7 +86,7 @@ func TestEveryLayerTogetherOnTheWallClock(t *testing.T) {
 		defer inFlight[target.Upstream].Add(-1)
 		random := rand.New(rand.NewPCG(uint64(n), 0))
 		answer := after(time.Duration(random.Int64N(int64(ms))), []Outcome{OK, OK, OK, 429, 503}[random.IntN(5)])
-		answer.Allowances = &Allowances{Requests: left(random.Int64N(20), 20, ms)}
+		answer.RateLimits = &RateLimits{Requests: left(random.Int64N(20), 20, ms)}
 		return answer.give(call)
 	})
 	var callers sync.WaitGroup

@@ -96,7 +96,7 @@ func (a *adaptiveRate) learn(sent, now time.Duration, outcome Outcome) {
 		a.set(now, a.rate/2)
 		if a.isBucket {
 			// A saved burst would hide the lower rate.
-			a.meter.Take(now, a.meter.Allowance(now).Remaining)
+			a.meter.Take(now, a.meter.Status(now).Remaining)
 		}
 	case outcome == OK:
 		a.successes++

@@ -30,9 +30,9 @@ func (s *statedLimits) take(need demand) {
 }
 
 func (s *statedLimits) learn(sent, now time.Duration, need demand, result Result) {
-	var stated Allowances
-	if result.Allowances != nil {
-		stated = *result.Allowances
+	var stated RateLimits
+	if result.RateLimits != nil {
+		stated = *result.RateLimits
 	}
 	if result.HasHint && result.Outcome != OK {
 		s.pausedUntil = max(s.pausedUntil, now+min(result.Hint, units.MaxDuration))
@@ -67,7 +67,7 @@ func (l *statedLimit) delay(now time.Duration, need int64) (delay, soonest time.
 }
 
 // settle records the end of an attempt that cost the given amount, if it arrived.
-func (l *statedLimit) settle(sent, now time.Duration, cost int64, arrived bool, stated ratelimit.Allowance) {
+func (l *statedLimit) settle(sent, now time.Duration, cost int64, arrived bool, stated ratelimit.Status) {
 	l.inFlight -= cost
 	if !stated.Known {
 		if arrived {

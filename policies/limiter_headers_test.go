@@ -12,16 +12,16 @@ import (
 	"github.com/drover/drover/internal/ratelimit"
 )
 
-func stating(takes time.Duration, requests, tokens ratelimit.Allowance) reply {
-	return reply{Result{Allowances: &Allowances{Requests: requests, Tokens: tokens}}, takes}
+func stating(takes time.Duration, requests, tokens ratelimit.Status) reply {
+	return reply{Result{RateLimits: &RateLimits{Requests: requests, Tokens: tokens}}, takes}
 }
 
-func left(remaining, limit int64, reset time.Duration) ratelimit.Allowance {
-	return ratelimit.Allowance{Known: true, Remaining: remaining, Limit: limit, Reset: reset}
+func left(remaining, limit int64, reset time.Duration) ratelimit.Status {
+	return ratelimit.Status{Known: true, Remaining: remaining, Limit: limit, Reset: reset}
 }
 
 func TestHeadersLimiterObeysWhatItWasTold(t *testing.T) {
-	var unknown ratelimit.Allowance
+	var unknown ratelimit.Status
 	for name, c := range map[string]struct {
 		first reply
 		want  []time.Duration // when four calls of 10 tokens go, whose answers take 1 s and state nothing
@@ -46,14 +46,14 @@ func TestHeadersLimiterObeysWhatItWasTold(t *testing.T) {
 }
 
 func TestHeadersLimiterRefusesAtOnceIfTheResetIsTooFar(t *testing.T) {
-	serve := inTurn(stating(0, left(0, 10, time.Minute), ratelimit.Allowance{}))
+	serve := inTurn(stating(0, left(0, 10, time.Minute), ratelimit.Status{}))
 	virtually(t, "[limiter: {mode: headers, max_wait: 5s}]", serve, func(t *testing.T, r *rig) {
 		assert.Equal(t, []ending{{OK, 0}, {Limited, 0}}, []ending{r.do(), r.do()})
 	})
 }
 
 func TestHeadersLimiterIsNotMisledByALateAnswer(t *testing.T) {
-	var none ratelimit.Allowance
+	var none ratelimit.Status
 	serve := inTurn(stating(2*sec, left(1, 2, 8*sec), none), stating(sec, left(0, 2, 9*sec), none), atOnce(OK))
 	virtually(t, "[limiter: {mode: headers}]", serve, func(t *testing.T, r *rig) {
 		r.launch(anyCallers(2)...)()
@@ -62,7 +62,7 @@ func TestHeadersLimiterIsNotMisledByALateAnswer(t *testing.T) {
 }
 
 func TestHeadersLimiterTellsAResetThatHasPassedFromAMissingOne(t *testing.T) {
-	var none ratelimit.Allowance
+	var none ratelimit.Status
 	serve := inTurn(stating(0, left(1, 2, sec), none), stating(2*sec, left(0, 2, 0), none), atOnce(OK))
 	virtually(t, "[limiter: {mode: headers}]", serve, func(t *testing.T, r *rig) {
 		r.outcomes(3)
@@ -84,7 +84,7 @@ func TestHeadersLimiterStaysUnderARealLimitAndUsesMostOfIt(t *testing.T) {
 					meter.Take(call.Now(), 1)
 					answer = after(time.Duration(random.Int64N(int64(2*sec))), OK)
 				}
-				answer.Allowances = &Allowances{Requests: meter.Allowance(call.Now())}
+				answer.RateLimits = &RateLimits{Requests: meter.Status(call.Now())}
 				mu.Unlock()
 				return answer.give(call)
 			}

@@ -6,8 +6,8 @@ import (
 	"github.com/drover/drover/internal/ratelimit"
 )
 
-// Allowances is what an answer's headers say of the caller's rate limits.
-type Allowances = ratelimit.Allowances
+// RateLimits is what an answer's headers say of the caller's rate limits.
+type RateLimits = ratelimit.Statuses
 
 // Result is how a [Handler] ended.
 type Result struct {
@@ -20,7 +20,7 @@ type Result struct {
 	HasHint      bool          // the server said when to come back
 	Hint         time.Duration // and this is how long from now
 	Upstream     string        // where the last attempt went; "" if a layer refused the call
-	Allowances   *Allowances   // nil if the answer stated none
+	RateLimits   *RateLimits   // nil if the answer stated none
 	Attempt      int           // the number that [Call.StartAttempt] gave the attempt; 0 if there was none
 }
 

@@ -122,7 +122,7 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) (result Result) {
 	}
 	result = Result{
 		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, Allowances: judged.Allowances, AWSRetryable: judged.AWSRetryable,
+		HasHint: judged.HasHint, Hint: judged.Hint, RateLimits: judged.RateLimits, AWSRetryable: judged.AWSRetryable,
 		Upstream: r.route.Name(to), Attempt: number,
 	}
 	if result.Outcome == OK {

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -165,4 +165,4 @@ func (r *Correlator) removed(c *call) {
 }
 
 // Close gives the recorder every call that is still remembered.
-func (r *Correlator) Close() { r.table.Expire(agenda.Never) }
+func (r *Correlator) Close() { r.table.Expire(timerheap.Never) }

@@ -23,8 +23,8 @@ package calls
 import (
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 )
@@ -37,7 +37,7 @@ type Table[C server.Owner] struct {
 	upstreams int
 	onRemove  func(C)
 	byName    map[uint64]*Entry[C]
-	expiries  agenda.Agenda
+	expiries  timerheap.Heap
 	size      int
 }
 
@@ -47,7 +47,7 @@ type Entry[C server.Owner] struct {
 	call      C
 	name      uint64
 	named     bool
-	expiry    agenda.Timer
+	expiry    timerheap.Timer
 	histories []mockupstream.History // by upstream
 	only      [1]mockupstream.History
 }
@@ -102,7 +102,7 @@ func (e *Entry[C]) KeepUntil(at time.Duration) {
 	e.table.expiries.Schedule(&e.expiry, at)
 }
 
-// Fire implements agenda.Action.
+// Fire implements timerheap.Action.
 func (e *Entry[C]) Fire(time.Duration) { e.Remove() }
 
 // Remove takes the call out of its table. Call it at most once.

@@ -57,11 +57,11 @@ func TestGarbageIsNoHint(t *testing.T) {
 	}
 }
 
-func left(limit, remaining int64, reset time.Duration) ratelimit.Allowance {
-	return ratelimit.Allowance{Known: true, Limit: limit, Remaining: remaining, Reset: reset}
+func left(limit, remaining int64, reset time.Duration) ratelimit.Status {
+	return ratelimit.Status{Known: true, Limit: limit, Remaining: remaining, Reset: reset}
 }
 
-var allowances = map[string]*ratelimit.Allowances{
+var rateLimits = map[string]*ratelimit.Statuses{
 	"x-ratelimit-limit-requests: 5000 | x-ratelimit-remaining-requests: 4999 | x-ratelimit-reset-requests: 12ms | " +
 		"x-ratelimit-limit-tokens: 2000000 | x-ratelimit-remaining-tokens: 1999770 | x-ratelimit-reset-tokens: 6m0s": {
 		Requests: left(5000, 4999, 12*time.Millisecond), Tokens: left(2000000, 1999770, 6*time.Minute),
@@ -90,10 +90,10 @@ var allowances = map[string]*ratelimit.Allowances{
 	"x-ratelimit-limit-tokens: -1 | x-ratelimit-remaining-tokens: -1 | x-ratelimit-reset-tokens: 0": nil,
 }
 
-func TestAllowances(t *testing.T) {
-	for text, want := range allowances {
+func TestRateLimits(t *testing.T) {
+	for text, want := range rateLimits {
 		assert.True(t, parse(text).Any(), text)
-		assert.Equal(t, want, parse(text).Allowances(), text)
+		assert.Equal(t, want, parse(text).RateLimits(), text)
 	}
 	assert.False(t, parse("Date: today | Content-Type: text/plain").Any())
 }
@@ -102,17 +102,17 @@ func FuzzHeaders(f *testing.F) {
 	for text := range waits {
 		f.Add(text)
 	}
-	for text := range allowances {
+	for text := range rateLimits {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		headers := parse(text)
 		wait, hinted := headers.RetryAfter()
 		require.True(t, wait >= 0 && wait <= Longest && (hinted || wait == 0), wait)
-		stated := headers.Allowances()
+		stated := headers.RateLimits()
 		require.True(t, headers.Any() || !hinted && stated == nil)
 		if stated != nil {
-			for _, a := range []ratelimit.Allowance{stated.Requests, stated.Tokens} {
+			for _, a := range []ratelimit.Status{stated.Requests, stated.Tokens} {
 				require.True(t, a.Limit >= 0 && a.Remaining >= 0 && a.Reset >= 0 && a.Reset <= Longest, a)
 			}
 		}

@@ -86,7 +86,7 @@ type Result struct {
 	AWSRetryable bool
 	HasHint      bool
 	Hint         time.Duration
-	Allowances   *ratelimit.Allowances
+	RateLimits   *ratelimit.Statuses
 
 	Drained bool   // the body was read to its end, so the connection can be used again
 	Kept    []byte // what was read and not written to the sink
@@ -122,7 +122,7 @@ func (r *Result) ReadHints(header http.Header) {
 	headers := hints.Headers{Header: header, Now: time.Now}
 	if headers.Any() {
 		r.Hint, r.HasHint = headers.RetryAfter()
-		r.Allowances = headers.Allowances()
+		r.RateLimits = headers.RateLimits()
 	}
 }
 

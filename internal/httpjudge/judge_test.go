@@ -155,8 +155,8 @@ func TestReadPassesOnHints(t *testing.T) {
 	result := judge(wallCall(t.Context(), false), response, httpjudge.Options{})
 	assert.True(t, result.HasHint)
 	assert.Equal(t, 503*time.Millisecond, result.Hint)
-	assert.True(t, result.Allowances.Requests.Known)
-	assert.False(t, result.Allowances.Tokens.Known)
+	assert.True(t, result.RateLimits.Requests.Known)
+	assert.False(t, result.RateLimits.Tokens.Known)
 }
 
 var judgedStreams = []struct {

@@ -38,9 +38,9 @@ func (b bucket) Delay(now time.Duration, n int64) time.Duration {
 
 func (b bucket) Take(now time.Duration, n int64) { b.limiter.ReserveN(instant(now), int(n)) }
 
-func (b bucket) Allowance(now time.Duration) Allowance {
+func (b bucket) Status(now time.Duration) Status {
 	remaining := int64(b.limiter.TokensAt(instant(now)) + roundingSlack)
-	return Allowance{Known: true, Limit: b.Size(), Remaining: max(0, remaining), Reset: b.Delay(now, b.Size())}
+	return Status{Known: true, Limit: b.Size(), Remaining: max(0, remaining), Reset: b.Delay(now, b.Size())}
 }
 
 func (b bucket) SetRate(now time.Duration, perSecond float64) {

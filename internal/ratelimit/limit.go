@@ -89,19 +89,19 @@ type Meter interface {
 	Delay(now time.Duration, n int64) time.Duration
 	// Take takes n, for which Delay has just returned 0.
 	Take(now time.Duration, n int64)
-	// Allowance is what a server would state in its headers.
-	Allowance(now time.Duration) Allowance
+	// Status is what a server would state in its headers.
+	Status(now time.Duration) Status
 	// SetRate changes the rate from now on.
 	SetRate(now time.Duration, perSecond float64)
 }
 
-// Allowance is what is left of one limit.
-type Allowance struct {
+// Status is what is left of one limit.
+type Status struct {
 	Known     bool          // false if the server said nothing, which is not 0 remaining
 	Limit     int64         // what Remaining returns to; 0 if not stated
 	Remaining int64         // after the request that this came with
 	Reset     time.Duration // until Remaining is back at Limit; 0 if not stated
 }
 
-// Allowances is what an answer's headers say of the caller's limits.
-type Allowances struct{ Requests, Tokens Allowance }
+// Statuses is what an answer's headers say of the caller's limits.
+type Statuses struct{ Requests, Tokens Status }

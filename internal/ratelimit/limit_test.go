@@ -24,21 +24,21 @@ func meterOf(algorithm Algorithm, count float64) Meter {
 
 func TestMetersAfterTwoTakings(t *testing.T) {
 	for algorithm, want := range map[Algorithm]struct {
-		Allowance
+		Status
 		delays []time.Duration // for 2, 5, 8 and 25
 	}{
-		Bucket:  {Allowance{true, 10, 6, 400 * ms}, []time.Duration{0, 0, 200 * ms, 1900 * ms}},
-		Sliding: {Allowance{true, 10, 2, 1000 * ms}, []time.Duration{0, 600 * ms, 1000 * ms, 2600 * ms}},
-		Fixed:   {Allowance{true, 10, 2, 400 * ms}, []time.Duration{0, 400 * ms, 400 * ms, 2400 * ms}},
+		Bucket:  {Status{true, 10, 6, 400 * ms}, []time.Duration{0, 0, 200 * ms, 1900 * ms}},
+		Sliding: {Status{true, 10, 2, 1000 * ms}, []time.Duration{0, 600 * ms, 1000 * ms, 2600 * ms}},
+		Fixed:   {Status{true, 10, 2, 400 * ms}, []time.Duration{0, 400 * ms, 400 * ms, 2400 * ms}},
 	} {
 		meter := meterOf(algorithm, 10)
 		meter.Take(200*ms, 4)
 		meter.Take(600*ms, 4)
-		assert.Equal(t, want.Allowance, meter.Allowance(600*ms), algorithm)
+		assert.Equal(t, want.Status, meter.Status(600*ms), algorithm)
 		for i, n := range []int64{2, 5, 8, 25} {
 			assert.Equal(t, want.delays[i], meter.Delay(600*ms, n), "%s: %d", algorithm, n)
 		}
-		assert.EqualValues(t, 10, meter.Allowance(time.Hour).Remaining, algorithm)
+		assert.EqualValues(t, 10, meter.Status(time.Hour).Remaining, algorithm)
 	}
 }
 

@@ -53,9 +53,9 @@ func (f *fixed) Take(now time.Duration, n int64) {
 	f.used += n
 }
 
-func (f *fixed) Allowance(now time.Duration) Allowance {
+func (f *fixed) Status(now time.Duration) Status {
 	f.roll(now)
-	return Allowance{Known: true, Limit: f.size, Remaining: max(0, f.size-f.used), Reset: f.end - now}
+	return Status{Known: true, Limit: f.size, Remaining: max(0, f.size-f.used), Reset: f.end - now}
 }
 
 // sliding remembers everything taken in the last window.
@@ -93,7 +93,7 @@ func (s *sliding) Take(now time.Duration, n int64) {
 	s.log = append(s.log, taking{now + s.length, s.taken})
 }
 
-func (s *sliding) Allowance(now time.Duration) Allowance {
+func (s *sliding) Status(now time.Duration) Status {
 	reset := s.Delay(now, s.size)
-	return Allowance{Known: true, Limit: s.size, Remaining: max(0, s.size-(s.taken-s.expired)), Reset: reset}
+	return Status{Known: true, Limit: s.size, Remaining: max(0, s.size-(s.taken-s.expired)), Reset: reset}
 }

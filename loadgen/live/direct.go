@@ -170,6 +170,6 @@ func (e *engine) resultOf(judged httpjudge.Result) policies.Result {
 	}
 	return policies.Result{
 		Outcome: policies.Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: policies.BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, AWSRetryable: judged.AWSRetryable, Allowances: judged.Allowances,
+		HasHint: judged.HasHint, Hint: judged.Hint, AWSRetryable: judged.AWSRetryable, RateLimits: judged.RateLimits,
 	}
 }

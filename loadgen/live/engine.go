@@ -13,8 +13,8 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/fifo"
+	"github.com/drover/drover/internal/finetimer"
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/recorder"
@@ -48,7 +48,7 @@ type engine struct {
 	giveUp  context.CancelFunc
 	start   time.Time
 	pacing  *policies.WallEnv // the pacer's, for waiting only
-	nextDue alarm.Alarm       // wakes it
+	nextDue finetimer.Timer   // wakes it
 
 	// The goroutines that run calls, and those of them that wait with no deadline. They show when every open call hangs.
 	threads, untimed atomic.Int64
@@ -97,7 +97,7 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 
 // open takes what a run needs from the system. closeDown gives it back.
 func (e *engine) open() (err error) {
-	e.nextDue, err = alarm.Fine(func() { e.pacing.Wake() })
+	e.nextDue, err = finetimer.Fine(func() { e.pacing.Wake() })
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -56,7 +56,7 @@ func (e *engine) inspect() (overdue, hanging bool) {
 		held = model.Held()
 		e.job.Reach(now)
 		e.calls.table.Expire(now)
-		if e.schedule.NextDue() != agenda.Never || e.handedOut.Len() > 0 {
+		if e.schedule.NextDue() != timerheap.Never || e.handedOut.Len() > 0 {
 			return
 		}
 		overdue = now >= e.job.GiveUpAt(e.schedule, LongestDrain)

@@ -6,7 +6,7 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
-	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/policies"
 )
 
@@ -40,7 +40,7 @@ func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop boo
 		case exhausted:
 			return 0, true
 		case due > now:
-			if due != agenda.Never {
+			if due != timerheap.Never {
 				e.nextDue.Reset(due - time.Since(e.start))
 			}
 			e.pacing.Park(policies.Forever)

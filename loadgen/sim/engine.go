@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
@@ -53,7 +53,7 @@ type engine struct {
 	fleet    *policies.Fleet
 
 	now    time.Duration
-	agenda agenda.Agenda
+	timers timerheap.Heap
 
 	tasks, idle       []*task
 	ready             fifo.Queue[*task] // to run at this instant
@@ -75,7 +75,7 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 		return result, err
 	}
 	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan)}
-	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.agenda, e.recorder)
+	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.timers, e.recorder)
 	e.fleet = job.NewFleet(e.newSender, e.recorder.Observe)
 	atOnce := job.Scenario.Load.LargestBurst()
 	e.tasks, e.idle = make([]*task, 0, atOnce), make([]*task, 0, atOnce)
@@ -117,10 +117,10 @@ func (e *engine) choose() *task {
 		switch {
 		case e.givenUp:
 			return nil
-		case due == e.now && e.agenda.Next() > due:
+		case due == e.now && e.timers.Next() > due:
 			return e.startCall()
-		case due != agenda.Never:
-			e.advance(min(due, e.agenda.Next()))
+		case due != timerheap.Never:
+			e.advance(min(due, e.timers.Next()))
 		case e.busy == 0:
 			return nil
 		default:
@@ -140,7 +140,7 @@ func (e *engine) drain() {
 	if e.now >= limit {
 		e.giveUp()
 	} else {
-		e.advance(min(limit, e.agenda.Next()))
+		e.advance(min(limit, e.timers.Next()))
 	}
 }
 
@@ -151,7 +151,7 @@ func (e *engine) advance(to time.Duration) {
 	if to > e.now {
 		e.now, e.stepsAtInstant = to, e.steps
 	}
-	e.agenda.FireThrough(to)
+	e.timers.FireThrough(to)
 }
 
 func (e *engine) startCall() *task {

@@ -17,7 +17,7 @@ import (
 // pureFolders hold all the code that decides a simulated figure.
 var pureFolders = []string{
 	"policies", "mockupstream", "reports/metrics", "internal/recorder", "loadgen", "loadgen/sim",
-	"internal/agenda", "internal/dist", "internal/draw", "internal/fifo", "internal/ratelimit", "internal/layerpath",
+	"internal/timerheap", "internal/dist", "internal/draw", "internal/fifo", "internal/ratelimit", "internal/layerpath",
 }
 
 // onTheWallClock are the files of package policies that only real HTTP reaches.

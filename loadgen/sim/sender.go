@@ -112,14 +112,14 @@ func (t *task) await(until, deadline time.Duration, forAnswer bool) bool {
 	// Most answers are known to be in time, and need no second timer.
 	bounded := deadline < policies.Forever && deadline <= until && !t.overdue && (!forAnswer || deadline <= t.exchange.RespondsBy())
 	if bounded {
-		e.agenda.ScheduleFirst(&t.deadline, deadline)
+		e.timers.ScheduleFirst(&t.deadline, deadline)
 		e.bounded++
 	}
 	for !t.overdue && !t.cancelled && e.now < until && (!forAnswer || !t.answered) {
 		t.Park(until)
 	}
 	if bounded {
-		e.agenda.Cancel(&t.deadline)
+		e.timers.Cancel(&t.deadline)
 		e.bounded--
 	}
 	return !t.overdue && !t.cancelled

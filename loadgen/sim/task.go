@@ -5,8 +5,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -35,13 +35,13 @@ type task struct {
 
 	parked, woken, cancelled bool
 	answered, overdue        bool // of its attempt
-	timer                    agenda.Timer
+	timer                    timerheap.Timer
 
 	spawned func(policies.Env) // nil if the task is a call's first
 	own     callState
 
 	exchange *mockupstream.Attempt
-	deadline agenda.Timer
+	deadline timerheap.Timer
 }
 
 // unwinding ends the coroutine of a run that has failed.
@@ -105,9 +105,9 @@ func (t *task) Park(until time.Duration) {
 		e.untimed--
 	default:
 		t.parked = true
-		e.agenda.Schedule(&t.timer, until)
+		e.timers.Schedule(&t.timer, until)
 		t.suspend()
-		e.agenda.Cancel(&t.timer)
+		e.timers.Cancel(&t.timer)
 	}
 	t.woken = false
 }

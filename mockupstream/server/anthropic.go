@@ -81,7 +81,7 @@ var (
 )
 
 // setRateLimitHeaders sets the Date too, since resets are instants that are read against it.
-func (anthropic) setRateLimitHeaders(header http.Header, left *policies.Allowances) {
+func (anthropic) setRateLimitHeaders(header http.Header, left *policies.RateLimits) {
 	now := time.Now().UTC()
 	header.Set("Date", now.Format(http.TimeFormat))
 	setLimitHeaders(header, left.Requests, anthropicRequestHeaders, now.Add(left.Requests.Reset).Format(time.RFC3339))

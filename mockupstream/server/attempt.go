@@ -106,7 +106,7 @@ func (e *endpoint) send(a *Attempt) {
 	defer s.unlock(now)
 	if s.start.IsZero() {
 		s.start = time.Now()
-		s.agenda.FireThrough(0)
+		s.timers.FireThrough(0)
 	}
 	a.start, a.onFinish = s.start, s.config.OnFinish
 	s.config.Calls.Identify(now, a)

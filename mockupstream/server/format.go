@@ -19,7 +19,7 @@ type wireFormat interface {
 	appendCompletion(b []byte, m message) []byte
 	appendError(b []byte, status int, code string) []byte
 	appendModels(b []byte, models []string) []byte
-	setRateLimitHeaders(http.Header, *policies.Allowances)
+	setRateLimitHeaders(http.Header, *policies.RateLimits)
 
 	appendStreamStart(b []byte, m message) []byte
 	appendChunk(b []byte, m message) []byte
@@ -100,9 +100,9 @@ func explain(status int, code string) string {
 }
 
 // setLimitHeaders states one limit in the headers of the given names: limit, remaining and reset.
-func setLimitHeaders(header http.Header, allowance ratelimit.Allowance, names [3]string, reset string) {
-	if allowance.Known {
-		values := []string{strconv.FormatInt(allowance.Limit, 10), strconv.FormatInt(allowance.Remaining, 10), reset}
+func setLimitHeaders(header http.Header, limitStatus ratelimit.Status, names [3]string, reset string) {
+	if limitStatus.Known {
+		values := []string{strconv.FormatInt(limitStatus.Limit, 10), strconv.FormatInt(limitStatus.Remaining, 10), reset}
 		for i, name := range names {
 			header[name] = values[i : i+1]
 		}

@@ -76,7 +76,7 @@ var (
 	openAITokenHeaders   = [3]string{"X-Ratelimit-Limit-Tokens", "X-Ratelimit-Remaining-Tokens", "X-Ratelimit-Reset-Tokens"}
 )
 
-func (openAI) setRateLimitHeaders(header http.Header, left *policies.Allowances) {
+func (openAI) setRateLimitHeaders(header http.Header, left *policies.RateLimits) {
 	setLimitHeaders(header, left.Requests, openAIRequestHeaders, left.Requests.Reset.String())
 	setLimitHeaders(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
 }

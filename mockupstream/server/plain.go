@@ -13,7 +13,7 @@ func (plain) appendCompletion(b []byte, _ message) []byte { return append(b, `{"
 
 var plainRequestHeaders = [3]string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"}
 
-func (plain) setRateLimitHeaders(header http.Header, left *policies.Allowances) {
+func (plain) setRateLimitHeaders(header http.Header, left *policies.RateLimits) {
 	setLimitHeaders(header, left.Requests, plainRequestHeaders, wholeSeconds(left.Requests.Reset))
 	setLimitHeaders(header, left.Tokens, openAITokenHeaders, left.Tokens.Reset.String())
 }

@@ -81,7 +81,7 @@ func (r *reply) setHeaders() {
 		r.id[0] = string(r.out)
 		r.w.Header()[r.endpoint.format.requestIDHeader()] = r.id[:]
 	}
-	if response.Status == http.StatusOK && response.Allowances == nil {
+	if response.Status == http.StatusOK && response.RateLimits == nil {
 		return
 	}
 	header := r.w.Header()
@@ -95,7 +95,7 @@ func (r *reply) setHeaders() {
 		}
 	}
 	if response.FromRateLimit {
-		r.endpoint.format.setRateLimitHeaders(header, response.Allowances)
+		r.endpoint.format.setRateLimitHeaders(header, response.RateLimits)
 	}
 	if response.Fault != nil {
 		maps.Copy(header, response.Fault.Headers.HTTP())

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover/drover/internal/agenda"
-	"github.com/drover/drover/internal/alarm"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/finetimer"
+	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -46,10 +46,10 @@ type Server struct {
 	attempts  sync.Pool
 
 	// Under the lock.
-	agenda   agenda.Agenda
+	timers   timerheap.Heap
 	model    *mockupstream.Model
 	start    time.Time
-	alarm    alarm.Alarm
+	alarm    finetimer.Timer
 	alarmAt  time.Duration
 	closed   bool
 	unserved Unserved
@@ -66,10 +66,10 @@ type endpoint struct {
 
 // New returns a server whose fault timeline has not begun.
 func New(config Config) *Server {
-	s := &Server{config: config, unserved: Unserved{}, alarmAt: agenda.Never}
+	s := &Server{config: config, unserved: Unserved{}, alarmAt: timerheap.Never}
 	s.attempts.New = func() any { return &Attempt{responded: make(chan struct{}, 1)} }
-	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.agenda, config.Observer)
-	s.alarm = alarm.Coarse(s.ring)
+	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.timers, config.Observer)
+	s.alarm = finetimer.Coarse(s.ring)
 	for i, upstream := range s.model.Upstreams {
 		e := &endpoint{server: s, index: i, upstream: upstream, format: formatOf(upstream.Config.API)}
 		e.handler = e.routes()
@@ -79,7 +79,7 @@ func New(config Config) *Server {
 }
 
 func (s *Server) ring() {
-	s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = agenda.Never })
+	s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = timerheap.Never })
 }
 
 // Handler returns the routes of an upstream. Every call of it must have returned before [Server.Close].
@@ -87,7 +87,7 @@ func (s *Server) Handler(upstream int) http.Handler { return s.endpoints[upstrea
 
 // UseFineTimer times answers to well under a millisecond, at the cost of a file descriptor. Call it before serving.
 func (s *Server) UseFineTimer() error {
-	fine, err := alarm.Fine(s.ring)
+	fine, err := finetimer.Fine(s.ring)
 	if err != nil {
 		return err
 	}
@@ -116,13 +116,13 @@ func (s *Server) lock() (now time.Duration) {
 	s.config.Lock.Lock()
 	if !s.start.IsZero() && !s.closed {
 		now = time.Since(s.start)
-		s.agenda.FireThrough(now)
+		s.timers.FireThrough(now)
 	}
 	return now
 }
 
 func (s *Server) unlock(now time.Duration) {
-	if next := s.agenda.Next(); next < s.alarmAt && !s.closed && !s.start.IsZero() {
+	if next := s.timers.Next(); next < s.alarmAt && !s.closed && !s.start.IsZero() {
 		s.alarmAt = next
 		s.alarm.Reset(next - now)
 	}

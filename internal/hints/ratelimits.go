@@ -27,40 +27,40 @@ var (
 	outputTokens   = spell("Anthropic-Ratelimit-Output-Tokens-", "")
 )
 
-// Allowances returns what is left of the caller's limits, or nil if the answer does not say.
-func (h Headers) Allowances() *ratelimit.Allowances {
+// RateLimits returns what is left of the caller's limits, or nil if the answer does not say.
+func (h Headers) RateLimits() *ratelimit.Statuses {
 	requests, tokens := h.first(requestSpellings), h.first(tokenSpellings)
 	if !requests.Known {
 		requests = h.structured()
 	}
 	if !tokens.Known {
-		tokens = tighter(h.allowance(inputTokens), h.allowance(outputTokens))
+		tokens = tighter(h.limitStatus(inputTokens), h.limitStatus(outputTokens))
 	}
 	if !requests.Known && !tokens.Known {
 		return nil
 	}
-	return &ratelimit.Allowances{Requests: requests, Tokens: tokens}
+	return &ratelimit.Statuses{Requests: requests, Tokens: tokens}
 }
 
-func (h Headers) first(spellings []spelling) ratelimit.Allowance {
+func (h Headers) first(spellings []spelling) ratelimit.Status {
 	for _, names := range spellings {
-		if allowance := h.allowance(names); allowance.Known {
-			return allowance
+		if limitStatus := h.limitStatus(names); limitStatus.Known {
+			return limitStatus
 		}
 	}
-	return ratelimit.Allowance{}
+	return ratelimit.Status{}
 }
 
-func (h Headers) allowance(names spelling) ratelimit.Allowance {
+func (h Headers) limitStatus(names spelling) ratelimit.Status {
 	remaining, known := count(h.get(names.remaining))
 	if !known {
-		return ratelimit.Allowance{}
+		return ratelimit.Status{}
 	}
 	limit, _ := count(h.get(names.limit))
-	return ratelimit.Allowance{Known: true, Limit: limit, Remaining: remaining, Reset: h.reset(h.get(names.reset))}
+	return ratelimit.Status{Known: true, Limit: limit, Remaining: remaining, Reset: h.reset(h.get(names.reset))}
 }
 
-func tighter(a, b ratelimit.Allowance) ratelimit.Allowance {
+func tighter(a, b ratelimit.Status) ratelimit.Status {
 	if !a.Known || b.Known && (b.Remaining < a.Remaining || b.Remaining == a.Remaining && b.Reset > a.Reset) {
 		return b
 	}
@@ -102,7 +102,7 @@ func (h Headers) reset(text string) time.Duration {
 }
 
 // structured reads the RateLimit field of the IETF draft. Of several limits it returns the tightest.
-func (h Headers) structured() (tightest ratelimit.Allowance) {
+func (h Headers) structured() (tightest ratelimit.Status) {
 	fields := h.Header["Ratelimit"]
 	if len(fields) == 0 {
 		return tightest
@@ -123,16 +123,16 @@ func (h Headers) structured() (tightest ratelimit.Allowance) {
 	}
 	policies := items(h.Header["Ratelimit-Policy"])
 	for _, item := range items(fields) {
-		allowance, countsRequests := stated(item.Params, "r", "t"), true
+		limitStatus, countsRequests := stated(item.Params, "r", "t"), true
 		for _, policy := range policies {
 			if name(policy) == name(item) {
-				allowance.Limit, _ = whole(policy.Params, "q")
+				limitStatus.Limit, _ = whole(policy.Params, "q")
 				unit, named := policy.Params.Get("qu")
 				countsRequests = !named || unit == "requests"
 			}
 		}
-		if allowance.Known && countsRequests {
-			tightest = tighter(tightest, allowance)
+		if limitStatus.Known && countsRequests {
+			tightest = tighter(tightest, limitStatus)
 		}
 	}
 	return tightest
@@ -159,13 +159,13 @@ func name(item httpsfv.Item) string {
 	return text
 }
 
-func stated(values *httpsfv.Params, remainingKey, resetKey string) ratelimit.Allowance {
+func stated(values *httpsfv.Params, remainingKey, resetKey string) ratelimit.Status {
 	remaining, known := whole(values, remainingKey)
 	if !known {
-		return ratelimit.Allowance{}
+		return ratelimit.Status{}
 	}
 	seconds, _ := whole(values, resetKey)
-	return ratelimit.Allowance{Known: true, Remaining: remaining, Reset: length(float64(seconds), time.Second)}
+	return ratelimit.Status{Known: true, Remaining: remaining, Reset: length(float64(seconds), time.Second)}
 }
 
 func whole(values *httpsfv.Params, key string) (int64, bool) {

@@ -1,4 +1,4 @@
-package alarm
+package finetimer
 
 import (
 	"os"
@@ -14,8 +14,8 @@ type timerFile struct {
 	stopped    chan struct{}
 }
 
-// Fine returns the most exact alarm that the system has.
-func Fine(ring func()) (Alarm, error) {
+// Fine returns the most exact timer that the system has.
+func Fine(fire func()) (Timer, error) {
 	descriptor, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
@@ -23,7 +23,7 @@ func Fine(ring func()) (Alarm, error) {
 	a := &timerFile{descriptor: descriptor, timer: os.NewFile(uintptr(descriptor), "timer"), stopped: make(chan struct{})}
 	go func() {
 		defer close(a.stopped)
-		for expiries := make([]byte, 8); ; ring() {
+		for expiries := make([]byte, 8); ; fire() {
 			if _, err := a.timer.Read(expiries); err != nil {
 				return
 			}

@@ -1,4 +1,4 @@
-package agenda_test
+package timerheap_test
 
 import (
 	"cmp"
@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/agenda"
+	"github.com/drover/drover/internal/timerheap"
 )
 
 type note struct {
-	timer       agenda.Timer
+	timer       timerheap.Timer
 	at          time.Duration
 	rank, order int
 	fired       *[]*note
@@ -21,9 +21,9 @@ type note struct {
 
 func (n *note) Fire(time.Duration) { *n.fired = append(*n.fired, n) }
 
-func TestAgendaAgreesWithASortedList(t *testing.T) {
+func TestHeapAgreesWithASortedList(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var plans agenda.Agenda
+	var plans timerheap.Heap
 	var waiting, fired []*note
 	var now time.Duration
 	for order := range 20_000 {
@@ -31,7 +31,7 @@ func TestAgendaAgreesWithASortedList(t *testing.T) {
 		case choice < 15:
 			n := &note{at: now + time.Duration(random.IntN(100)), rank: choice % 2, order: order, fired: &fired}
 			n.timer.Action = n
-			[]func(*agenda.Timer, time.Duration){plans.ScheduleFirst, plans.Schedule}[n.rank](&n.timer, n.at)
+			[]func(*timerheap.Timer, time.Duration){plans.ScheduleFirst, plans.Schedule}[n.rank](&n.timer, n.at)
 			waiting = append(waiting, n)
 		case choice < 19 && len(waiting) > 0:
 			i := random.IntN(len(waiting))

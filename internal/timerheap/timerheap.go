@@ -1,5 +1,5 @@
-// Package agenda orders what is to happen by time, and by when it was scheduled within one instant.
-package agenda
+// Package timerheap orders timers by when they fire, and by when they were set within one instant.
+package timerheap
 
 import (
 	"math"
@@ -11,7 +11,7 @@ import (
 // Action is what happens.
 type Action interface{ Fire(now time.Duration) }
 
-// Timer is an action's place in an [Agenda]. The zero value is not scheduled.
+// Timer is an action's place in a [Heap]. The zero value is not scheduled.
 type Timer struct {
 	Action Action
 	slot   uint32 // plus one
@@ -40,88 +40,88 @@ func (e entry) before(other entry) int {
 	return int(borrow)
 }
 
-// Agenda is a heap of up to 16 million timers, at times from 0. The zero value
+// Heap is a heap of up to 16 million timers, at times from 0. The zero value
 // is empty. It is not safe for concurrent use.
 //
 // It is the simulator's inner loop. Unlike container/heap, it calls through no
 // interface and touches no timer's memory while it sifts.
-type Agenda struct {
-	heap      []entry // size entries, then at least arity of padding
+type Heap struct {
+	entries   []entry // size entries, then at least arity of padding
 	size      int
-	places    []int32  // by slot: the index in heap
+	places    []int32  // by slot: the index in entries
 	timers    []*Timer // by slot
 	free      []uint32
 	scheduled uint64
 }
 
-// Never is what [Agenda.Next] returns when nothing is scheduled.
+// Never is what [Heap.Next] returns when nothing is scheduled.
 const Never time.Duration = math.MaxInt64
 
 // Next returns the time of the earliest timer.
-func (a *Agenda) Next() time.Duration {
-	if a.size == 0 {
+func (h *Heap) Next() time.Duration {
+	if h.size == 0 {
 		return Never
 	}
-	return time.Duration(a.heap[0].at)
+	return time.Duration(h.entries[0].at)
 }
 
 // Schedule sets a timer that is not scheduled.
-func (a *Agenda) Schedule(timer *Timer, at time.Duration) { a.insert(timer, at, laterRank) }
+func (h *Heap) Schedule(timer *Timer, at time.Duration) { h.insert(timer, at, laterRank) }
 
-// ScheduleFirst is [Agenda.Schedule] for a timer that wins ties, as deadlines do.
-func (a *Agenda) ScheduleFirst(timer *Timer, at time.Duration) { a.insert(timer, at, 0) }
+// ScheduleFirst is [Heap.Schedule] for a timer that wins ties, as deadlines do.
+func (h *Heap) ScheduleFirst(timer *Timer, at time.Duration) { h.insert(timer, at, 0) }
 
-func (a *Agenda) insert(timer *Timer, at time.Duration, rank uint64) {
-	if len(a.free) == 0 {
-		a.grow()
+func (h *Heap) insert(timer *Timer, at time.Duration, rank uint64) {
+	if len(h.free) == 0 {
+		h.grow()
 	}
-	slot := a.free[len(a.free)-1]
-	a.free = a.free[:len(a.free)-1]
-	a.timers[slot], timer.slot = timer, slot+1
-	a.scheduled++
-	a.size++
-	a.rise(a.size-1, entry{uint64(at), rank | a.scheduled<<slotBits | uint64(slot)})
+	slot := h.free[len(h.free)-1]
+	h.free = h.free[:len(h.free)-1]
+	h.timers[slot], timer.slot = timer, slot+1
+	h.scheduled++
+	h.size++
+	h.rise(h.size-1, entry{uint64(at), rank | h.scheduled<<slotBits | uint64(slot)})
 }
 
 // grow doubles the room. Appending one by one would leave several times as much garbage.
-func (a *Agenda) grow() {
-	slots := len(a.timers)
+func (h *Heap) grow() {
+	slots := len(h.timers)
 	more := max(slots, arity)
-	a.timers, a.places = slices.Concat(a.timers, make([]*Timer, more)), slices.Concat(a.places, make([]int32, more))
-	a.heap = slices.Concat(a.heap[:slots], slices.Repeat([]entry{padding}, more+arity))
-	a.free = make([]uint32, more, slots+more)
-	for i := range a.free {
-		a.free[i] = uint32(slots + more - 1 - i)
+	h.timers, h.places = slices.Concat(h.timers, make([]*Timer, more)), slices.Concat(h.places, make([]int32, more))
+	h.entries = slices.Concat(h.entries[:slots], slices.Repeat([]entry{padding}, more+arity))
+	h.free = make([]uint32, more, slots+more)
+	for i := range h.free {
+		h.free[i] = uint32(slots + more - 1 - i)
 	}
 }
 
 // When returns the time of a timer that is scheduled.
-func (a *Agenda) When(timer *Timer) time.Duration {
-	return time.Duration(a.heap[a.places[timer.slot-1]].at)
+func (h *Heap) When(timer *Timer) time.Duration {
+	return time.Duration(h.entries[h.places[timer.slot-1]].at)
 }
 
 // Cancel unsets a timer, if it is scheduled.
-func (a *Agenda) Cancel(timer *Timer) {
+func (h *Heap) Cancel(timer *Timer) {
 	if timer.Scheduled() {
-		a.remove(int(a.places[timer.slot-1]))
+		h.remove(int(h.places[timer.slot-1]))
 	}
 }
 
 // FireThrough fires, each at its own time, every timer up to and including the given time.
-func (a *Agenda) FireThrough(until time.Duration) {
-	for a.size > 0 && a.heap[0].at <= uint64(until) {
-		at := time.Duration(a.heap[0].at)
-		a.remove(0).Action.Fire(at)
+func (h *Heap) FireThrough(until time.Duration) {
+	for h.size > 0 && h.entries[0].at <= uint64(until) {
+		at := time.Duration(h.entries[0].at)
+		h.remove(0).Action.Fire(at)
 	}
 }
 
-func (a *Agenda) remove(hole int) *Timer {
-	heap, places := a.heap, a.places
+func (h *Heap) remove(hole int) *Timer {
+	heap, places := h.entries, h.places
 	slot := uint32(heap[hole].order & slotMask)
-	timer := a.timers[slot]
-	a.timers[slot], timer.slot, a.free = nil, 0, append(a.free, slot)
-	a.size--
-	size, last := a.size, heap[a.size]
+	timer := h.timers[slot]
+	h.timers[slot], timer.slot, h.free = nil, 0, append(h.free, slot)
+	h.size--
+	size, last := h.size, heap[h.size]
 	heap[size] = padding
 	if hole == size {
 		return timer
@@ -135,12 +135,12 @@ func (a *Agenda) remove(hole int) *Timer {
 		places[heap[hole].order&slotMask] = int32(hole)
 		hole = child + least
 	}
-	a.rise(hole, last)
+	h.rise(hole, last)
 	return timer
 }
 
-func (a *Agenda) rise(hole int, e entry) {
-	heap, places := a.heap, a.places
+func (h *Heap) rise(hole int, e entry) {
+	heap, places := h.entries, h.places
 	for hole > 0 {
 		parent := (hole - 1) / arity
 		if e.before(heap[parent]) == 0 {

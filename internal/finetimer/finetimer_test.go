@@ -1,4 +1,4 @@
-package alarm_test
+package finetimer_test
 
 import (
 	"testing"
@@ -7,12 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/alarm"
+	"github.com/drover/drover/internal/finetimer"
 )
 
 func TestAlarmRingsAtItsLatestSettingAndNeverEarly(t *testing.T) {
 	rung := make(chan time.Time, 1)
-	a, err := alarm.Fine(func() { rung <- time.Now() })
+	a, err := finetimer.Fine(func() { rung <- time.Now() })
 	require.NoError(t, err)
 	defer a.Close()
 	for _, after := range []time.Duration{-time.Second, 0, 300 * time.Microsecond, 5 * time.Millisecond} {
