@@ -47,7 +47,7 @@ func (r referee) objective(b *testing.B, result *report.Result) float64 {
 }
 
 // optimum tries every combination. It drops one only when it misses a requirement, or
-// is over three criterion errors behind the best.
+// is over three standard errors behind the best.
 func (r referee) optimum(b *testing.B) float64 {
 	all := slicex.Map(slices.Collect(r.space.All()), r.search.trial)
 	r.search.runTo(b.Context(), 1, all...)
@@ -98,7 +98,7 @@ func BenchmarkAgainstExhaustive(b *testing.B) {
 	}
 }
 
-// BenchmarkAgainstRandom gives random search the same trials, the same racing and the same proof.
+// BenchmarkAgainstRandom gives random search the same trials, the same use of seeds and the same proof.
 func BenchmarkAgainstRandom(b *testing.B) {
 	const file, trials, seeds = "testdata/six-settings.yaml", 240, 7
 	for b.Loop() {

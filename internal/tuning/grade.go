@@ -69,10 +69,10 @@ func (r requirement) judge(own *metrics.Summary, rivals conf.Named[*metrics.Summ
 
 // criterion is how surely a requirement must hold.
 type criterion struct {
-	// deviations is how many criterion deviations of one run must lie between the mean and the bound,
+	// deviations is how many standard deviations of one run must lie between the mean and the bound,
 	// with hardly a run on the wrong side. If it is 0, the requirement need only hold on average.
 	deviations float64
-	// fullMarginAt is the runs from which the whole margin is asked for.
+	// fullMarginAt is the number of runs from which the whole margin is asked for.
 	fullMarginAt int
 }
 
@@ -104,7 +104,7 @@ type grade struct {
 	amount float64 // the cost in the safe tier, and otherwise the distance from the next better tier
 }
 
-// score is a number that sorts standings.
+// score is a number that sorts grades.
 func (s grade) score() float64 {
 	const tierWidth = 200 // over twice the asinh of any figure
 	return tierWidth*float64(s.tier) + math.Asinh(s.amount)
