@@ -53,6 +53,7 @@ x-api-key: right
 		t.Run(api, func(t *testing.T) {
 			g := newGatewayRig(t, nil)
 			g.putTargets(t, c.targets)
+			t.Chdir(filepath.Dir(g.source)) // the saved command names a scenario from the working folder
 			results, err := g.try(t, harness.Options{Engine: scenarios.Both}, fmt.Sprintf(`
 load: {calls: 90, clients: 3, targets: t.txt}
 upstreams:
