@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -17,7 +18,7 @@ import (
 
 func diffText(t *testing.T, d *compare.Diff) string {
 	var text strings.Builder
-	require.NoError(t, reports.WriteDiff(&text, d, reports.Table))
+	require.NoError(t, writeDiff(&text, d, reports.Table))
 	return strings.Join(strings.Fields(text.String()), " ")
 }
 
@@ -95,7 +96,7 @@ func TestTheHeadlineSaysWhatTheFiguresSay(t *testing.T) {
 		"at the cost of a later finish (elapsed 300s against 60s)":     among(policy("a", 0.5, metrics.Elapsed, 60), policy("b", 1, metrics.Elapsed, 300)),
 		"at no clear cost": among(policy("a", 0.5, metrics.Amplification, 0.93), policy("b", 0.9, metrics.Amplification, 0.96)),
 	} {
-		assert.Contains(t, reports.Answer(s), want)
+		assert.Contains(t, wording.Answer(s), want)
 	}
 }
 
@@ -108,9 +109,9 @@ func TestRunsThatDidNotRecoverAreCounted(t *testing.T) {
 }
 
 func TestAnIntervalStaysWithinWhatIsPossible(t *testing.T) {
-	assert.Equal(t, "(0s–7s)", reports.IntervalText(2, metrics.Interval{Low: 0, High: 7}, metrics.Seconds))
-	assert.Equal(t, "(97%–100%)", reports.IntervalText(0.99, metrics.Interval{Low: 0.97, High: 1}, metrics.Share))
-	assert.Equal(t, "±1s", reports.IntervalText(2, metrics.Interval{Low: 1, High: 3}, metrics.Seconds))
+	assert.Equal(t, "(0s–7s)", wording.IntervalText(2, metrics.Interval{Low: 0, High: 7}, metrics.Seconds))
+	assert.Equal(t, "(97%–100%)", wording.IntervalText(0.99, metrics.Interval{Low: 0.97, High: 1}, metrics.Share))
+	assert.Equal(t, "±1s", wording.IntervalText(2, metrics.Interval{Low: 1, High: 3}, metrics.Seconds))
 }
 
 func TestEnginesDoNotDisagreeOnAPercentileOfAFewCalls(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/escape"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -24,26 +26,19 @@ func writeCSV(w io.Writer, results *Results) error {
 		}
 	}
 	names := slices.Concat(metrics.Names(), slices.Sorted(maps.Keys(outcomes)))
-	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, texts(names),
+	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, wording.MetricNames(names),
 		[]string{"judged_expectations", "lower_bounds"})}
 	for _, s := range results.Scenarios {
 		for _, p := range s.Policies {
-			failed := filtered(s.ExpectationsThat(document.Failed), func(e document.Expectation) bool { return e.Policy == p.Name })
-			judged := filtered(s.Expectations, func(e document.Expectation) bool { return e.Policy == p.Name && e.Status != document.NotJudged })
-			bounds := filtered(names, func(name metrics.Name) bool { return p.Figure(name.Ref()).IsLowerBound() })
+			failed := slicex.Filter(s.ExpectationsThat(document.Failed), func(e document.Expectation) bool { return e.Policy == p.Name })
+			judged := slicex.Filter(s.Expectations, func(e document.Expectation) bool { return e.Policy == p.Name && e.Status != document.NotJudged })
+			bounds := slicex.Filter(names, func(name metrics.Name) bool { return p.Figure(name.Ref()).IsLowerBound() })
 			rows = append(rows, slices.Concat([]string{
 				escape.Formula(s.Name), s.Engine, escape.Formula(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
 				strconv.FormatBool(s.Valid), strconv.FormatBool(s.Partial || results.Shard != nil), strconv.Itoa(len(failed)),
-			}, mapped(names, func(name metrics.Name) string { return csvNumber(p.Metrics.Get(name)) }),
-				[]string{strconv.Itoa(len(judged)), strings.Join(texts(bounds), " ")}))
+			}, slicex.Map(names, func(name metrics.Name) string { return wording.CSVNumber(p.Metrics.Get(name)) }),
+				[]string{strconv.Itoa(len(judged)), strings.Join(wording.MetricNames(bounds), " ")}))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)
-}
-
-func csvNumber(value metrics.Value) string {
-	if !value.Known() {
-		return ""
-	}
-	return strconv.FormatFloat(float64(value), 'f', -1, 64)
 }

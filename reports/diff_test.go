@@ -3,6 +3,7 @@ package reports_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/jsonfile"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -166,7 +170,7 @@ func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
 		for _, d := range []*compare.Diff{diffOf(sound, spoilt), diffOf(spoilt, sound)} {
 			assert.False(t, d.Passed)
 			assert.ErrorIs(t, d.Err(), c.want)
-			assert.Contains(t, reports.DiffConclusion(d), "NO VERDICT")
+			assert.Contains(t, wording.DiffConclusion(d), "NO VERDICT")
 		}
 	}
 }
@@ -175,7 +179,7 @@ func TestDiffFormats(t *testing.T) {
 	d := diffOf(lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...))
 	written := func(format reports.Format) string {
 		var text strings.Builder
-		require.NoError(t, reports.WriteDiff(&text, d, format))
+		require.NoError(t, writeDiff(&text, d, format))
 		return text.String()
 	}
 	assert.Regexp(t, `(?s)Worse: made-up \(sim\).*p +success_rate +90% +70% +-20 points.*REGRESSION \(1 worse`, written(reports.Table))
@@ -183,5 +187,12 @@ func TestDiffFormats(t *testing.T) {
 	var decoded compare.Diff
 	require.NoError(t, json.Unmarshal([]byte(written(reports.JSON)), &decoded))
 	assert.Equal(t, d.Changes, decoded.Changes)
-	assert.Error(t, reports.WriteDiff(&strings.Builder{}, d, reports.CSV))
+	assert.Error(t, writeDiff(&strings.Builder{}, d, reports.CSV))
+}
+
+func writeDiff(w io.Writer, diff *compare.Diff, format reports.Format) error {
+	if format == reports.JSON {
+		return jsonfile.Write(w, diff)
+	}
+	return blocks.Write(w, format, wording.Diff(diff))
 }

@@ -2,15 +2,16 @@
 package reports
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/jsonfile"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/document"
 )
 
@@ -65,57 +66,12 @@ func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)
 // Write renders a report, which depends on the results alone.
 func Write(w io.Writer, results *Results, format Format) error {
 	switch format {
-	case Table:
-		return writeTable(w, results)
 	case JSON:
-		return WriteJSON(w, results)
-	case Markdown:
-		return writeMarkdown(w, results)
+		return jsonfile.Write(w, results)
 	case CSV:
 		return writeCSV(w, results)
 	case JUnit:
 		return writeJUnit(w, results)
-	case HTML:
-		return writeHTML(w, results)
 	}
-	return fmt.Errorf("unknown format %q", format)
-}
-
-// WriteJSON writes a document with a line for each key, and each list of numbers on one line.
-func WriteJSON[Value any](w io.Writer, value *Value) error {
-	var indented bytes.Buffer
-	encoder := json.NewEncoder(&indented)
-	encoder.SetEscapeHTML(false) // or every "<=" of an expectation would be unreadable
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := w.Write(joinShortParts(indented.Bytes()))
-	return err
-}
-
-// joinShortParts puts each list of numbers, and each object of up to two plain keys, on one line.
-// A string holds no line break, so joining lines cannot change what the JSON says.
-func joinShortParts(indented []byte) []byte {
-	joined := make([]byte, 0, len(indented)/2)
-	for {
-		inside := bytes.IndexAny(indented, "[{") + 1
-		if inside == 0 {
-			return append(joined, indented...)
-		}
-		joined, indented = append(joined, indented[:inside]...), indented[inside:]
-		end := bytes.IndexAny(indented, "[]{}")
-		if end <= 0 || indented[0] != '\n' {
-			continue
-		}
-		part := indented[:end]
-		if indented[end] == ']' && !bytes.Contains(part, []byte(`"`)) || indented[end] == '}' && bytes.Count(part, []byte("\n")) <= 3 {
-			for line := range bytes.Lines(part) {
-				if joined = append(joined, bytes.TrimLeft(bytes.TrimSuffix(line, []byte("\n")), " ")...); bytes.HasSuffix(line, []byte(",\n")) {
-					joined = append(joined, ' ')
-				}
-			}
-			indented = indented[end:]
-		}
-	}
+	return blocks.Write(w, format, wording.Run(results))
 }

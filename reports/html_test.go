@@ -1,9 +1,7 @@
 package reports_test
 
 import (
-	"bytes"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/html"
 
-	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -77,10 +75,10 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 	results := simulateFile(t, "everything")
 	page, s := pageOf(t, results), &results.Scenarios[0]
 
-	assert.Equal(t, []string{reports.Answer(s)}, page.texts(".answer"))
-	assert.Equal(t, []string{reports.Conclusion(results)}, page.texts(".status.bad"))
+	assert.Equal(t, []string{wording.Answer(s)}, page.texts(".answer"))
+	assert.Equal(t, []string{wording.Conclusion(results)}, page.texts(".status.bad"))
 	assert.Equal(t, []string{
-		"Comparison simulator", "Settings, outermost layer first", "Expectations: " + reports.Score(s) + " simulator",
+		"Comparison simulator", "Settings, outermost layer first", "Expectations: " + wording.Score(s) + " simulator",
 		"Who served the calls simulator, first run", "Attempts a second at primary simulator, first run", "Attempts a second at backup simulator, first run",
 		"Calls lost so far simulator, first run", "Open calls simulator, first run", "Latency of successes simulator, first run", "Queue at primary simulator, first run",
 		"Breaker states simulator, first run", "Breakers simulator", "Breaker health in the first run simulator",
@@ -260,16 +258,7 @@ func TestHTMLOfNextToNothing(t *testing.T) {
 	s := among(madeUp("client", metrics.Values{"calls": 0, "attempts": 0, "success_rate": metrics.NoData()}))
 	s.Engine, s.Upstreams = document.Mock, []document.Upstream{{Name: "primary"}}
 	page := pageOf(t, resultsOf(s))
-	assert.Equal(t, []string{reports.Answer(s)}, page.texts(".answer"))
+	assert.Equal(t, []string{wording.Answer(s)}, page.texts(".answer"))
 	assert.Empty(t, page.all("figure"))
 	assert.Equal(t, []string{"NOTHING RAN (no expectations)"}, pageOf(t, resultsOf()).texts(".status"))
-}
-
-func TestHTMLPageWritesNothingIfAChartFails(t *testing.T) {
-	var file bytes.Buffer
-	page := &reports.HTMLPage{}
-	page.Heading("tuning", "")
-	page.Chart(&charts.HeatMap{Rows: []string{"1s"}, Columns: []string{"1", "2"}, Cells: [][]charts.HeatCell{{{Value: math.Pi}}}})
-	require.ErrorContains(t, page.Write(&file), "needs 1 rows of 2 cells")
-	assert.Zero(t, file.Len())
 }

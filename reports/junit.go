@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/document"
 )
 
@@ -53,12 +55,12 @@ func writeJUnit(w io.Writer, results *Results) error {
 	for _, skipped := range results.Skipped {
 		suites.addSuite(skipped.Name, []junitCase{{Name: "the scenario runs", Skipped: &junitMessage{Message: skipped.Reason}}})
 	}
-	if warning := strings.Join(ResultsWarnings(results), " "); results.Partial {
+	if warning := strings.Join(wording.ResultsWarnings(results), " "); results.Partial {
 		suites.addSuite("drover", []junitCase{{Name: "every run is there", Error: &junitMessage{Message: warning}}})
 	} else if results.Shard != nil {
 		suites.addSuite("drover", []junitCase{{Name: "every run is there", Skipped: &junitMessage{Message: warning}}})
 	} else if results.Outcome() == document.NothingJudged {
-		suites.addSuite("drover", []junitCase{{Name: "an expectation is judged", Skipped: &junitMessage{Message: Conclusion(results)}}})
+		suites.addSuite("drover", []junitCase{{Name: "an expectation is judged", Skipped: &junitMessage{Message: wording.Conclusion(results)}}})
 	}
 	data, err := xml.MarshalIndent(suites, "", "  ")
 	if err == nil {
@@ -72,14 +74,14 @@ func junitCases(s *Scenario) []junitCase {
 	sound := s.Valid && !s.Partial
 	if !sound {
 		cases = append(cases, junitCase{
-			Name: "the run is valid and whole", Error: &junitMessage{Message: strings.Join(ScenarioWarnings(s), " "), Details: s.Command},
+			Name: "the run is valid and whole", Error: &junitMessage{Message: strings.Join(wording.ScenarioWarnings(s), " "), Details: s.Command},
 		})
 	}
 	for _, e := range s.Expectations {
 		c := junitCase{Name: e.Policy + ": " + e.Text}
 		switch {
 		case e.Status == document.Failed:
-			c.Failure = &junitMessage{Message: e.Measured(), Details: joinSome("\n", expectationReport(s, e), s.Command)}
+			c.Failure = &junitMessage{Message: e.Measured(), Details: text.Join("\n", wording.ExpectationReport(s, e), s.Command)}
 		case e.Status == document.NotJudged:
 			c.Skipped = &junitMessage{Message: e.Measured()}
 		case !sound:

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/jsonfile"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 )
@@ -42,7 +43,7 @@ func TestJSONLayoutChangesNoValue(t *testing.T) {
 	for seed := range 200 {
 		document := rapid.SliceOf(rapid.MapOfN(word, word, 0, 3)).Example(seed)
 		var text strings.Builder
-		require.NoError(t, reports.WriteJSON(&text, &document))
+		require.NoError(t, jsonfile.Write(&text, &document))
 		want, err := json.Marshal(document)
 		require.NoError(t, err)
 		require.JSONEq(t, string(want), text.String())
@@ -114,7 +115,7 @@ func renderIfLoaded(t *testing.T, text string) {
 	for _, format := range reports.FormatNames() {
 		require.NoError(t, reports.Write(io.Discard, results, reports.Format(format)))
 	}
-	require.NoError(t, reports.WriteDiff(io.Discard, diffOf(results, results), reports.JSON))
+	require.NoError(t, writeDiff(io.Discard, diffOf(results, results), reports.JSON))
 }
 
 var repetitive = regexp.MustCompile(`intervals$|histograms\.(class|upstream)|backup$|first_content$`)

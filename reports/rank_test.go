@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -81,7 +82,7 @@ func TestFailingFastWinsNothing(t *testing.T) {
 	assert.Equal(t, compare.Tied, compare.Rank(s, "success_rate").Mark(&s.Policies[1]))
 	assert.Equal(t, `"slow" and "quick" tie for the best success rate (99.9% to 100%, which one run cannot tell apart, `+
 		`against 20% for "fails-fast"); of these, `+
-		`"quick" had the quickest successes (ok_p99 1s against 3s), and "slow" had the fewest attempts (amplification 1.5 against 2).`, reports.Answer(s))
+		`"quick" had the quickest successes (ok_p99 1s against 3s), and "slow" had the fewest attempts (amplification 1.5 against 2).`, wording.Answer(s))
 }
 
 func TestAnswers(t *testing.T) {
@@ -97,7 +98,7 @@ func TestAnswers(t *testing.T) {
 		"No call succeeded under any policy.":         among(madeUp("a", runsOf("success_rate", 0)...), madeUp("b", runsOf("success_rate", 0)...)),
 		"The run is invalid, so no policy is ranked.": invalid,
 	} {
-		assert.Equal(t, want, reports.Answer(s))
+		assert.Equal(t, want, wording.Answer(s))
 	}
 }
 
@@ -129,7 +130,7 @@ func TestAgreementMentionsABurstOnlyWhereOneOverflowed(t *testing.T) {
 		s := simulateFile(t, name).Scenarios[0]
 		results := resultsOf(&s, &s)
 		results.Scenarios[0].Engine = document.Live
-		if statement := reports.AgreementStatement(compare.AgreementAt(results, 1)); mentioned {
+		if statement := wording.AgreementStatement(compare.AgreementAt(results, 1)); mentioned {
 			assert.Contains(t, statement, "A live burst takes some milliseconds")
 		} else {
 			assert.NotContains(t, statement, "burst")

@@ -3,12 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/jsonfile"
 	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 )
@@ -42,7 +46,7 @@ be compared or the results are partial, and 3 if a run was invalid.`,
 				return err
 			}
 			diff := compare.NewDiff(older, newer, tolerances)
-			if err := reports.WriteDiff(cmd.OutOrStdout(), diff, format); err != nil {
+			if err := writeDiff(cmd.OutOrStdout(), diff, format); err != nil {
 				return err
 			}
 			switch {
@@ -82,3 +86,13 @@ func (t *tolerance) Set(text string) error {
 func (t *tolerance) String() string { return units.Share(*t).String() }
 
 func (*tolerance) Type() string { return "SHARE" }
+
+func writeDiff(w io.Writer, diff *compare.Diff, format reports.Format) error {
+	switch format {
+	case reports.JSON:
+		return jsonfile.Write(w, diff)
+	case reports.Table, reports.Markdown:
+		return blocks.Write(w, format, wording.Diff(diff))
+	}
+	return fmt.Errorf("a diff cannot be written as %s; use table, json or markdown", format)
+}

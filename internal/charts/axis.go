@@ -127,7 +127,8 @@ func clock(end float64, format func(float64) string) *scale {
 }
 
 func (a Axis) ticked(s *scale, values []float64) *scale {
-	if s.label = a.Label; s.log && s.label != "" {
+	s.label = a.Label
+	if s.log && s.label != "" {
 		s.label += " (log scale)"
 	}
 	for _, value := range values {

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -144,7 +145,7 @@ func TestGatewayThatAnswersByItselfIsPointedOut(t *testing.T) {
 		}
 	}).run(t, tenCallsVia)
 	assert.True(t, s.Valid)
-	assert.Contains(t, reports.ScenarioWarnings(s)[0], "3 calls succeeded with no attempt at the mock")
+	assert.Contains(t, wording.ScenarioWarnings(s)[0], "3 calls succeeded with no attempt at the mock")
 }
 
 func TestAttemptsAreTiedByThePromptIfHeadersAreDropped(t *testing.T) {
@@ -165,7 +166,7 @@ func TestUnmatchedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 	})
 	s := g.run(t, tenCallsVia+"\nexpect: {p: [herd == 0, 'attempts(0s..5s) > 0']}")
 	assert.True(t, s.Valid)
-	assert.Contains(t, reports.ScenarioWarnings(s)[0], "20 attempts could not be matched")
+	assert.Contains(t, wording.ScenarioWarnings(s)[0], "20 attempts could not be matched")
 	assert.Equal(t, metrics.Value(20), s.Policy("p").Metrics["attempts"])
 	for _, name := range []metrics.Name{"amplification", "peak_retry_rps", "early_retries", "herd", "storm", "collapse"} {
 		assert.False(t, s.Policy("p").Metrics[name].Known(), name)

@@ -1,7 +1,10 @@
 // Package slicex has the functions on slices that the standard library lacks. None changes its input.
 package slicex
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Map returns the result of convert for each item.
 func Map[From, To any](items []From, convert func(From) To) []To {
@@ -29,3 +32,6 @@ func Unique[Item comparable](items []Item) (unique []Item) {
 	}
 	return unique
 }
+
+// SortedKeys returns a map's keys in order.
+func SortedKeys[Key ~string, Value any](m map[Key]Value) []Key { return slices.Sorted(maps.Keys(m)) }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/runner"
@@ -111,7 +112,7 @@ func (s *settings) judge(t T, scenario *reports.Scenario) {
 	firstInGo := len(scenario.Expectations) - s.expectations
 	for i, e := range scenario.Expectations {
 		if e.Status == document.Failed || e.Status == document.NotJudged && i >= firstInGo {
-			parts := slices.DeleteFunc([]string{e.Measured(), reports.Replay(scenario, e)}, func(part string) bool { return part == "" })
+			parts := slices.DeleteFunc([]string{e.Measured(), wording.Replay(scenario, e)}, func(part string) bool { return part == "" })
 			t.Errorf("%s: %s: expected %s: %s", name, e.Policy, e.Text, strings.Join(parts, "; "))
 		}
 	}

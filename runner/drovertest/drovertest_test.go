@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -68,7 +68,7 @@ func TestPoliciesFileReplacesTheScenariosOwn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "mine.yaml")
 	require.NoError(t, os.WriteFile(path, []byte("policies: {mine: [retry: {max_retries: 2}]}"), 0o600))
 	results := RunYAML(t, down, PoliciesFile(path), Expect("mine", "amplification == 3"))
-	assert.Equal(t, "1 passed", reports.Score(&results.Scenarios[0]))
+	assert.Equal(t, "1 passed", wording.Score(&results.Scenarios[0]))
 }
 
 func TestWhatCannotBeJudgedEndsTheTest(t *testing.T) {

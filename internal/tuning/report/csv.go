@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/drover/drover/internal/escape"
 	"github.com/drover/drover/internal/slicex"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -30,13 +31,13 @@ func (r *Result) writeCSV(w io.Writer) error {
 	names := slicex.Unique(append(r.gridMetrics(), slices.Sorted(maps.Keys(measured))...))
 	header := slices.Concat(r.Baseline.Names(), texts(names),
 		[]string{"runs", "passed", "missed_runs", "misses", "unfinished", "chosen", "part"})
-	rows := [][]string{slicex.Map(header, reports.CSVText)}
+	rows := [][]string{slicex.Map(header, escape.Formula)}
 	for _, part := range parts {
 		for _, c := range part.candidates {
 			rows = append(rows, slices.Concat(
-				slicex.Map(c.values(), reports.CSVText), slicex.Map(names, func(name metrics.Name) string { return reports.CSVNumber(c.Metrics.Get(name)) }),
+				slicex.Map(c.values(), escape.Formula), slicex.Map(names, func(name metrics.Name) string { return wording.CSVNumber(c.Metrics.Get(name)) }),
 				[]string{
-					strconv.Itoa(c.Runs), strconv.FormatBool(c.Misses == ""), strconv.Itoa(c.MissedRuns), reports.CSVText(c.Misses),
+					strconv.Itoa(c.Runs), strconv.FormatBool(c.Misses == ""), strconv.Itoa(c.MissedRuns), escape.Formula(c.Misses),
 					strconv.FormatBool(c.Unfinished), strconv.FormatBool(c.Chosen), part.name,
 				}))
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/jsonfile"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
@@ -19,7 +20,7 @@ var ErrNoJUnit = errors.New("tuning has no JUnit report; use table, json, markdo
 func (r *Result) Write(w io.Writer, format reports.Format) error {
 	switch format {
 	case reports.JSON:
-		return reports.WriteJSON(w, r)
+		return jsonfile.Write(w, r)
 	case reports.CSV:
 		return r.writeCSV(w)
 	case reports.JUnit:

@@ -10,7 +10,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
-	"github.com/drover/drover/reports"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -54,7 +54,7 @@ func (e Estimate) text(unit metrics.Unit, runs int) string {
 	case e.LowerBound:
 		return "≥" + value
 	case e.Interval != nil:
-		return strings.TrimSpace(value + " " + reports.IntervalText(e.Value, *e.Interval, unit))
+		return strings.TrimSpace(value + " " + wording.IntervalText(e.Value, *e.Interval, unit))
 	}
 	return value
 }

@@ -1,10 +1,13 @@
-package reports
+package wording
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/charts"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -13,14 +16,14 @@ import (
 const finestStep = 0.1
 
 // load draws the attempts at each upstream against its capacity.
-func (t timeCharts) load() {
+func (t timeCharts) load() (drawn blocks.Group) {
 	for _, upstream := range t.engines[0].Upstreams {
 		top := t.loadScale(upstream.Name)
 		if top == 0 {
 			continue
 		}
 		chart := charts.Strips{
-			Caption: charts.Caption{Title: "Attempts a second at " + harmless(upstream.Name), Note: t.loadNote(upstream)},
+			Caption: charts.Caption{Title: "Attempts a second at " + upstream.Name, Note: t.loadNote(upstream)},
 			Tall:    true,
 		}
 		var capacities []float64
@@ -36,18 +39,19 @@ func (t timeCharts) load() {
 		// On a linear scale, a capacity far below the peaks would lie on the axis.
 		root := slices.ContainsFunc(capacities, func(rate float64) bool { return rate > 0 && rate < top/10 })
 		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top, Root: root}
-		t.strips(chart, upstream.Name, func(p *Policy, row *charts.Strip) {
-			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get("succeeded"), p.Metrics.Get("calls")); {
+		drawn = append(drawn, t.strips(chart, upstream.Name, func(p *document.Policy, row *charts.Strip) {
+			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get(metrics.Succeeded), p.Metrics.Get(metrics.Calls)); {
 			case len(t.engines[0].Upstreams) == 1:
-				row.Note, row.Alert = shareNote(p.Metrics.Get("success_rate"), "succeeded"), joinSome(", ", Verdicts(p)...)
+				row.Note, row.Alert = shareNote(p.Metrics.Get(metrics.SuccessRate), "succeeded"), text.Join(", ", verdictWords(p)...)
 			case anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS):
 				row.Note = shareNote(share, "served here")
 			default:
 				return
 			}
 			row.Series = loadSeries(p.Timeline, upstream.Name)
-		})
+		}))
 	}
+	return drawn
 }
 
 func shareNote(share metrics.Value, what string) string {
@@ -68,23 +72,24 @@ func (t timeCharts) loadNote(upstream document.Upstream) string {
 		notes = append(notes, "The upstream cannot keep up with load that stays above the dashed line.")
 	}
 	if runs := t.engines[0].Runs; runs > 1 {
-		notes = append(notes, "The figures under the names are of all "+counted(runs, "run")+".")
+		notes = append(notes, "The figures under the names are of all "+text.Counted(runs, "run")+".")
 	}
-	if len(filtered(t.engines[0].Windows, func(w document.Window) bool { return !w.IsBurst() })) >= document.MaxFaultWindows {
+	if len(slicex.Filter(t.engines[0].Windows, func(w document.Window) bool { return !w.IsBurst() })) >= document.MaxFaultWindows {
 		notes = append(notes, fmt.Sprintf("No more than %d fault windows are marked.", document.MaxFaultWindows))
 	}
 	if t.last > t.end {
 		notes = append(notes, "Some attempts, at most 1% of any policy's, came after the axis ends, until "+timeText(t.last)+".")
 	}
-	return joinSome(" ", notes...)
+	return text.Join(" ", notes...)
 }
 
 // describeCapacity raises the top of the scale to show the capacity, unless that would flatten the load.
 func describeCapacity(least, most, top float64) (name string, raised float64) {
 	const outOfScale = 3
-	text := func(rate float64) string { return metrics.PerSecond.Format(twoDigits(metrics.Value(rate))) }
-	if name = "capacity, about " + text(least); text(most) != text(least) {
-		name += " to " + text(most)
+	about := func(rate float64) string { return metrics.PerSecond.Format(twoDigits(metrics.Value(rate))) }
+	name = "capacity, about " + about(least)
+	if about(most) != about(least) {
+		name += " to " + about(most)
 	}
 	if most > outOfScale*top {
 		return name + " (off the scale)", top
@@ -119,7 +124,7 @@ func (t timeCharts) loadScale(upstream string) float64 {
 			peaks, top = append(peaks, rates[len(rates)-1]), max(top, rates[max(0, len(rates)-1-briefSteps)])
 		}
 	}
-	peaks = filtered(peaks, func(peak float64) bool { return peak > 0 })
+	peaks = slicex.Filter(peaks, func(peak float64) bool { return peak > 0 })
 	slices.Sort(peaks)
 	for _, peak := range peaks {
 		if peak <= outOfScale*max(top, peaks[len(peaks)/2]) {

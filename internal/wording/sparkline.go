@@ -1,11 +1,16 @@
-package reports
+package wording
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/escape"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -17,54 +22,44 @@ const (
 	steepRatio = 10
 )
 
-var barHeights = []rune("▁▂▃▄▅▆▇█")
-
 // loadChart draws each policy's load on the upstreams as a sparkline, all on one scale and time axis.
 // A bar is the busiest tenth of a second in its stretch, so that no spike is averaged away.
-func loadChart(s *Scenario) Grid {
-	drawn := filtered(s.EachPolicy(), func(p *Policy) bool { return p.Timeline != nil })
+func loadChart(s *document.Scenario) blocks.Table {
+	drawn := slicex.Filter(s.EachPolicy(), func(p *document.Policy) bool { return p.Timeline != nil })
 	axis := newTimeAxis(drawn, s.Duration, roomForBars(s))
-	bars := mapped(drawn, func(p *Policy) []float64 { return axis.bars(p.Timeline) })
-	busy := slices.Sorted(slices.Values(filtered(slices.Concat(bars...), func(rate float64) bool { return rate > 0 })))
+	bars := slicex.Map(drawn, func(p *document.Policy) []float64 { return axis.bars(p.Timeline) })
+	busy := slices.Sorted(slices.Values(slicex.Filter(slices.Concat(bars...), func(rate float64) bool { return rate > 0 })))
 	if len(busy) == 0 {
-		return Grid{}
+		return blocks.Table{}
 	}
 	top, power, scale := busy[len(busy)-1], 1.0, ""
 	if top > steepRatio*busy[len(busy)/2] {
 		power, scale = 0.5, "square-root scale"
 	}
-	grid := Grid{
-		Title:   "Upstream load (" + joinSome(", ", "█ is about "+metrics.PerSecond.Format(twoDigits(metrics.Value(top))), scale, timeText(axis.bar)+" a bar", textIf(s.Runs > 1, "first run")) + ")",
-		Columns: slices.Concat(wordColumns("policy"), figureColumns(axis.labels(), "peak_rps"), wordColumns("verdict")), Labels: 1,
+	table := blocks.Table{
+		Title:   "Upstream load (" + text.Join(", ", "█ is about "+metrics.PerSecond.Format(twoDigits(metrics.Value(top))), scale, timeText(axis.bar)+" a bar", text.If(s.Runs > 1, "first run")) + ")",
+		Columns: slices.Concat(policyColumns(), blocks.Figures(axis.labels(), "peak_rps"), blocks.Words("verdict")), Labels: 1,
 	}
 	for i, p := range drawn {
-		line := mapped(bars[i], func(rate float64) rune {
-			if rate == 0 {
-				return ' '
-			}
-			return barHeights[int(math.Round(math.Pow(rate/top, power)*float64(len(barHeights)-1)))]
-		})
-		verdict := Cell{Text: joinSome(", ", Verdicts(p)...)}
-		if verdict.Text == "" {
-			verdict.Text = blank
-		}
-		grid.Rows = append(grid.Rows, []Cell{{Text: p.Name}, {Text: string(line)}, figureCell(p, metrics.PeakRPS.Ref()), verdict})
+		line := blocks.Sparkline(slicex.Map(bars[i], func(rate float64) float64 { return math.Pow(rate/top, power) }))
+		verdict := cmp.Or(text.Join(", ", verdictWords(p)...), blocks.Blank)
+		table.Add(blocks.Cells(p.Name, line), []blocks.Cell{figureCell(p, metrics.PeakRPS.Ref()), {Text: verdict}})
 	}
 	if marks, legend := axis.disturbances(s.Windows); legend != "" {
-		grid.Rows = append(grid.Rows, []Cell{{}, {Text: marks}, {}, {}})
-		grid.Legend = legend
+		table.Add([]blocks.Cell{{}, {Text: marks}, {}, {}})
+		table.Legend = legend
 	}
-	return grid
+	return table
 }
 
 // roomForBars is what the names, peaks and verdicts leave of a line.
-func roomForBars(s *Scenario) int {
+func roomForBars(s *document.Scenario) int {
 	name, peak, verdict := len("policy"), len(metrics.PeakRPS), len("verdict")
 	for _, p := range s.EachPolicy() {
-		name, peak = max(name, widthOf(harmless(p.Name))), max(peak, len(figureText(p, metrics.PeakRPS)))
-		verdict = max(verdict, len(joinSome(", ", Verdicts(p)...)))
+		name, peak = max(name, text.Width(escape.Controls(p.Name))), max(peak, len(figureText(p, metrics.PeakRPS)))
+		verdict = max(verdict, len(text.Join(", ", verdictWords(p)...)))
 	}
-	return max(barsPerLabel, min(mostBars, terminalWidth-3*gutter-min(name, widestName)-peak-min(verdict, narrowWords)))
+	return max(barsPerLabel, min(mostBars, blocks.SparklineRoom(name, peak, verdict)))
 }
 
 // timeAxis is count bars of equal length, in seconds.
@@ -74,7 +69,7 @@ type timeAxis struct {
 }
 
 // newTimeAxis runs to the end of the load or to the last attempt, whichever is later.
-func newTimeAxis(policies []*Policy, duration float64, room int) timeAxis {
+func newTimeAxis(policies []*document.Policy, duration float64, room int) timeAxis {
 	var step, end float64
 	for _, p := range policies {
 		t := p.Timeline
@@ -154,12 +149,12 @@ func (a timeAxis) disturbances(windows []document.Window) (marks, legend string)
 			faults = append(faults, w.Label+" at "+w.Upstream)
 		}
 	}
-	return string(line[:a.count]), joinSome("  ", legendOf("~ timed fault: ", faults), legendOf("^ burst: ", bursts))
+	return string(line[:a.count]), text.Join("  ", legendOf("~ timed fault: ", faults), legendOf("^ burst: ", bursts))
 }
 
 func legendOf(key string, labels []string) string {
 	if len(labels) == 0 {
 		return ""
 	}
-	return key + someOf(slices.Compact(slices.Sorted(slices.Values(labels))))
+	return key + text.Some(slices.Compact(slices.Sorted(slices.Values(labels))))
 }

@@ -1,19 +1,21 @@
-package reports
+package wording
 
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
 // figureText writes one of the policy's figures for people.
-func figureText(p *Policy, metric metrics.Name) string {
+func figureText(p *document.Policy, metric metrics.Name) string {
 	return p.Figure(metric.Ref()).Format(metrics.Lookup(metric).Unit)
 }
 
@@ -33,7 +35,7 @@ func changeText(from, to metrics.Value, unit metrics.Unit) string {
 	}
 	switch {
 	case !change.Known():
-		return blank
+		return blocks.Blank
 	case change <= 1e-12*from:
 		return "0"
 	case unit == metrics.Share:
@@ -61,60 +63,33 @@ func twoDigits(v metrics.Value) metrics.Value {
 	return metrics.Value(rounded)
 }
 
-// inWords joins items as in "a, b and c".
-func inWords(items []string) string {
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
-// someOf lists names in a sentence, and counts those that would make it long.
-func someOf(names []string) string {
-	const mostNamed = 4
-	if len(names) > mostNamed {
-		names = append(names[:mostNamed-1:mostNamed-1], fmt.Sprintf("%d others", len(names)-mostNamed+1))
-	}
-	return inWords(names)
-}
-
 // named is quoted, since a policy called "none" or "retry" would read as part of the sentence.
-func named(p *Policy) string { return `"` + p.Name + `"` }
+func named(p *document.Policy) string { return `"` + p.Name + `"` }
 
-func namesOf(policies []*Policy) string { return someOf(mapped(policies, named)) }
+func namesOf(policies []*document.Policy) string { return text.Some(slicex.Map(policies, named)) }
 
-// counted writes "1 run" or "2 runs".
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// MetricNames writes the names of metrics.
+func MetricNames(names []metrics.Name) []string {
+	return slicex.Map(names, func(name metrics.Name) string { return string(name) })
+}
+
+// IntervalText writes the interval around a value as a margin, such as ±2ms. It is "" for none at all.
+// If a margin would reach below 0 or above 100%, it writes both ends.
+func IntervalText(value metrics.Value, interval metrics.Interval, unit metrics.Unit) string {
+	half := max(value-interval.Low, interval.High-value)
+	switch {
+	case !(half > 1e-9):
+		return ""
+	case twoDigits(half) > value || (unit == metrics.Share || unit == metrics.Verdict) && value+twoDigits(half) > 1:
+		return "(" + unit.Format(interval.Low) + "–" + unit.Format(interval.High) + ")"
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return marginText(half, unit)
 }
 
-func textIf(wanted bool, text string) string {
-	if wanted {
-		return text
+// CSVNumber writes a figure for a CSV file, in the same units as in JSON.
+func CSVNumber(value metrics.Value) string {
+	if !value.Known() {
+		return ""
 	}
-	return ""
-}
-
-// joinSome joins the parts that are not empty.
-func joinSome(separator string, parts ...string) string {
-	return strings.Join(filtered(parts, func(part string) bool { return part != "" }), separator)
-}
-
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-func texts(names []metrics.Name) []string {
-	return mapped(names, func(name metrics.Name) string { return string(name) })
-}
-
-func filtered[Item any](items []Item, keep func(Item) bool) []Item {
-	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !keep(item) })
+	return strconv.FormatFloat(float64(value), 'f', -1, 64)
 }

@@ -1,4 +1,4 @@
-package reports
+package wording
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"github.com/drover/drover/reports/metrics"
 )
 
-func explainHerd(p *Policy) (meaning, evidence string) {
+func explainHerd(p *document.Policy) (meaning, evidence string) {
 	wave := p.Evidence.Herd
 	if wave == nil {
 		return "attempts that had waited came back together in a wave (peak_rps " + figureText(p, metrics.PeakRPS) + ")", ""
@@ -24,7 +24,7 @@ func explainHerd(p *Policy) (meaning, evidence string) {
 		timeText(wave.At), inRun(p, wave.Run), wave.Attempts, what, timeText(wave.Length), rateText(float64(wave.CallRate)), remedy)
 }
 
-func explainStorm(p *Policy) (meaning, evidence string) {
+func explainStorm(p *document.Policy) (meaning, evidence string) {
 	const multiplied = "repeats multiplied the load on an upstream"
 	meaning = fmt.Sprintf("%s, to %s attempts for each call at the worst (peak_amplification)", multiplied, figureText(p, metrics.PeakAmplification))
 	if !p.Metrics.Get(metrics.PeakAmplification).Known() {
@@ -37,7 +37,7 @@ func explainStorm(p *Policy) (meaning, evidence string) {
 	return meaning, evidence
 }
 
-func explainCollapse(p *Policy) (meaning, evidence string) {
+func explainCollapse(p *document.Policy) (meaning, evidence string) {
 	if o := p.Evidence.Collapse; o != nil {
 		evidence = fmt.Sprintf("%s, %s of calls succeeded. Calls at %s fitted the %s that %s can serve, but attempts at %s did not. "+
 			"The usual remedy is a retry budget or a breaker.", spanText(p, o.Traffic), metrics.Share.Format(metrics.Value(o.SuccessRate)),
@@ -47,8 +47,8 @@ func explainCollapse(p *Policy) (meaning, evidence string) {
 }
 
 // overloadFindings has one finding for each upstream that the calls alone overloaded, with the first such policy's evidence.
-func overloadFindings(s *Scenario) []Finding {
-	var findings []Finding
+func overloadFindings(s *document.Scenario) []finding {
+	var findings []finding
 	var upstreams []string
 	for _, p := range s.EachPolicy() {
 		o := p.Evidence.Overloaded
@@ -56,7 +56,7 @@ func overloadFindings(s *Scenario) []Finding {
 			continue
 		}
 		upstreams = append(upstreams, o.Upstream)
-		findings = append(findings, Finding{
+		findings = append(findings, finding{
 			Text: "The upstream " + o.Upstream + " was overloaded: the calls alone were more than it can serve, so no policy is to blame for that.",
 			Evidence: fmt.Sprintf("%s, calls came at %s against a capacity of %s, and %s succeeded with %s. The usual remedy is more capacity or fewer calls.",
 				spanText(p, o.Traffic), rateText(o.CallRate), rateText(o.Capacity), metrics.Share.Format(metrics.Value(o.SuccessRate)), named(p)),
@@ -66,7 +66,7 @@ func overloadFindings(s *Scenario) []Finding {
 }
 
 // shortRunWarnings names each rate limit that was exceeded throughout, but whose initial allowance outlasted the run.
-func shortRunWarnings(s *Scenario) []string {
+func shortRunWarnings(s *document.Scenario) []string {
 	var warnings []string
 	for _, upstream := range s.Upstreams {
 		limit := upstream.RateLimit
@@ -93,12 +93,12 @@ func shortRunWarnings(s *Scenario) []string {
 
 func rateText(perSecond float64) string { return metrics.PerSecond.Format(metrics.Value(perSecond)) }
 
-func spanText(p *Policy, t metrics.Traffic) string {
+func spanText(p *document.Policy, t metrics.Traffic) string {
 	return "From " + timeText(t.From) + " to " + timeText(t.Until) + inRun(p, t.Run)
 }
 
 // inRun names any run but the first, which is the one that charts show.
-func inRun(p *Policy, run int) string {
+func inRun(p *document.Policy, run int) string {
 	if run <= 0 || run >= len(p.Runs) {
 		return ""
 	}

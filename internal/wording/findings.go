@@ -1,64 +1,65 @@
-package reports
+package wording
 
 import (
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
-// harms are the verdicts that blame a policy.
-var harms = []struct {
+// verdicts are the verdicts that blame a policy.
+var verdicts = []struct {
 	metric metrics.Name
 	noun   string
 	// explain says what the verdict means, and gives its evidence if the results hold any.
-	explain func(*Policy) (meaning, evidence string)
+	explain func(*document.Policy) (meaning, evidence string)
 }{
 	{metrics.Herd, "a herd", explainHerd},
 	{metrics.Storm, "a retry storm", explainStorm},
 	{metrics.Collapse, "a collapse", explainCollapse},
 }
 
-// Finding is a verdict on a policy, in plain words.
-type Finding struct {
+// finding is a verdict on a policy, in plain words.
+type finding struct {
 	Text string
 	// Evidence says when it happened, how large it was, and the usual remedy. Older results files have none.
 	Evidence string
 }
 
-// Findings lists each herd, storm and collapse that any run showed, and each overload that no policy is to blame for.
-func Findings(s *Scenario) []Finding {
-	var findings []Finding
+// findingsOf lists each herd, storm and collapse that any run showed, and each overload that no policy is to blame for.
+func findingsOf(s *document.Scenario) []finding {
+	var findings []finding
 	for _, p := range s.EachPolicy() {
-		for _, harm := range harms {
-			if !(p.Metrics.Get(harm.metric) > 0) {
+		for _, verdict := range verdicts {
+			if !(p.Metrics.Get(verdict.metric) > 0) {
 				continue
 			}
-			deed := "caused " + harm.noun
+			clause := "caused " + verdict.noun
 			if len(p.Runs) > 1 {
-				deed += fmt.Sprintf(" in %d of %d runs", runsWith(p, harm.metric), len(p.Runs))
+				clause += fmt.Sprintf(" in %d of %d runs", runsWith(p, verdict.metric), len(p.Runs))
 			}
-			meaning, evidence := harm.explain(p)
-			findings = append(findings, Finding{Text: named(p) + " " + deed + ": " + meaning + ".", Evidence: evidence})
+			meaning, evidence := verdict.explain(p)
+			findings = append(findings, finding{Text: named(p) + " " + clause + ": " + meaning + ".", Evidence: evidence})
 		}
 	}
 	return append(findings, overloadFindings(s)...)
 }
 
-func runsWith(p *Policy, verdict metrics.Name) int {
+func runsWith(p *document.Policy, verdict metrics.Name) int {
 	return int(math.Round(float64(p.Metrics.Get(verdict)) * float64(len(p.Runs))))
 }
 
-// Verdicts lists a policy's verdicts in a word each: "herd", or "herd 3/10" if only some runs had one.
-func Verdicts(p *Policy) []string {
+// verdictWords lists a policy's verdicts in a word each: "herd", or "herd 3/10" if only some runs had one.
+func verdictWords(p *document.Policy) []string {
 	var words []string
-	for _, harm := range harms {
-		if share := p.Metrics.Get(harm.metric); share >= 1 {
-			words = append(words, string(harm.metric))
+	for _, verdict := range verdicts {
+		if share := p.Metrics.Get(verdict.metric); share >= 1 {
+			words = append(words, string(verdict.metric))
 		} else if share > 0 {
-			words = append(words, fmt.Sprintf("%s %d/%d", harm.metric, runsWith(p, harm.metric), len(p.Runs)))
+			words = append(words, fmt.Sprintf("%s %d/%d", verdict.metric, runsWith(p, verdict.metric), len(p.Runs)))
 		}
 	}
 	return words
@@ -66,8 +67,8 @@ func Verdicts(p *Policy) []string {
 
 var engineNames = map[string]string{document.Live: "live engine", document.Sim: "simulator", document.Mock: "as the mock upstream saw it"}
 
-// Setting says what made the numbers, as in "simulator, 60s of load, 10 runs from seed 1".
-func Setting(s *Scenario) string {
+// runSetting says what made the numbers, as in "simulator, 60s of load, 10 runs from seed 1".
+func runSetting(s *document.Scenario) string {
 	load, seed := "", fmt.Sprintf("seed %d", s.Seed)
 	if s.Duration > 0 {
 		load = timeText(s.Duration) + " of load"
@@ -75,18 +76,18 @@ func Setting(s *Scenario) string {
 	if s.Runs > 1 {
 		seed = fmt.Sprintf("%d runs from %s", s.Runs, seed)
 	}
-	return joinSome(", ", engineNames[s.Engine], load, seed)
+	return text.Join(", ", engineNames[s.Engine], load, seed)
 }
 
 // ScenarioWarnings lists what a reader must know before trusting the scenario's figures.
-func ScenarioWarnings(s *Scenario) []string {
+func ScenarioWarnings(s *document.Scenario) []string {
 	const mostProblems = 4 // each run of each policy may have its own
 	warnings := slices.Clone(s.Problems)
 	if len(warnings) > mostProblems {
 		warnings = append(warnings[:mostProblems-1], fmt.Sprintf("and %d more", len(s.Problems)-mostProblems+1))
 	}
 	if !s.Valid {
-		warnings = []string{joinSome(" ", "INVALID: these figures measure the harness, not the policies.", joinSome("; ", warnings...))}
+		warnings = []string{text.Join(" ", "INVALID: these figures measure the harness, not the policies.", text.Join("; ", warnings...))}
 	}
 	if s.Partial {
 		warnings = append(warnings, "PARTIAL: the run was cut short, so these figures cover only what had happened by then.")
@@ -102,7 +103,7 @@ func ScenarioWarnings(s *Scenario) []string {
 }
 
 // ResultsWarnings lists what a reader must know about the document as a whole.
-func ResultsWarnings(r *Results) []string {
+func ResultsWarnings(r *document.Results) []string {
 	var warnings []string
 	if r.Shard != nil {
 		warnings = append(warnings, fmt.Sprintf(

@@ -1,10 +1,12 @@
-package reports
+package wording
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -16,7 +18,7 @@ type price struct {
 }
 
 // prices lists those that apply to a scenario.
-func prices(s *Scenario) []price {
+func prices(s *document.Scenario) []price {
 	all := []price{
 		{[]metrics.Name{metrics.OKP99, metrics.OKP50}, "the quickest successes", "quicker successes", "slower successes"},
 		{[]metrics.Name{metrics.TTFTP99}, "the quickest first tokens", "quicker first tokens", "slower first tokens"},
@@ -30,13 +32,13 @@ func prices(s *Scenario) []price {
 }
 
 // isPaid reports whether a difference in a metric is a cost. Up to one attempt a call is not: fewer means only that calls were refused.
-func isPaid(metric metrics.Name, a, b *Policy) bool {
+func isPaid(metric metrics.Name, a, b *document.Policy) bool {
 	return metric != metrics.Amplification || max(a.Metrics.Get(metric), b.Metrics.Get(metric)) > 1
 }
 
 // Answer says, in plain text, which policy did best at what, what that cost and what is a tie,
 // and then which policies overloaded an upstream.
-func Answer(s *Scenario) string {
+func Answer(s *document.Scenario) string {
 	switch {
 	case !s.Valid:
 		return "The run is invalid, so no policy is ranked."
@@ -45,10 +47,10 @@ func Answer(s *Scenario) string {
 	case len(s.Policies) == 0:
 		return "No policy was run."
 	}
-	return joinSome(" ", whoDidBest(s), whoDidHarm(s))
+	return text.Join(" ", rankingSentence(s), verdictSentence(s))
 }
 
-func whoDidBest(s *Scenario) string {
+func rankingSentence(s *document.Scenario) string {
 	ranking := compare.Rank(s, metrics.SuccessRate)
 	switch {
 	case len(s.Policies) == 1:
@@ -66,7 +68,7 @@ func whoDidBest(s *Scenario) string {
 }
 
 // firstOrBest picks, from ranked policies, the one to compare with: the scenario's first, which is the user's present one, or else the best.
-func firstOrBest(s *Scenario, ranked []*Policy) *Policy {
+func firstOrBest(s *document.Scenario, ranked []*document.Policy) *document.Policy {
 	if first := &s.Policies[0]; slices.Contains(ranked, first) {
 		return first
 	}
@@ -74,7 +76,7 @@ func firstOrBest(s *Scenario, ranked []*Policy) *Policy {
 }
 
 // describe is for a policy with no rival, whose figures may be few.
-func describe(p *Policy) string {
+func describe(p *document.Policy) string {
 	var facts []string
 	for _, fact := range []struct {
 		metric metrics.Name
@@ -94,11 +96,11 @@ func describe(p *Policy) string {
 	if len(facts) == 0 {
 		return fmt.Sprintf("%s made no call that could be measured.", named(p))
 	}
-	return named(p) + " " + inWords(facts) + "."
+	return named(p) + " " + text.And(facts) + "."
 }
 
 // weigh says what a policy gained and paid against another, apart from success.
-func weigh(s *Scenario, winner, rival *Policy) string {
+func weigh(s *document.Scenario, winner, rival *document.Policy) string {
 	var gains, costs []string
 	for _, price := range prices(s) {
 		for _, metric := range price.metrics {
@@ -116,22 +118,22 @@ func weigh(s *Scenario, winner, rival *Policy) string {
 	}
 	switch {
 	case len(gains) > 0 && len(costs) > 0:
-		return "with " + inWords(gains) + " but " + inWords(costs)
+		return "with " + text.And(gains) + " but " + text.And(costs)
 	case len(gains) > 0:
-		return "with " + inWords(gains)
+		return "with " + text.And(gains)
 	case len(costs) > 0:
-		return "at the cost of " + inWords(costs)
+		return "at the cost of " + text.And(costs)
 	}
 	return "at no clear cost in latency or attempts"
 }
 
-func against(metric metrics.Name, a, b *Policy) string {
+func against(metric metrics.Name, a, b *document.Policy) string {
 	ours, theirs := apart(metric, a, b)
 	return fmt.Sprintf("(%s %s against %s)", metric, ours, theirs)
 }
 
 // apart writes two figures with more digits if the usual ones would read the same.
-func apart(metric metrics.Name, a, b *Policy) (string, string) {
+func apart(metric metrics.Name, a, b *document.Policy) (string, string) {
 	if figureText(a, metric) != figureText(b, metric) {
 		return figureText(a, metric), figureText(b, metric)
 	}
@@ -140,7 +142,7 @@ func apart(metric metrics.Name, a, b *Policy) (string, string) {
 }
 
 // breakTie says what else sets apart the policies that succeeded equally often.
-func breakTie(s *Scenario, bySuccess compare.Ranking) string {
+func breakTie(s *document.Scenario, bySuccess compare.Ranking) string {
 	tied := bySuccess.Leaders
 	rate := figureText(tied[0], metrics.SuccessRate)
 	if least := figureText(tied[len(tied)-1], metrics.SuccessRate); least != rate {
@@ -160,51 +162,51 @@ func breakTie(s *Scenario, bySuccess compare.Ranking) string {
 		sentence = fmt.Sprintf("%s tie on success rate (%s)", namesOf(tied), rate)
 	}
 
-	var feats deeds
+	var leads clauses
 	for _, price := range prices(s) {
 		for _, metric := range price.metrics {
 			if ranking := compare.Rank(s, metric); len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)) {
-				feats.add(ranking.Leaders, price.best+" "+against(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)))
+				leads.add(ranking.Leaders, price.best+" "+against(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)))
 				break
 			}
 		}
 	}
 	switch {
-	case len(feats) > 0:
-		return sentence + "; of these, " + feats.join("had", ", and ") + "."
+	case len(leads) > 0:
+		return sentence + "; of these, " + leads.join("had", ", and ") + "."
 	case len(compare.Rank(s, metrics.Amplification).Leaders) == len(tied):
 		return sentence + ", and none is clearly ahead on latency or attempts."
 	}
 	return sentence + "."
 }
 
-// whoDidHarm names the policies with a verdict in at least half their runs.
-func whoDidHarm(s *Scenario) string {
-	var done deeds
-	for _, harm := range harms {
-		if guilty := filtered(s.EachPolicy(), func(p *Policy) bool { return p.Metrics.Get(harm.metric) >= 0.5 }); len(guilty) > 0 {
-			done.add(guilty, harm.noun)
+// verdictSentence names the policies with a verdict in at least half their runs.
+func verdictSentence(s *document.Scenario) string {
+	var done clauses
+	for _, verdict := range verdicts {
+		if flagged := slicex.Filter(s.EachPolicy(), func(p *document.Policy) bool { return p.Metrics.Get(verdict.metric) >= 0.5 }); len(flagged) > 0 {
+			done.add(flagged, verdict.noun)
 		}
 	}
-	return textIf(len(done) > 0, done.join("caused", "; ")+".")
+	return text.If(len(done) > 0, done.join("caused", "; ")+".")
 }
 
-// deeds gathers what is said of the same policies into one clause.
-type deeds []deed
+// clauses gathers what is said of the same policies into one clause.
+type clauses []clause
 
-type deed struct {
-	who  []*Policy
+type clause struct {
+	who  []*document.Policy
 	what []string
 }
 
-func (ds *deeds) add(who []*Policy, what string) {
-	i := slices.IndexFunc(*ds, func(d deed) bool { return slices.Equal(d.who, who) })
+func (ds *clauses) add(who []*document.Policy, what string) {
+	i := slices.IndexFunc(*ds, func(d clause) bool { return slices.Equal(d.who, who) })
 	if i < 0 {
-		i, *ds = len(*ds), append(*ds, deed{who: who})
+		i, *ds = len(*ds), append(*ds, clause{who: who})
 	}
 	(*ds)[i].what = append((*ds)[i].what, what)
 }
 
-func (ds *deeds) join(verb, separator string) string {
-	return joinSome(separator, mapped(*ds, func(d deed) string { return namesOf(d.who) + " " + verb + " " + inWords(d.what) })...)
+func (ds *clauses) join(verb, separator string) string {
+	return text.Join(separator, slicex.Map(*ds, func(d clause) string { return namesOf(d.who) + " " + verb + " " + text.And(d.what) })...)
 }

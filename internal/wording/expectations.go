@@ -1,22 +1,24 @@
-package reports
+package wording
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
 // Replay says how to repeat, alone, the run that missed an expectation by the most.
 // It is empty if there was one run, or if the runs do not keep that figure.
-func Replay(s *Scenario, e document.Expectation) string {
+func Replay(s *document.Scenario, e document.Expectation) string {
 	p := s.Policy(e.Policy)
 	if p == nil || len(p.Runs) < 2 || e.Status != document.Failed {
 		return ""
 	}
-	kept := filtered(p.Runs, func(run document.Run) bool { _, has := run.Metrics[metrics.Name(e.Metric)]; return has })
+	kept := slicex.Filter(p.Runs, func(run document.Run) bool { _, has := run.Metrics[metrics.Name(e.Metric)]; return has })
 	if len(kept) == 0 {
 		return ""
 	}
@@ -32,20 +34,20 @@ func Replay(s *Scenario, e document.Expectation) string {
 }
 
 // Score counts the expectations, as in "7 passed, 1 failed". It is empty if there are none.
-func Score(s *Scenario) string { return score(s.Expectations) }
+func Score(s *document.Scenario) string { return score(s.Expectations) }
 
 func score(expectations []document.Expectation) string {
 	var parts []string
 	for _, status := range []document.Status{document.Passed, document.Failed, document.NotJudged} {
-		if n := len(filtered(expectations, func(e document.Expectation) bool { return e.Status == status })); n > 0 {
+		if n := len(slicex.Filter(expectations, func(e document.Expectation) bool { return e.Status == status })); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, status))
 		}
 	}
-	return joinSome(", ", parts...)
+	return text.Join(", ", parts...)
 }
 
 // Conclusion is the result of the whole document in a line, such as "PASSED (expectations: 8 passed)".
-func Conclusion(r *Results) string {
+func Conclusion(r *document.Results) string {
 	var expectations []document.Expectation
 	for i := range r.Scenarios {
 		expectations = append(expectations, r.Scenarios[i].Expectations...)
@@ -55,7 +57,7 @@ func Conclusion(r *Results) string {
 		details = "expectations: " + score(expectations)
 	}
 	if len(r.Skipped) > 0 {
-		details += "; " + counted(len(r.Skipped), "scenario") + " skipped"
+		details += "; " + text.Counted(len(r.Skipped), "scenario") + " skipped"
 	}
 	return string(r.Outcome()) + " (" + details + ")"
 }

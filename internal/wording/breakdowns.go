@@ -1,0 +1,98 @@
+package wording
+
+import (
+	"slices"
+
+	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/reports/document"
+	"github.com/drover/drover/reports/metrics"
+)
+
+// failureTable gives the calls that did not succeed, by cause. It has no rows if there were none.
+func failureTable(s *document.Scenario) blocks.Table {
+	table := blocks.Table{
+		Title: "Calls that did not succeed" + perRun(s), Labels: 1,
+		Columns: slices.Concat(policyColumns(), blocks.Figures("calls"), blocks.Words("by cause")),
+	}
+	for _, p := range s.EachPolicy() {
+		if causes := causesOf(p); len(causes) > 0 {
+			lost := metrics.Count.Format(p.Metrics.Get(metrics.Calls)-p.Metrics.Get(metrics.Succeeded)) + " of " + figureText(p, metrics.Calls)
+			words := slicex.Map(causes, func(cause failureCause) string { return cause.Outcome + ": " + metrics.Count.Format(cause.Calls) })
+			table.Add([]blocks.Cell{{Text: p.Name}, {Text: lost}, {Text: text.Join(", ", words...)}})
+		}
+	}
+	return table
+}
+
+func perRun(s *document.Scenario) string { return text.If(s.Runs > 1, " (mean of the runs)") }
+
+// extraTable gives extraMetrics. It has no rows if none applies.
+func extraTable(s *document.Scenario) blocks.Table {
+	if names := extraMetrics(s); len(names) > 0 {
+		return policyTable(s, "Other figures", names)
+	}
+	return blocks.Table{}
+}
+
+// classTable gives each traffic class's figures. It has no rows if there are no classes.
+func classTable(s *document.Scenario) blocks.Table {
+	names := []metrics.Name{metrics.Calls, metrics.SuccessRate, metrics.OKP50, metrics.OKP99, metrics.P99, metrics.Amplification}
+	table := blocks.Table{Title: "By class", Columns: slices.Concat(policyColumns("class"), blocks.Figures(MetricNames(names)...)), Labels: 2}
+	for _, p := range s.EachPolicy() {
+		for _, class := range s.Classes {
+			figures := slicex.Map(names, func(name metrics.Name) blocks.Cell { return figureCell(p, name.In(metrics.Scope{Class: class})) })
+			table.Add([]blocks.Cell{{Text: p.Name}, {Text: class}}, figures)
+		}
+	}
+	return table
+}
+
+// upstreamTable gives each upstream's share of the calls, its load and its cost. It has no rows for a lone upstream.
+func upstreamTable(s *document.Scenario) blocks.Table {
+	if len(s.Upstreams) < 2 {
+		return blocks.Table{}
+	}
+	names := []metrics.Name{metrics.Succeeded, metrics.Attempts, metrics.PeakRPS, metrics.OKP99}
+	if slices.Contains(mainMetrics(s), metrics.Cost) {
+		names = append(names, metrics.Cost)
+	}
+	table := blocks.Table{
+		Title: "By upstream" + perRun(s), Labels: 2,
+		Columns: slices.Concat(policyColumns("upstream"), blocks.Figures("share of calls"), blocks.Figures(MetricNames(names)...)),
+	}
+	for _, p := range s.EachPolicy() {
+		for _, upstream := range s.Upstreams {
+			values := p.Upstreams[upstream.Name]
+			if !(values.Get(metrics.Attempts) > 0) {
+				continue
+			}
+			share := blocks.Cell{Text: blocks.Blank}
+			if calls := p.Metrics.Get(metrics.Calls); calls > 0 {
+				share.Text = metrics.Share.Format(values.Get(metrics.Succeeded) / calls)
+			}
+			figures := slicex.Map(names, func(name metrics.Name) blocks.Cell {
+				return figureCell(p, name.In(metrics.Scope{Upstream: upstream.Name}))
+			})
+			table.Add([]blocks.Cell{{Text: p.Name}, {Text: upstream.Name}, share}, figures)
+		}
+	}
+	return table
+}
+
+// breakerTable gives the breakers' health. It has a row for each policy that has any.
+func breakerTable(s *document.Scenario) blocks.Table {
+	names := []metrics.Name{metrics.BreakerOpens, metrics.FalseOpens, metrics.TimeToOpen, metrics.TimeToClose}
+	table := blocks.Table{Title: "Breakers", Columns: slices.Concat(policyColumns(), blocks.Figures("breakers"), blocks.Figures(MetricNames(names)...)), Labels: 1}
+	for _, p := range s.EachPolicy() {
+		count := blocks.Cell{Text: blocks.Blank}
+		if p.Breakers != nil {
+			count.Text = metrics.Count.Format(metrics.Value(p.Breakers.Count))
+		} else if !(p.Metrics.Get(metrics.BreakerOpens) > 0) {
+			continue
+		}
+		table.Add([]blocks.Cell{{Text: p.Name}, count}, slicex.Map(names, func(metric metrics.Name) blocks.Cell { return policyCell(p, metric) }))
+	}
+	return table
+}
