@@ -84,7 +84,7 @@ func shortRunWarnings(s *document.Scenario) []string {
 			warnings = append(warnings, fmt.Sprintf(
 				"TOO SHORT: the run ended before the rate limit's bucket at %s emptied. %s sent %s against a limit of %s, "+
 					"so at this pace 429s would begin after about %s. Set a duration several times that long.",
-				upstream.Name, named(p), rateText(attempts/s.Duration), rateText(limit.Rate), timeText(math.Ceil(limit.Burst*s.Duration/excess))))
+				upstream.Name, named(p), rateText(attempts/s.Duration), rateText(limit.Rate), timeText(math.Round(limit.Burst*s.Duration/excess))))
 			break
 		}
 	}
