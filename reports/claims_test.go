@@ -144,3 +144,14 @@ func TestWithNoNoiseRunsOnlyALargeGapCounts(t *testing.T) {
 	}
 	assert.Len(t, compare.Rank(near, metrics.SuccessRate).Leaders, 1, "other seeds show the same gap")
 }
+
+func TestTheSummaryRanksByDowntimeAgainstTheBudget(t *testing.T) {
+	scenario := func(name string) *reports.Scenario {
+		s := among(madeUp("now", runsOf(metrics.Downtime, 648)...), madeUp("next", runsOf(metrics.Downtime, 1)...))
+		s.Name, s.SLO = name, 0.999
+		return s
+	}
+	results := resultsOf(scenario("a"), scenario("b"))
+	assert.Regexp(t, `Downtime over all scenarios policy downtime of monthly budget .* next \* 2s 0.0772% now 1296s 50%`, proseOf(t, results))
+	assert.Contains(t, reportOf(t, results, reports.HTML), "Downtime over all scenarios")
+}

@@ -72,16 +72,24 @@ func overviewByColumn(r *document.Results, names []string) blocks.Table {
 }
 
 func overviewByRow(r *document.Results) blocks.Table {
-	names := []metrics.Name{metrics.SuccessRate, metrics.OKP99, metrics.Amplification}
+	names := []metrics.Name{metrics.SuccessRate, metrics.OKP99, metrics.Amplification, metrics.Downtime}
+	figureColumns := blocks.Figures(MetricNames(names)...)
+	hasBudget := slices.ContainsFunc(r.Scenarios, func(s document.Scenario) bool { return s.SLO > 0 })
+	if hasBudget {
+		figureColumns = append(figureColumns, blocks.Figures(budgetColumn)...)
+	}
 	table := blocks.Table{
 		Title: "Summary", Labels: 3,
-		Columns: slices.Concat(blocks.Words("scenario", "engine"), policyColumns(), blocks.Figures(MetricNames(names)...), []blocks.Column{{Name: "trouble", Words: true, Alert: true}}),
+		Columns: slices.Concat(blocks.Words("scenario", "engine"), policyColumns(), figureColumns, []blocks.Column{{Name: "trouble", Words: true, Alert: true}}),
 	}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		ranking := compare.Rank(s, metrics.SuccessRate)
 		for _, p := range s.EachPolicy() {
 			figures := slicex.Map(names, func(name metrics.Name) blocks.Cell { return figureCell(p, name.Ref()) })
+			if hasBudget {
+				figures = append(figures, budgetCell(compare.BudgetShare(s, p)))
+			}
 			figures[0].Mark = blocks.Mark(ranking.Mark(p))
 			if figures[0].Mark != blocks.Unmarked {
 				table.Legend = overviewLegend

@@ -40,6 +40,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 	several := len(overview.Rows) > 0
 	report.Summary = blocks.Group{
 		overview,
+		downtimeTable(r),
 		when(len(r.Skipped) > 0, skippedList(r)),
 		when(several, blocks.List{Items: troublesOf(r)}),
 		warnings(ResultsWarnings(r)),

@@ -49,7 +49,9 @@ func fillGraphic(report *blocks.Document, r *document.Results) {
 	report.Summary = blocks.Group{
 		warnings(ResultsWarnings(r)),
 		blocks.Paragraph(expectedTrouble(r)),
-		when(len(sections) != 1, blocks.Group{blocks.Heading{Title: title}, overview, blocks.List{Title: "What went wrong", Items: troublesOf(r)}}),
+		when(len(sections) != 1, blocks.Group{
+			blocks.Heading{Title: title}, overview, downtimeTable(r), blocks.List{Title: "What went wrong", Items: troublesOf(r)},
+		}),
 		skippedList(r),
 	}
 	if len(sections) == 1 {
