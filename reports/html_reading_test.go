@@ -102,3 +102,9 @@ func TestHTMLOfResultsWithoutTheNewerSeries(t *testing.T) {
 	assert.Len(t, page.all(chartTitled("by result")+" .plot"), 3)
 	assert.Empty(t, page.all(chartTitled("Open calls")))
 }
+
+func TestHTMLComparesCostWhereThereArePrices(t *testing.T) {
+	const cost = `.block:has(h4:contains("Comparison")) td[data-column="cost"]`
+	assert.Len(t, pageOf(t, simulateFile(t, "everything", "runs=1")).all(cost), 3)
+	assert.Empty(t, pageOf(t, simulateText(t, hanging)).all(cost))
+}

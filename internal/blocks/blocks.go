@@ -113,6 +113,8 @@ type (
 	List struct {
 		Title string
 		Items []string
+		// Details has a line to go under each of the first items. Any may be empty.
+		Details []string
 	}
 	// Checklist is claims, each with how it came out.
 	Checklist struct {
@@ -160,6 +162,13 @@ func (Link) isBlock()       {}
 func (Chart) isBlock()      {}
 func (Sparklines) isBlock() {}
 func (Table) isBlock()      {}
+
+func (l List) detail(item int) string {
+	if item < len(l.Details) {
+		return l.Details[item]
+	}
+	return ""
+}
 
 func (l Checklist) asList() List {
 	return List{Title: text.Join(" · ", l.Title, l.Tag), Items: slicex.Map(l.Items, func(c Check) string {

@@ -24,6 +24,7 @@ func TestEveryFormatShowsEveryBlockAsText(t *testing.T) {
 		for _, block := range []Block{
 			Group{Paragraph(odd)}, Beside{Group{Paragraph(odd)}}, Section{Blocks: Group{Paragraph(odd)}}, Fold{"more", Group{Paragraph(odd)}},
 			Heading{Title: odd}, Subheading{Title: odd}, Warning(odd), Answer{Text: odd}, List{Items: []string{odd}},
+			List{Items: []string{"first", "second"}, Details: []string{odd}},
 			Checklist{Items: []Check{{Claim: odd}}}, Outline{"top", []Outline{{Text: odd}}}, Code{Text: odd}, Command{Text: odd}, table, Sparklines(table),
 		} {
 			out, err := render(format, block)

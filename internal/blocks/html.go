@@ -90,7 +90,11 @@ func (d *Document) element(block Block) g.Node {
 	case Answer:
 		return paragraph(b.Text, h.Class("answer"), charts.Tag(b.Tag))
 	case List:
-		return g.If(len(b.Items) > 0, titled(b.Title, "", h.Ul(h.Class("notes"), g.Map(b.Items, func(item string) g.Node { return h.Li(textNode(item)) }))))
+		var items g.Group
+		for i, item := range b.Items {
+			items = append(items, h.Li(textNode(item), small(b.detail(i))))
+		}
+		return g.If(len(items) > 0, titled(b.Title, "", h.Ul(h.Class("notes"), items)))
 	case Checklist:
 		return g.If(len(b.Items) > 0, titled(b.Title, b.Tag, h.Ul(h.Class("expectations"), g.Map(b.Items, checkItem))))
 	case Outline:

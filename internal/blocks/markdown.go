@@ -81,7 +81,11 @@ func (m *markdown) add(blocks ...Block) {
 			m.add(Warning(b.Text))
 		case List:
 			m.block(emphasised("**", b.Title))
-			m.block(slicex.Map(b.Items, bullet)...)
+			items := slicex.Map(b.Items, bullet)
+			for i := range items {
+				items[i] = text.Join("\n  ", items[i], text.If(b.detail(i) != "", bullet(b.detail(i))))
+			}
+			m.block(items...)
 		case Checklist:
 			m.add(b.asList())
 		case Outline:

@@ -108,8 +108,9 @@ func (t *terminal) list(b List) {
 	}
 	t.startBlock()
 	t.flow("", b.Title)
-	for _, item := range b.Items {
+	for i, item := range b.Items {
 		t.flow("• ", item)
+		t.flow("  ", b.detail(i))
 	}
 }
 

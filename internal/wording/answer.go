@@ -91,7 +91,7 @@ func describe(p *document.Policy) string {
 		}
 	}
 	if len(facts) == 0 && p.Metrics.Get(metrics.Attempts) > 0 {
-		return fmt.Sprintf("%s sent %s attempts, which could not be tied into calls.", named(p), figureText(p, metrics.Attempts))
+		return fmt.Sprintf("%s sent %s attempts, which could not be matched to calls.", named(p), figureText(p, metrics.Attempts))
 	}
 	if len(facts) == 0 {
 		return fmt.Sprintf("%s made no call that could be measured.", named(p))

@@ -55,7 +55,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 			blocks.Answer{Text: Answer(s)},
 			comparisonTable(s),
 			blocks.Sparklines(loadChart(s)),
-			blocks.List{Items: notesOf(s)},
+			notesOf(s),
 			failureTable(s), extraTable(s), classTable(s), upstreamTable(s), breakerTable(s),
 			unmetExpectations(s, len(r.Scenarios) == 1),
 		}
@@ -97,8 +97,13 @@ func ExpectationReport(s *document.Scenario, e document.Expectation) string {
 	return word + " " + e.Policy + ": " + e.Text + " (" + text.Join("; ", e.Measured(), Replay(s, e)) + ")"
 }
 
-func notesOf(s *document.Scenario) []string {
-	return slices.Concat(slicex.Map(findingsOf(s), func(f finding) string { return text.Join(" ", f.Text, f.Evidence) }), retryNotes(s), recoveryNotes(s))
+// notesOf lists the findings, each with its evidence under it, and then the lesser notes.
+func notesOf(s *document.Scenario) (list blocks.List) {
+	for _, f := range findingsOf(s) {
+		list.Items, list.Details = append(list.Items, f.Text), append(list.Details, f.Evidence)
+	}
+	list.Items = slices.Concat(list.Items, retryNotes(s), recoveryNotes(s))
+	return list
 }
 
 // troublesOf lists the failed expectations, and where the engines disagree.

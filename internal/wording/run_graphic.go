@@ -203,8 +203,9 @@ func (s *section) comparison() blocks.Block {
 func (s *section) findings(run *document.Scenario) blocks.Block {
 	const mostShown = 5
 	notes := notesOf(run)
-	long := len(notes) > mostShown
-	return foldIf(long, text.Join(": ", s.which(run), text.Counted(len(notes), "finding")), blocks.List{Title: text.If(!long, s.which(run)), Items: notes})
+	long := len(notes.Items) > mostShown
+	notes.Title = text.If(!long, s.which(run))
+	return foldIf(long, text.Join(": ", s.which(run), text.Counted(len(notes.Items), "finding")), notes)
 }
 
 func checklist(run *document.Scenario) blocks.Block {
