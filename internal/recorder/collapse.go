@@ -113,7 +113,8 @@ func (d *collapseDetector) observe(s *seconds) {
 			var window demand
 			window.add(s, upstream, collapseWindow, 1)
 			switch {
-			case window.calls > window.capacity && overloaded == None:
+			// Calls that arrive at just the capacity exceed it in half of all windows, by chance.
+			case window.calls > window.capacity+chanceMargin*math.Sqrt(window.capacity) && overloaded == None:
 				overloaded = upstream
 			case window.calls <= window.capacity && window.attempts > window.capacity && amplified && collapsed == None:
 				collapsed = upstream
