@@ -32,6 +32,7 @@ type Event struct {
 	Instance uint64 // the same for all events of one piece of state, such as one breaker
 	Client   int    // EveryClient if the state is shared
 	Upstream string
+	Replica  int // from 1, if the layer is under a balance over replicas
 	Outcome  Outcome
 	Delay    time.Duration
 	State    BreakerState

@@ -11,8 +11,10 @@ import (
 type FleetConfig struct {
 	Clients  int
 	Seed     uint64
-	Upstream string // where calls go unless a fallback says otherwise
-	// Send returns the handler that makes one attempt at a target.
+	Upstream string // where calls go unless a layer says otherwise
+	// Replicas returns how many replicas an upstream has. If it is nil, each has one.
+	Replicas func(upstream string) int
+	// Send returns the handler that makes one attempt at a target. The fleet never calls it from two threads at once.
 	Send func(Target) Handler
 	// OnEvent may be nil. It is called from any thread, never under a layer's lock.
 	OnEvent func(Event)

@@ -61,9 +61,9 @@ func TestByClassPicksLayersAndSharesThoseAfterIt(t *testing.T) {
 
 func TestViaAppliesToAllUnderIt(t *testing.T) {
 	const gateway = "http://127.0.0.1:8080"
-	assert.Equal(t, []Target{{"a", gateway}, {"b", gateway}},
+	assert.Equal(t, []Target{{Upstream: "a", Via: gateway}, {Upstream: "b", Via: gateway}},
 		mustParse(t, "[via: '"+gateway+"', fallback: {to: [a, b]}]").Targets("primary"))
-	assert.Equal(t, []Target{{"primary", gateway}, {"primary", ""}},
+	assert.Equal(t, []Target{{Upstream: "primary", Via: gateway}, {Upstream: "primary"}},
 		mustParse(t, "[fallback: {to: [{with: [via: '"+gateway+"']}, primary]}]").Targets("primary"))
 }
 

@@ -69,7 +69,7 @@ func (s *Site) Emit(event Event) {
 	if s.fleet.config.OnEvent == nil {
 		return
 	}
-	event.Client, event.Upstream = s.client, s.Target().Upstream
+	event.Client, event.Upstream, event.Replica = s.client, s.Target().Upstream, s.Target().Replica
 	if s.isShared {
 		event.Client = EveryClient
 	}

@@ -40,6 +40,7 @@ type Branch struct {
 type Target struct {
 	Upstream string
 	Via      string // the URL of a gateway in front of it, or ""
+	Replica  int    // which of its replicas, from 1; or 0 if the policy leaves that open
 }
 
 // Node is a layer in its place in a policy.
@@ -74,8 +75,16 @@ func (r route) take(router *Node, i int) route {
 	if branch.Separate || branch.Target != (Target{}) {
 		r.id = r.id.With(uint64(router.id)).With(uint64(i))
 	}
-	r.target = Target{cmp.Or(branch.Target.Upstream, r.target.Upstream), cmp.Or(branch.Target.Via, r.target.Via)}
+	r.target = r.target.changedBy(branch.Target)
 	return r
+}
+
+// changedBy returns the target with the fields that change sets. A replica belongs to its upstream, and goes when that does.
+func (t Target) changedBy(change Target) Target {
+	if change.Upstream != "" && !strings.EqualFold(change.Upstream, t.Upstream) {
+		t.Replica = 0
+	}
+	return Target{Upstream: cmp.Or(change.Upstream, t.Upstream), Via: cmp.Or(change.Via, t.Via), Replica: cmp.Or(change.Replica, t.Replica)}
 }
 
 // Expand returns the policy with each [Expander] of its own list replaced by its layers.
