@@ -92,16 +92,3 @@ func TestALowerBoundProvesNothingOnEitherSide(t *testing.T) {
 		assert.Equal(t, !c.passed, strings.Contains(judgement.Reason, "only a lower bound"), c.text)
 	}
 }
-
-func TestAGuessOrAMarkedBoundPassesNoGate(t *testing.T) {
-	summary := withUnfinished(t, 0)
-	summary.Withhold("it would be a guess", metrics.SuccessRate)
-	summary.MarkLowerBound("some were not seen", metrics.Calls)
-	for text, reason := range map[string]string{"success_rate > 0%": "it would be a guess", "calls < 5000": "some were not seen"} {
-		e, err := expect.Parse(text, names)
-		require.NoError(t, err)
-		judgement := e.Judge(metrics.Pool([]*metrics.Summary{summary}), nil)
-		assert.False(t, judgement.Passed, text)
-		assert.Contains(t, judgement.Reason, reason)
-	}
-}

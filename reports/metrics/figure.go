@@ -11,7 +11,7 @@ import (
 var Unfinished = Outcome.Of(policies.Unfinished.String())
 
 // Figure is a measured value with how far it can be trusted. Every table, ranking and gate reads figures
-// through it, so that none takes a lower bound for the truth. A guess is no figure: see [Summary.Withhold].
+// through it, so that none takes a lower bound for the truth. A guess is no figure: see [Summary.Forget].
 type Figure struct {
 	// Value is what was measured, and Most is the most that the true value can be, which may be infinite.
 	// They are equal unless Value is a lower bound.
@@ -62,8 +62,6 @@ func (s *Summary) Figure(ref Ref) Figure {
 	switch {
 	case !value.Known():
 		return Figure{value, value, s.whyNoData(ref)}
-	case s.LowerBounds[name] != "":
-		return Figure{value, unbounded, s.LowerBounds[name]}
 	case hasUnfinished && name == Elapsed:
 		return Figure{value, unbounded, whyUnfinished}
 	case hasUnfinished && slices.Contains(percentilesOfAllCalls, name):
@@ -85,33 +83,4 @@ func (s *Summary) whyNoData(ref Ref) string {
 		return why // each class recovers, or not, for a reason of its own
 	}
 	return s.NoData[ref.key()]
-}
-
-// Withhold makes the named metrics no data in every scope, because their values would be guesses.
-// Reports and failed expectations quote why.
-func (s *Summary) Withhold(why string, names ...Name) {
-	if s.NoData == nil {
-		s.NoData = map[Name]string{}
-	}
-	for _, name := range names {
-		s.NoData[name], s.Metrics[name] = why, NoData()
-		for _, family := range []map[string]Values{s.Upstreams, s.Classes, s.Spans} {
-			for _, values := range family {
-				if _, has := values[name]; has {
-					values[name] = NoData()
-				}
-			}
-		}
-	}
-}
-
-// MarkLowerBound records that, in every scope, the true values of the named metrics may be higher than
-// those measured. why completes "it is only a lower bound, since".
-func (s *Summary) MarkLowerBound(why string, names ...Name) {
-	for _, name := range names {
-		if s.LowerBounds == nil {
-			s.LowerBounds = map[Name]string{}
-		}
-		s.LowerBounds[name] = why
-	}
 }

@@ -22,9 +22,6 @@ func Pool(runs []*Summary) *Summary {
 				pooled.NoData[name] = why
 			}
 		}
-		for name, why := range run.LowerBounds {
-			pooled.MarkLowerBound(why, name)
-		}
 		for scope, more := range run.Histograms {
 			sofar := pooled.Histograms[scope]
 			pooled.Histograms[scope] = Latencies{

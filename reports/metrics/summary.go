@@ -13,8 +13,6 @@ type Summary struct {
 
 	// NoData says why a figure is no data, as in [NeverRecovered].
 	NoData map[Name]string `json:"no_data,omitempty"`
-	// LowerBounds holds the reasons that were given to [Summary.MarkLowerBound].
-	LowerBounds map[Name]string `json:"lower_bounds,omitempty"`
 	// Late counts the calls that left over 250 ms after they were due, in all runs.
 	Late int64 `json:"late_calls"`
 	// Histograms has the whole run under "all", and each scope under its name.
