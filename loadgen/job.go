@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -19,7 +20,7 @@ import (
 // Job is one run: one policy against one scenario with one seed.
 type Job struct {
 	Scenario *scenarios.Scenario
-	Policy   policies.Policy
+	Policy   system.Policy
 	Seed     uint64
 	// Plan is Scenario.Plan(), with whatever else is wanted of the recorder.
 	Plan recorder.Plan
@@ -51,8 +52,8 @@ var ErrTooManyOpenCalls = fmt.Errorf("more than %d calls and hedges are open at 
 // NewFleet returns the job's clients. send is given the index of the upstream that a target names.
 func (j *Job) NewFleet(send func(upstream int, via string) policies.Handler, onEvent func(policies.Event)) *policies.Fleet {
 	senders := map[policies.Target]policies.Handler{}
-	return policies.NewFleet(j.Policy, policies.FleetConfig{
-		Clients: j.Scenario.Load.Clients, Seed: j.Seed, Upstream: j.Scenario.DefaultUpstream(), OnEvent: onEvent,
+	return policies.NewFleet(j.Policy.Client, policies.FleetConfig{
+		Clients: j.Scenario.Load.Clients, Seed: j.Seed, Upstream: j.Scenario.DefaultUpstream(), Replicas: j.Scenario.Replicas, OnEvent: onEvent,
 		Send: func(target policies.Target) policies.Handler {
 			if senders[target] == nil {
 				senders[target] = send(j.Plan.UpstreamIndex(target.Upstream), target.Via)

@@ -22,6 +22,8 @@ type Config struct {
 	API API `json:"api"`
 	// Listen is a fixed host:port, for a gateway to point at. Left out, a free port on loopback is used.
 	Listen string `json:"listen,omitempty"`
+	// Replicas each have their own workers, queue, rate limit and policy state. Left out, there is one.
+	Replicas *int `json:"replicas,omitempty"`
 	// Latency is the time to serve an attempt, up to its first output token.
 	Latency dist.Delay `json:"latency"`
 	// Network is the one-way delay, drawn for each direction.
@@ -32,6 +34,8 @@ type Config struct {
 	TokenDelay dist.Delay `json:"token_delay,omitzero"`
 	// OutputTokens is the length of a response to an outside client or to a targets file. Left out, it is 50.
 	OutputTokens *dist.Count `json:"output_tokens,omitempty"`
+	// Steps call other upstreams, in order, after the latency and while the attempt holds its worker.
+	Steps []Step `json:"steps,omitempty"`
 	// Capacity bounds the attempts that are served and that wait.
 	Capacity Capacity `json:"capacity,omitzero"`
 	// RateLimit answers 429, with a true Retry-After, beyond it.
@@ -88,6 +92,9 @@ func (c *Config) Validate() error {
 		return conf.Problem("output_tokens", "must be from 1 to %d", MaxTokens)
 	}
 	return cmp.Or(
+		conf.Between("replicas", c.ReplicaCount(), 1, MaxReplicas),
+		c.checkSteps(),
+		conf.Under(c.CheckFaults(c.Faults), "faults"),
 		conf.Under(c.Price.check(c.Models), "price"),
 		conf.Under(Ascending(c.Phases, func(phase Phase) units.Duration { return phase.At }), "phases"),
 	)
@@ -107,15 +114,31 @@ func Ascending[T any](items []T, at func(T) units.Duration) error {
 type Capacity struct {
 	// Workers serve at once. Left out, there is no limit.
 	Workers *int `json:"workers,omitempty"`
-	// Queue wait, first in first out; beyond that the answer is 503. Left out, there is no limit.
+	// Queue wait; beyond that the answer is 503. Left out, there is no limit.
 	Queue *int `json:"queue,omitempty"`
+	// Order is which waiting attempt gets a free worker: fifo for the oldest, or lifo for the newest.
+	Order Order `json:"order,omitempty"`
+	// MaxWait answers 503 to an attempt that has waited so long. Left out, there is no limit.
+	MaxWait *units.Duration `json:"max_wait,omitempty"`
 	// Slowdown is added for each attempt in service when one starts, itself included.
 	Slowdown units.Duration `json:"slowdown,omitempty"`
-	// DropAbandoned stops work whose caller has left.
+	// DropAbandoned stops work whose caller has left, and cancels its steps.
 	DropAbandoned bool `json:"drop_abandoned,omitempty"`
 	// Stages change the workers over time.
 	Stages []CapacityStage `json:"stages,omitempty"`
 }
+
+// Order is the order in which a queue is served.
+type Order string
+
+// The orders. Left out, it is FIFO.
+const (
+	FIFO Order = "fifo"
+	LIFO Order = "lifo"
+)
+
+// Choices implements conf.Chooser.
+func (Order) Choices() []string { return []string{"fifo", "lifo"} }
 
 // CapacityStage is the number of workers from a time on.
 type CapacityStage struct {
@@ -130,8 +153,10 @@ func (c *Capacity) Validate() error {
 		return conf.Problem("workers", "must be 1 or more; remove it for no limit")
 	case c.Queue != nil && *c.Queue < 0:
 		return conf.Problem("queue", "must be 0 or more; remove it for no limit")
-	case c.Queue != nil && c.Workers == nil && last < 0:
-		return conf.Problem("queue", "nothing waits while the workers are unlimited; set workers too")
+	case c.Workers == nil && last < 0 && c.queueKey() != "":
+		return conf.Problem(c.queueKey(), "nothing waits while the workers are unlimited; set workers too")
+	case c.MaxWait != nil && *c.MaxWait == 0:
+		return conf.Problem("max_wait", "must be above 0; for no wait at all, set queue: 0")
 	case last >= 0 && c.Stages[last].Workers < 1:
 		return conf.Under(conf.Problem("workers", "the last stage needs 1 or more, or the queue never ends"), "stages", conf.Item(last))
 	}
@@ -141,6 +166,19 @@ func (c *Capacity) Validate() error {
 		}
 	}
 	return conf.Under(Ascending(c.Stages, func(stage CapacityStage) units.Duration { return stage.At }), "stages")
+}
+
+// queueKey returns a key about the queue that is set, or "".
+func (c *Capacity) queueKey() string {
+	switch {
+	case c.Queue != nil:
+		return "queue"
+	case c.MaxWait != nil:
+		return "max_wait"
+	case c.Order == LIFO:
+		return "order"
+	}
+	return ""
 }
 
 // Quota is how much may be used in a whole run. It does not refill.

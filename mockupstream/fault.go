@@ -33,6 +33,8 @@ type Fault struct {
 	First *int `json:"first,omitempty"`
 	// Per draws once for each call or client, and keeps the result.
 	Per Per `json:"per,omitempty"`
+	// Replicas limits it to some replicas: a list of their numbers, counted from 1, or a share of them.
+	Replicas *ReplicaSet `json:"replicas,omitempty"`
 
 	// Delay comes before a status or a reset; for the latency kind it is added to the service time.
 	Delay dist.Delay `json:"delay,omitzero"`
@@ -115,7 +117,10 @@ func (f *Fault) checkUnusedKeys() error {
 func (f *Fault) Timed() bool { return f.From > 0 || f.Until != nil }
 
 // Total reports whether the fault ends every attempt while it is active.
-func (f *Fault) Total() bool {
+func (f *Fault) Total() bool { return f.Replicas == nil && f.TotalOnItsReplicas() }
+
+// TotalOnItsReplicas reports whether the fault ends every attempt at the replicas that it is on, while it is active.
+func (f *Fault) TotalOnItsReplicas() bool {
 	return f.Probability == 1 && f.First == nil && f.Kind.behavior().effect != slowsDown
 }
 
@@ -148,7 +153,10 @@ func (f *Fault) Window(at time.Duration) (from, until time.Duration) {
 func (f *Fault) Label() string {
 	label := cmp.Or(string(f.Kind), strconv.Itoa(f.Status))
 	if f.Probability < 1 {
-		return f.Probability.String() + " " + label
+		label = f.Probability.String() + " " + label
+	}
+	if f.Replicas != nil {
+		label += " on " + f.Replicas.String()
 	}
 	return label
 }

@@ -41,6 +41,8 @@ type Call struct {
 	Deadlines
 	// HeldBack is true if a limiter made the attempt wait.
 	HeldBack bool
+	// Repeats counts the call's earlier attempts at upstreams that stand for the same one, so that a retry at another is still a retry.
+	Repeats int
 	// SendOnce is true if the request is not safe to repeat, so that two attempts must never overlap.
 	SendOnce bool
 	// Driver belongs to whatever began the call, which finds its own state there when it makes an attempt.
@@ -78,7 +80,7 @@ type slot struct {
 func (c *Call) Begin(env Env, id uint64, request Request) {
 	c.ID, c.Request = id, request
 	c.Deadlines = Deadlines{Deadline: Forever, Connect: Forever, FirstToken: Forever, Idle: Forever}
-	c.HeldBack, c.SendOnce, c.Driver = false, false, nil
+	c.HeldBack, c.Repeats, c.SendOnce, c.Driver = false, 0, false, nil
 	c.env, c.shared, c.claim = env, &c.own, nil
 	clear(c.own.slots)
 	c.own.draws, c.own.slots, c.own.delivered = c.own.draws[:0], c.own.slots[:0], false
@@ -173,7 +175,7 @@ func (c *Call) Random(site *Site) float64 {
 // must not return before run has.
 func (c *Call) Fork(claim func() bool, run func(*Call)) Env {
 	fork := &Call{
-		ID: c.ID, Request: c.Request, Deadlines: c.Deadlines, HeldBack: c.HeldBack, SendOnce: c.SendOnce,
+		ID: c.ID, Request: c.Request, Deadlines: c.Deadlines, HeldBack: c.HeldBack, Repeats: c.Repeats, SendOnce: c.SendOnce,
 		Driver: c.Driver, shared: c.shared, claim: claim,
 	}
 	if outer := c.claim; outer != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/scenariofile"
 	"github.com/drover/drover/internal/spec"
-	"github.com/drover/drover/policies"
+	"github.com/drover/drover/internal/system"
 )
 
 // unfitError is a scenario that is sound, but that the options cannot be applied to.
@@ -89,7 +89,7 @@ func (r *reader) complete(s *Scenario) (err error) {
 		if err := cmp.Or(conf.CheckName(extra.Name), extra.Value.Validate()); err != nil {
 			return fmt.Errorf("policy %q: %w", extra.Name, err)
 		}
-		s.Policies = append(s.Policies, extra)
+		s.Policies = append(s.Policies, conf.Entry[system.Policy]{Name: extra.Name, Value: system.Policy{Client: extra.Value}})
 	}
 	switch {
 	case s.Load == nil:
@@ -122,7 +122,7 @@ func (r *reader) selects(policy string) bool {
 func (r *reader) selectPolicies(s *Scenario) error {
 	names := s.Policies.Names()
 	r.offered = append(r.offered, names...)
-	s.Policies = slices.DeleteFunc(s.Policies, func(policy conf.Entry[policies.Policy]) bool { return !r.selects(policy.Name) })
+	s.Policies = slices.DeleteFunc(s.Policies, func(policy conf.Entry[system.Policy]) bool { return !r.selects(policy.Name) })
 	if len(s.Policies) == 0 {
 		return unfitError{unknownPolicy(r.Only[0], names), "it has none of the selected policies"}
 	}

@@ -37,7 +37,7 @@ func checkReport(selected *scenarios.Selection) *blocks.Document {
 	for _, scenario := range selected.Scenarios {
 		outline := blocks.Outline{Text: scenario.Name + ": ok"}
 		for _, policy := range scenario.Policies {
-			review := scenario.Review(policy.Value)
+			review := scenario.Review(policy.Value.Client)
 			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review), worstWait(review))}
 			for _, warning := range review.Warnings {
 				line.Under = append(line.Under, blocks.Outline{Text: fmt.Sprint("warning: ", warning)})

@@ -64,7 +64,7 @@ func countFalseAlarms(t testing.TB, name string, seeds int, withNoise bool) (fou
 			require.NoError(t, err)
 			s := selection.Scenarios[0]
 			for i := range s.Policies {
-				s.Policies[i].Value = change(s.Policies[i].Value)
+				s.Policies[i].Value.Client = change(s.Policies[i].Value.Client)
 			}
 			results := simulate(t, s)
 			for i := 0; i < len(s.Policies) && !withNoise; i++ {
@@ -108,7 +108,7 @@ func TestTwinsDifferInTheirDraws(t *testing.T) {
 	s := selection.Scenarios[0]
 	original := simulate(t, s).Scenarios[0]
 	assert.Equal(t, compare.Best, compare.Rank(&original, metrics.SuccessRate).Mark(original.Policy("full-jitter")))
-	*s.Policies.Find("full-jitter") = withOtherDraws(*s.Policies.Find("full-jitter"))
+	s.Policies.Find("full-jitter").Client = withOtherDraws(s.Policies.Find("full-jitter").Client)
 	twin := simulate(t, s).Scenarios[0]
 	assert.NotEqual(t, original.Policy("full-jitter").Metrics[metrics.OKP50], twin.Policy("full-jitter").Metrics[metrics.OKP50])
 }

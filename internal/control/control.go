@@ -104,6 +104,9 @@ func (a API) putFaults(w http.ResponseWriter, r *http.Request, own int) error {
 	if err != nil {
 		return err
 	}
+	if err := a.Upstreams[upstream].Value.CheckFaults(faults); err != nil {
+		return err
+	}
 	a.Target.SetFaults(upstream, faults)
 	return nil
 }

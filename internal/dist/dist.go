@@ -86,6 +86,25 @@ func (d Of[T]) Mean() float64 {
 	}
 }
 
+// High returns the greatest value, or the 99.9th percentile if there is none.
+func (d *Of[T]) High() T {
+	const z, tail = 3.090232306167813, 0.001
+	var x float64
+	switch d.family {
+	case fixed:
+		return d.value
+	case logNormal:
+		x = d.centre * math.Exp(d.width*z)
+	case exponential:
+		x = -d.centre * math.Log(tail)
+	case normal:
+		x = d.centre + d.width*z
+	case uniform:
+		x = d.centre + d.width/2
+	}
+	return T(min(x, float64(units.MaxDuration)) + 0.5)
+}
+
 // IsFixed reports whether every sample is the same.
 func (d *Of[T]) IsFixed() bool { return d.family == fixed }
 

@@ -54,7 +54,7 @@ func checkGateways(scenario *scenarios.Scenario, allowRemote bool) error {
 // eachGateway returns the first error of check, placed at the policy that names the gateway.
 func eachGateway(scenario *scenarios.Scenario, check func(*url.URL) error) error {
 	for _, policy := range scenario.Policies {
-		for _, target := range policy.Value.Targets(scenario.DefaultUpstream()) {
+		for _, target := range policy.Value.Client.Targets(scenario.DefaultUpstream()) {
 			if live.Gateway(target) == "" {
 				continue
 			}

@@ -29,7 +29,7 @@ func Describe(scenario *scenarios.Scenario, engine string) (document.Scenario, e
 	for _, policy := range scenario.Policies {
 		written, _ := json.Marshal(policy.Value) // the whole scenario has just been marshalled
 		layers, _ := json.Marshal(policy.Value.Expand())
-		if len(policy.Value) > 0 && !slices.Equal(written, layers) {
+		if !slices.Equal(written, layers) {
 			expanded[policy.Name] = layers
 		}
 	}

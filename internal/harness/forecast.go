@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -49,7 +49,7 @@ func forecast(ctx context.Context, e *entry) []need {
 	return needs
 }
 
-func (n *need) simulate(ctx context.Context, s *scenarios.Scenario, policy policies.Policy) {
+func (n *need) simulate(ctx context.Context, s *scenarios.Scenario, policy system.Policy) {
 	ctx, cancel := context.WithTimeout(ctx, forecastTime)
 	defer cancel()
 	job := loadgen.Job{Scenario: s, Policy: policy, Seed: s.Seed, Plan: s.Plan(), LongestDrain: live.LongestDrain}

@@ -106,7 +106,7 @@ func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options
 		return checkGateways(scenario, options.AllowRemote)
 	}
 	for _, policy := range scenario.Policies {
-		if err := sim.Check(policy.Value); err != nil {
+		if err := sim.Check(policy.Value.Client); err != nil {
 			return scenario.Locate(conf.Under(err, "policies", policy.Name))
 		}
 	}

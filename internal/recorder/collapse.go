@@ -96,8 +96,10 @@ func (e *episode) finish(s *seconds) *metrics.Overload {
 		return nil
 	}
 	return &metrics.Overload{
-		Traffic:  metrics.Traffic{From: float64(d.from), Until: float64(d.until), CallRate: d.calls / length, AttemptRate: d.attempts / length},
-		Upstream: s.plan.Upstreams[e.longestUpstream], Capacity: d.capacity / length, SuccessRate: float64(d.succeeded) / float64(max(1, d.due)),
+		Traffic: metrics.Traffic{
+			From: float64(d.from), Until: float64(d.until), CallRate: d.calls / length, AttemptRate: d.attempts / length, Upstream: s.plan.Upstreams[e.longestUpstream],
+		},
+		Capacity: d.capacity / length, SuccessRate: float64(d.succeeded) / float64(max(1, d.due)),
 	}
 }
 

@@ -18,9 +18,9 @@ import (
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -28,7 +28,7 @@ import (
 // Variant is one policy in one scenario. Either may be a changed copy of the user's.
 type Variant struct {
 	Scenario *scenarios.Scenario
-	Policy   policies.Policy
+	Policy   system.Policy
 	// Plan is Scenario.Plan(), with the figures that are wanted.
 	Plan *recorder.Plan
 	// FirstSeed starts the seeds, which follow as they do in "drover run".

@@ -99,7 +99,7 @@ func (l *Load) Validate() error {
 			return conf.Under(conf.Problem("ramp", "runs into the next stage, at %s; shorten it", l.Stages[i].At), "stages", conf.Item(i-1))
 		}
 	}
-	l.Request = l.Request.over(defaultRequest)
+	l.Request = l.Request.Over(mockupstream.DefaultRequest)
 	return cmp.Or(
 		conf.Between("clients", l.Clients, 1, MaxClients),
 		conf.Under(mockupstream.Ascending(l.Stages, func(stage Stage) units.Duration { return stage.At }), "stages"),

@@ -24,7 +24,7 @@ func (s *Scenario) Plan() recorder.Plan {
 	for i, upstream := range s.Upstreams {
 		for _, fault := range upstream.Value.Faults {
 			// An upstream that is dead throughout is an outage to a breaker, but leaves nothing to recover to.
-			if !fault.Timed() && fault.Total() {
+			if !fault.Timed() && fault.TotalOnItsReplicas() {
 				plan.Outages = append(plan.Outages, recorder.Window{Upstream: i, Until: policies.Forever})
 			}
 			for _, window := range s.Windows(&fault) {

@@ -2,12 +2,12 @@ package spec
 
 import (
 	"github.com/drover/drover/internal/presetdiff"
-	"github.com/drover/drover/policies"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/reports/metrics"
 )
 
 // PresetWarnings says where a run of a policy met a known difference between a preset and its library.
-func (s *Scenario) PresetWarnings(policy policies.Policy, summary *metrics.Summary) []string {
+func (s *Scenario) PresetWarnings(policy system.Policy, summary *metrics.Summary) []string {
 	run := presetdiff.Run{
 		Streams: s.Load.streams(), RateLimited: summary.Answers["429"] > 0, BreakerOpened: summary.Metrics[metrics.BreakerOpens] > 0,
 	}
@@ -17,5 +17,5 @@ func (s *Scenario) PresetWarnings(policy policies.Policy, summary *metrics.Summa
 			run.Upstreams = append(run.Upstreams, &upstream.Value)
 		}
 	}
-	return presetdiff.Warnings(policy, run)
+	return presetdiff.Warnings(policy.Client, run)
 }

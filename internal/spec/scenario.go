@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/replay"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
@@ -56,8 +57,8 @@ type Scenario struct {
 	Load *Load `json:"load,omitempty"`
 	// Upstreams are the mock APIs, by name. Calls go to the only one, or to primary, unless a fallback says otherwise.
 	Upstreams conf.Named[mockupstream.Config] `json:"upstreams"`
-	// Policies are lists of layers, outermost first.
-	Policies conf.Named[policies.Policy] `json:"policies,omitempty"`
+	// Policies are lists of layers, outermost first, or such a list for the client and one for each service.
+	Policies conf.Named[system.Policy] `json:"policies,omitempty"`
 	// Expect lists, for each policy, what must hold for the run to pass.
 	Expect conf.Named[[]string] `json:"expect,omitempty"`
 	// SLO is the share of calls that should succeed in a month. Summaries set downtime against its error budget.
@@ -107,6 +108,7 @@ func (s *Scenario) Validate() error {
 		conf.Between("duration", s.Duration, 0, MaxDuration),
 		conf.Between("runs", s.Runs, 1, MaxRuns),
 		s.checkUpstreams(),
+		s.resolveSteps(),
 		conf.Under(s.checkLoad(), "load"),
 	)
 }
@@ -156,9 +158,18 @@ func (s *Scenario) Vocabulary() expect.Vocabulary {
 }
 
 // CheckPolicy reports a policy that needs an upstream or a class that the scenario lacks.
-func (s *Scenario) CheckPolicy(policy policies.Policy) error {
-	names := s.Vocabulary()
-	if err := policy.CheckNames(policies.Names{Upstreams: names.Upstreams, Classes: names.Classes}); err != nil {
+func (s *Scenario) CheckPolicy(policy system.Policy) error {
+	vocabulary := s.Vocabulary()
+	names := policies.Names{Upstreams: vocabulary.Upstreams, Classes: vocabulary.Classes}
+	err := s.checkClient(policy.Client, names)
+	if len(policy.Services) == 0 {
+		return err
+	}
+	return cmp.Or(conf.Under(err, "client"), s.checkServices(policy, names))
+}
+
+func (s *Scenario) checkClient(policy policies.Policy, names policies.Names) error {
+	if err := policy.CheckNames(names); err != nil {
 		return err
 	}
 	for _, target := range policy.Targets(s.DefaultUpstream()) {
@@ -181,7 +192,7 @@ func (s *Scenario) CheckTune() error {
 	// With no policy named, the flag will name one, and the ranges need only fit some policy.
 	for _, policy := range s.Policies {
 		if err != nil && (t.Policy == "" || strings.EqualFold(t.Policy, policy.Name)) {
-			err = t.CheckVary(policy.Value)
+			err = t.CheckVary(policy.Value.Client)
 		}
 	}
 	return s.Locate(conf.Under(cmp.Or(err, objectiveErr, requirementsErr), "tune"))

@@ -12,7 +12,7 @@ func (s *Scenario) CheckTargets() error {
 	}
 	reached := map[int]bool{}
 	for _, policy := range s.Policies {
-		for _, target := range policy.Value.Targets(s.DefaultUpstream()) {
+		for _, target := range policy.Value.Client.Targets(s.DefaultUpstream()) {
 			reached[s.Upstreams.Index(target.Upstream)] = true
 		}
 	}

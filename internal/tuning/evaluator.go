@@ -97,12 +97,12 @@ func (e *evaluator) newTrial(point optimizer.Point) *trial {
 	}
 	for _, variant := range e.variants {
 		if t.Err == nil {
-			t.Err = variant.Scenario.CheckPolicy(t.policy)
+			t.Err = variant.Scenario.CheckPolicy(e.whole(t.policy))
 		}
 		if t.Err != nil {
 			break
 		}
-		variant.Policy = t.policy
+		variant.Policy = e.whole(t.policy)
 		t.Variants = append(t.Variants, variant)
 		t.warnings = max(t.warnings, len(variant.Scenario.Review(t.policy).Warnings))
 	}

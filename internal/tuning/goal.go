@@ -7,7 +7,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/recorder"
-	"github.com/drover/drover/policies"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -19,7 +19,7 @@ type goal struct {
 	objective    metrics.Ref
 	hasObjective bool // the objective can be measured here
 	requirements []requirement
-	rivals       conf.Named[policies.Policy] // the policies that requirements compare with
+	rivals       conf.Named[system.Policy] // the policies that requirements compare with
 }
 
 type requirement struct {
@@ -30,7 +30,7 @@ type requirement struct {
 
 func (p *Problem) addGoal(scenario *scenarios.Scenario, objective, required source) error {
 	g, names := &goal{Scenario: scenario, plan: scenario.Plan()}, scenario.Vocabulary()
-	if err := scenario.CheckPolicy(p.baseline); err != nil {
+	if err := scenario.CheckPolicy(p.whole(p.baseline)); err != nil {
 		return fmt.Errorf("the policy %q does not fit %s: %w", p.name, scenario.Name, err)
 	}
 	names.Policies = append([]string{p.name}, names.Policies...)
@@ -61,7 +61,7 @@ func (p *Problem) addGoal(scenario *scenarios.Scenario, objective, required sour
 	}
 	for _, r := range g.requirements {
 		if r.Rival == p.name && g.rivals.Index(r.Rival) < 0 {
-			g.rivals = append(g.rivals, conf.Entry[policies.Policy]{Name: r.Rival, Value: p.baseline})
+			g.rivals = append(g.rivals, conf.Entry[system.Policy]{Name: r.Rival, Value: p.whole(p.baseline)})
 		} else if r.Rival != "" && g.rivals.Index(r.Rival) < 0 {
 			g.rivals = append(g.rivals, scenario.Policies[scenario.Policies.Index(r.Rival)])
 		}

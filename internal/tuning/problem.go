@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
@@ -19,6 +20,7 @@ type Problem struct {
 	source    *scenarios.Scenario // the first scenario that has the policy
 	name      string
 	baseline  policies.Policy
+	services  conf.Named[policies.Policy]
 	block     tunespec.Tune // the ranges and the objective that apply
 	goals     []*goal
 	notes     []string
@@ -100,6 +102,11 @@ func (p *Problem) notef(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
 
+// whole returns the tuned policy with other layers for its client.
+func (p *Problem) whole(client policies.Policy) system.Policy {
+	return system.Policy{Client: client, Services: p.services}
+}
+
 func (p *Problem) choosePolicy(sources []source) error {
 	named := p.choose(sources, "policy", func(s source) string { return s.Policy })
 	var known []string
@@ -117,8 +124,9 @@ func (p *Problem) choosePolicy(sources []source) error {
 		switch i := scenario.Policies.Index(p.name); {
 		case i < 0:
 		case p.source == nil:
-			p.source, p.name, p.baseline = scenario, scenario.Policies[i].Name, scenario.Policies[i].Value
-		case !sameJSON(p.baseline, scenario.Policies[i].Value):
+			p.source, p.name = scenario, scenario.Policies[i].Name
+			p.baseline, p.services = scenario.Policies[i].Value.Client, scenario.Policies[i].Value.Services
+		case !sameJSON(p.whole(p.baseline), scenario.Policies[i].Value):
 			p.notef("%s has another policy named %s. The one from %s was used in every scenario.", scenario.Name, p.name, p.source.Name)
 		}
 	}

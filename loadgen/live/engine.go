@@ -122,7 +122,7 @@ func (e *engine) open() (err error) {
 
 // warmUp does beforehand what would otherwise delay the first calls.
 func (e *engine) warmUp() {
-	if first := e.job.Policy.Targets(e.job.Scenario.DefaultUpstream()); len(first) > 0 && first[0].Via == "" {
+	if first := e.job.Policy.Client.Targets(e.job.Scenario.DefaultUpstream()); len(first) > 0 && first[0].Via == "" {
 		e.pools[e.job.Plan.UpstreamIndex(first[0].Upstream)].fill(e.ctx, e.options.Warm)
 	}
 	for client := range min(e.job.Scenario.Load.Clients, e.options.Warm) {

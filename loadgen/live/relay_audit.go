@@ -58,7 +58,7 @@ func (s *route) arrivedAt(upstream int) {
 
 // watchServing makes a plan note which upstream served each call, where a gateway chooses among several.
 func (e *engine) watchServing(plan recorder.Plan) recorder.Plan {
-	hasGateway := slices.ContainsFunc(e.job.Policy.Targets(""), func(target policies.Target) bool { return Gateway(target) != "" })
+	hasGateway := slices.ContainsFunc(e.job.Policy.Client.Targets(""), func(target policies.Target) bool { return Gateway(target) != "" })
 	if others := plan.OnAttempt; hasGateway && len(plan.Upstreams) > 1 {
 		plan.OnAttempt = func(attempt *recorder.Attempt) {
 			if c, ok := e.calls.table.Find(attempt.Call); ok && attempt.Outcome == policies.OK && !c.seen.served {

@@ -71,7 +71,7 @@ type failure struct{ error }
 
 // Run simulates a job. If ctx ends first, the result is partial.
 func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error) {
-	if err := Check(job.Policy); err != nil {
+	if err := Check(job.Policy.Client); err != nil {
 		return result, err
 	}
 	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan)}

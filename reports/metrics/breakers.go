@@ -13,6 +13,8 @@ type BreakerReport struct {
 
 // BreakerHealth is what one breaker did.
 type BreakerHealth struct {
+	// Service is the upstream whose layers hold it, or "" for the client's. Client is then its replica, counted from 0.
+	Service  string          `json:"service,omitempty"`
 	Client   int             `json:"client"` // policies.EveryClient if it is shared
 	Upstream string          `json:"upstream"`
 	Opens    int64           `json:"opens"`

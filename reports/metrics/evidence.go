@@ -31,12 +31,13 @@ type Traffic struct {
 	Until       float64 `json:"until"`
 	CallRate    float64 `json:"call_rate"`
 	AttemptRate float64 `json:"attempt_rate"`
+	// Upstream is where the rates were seen, or "" for all together. Where there are steps, CallRate is the attempts that it would have got if nothing failed.
+	Upstream string `json:"upstream,omitempty"`
 }
 
 // Overload is a span in which most calls failed while an upstream got more attempts than it can serve.
 type Overload struct {
 	Traffic
-	Upstream    string  `json:"upstream"`
 	Capacity    float64 `json:"capacity"` // attempts a second
 	SuccessRate float64 `json:"success_rate"`
 }

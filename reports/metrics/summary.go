@@ -21,6 +21,9 @@ type Summary struct {
 	// Evidence backs each verdict, from the first run that had it.
 	Evidence Evidence `json:"evidence,omitzero"`
 
+	// System is nil unless the scenario has steps or replicas.
+	System *System `json:"system,omitempty"`
+
 	// The timeline and the breakers are those of the first run.
 	Timeline *Timeline      `json:"timeline,omitempty"`
 	Breakers *BreakerReport `json:"breakers,omitempty"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/units"
@@ -61,6 +62,15 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		}
 	case *policies.Policy:
 		return "policy", func() *Schema { return listOf(g.define("layer", g.layer)) }
+	case *system.Policy:
+		return "system_policy", func() *Schema { return anyOf(g.of(reflect.TypeFor[policies.Policy]()), g.object(t)) }
+	case *mockupstream.Step:
+		return "service_step", func() *Schema { return anyOf(text, g.object(t)) }
+	case *mockupstream.ReplicaSet:
+		return "replica_set", func() *Schema {
+			fraction := &Schema{Type: "number", ExclusiveMinimum: "0", ExclusiveMaximum: "1"}
+			return anyOf(&Schema{Type: "array", Items: &Schema{Type: "integer", Minimum: "1"}, MinItems: new(uint64(1))}, pattern(percent, "33%"), fraction)
+		}
 	case *policies.Timeout:
 		return "timeout", func() *Schema { return anyOf(length(), g.object(t)) }
 	case *policies.FallbackEntry, *policies.Via:

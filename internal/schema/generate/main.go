@@ -42,7 +42,7 @@ func main() {
 // generate must run at the root of the module, whose comments it reads.
 func generate() ([]byte, error) {
 	var comments jsonschema.Reflector
-	for _, folder := range []string{"internal/ratelimit", "internal/replay", "internal/spec", "internal/tunespec", "mockupstream", "policies", "scenarios"} {
+	for _, folder := range []string{"internal/ratelimit", "internal/replay", "internal/spec", "internal/system", "internal/tunespec", "mockupstream", "policies", "scenarios"} {
 		if err := comments.AddGoComments(module, folder); err != nil {
 			return nil, err
 		}
@@ -155,14 +155,15 @@ func (g *generator) object(t reflect.Type) *Schema {
 // defaultsOf returns the keys of a type whose defaults are not their zero values.
 func defaultsOf(t reflect.Type) map[string]json.RawMessage {
 	value := reflect.New(t).Interface()
-	zero := keysOf(value)
 	switch typed := value.(type) {
 	case policies.Layer:
 		value = policies.NewLayer(typed.Kind())
 	case conf.Defaulter:
 		typed.SetDefaults()
+	default:
+		return nil
 	}
-	defaults := keysOf(value)
+	zero, defaults := keysOf(reflect.New(t).Interface()), keysOf(value)
 	maps.DeleteFunc(defaults, func(key string, text json.RawMessage) bool { return bytes.Equal(text, zero[key]) })
 	return defaults
 }
