@@ -6,7 +6,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 )
 
-// DefaultClass is the name in a [ByClass] for every class that it does not list.
+// DefaultClass is the name in a [ByClass] or a [ByUpstream] for all that it does not list.
 const DefaultClass = "default"
 
 // ClassLayers is the layers of one traffic class.
@@ -27,73 +27,94 @@ func NewByClass(classes ...ClassLayers) *ByClass { return &ByClass{Classes: clas
 // Kind implements [Layer].
 func (*ByClass) Kind() string { return "by_class" }
 
-func (b *ByClass) bind(node *conf.Node) error {
-	var classes conf.Named[Policy]
-	err := conf.Bind(node, &classes)
-	for _, class := range classes {
-		b.Classes = append(b.Classes, ClassLayers(class))
-	}
+func (b *ByClass) bind(node *conf.Node) (err error) {
+	b.Classes, err = bindCases(node)
 	return err
 }
 
-func (b *ByClass) named() (classes conf.Named[Policy]) {
-	for _, class := range b.Classes {
-		classes = append(classes, conf.Entry[Policy](class))
-	}
-	return classes
-}
-
 // MarshalJSON writes the form that [Parse] reads.
-func (b *ByClass) MarshalJSON() ([]byte, error) { return b.named().MarshalJSON() }
+func (b *ByClass) MarshalJSON() ([]byte, error) { return cases(b.Classes).named().MarshalJSON() }
 
 // Validate checks the settings.
 func (b *ByClass) Validate() error {
-	if len(b.Classes) == 0 {
-		return conf.Problem("", "lists no class; write it like \"by_class: {chat: [timeout: 10s]}\"")
-	}
-	for _, class := range b.Classes {
-		if err := class.Value.Validate(); err != nil {
-			return conf.Under(err, class.Name)
-		}
-	}
-	return nil
+	return cases(b.Classes).validate(`lists no class; write it like "by_class: {chat: [timeout: 10s]}"`)
 }
 
 func (b *ByClass) checkNames(names Names) error {
-	known := append(slices.Clone(names.Classes), DefaultClass)
-	for _, class := range b.Classes {
-		if !hasName(known, class.Name) {
-			return conf.Problem(class.Name, "is not among load.classes; %s", conf.Suggest(class.Name, known))
+	return cases(b.Classes).checkNames(names.Classes, "load.classes")
+}
+
+// Branches implements [Router].
+func (b *ByClass) Branches() []Branch { return cases(b.Classes).branches() }
+
+// Build implements [Layer].
+func (b *ByClass) Build(site *Site) Handler {
+	classes, branches := cases(b.Classes).withDefault(), site.Branches()
+	return HandlerFunc(func(call *Call) Result { return branches[caseIndex(classes, call.Class)].Do(call) })
+}
+
+// cases is the settings of a layer that picks a list of layers by a name.
+type cases []ClassLayers
+
+func bindCases(node *conf.Node) (all cases, err error) {
+	var named conf.Named[Policy]
+	err = conf.Bind(node, &named)
+	for _, entry := range named {
+		all = append(all, ClassLayers(entry))
+	}
+	return all, err
+}
+
+func (c cases) named() (named conf.Named[Policy]) {
+	for _, entry := range c {
+		named = append(named, conf.Entry[Policy](entry))
+	}
+	return named
+}
+
+func (c cases) validate(ifEmpty string) error {
+	if len(c) == 0 {
+		return conf.Problem("", "%s", ifEmpty)
+	}
+	for _, entry := range c {
+		if err := entry.Value.Validate(); err != nil {
+			return conf.Under(err, entry.Name)
 		}
 	}
 	return nil
 }
 
-// withDefault returns the classes, after an empty default if they have none.
-func (b *ByClass) withDefault() conf.Named[Policy] {
-	classes := b.named()
-	if classes.Find(DefaultClass) != nil {
-		return classes
+// checkNames reports a name that is not known. where is what an error calls the known ones.
+func (c cases) checkNames(known []string, where string) error {
+	known = append(slices.Clone(known), DefaultClass)
+	for _, entry := range c {
+		if !hasName(known, entry.Name) {
+			return conf.Problem(entry.Name, "is not among %s; %s", where, conf.Suggest(entry.Name, known))
+		}
 	}
-	return append(conf.Named[Policy]{{Name: DefaultClass}}, classes...)
+	return nil
 }
 
-// Branches implements [Router].
-func (b *ByClass) Branches() (branches []Branch) {
-	for _, class := range b.withDefault() {
-		branches = append(branches, Branch{Keys: []string{class.Name}, Layers: class.Value})
+// withDefault returns the cases, after an empty default if they have none.
+func (c cases) withDefault() conf.Named[Policy] {
+	named := c.named()
+	if named.Find(DefaultClass) != nil {
+		return named
+	}
+	return append(conf.Named[Policy]{{Name: DefaultClass}}, named...)
+}
+
+func (c cases) branches() (branches []Branch) {
+	for _, entry := range c.withDefault() {
+		branches = append(branches, Branch{Keys: []string{entry.Name}, Layers: entry.Value})
 	}
 	return branches
 }
 
-// Build implements [Layer].
-func (b *ByClass) Build(site *Site) Handler {
-	classes, branches := b.withDefault(), site.Branches()
-	others := branches[classes.Index(DefaultClass)]
-	return HandlerFunc(func(call *Call) Result {
-		if i := classes.Index(call.Class); i >= 0 {
-			return branches[i].Do(call)
-		}
-		return others.Do(call)
-	})
+// caseIndex returns the position of a name, or else that of the default.
+func caseIndex(withDefault conf.Named[Policy], name string) int {
+	if i := withDefault.Index(name); i >= 0 {
+		return i
+	}
+	return withDefault.Index(DefaultClass)
 }

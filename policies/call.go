@@ -41,16 +41,18 @@ type Call struct {
 	Deadlines
 	// HeldBack is true if a limiter made the attempt wait.
 	HeldBack bool
-	// Repeats counts the call's earlier attempts at upstreams that stand for the same one, so that a retry at another is still a retry.
-	Repeats int
 	// SendOnce is true if the request is not safe to repeat, so that two attempts must never overlap.
 	SendOnce bool
+	// Repeats is, while an attempt is sent to a member that a [Balance] lists, how many the call
+	// has already made at any of those members. It is 0 for other attempts.
+	Repeats int
 	// Driver belongs to whatever began the call, which finds its own state there when it makes an attempt.
 	Driver any
 
 	env    Env
 	shared *callState  // &own, or that of the call which this one was forked from
 	claim  func() bool // asks the hedges above whether this fork may deliver content
+	visit  *visit      // at the nearest balance above
 	own    callState
 }
 
@@ -80,8 +82,8 @@ type slot struct {
 func (c *Call) Begin(env Env, id uint64, request Request) {
 	c.ID, c.Request = id, request
 	c.Deadlines = Deadlines{Deadline: Forever, Connect: Forever, FirstToken: Forever, Idle: Forever}
-	c.HeldBack, c.Repeats, c.SendOnce, c.Driver = false, 0, false, nil
-	c.env, c.shared, c.claim = env, &c.own, nil
+	c.HeldBack, c.SendOnce, c.Repeats, c.Driver = false, false, 0, nil
+	c.env, c.shared, c.claim, c.visit = env, &c.own, nil, nil
 	clear(c.own.slots)
 	c.own.draws, c.own.slots, c.own.delivered = c.own.draws[:0], c.own.slots[:0], false
 	c.own.attempts.Store(0)
@@ -90,8 +92,10 @@ func (c *Call) Begin(env Env, id uint64, request Request) {
 // CallState returns what the layer at site remembers about this call, which is
 // at first a zero T. It lasts through the call's retries. Forks of the call get
 // the same value, so under a hedge T needs a lock of its own.
-func CallState[T any](call *Call, site *Site) *T {
-	shared, key := call.shared, site.key()
+func CallState[T any](call *Call, site *Site) *T { return callSlot[T](call, site.key()) }
+
+func callSlot[T any](call *Call, key draw.Key) *T {
+	shared := call.shared
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
 	for _, slot := range shared.slots {
@@ -175,8 +179,8 @@ func (c *Call) Random(site *Site) float64 {
 // must not return before run has.
 func (c *Call) Fork(claim func() bool, run func(*Call)) Env {
 	fork := &Call{
-		ID: c.ID, Request: c.Request, Deadlines: c.Deadlines, HeldBack: c.HeldBack, Repeats: c.Repeats, SendOnce: c.SendOnce,
-		Driver: c.Driver, shared: c.shared, claim: claim,
+		ID: c.ID, Request: c.Request, Deadlines: c.Deadlines, HeldBack: c.HeldBack, SendOnce: c.SendOnce,
+		Driver: c.Driver, shared: c.shared, claim: claim, visit: c.visit,
 	}
 	if outer := c.claim; outer != nil {
 		fork.claim = func() bool { return claim() && outer() }

@@ -31,12 +31,15 @@ type FallbackEntry struct {
 }
 
 // bind reads a lone name as the upstream.
-func (e *FallbackEntry) bind(node *conf.Node) error {
+func (e *FallbackEntry) bind(node *conf.Node) error { return bindEntry(node, e, &e.Upstream) }
+
+// bindEntry reads an item of a "to" list.
+func bindEntry[T any](node *conf.Node, entry *T, upstream *string) error {
 	if node.Kind == conf.Scalar {
-		e.Upstream = node.Text
-		return conf.CheckName(e.Upstream)
+		*upstream = node.Text
+		return conf.CheckName(node.Text)
 	}
-	return conf.BindPlain(node, e)
+	return conf.BindPlain(node, entry)
 }
 
 // NewFallback returns a fallback over the given upstreams, in order.
@@ -69,10 +72,13 @@ func (f *Fallback) Validate() error {
 	return nil
 }
 
-func (f *Fallback) checkNames(names Names) error {
-	for i, entry := range f.To {
-		if entry.Upstream != "" && !hasName(names.Upstreams, entry.Upstream) {
-			err := conf.Problem("upstream", "there is none named %q; %s", entry.Upstream, conf.Suggest(entry.Upstream, names.Upstreams))
+func (f *Fallback) checkNames(names Names) error { return checkEntries(f.Branches(), names) }
+
+// checkEntries reports an item of a "to" list whose upstream does not exist.
+func checkEntries(branches []Branch, names Names) error {
+	for i, branch := range branches {
+		if upstream := branch.Target.Upstream; upstream != "" && !hasName(names.Upstreams, upstream) {
+			err := conf.Problem("upstream", "there is none named %q; %s", upstream, conf.Suggest(upstream, names.Upstreams))
 			return conf.Under(err, "to", conf.Item(i))
 		}
 	}

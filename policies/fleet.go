@@ -28,7 +28,7 @@ type Fleet struct {
 	draws   draw.Key
 	clients []atomic.Pointer[Handler]
 
-	mu     sync.Mutex // held while a client is built
+	mu     sync.Mutex // held while a client, or a member of its balance, is built
 	shared map[draw.Key]any
 	built  map[draw.Key]Handler // of the client being built; lets the branches of one route meet again
 }
@@ -53,7 +53,7 @@ func (f *Fleet) Client(index int) Handler {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.clients[index].Load() == nil {
-		handler := f.build(index, f.config.Upstream)
+		handler := f.build(index, f.config.Upstream, false)
 		f.clients[index].Store(&handler)
 	}
 	return *f.clients[index].Load()
@@ -61,14 +61,22 @@ func (f *Fleet) Client(index int) Handler {
 
 // NewClient builds a client that the fleet does not keep, whose calls go to the
 // given upstream unless a layer says otherwise. index names it in events.
+// The members that a [Balance] lists are built at once, so all their breakers are known when it returns.
 func (f *Fleet) NewClient(index int, upstream string) Handler {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.build(index, upstream)
+	return f.build(index, upstream, true)
 }
 
-func (f *Fleet) build(client int, upstream string) Handler {
+func (f *Fleet) build(client int, upstream string, whole bool) Handler {
 	defer clear(f.built)
-	site := Site{fleet: f, client: client, route: route{target: Target{Upstream: upstream}}}
+	site := Site{fleet: f, client: client, route: route{target: Target{Upstream: upstream}}, whole: whole}
 	return site.build(f.first)
+}
+
+func (f *Fleet) replicas(upstream string) int {
+	if f.config.Replicas == nil {
+		return 1
+	}
+	return max(1, f.config.Replicas(upstream))
 }

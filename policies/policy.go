@@ -95,8 +95,9 @@ func (p Policy) Validate() error {
 			}
 		}
 	}
-	if _, handlers := p.routes(""); handlers > maxHandlers {
-		return conf.Problem("", "its fallbacks multiply into more than %d layers; nest fewer of them", maxHandlers)
+	if _, tooMany := p.routes(""); tooMany {
+		return conf.Problem("", "its fallbacks multiply into more than %d layers, or its balances into more than %d; nest fewer of them",
+			maxHandlers, maxWithMembers)
 	}
 	return nil
 }

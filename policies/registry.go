@@ -11,17 +11,19 @@ import (
 var (
 	registryMu sync.RWMutex
 	registry   = map[string]func() Layer{
-		"timeout":  func() Layer { return new(Timeout) },
-		"retry":    func() Layer { return NewRetry() },
-		"breaker":  func() Layer { return NewBreaker() },
-		"fallback": func() Layer { return NewFallback() },
-		"limiter":  func() Layer { return NewLimiter(Rate{}) },
-		"bulkhead": func() Layer { return NewBulkhead(0) },
-		"throttle": func() Layer { return NewThrottle() },
-		"hedge":    func() Layer { return NewHedge(0) },
-		"by_class": func() Layer { return NewByClass() },
-		"via":      func() Layer { return NewVia("") },
-		"preset":   func() Layer { return NewPreset("") },
+		"timeout":     func() Layer { return new(Timeout) },
+		"retry":       func() Layer { return NewRetry() },
+		"breaker":     func() Layer { return NewBreaker() },
+		"fallback":    func() Layer { return NewFallback() },
+		"limiter":     func() Layer { return NewLimiter(Rate{}) },
+		"bulkhead":    func() Layer { return NewBulkhead(0) },
+		"throttle":    func() Layer { return NewThrottle() },
+		"hedge":       func() Layer { return NewHedge(0) },
+		"by_class":    func() Layer { return NewByClass() },
+		"by_upstream": func() Layer { return NewByUpstream() },
+		"balance":     func() Layer { return NewBalance() },
+		"via":         func() Layer { return NewVia("") },
+		"preset":      func() Layer { return NewPreset("") },
 	}
 )
 

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"net/http"
@@ -19,6 +20,13 @@ type Facts struct {
 	BurstCalls int64    // calls that come in bursts, on top of that rate
 	Tokens     int64    // of the largest request
 	Stream     bool     // some answers are streamed, so first_token does not bound them
+
+	Upstream string // where calls go unless a layer says otherwise
+	// Replicas returns how many replicas an upstream has. It may be nil.
+	Replicas func(upstream string) int
+	// Counts returns what one attempt at an upstream counts as, such as itself and all
+	// that it causes further on. If it is nil, each counts as one.
+	Counts func(upstream string) float64
 }
 
 // Unbounded is a number of attempts that nothing limits.
@@ -45,7 +53,7 @@ func (w Warning) String() string { return w.Layer + ": " + w.Reason }
 // bounds: they leave out what budgets and breakers would save, and take a layer
 // of your own to add nothing.
 func (p Policy) Review(facts Facts) Review {
-	worst := review.Of(facts.step(p.tree(), map[*Node]*review.Step{}), facts.Stream)
+	worst := review.Of(facts.step(place{node: p.tree(), upstream: facts.Upstream, members: 1}, map[place]*review.Step{}), facts.Stream)
 	result := Review{Attempts: Unbounded, Wait: lengthOf(worst.Wait), HintedWait: lengthOf(worst.HintedWait), Backoff: lengthOf(worst.Backoff)}
 	if worst.Attempts < float64(Unbounded) {
 		result.Attempts = int64(worst.Attempts)
@@ -60,32 +68,70 @@ func lengthOf(nanoseconds float64) time.Duration {
 	return time.Duration(min(nanoseconds, float64(Forever)))
 }
 
-// step describes a node to the review. made keeps branches that meet again as one.
-func (f Facts) step(node *Node, made map[*Node]*review.Step) *review.Step {
-	if node == nil || made[node] != nil {
-		return made[node]
+// place is a node, or with nil the attempt itself, with what the routers above it have settled.
+type place struct {
+	node     *Node
+	upstream string
+	members  int // that the balances above spread calls over
+}
+
+// step describes a place to the review. made keeps branches that meet again as one.
+func (f Facts) step(at place, made map[place]*review.Step) *review.Step {
+	node := at.node
+	switch {
+	case made[at] != nil:
+	case node != nil:
+		step := review.Step{Path: node.Path, Branches: f.branches(at, made)}
+		if len(step.Branches) == 0 {
+			step.Next = f.step(place{node.next, at.upstream, at.members}, made)
+		}
+		rules := []review.Rule{f.rule(at)}
+		if stated, ok := node.Layer.(review.Stated); ok {
+			rules = stated.WorstCase()
+		}
+		made[at] = review.Chain(step, rules)
+	case f.Counts != nil:
+		made[at] = &review.Step{Rule: &review.Attempt{Count: f.Counts(at.upstream)}}
 	}
-	step := &review.Step{Path: node.Path, Rule: f.rule(node), Next: f.step(node.next, made)}
-	branches := node.branches
-	if byClass, ok := node.Layer.(*ByClass); ok && byClass.covers(f.Classes) {
-		branches = branches[len(branches)-len(byClass.Classes):]
+	return made[at]
+}
+
+// branches describes those of a router that some call can take.
+func (f Facts) branches(at place, made map[place]*review.Step) (steps []*review.Step) {
+	first, members := 0, at.members
+	switch layer := at.node.Layer.(type) {
+	case *ByClass:
+		if layer.covers(f.Classes) {
+			first = len(at.node.branches) - len(layer.Classes)
+		}
+	case *Balance:
+		members *= max(1, len(layer.To), f.replicasUnder(layer, at.upstream))
 	}
-	for _, branch := range branches {
-		step.Branches = append(step.Branches, f.step(branch.first, made))
+	for i, branch := range at.node.branches {
+		if i >= first && at.node.takes(i, at.upstream) {
+			steps = append(steps, f.step(place{branch.first, cmp.Or(branch.Target.Upstream, at.upstream), members}, made))
+		}
 	}
-	made[node] = step
-	return step
+	return steps
+}
+
+// replicasUnder returns how many replicas a balance picks from: 0 if it lists its members, or if that is not known.
+func (f Facts) replicasUnder(balance *Balance, upstream string) int {
+	if balance.To != nil || f.Replicas == nil {
+		return 0
+	}
+	return max(1, f.Replicas(upstream))
 }
 
 // covers reports whether there are classes, and the layer lists all of them.
 func (b *ByClass) covers(classes []string) bool {
-	return len(classes) > 0 && !slices.ContainsFunc(classes, func(class string) bool { return b.named().Index(class) < 0 })
+	return len(classes) > 0 && !slices.ContainsFunc(classes, func(class string) bool { return cases(b.Classes).named().Index(class) < 0 })
 }
 
-func (f Facts) rule(node *Node) review.Rule {
-	switch l := node.Layer.(type) {
+func (f Facts) rule(at place) review.Rule {
+	switch l := at.node.Layer.(type) {
 	case *Timeout:
-		return &review.Timeout{Total: l.Total, Connect: l.Connect, FirstToken: l.FirstToken, Idle: l.Idle, InPreset: node.Expanded}
+		return &review.Timeout{Total: l.Total, Connect: l.Connect, FirstToken: l.FirstToken, Idle: l.Idle, InPreset: at.node.Expanded}
 	case *Fallback:
 		return &review.Fallback{OnTimeout: l.movesOn(Result{Outcome: TimedOut}), Degrade: l.Degrade}
 	case *Hedge:
@@ -95,17 +141,19 @@ func (f Facts) rule(node *Node) review.Rule {
 	case *Bulkhead:
 		return &review.Bulkhead{Queue: l.capacity(), MaxWait: l.MaxWait}
 	case *Breaker:
-		return l.rule(f)
+		return l.rule(f, at.members)
+	case *Balance:
+		return &review.Balance{Replicas: f.replicasUnder(l, at.upstream)}
 	case *Retry:
 		return l.rule()
 	}
 	return nil
 }
 
-func (b *Breaker) rule(facts Facts) *review.Breaker {
+func (b *Breaker) rule(facts Facts, members int) *review.Breaker {
 	rule := &review.Breaker{
 		Threshold: b.threshold(), SlowCall: valueOr(b.SlowCall, 0), OnlyTimeouts: slices.Equal(b.FailOn, Matches{Match(TimedOut)}),
-		Calls: facts.Calls, BurstCalls: facts.BurstCalls, PeakRate: facts.PeakRate,
+		Calls: facts.Calls, BurstCalls: facts.BurstCalls, PeakRate: facts.PeakRate, Members: members,
 	}
 	if b.FailureRate != nil {
 		rule.MinCalls, rule.WindowCalls, rule.Window = b.minCalls(), b.window().Calls, b.window().Length
@@ -119,6 +167,9 @@ func (b *Breaker) rule(facts Facts) *review.Breaker {
 func (r *Retry) rule() *review.Retry {
 	rule := &review.Retry{
 		MaxRetries: float64(r.MaxRetries), BaseDelay: r.BaseDelay, MaxDelay: r.MaxDelay, OnTimeout: r.repeats(Result{Outcome: TimedOut}),
+	}
+	for _, refusal := range []Outcome{BreakerOpen, Limited, BulkheadFull, Throttled} {
+		rule.OnRefusal = rule.OnRefusal || r.repeats(Result{Outcome: refusal})
 	}
 	if r.MaxRetries == Unlimited {
 		rule.MaxRetries = math.Inf(1)

@@ -79,6 +79,8 @@ type caller struct {
 	leaveAt time.Duration // when it is cancelled; 0 is never
 }
 
+const rigReplicas = 4
+
 // rig is a fleet of two clients around a server.
 type rig struct {
 	start   time.Time
@@ -101,7 +103,7 @@ func mustParse(t testing.TB, text string) Policy {
 func newRig(policy Policy, serve server) *rig {
 	r := &rig{start: time.Now()}
 	r.fleet = NewFleet(policy, FleetConfig{
-		Clients: 2, Seed: 1, Upstream: "primary",
+		Clients: 2, Seed: 1, Upstream: "primary", Replicas: func(string) int { return rigReplicas },
 		Send: func(target Target) Handler {
 			return HandlerFunc(func(call *Call) Result {
 				r.mu.Lock()

@@ -11,6 +11,7 @@ type Site struct {
 	route    route
 	draws    draw.Key // the same for every layer of one kind
 	isShared bool
+	whole    bool // the members that a balance lists are built at once
 }
 
 // Target returns where attempts from here go.
@@ -26,20 +27,28 @@ func (s *Site) Branches() []Handler {
 		panic("policies: the layer " + s.node.Path + " builds branches, but has no Branches method")
 	}
 	handlers := make([]Handler, len(s.node.branches))
-	for i, branch := range s.node.branches {
-		site := *s
-		site.route = s.route.take(s.node, i)
-		handlers[i] = site.build(branch.first)
+	for i := range handlers {
+		handlers[i] = s.branch(i)
 	}
 	return handlers
+}
+
+func (s *Site) branch(i int) Handler {
+	site := *s
+	site.route = s.route.take(s.node, i)
+	return site.build(s.node.branches[i].first)
 }
 
 func (s *Site) build(node *Node) Handler {
 	fleet := s.fleet
 	if node == nil {
-		return fleet.config.Send(s.Target())
+		sender := fleet.config.Send(s.Target())
+		if s.route.pool != nil {
+			return &balancedSender{next: sender, group: s.route.group}
+		}
+		return sender
 	}
-	site := &Site{fleet: fleet, client: s.client, node: node, route: s.route, draws: fleet.draws.Named(node.Layer.Kind())}
+	site := &Site{fleet: fleet, client: s.client, node: node, route: s.route, draws: fleet.draws.Named(node.Layer.Kind()), whole: s.whole}
 	if fleet.built[site.key()] == nil {
 		fleet.built[site.key()] = node.Layer.Build(site)
 	}
@@ -56,10 +65,14 @@ func State[T any](site *Site, shared bool, create func() *T) *T {
 		return create()
 	}
 	site.isShared = true
-	state, made := site.fleet.shared[site.key()].(*T)
+	return stateIn(site.fleet.shared, site.key(), create)
+}
+
+func stateIn[T any](states map[draw.Key]any, key draw.Key, create func() *T) *T {
+	state, made := states[key].(*T)
 	if !made {
 		state = create()
-		site.fleet.shared[site.key()] = state
+		states[key] = state
 	}
 	return state
 }

@@ -100,6 +100,9 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 		if fallback, ok := node.Layer.(*Fallback); ok && fallback.Degrade && config.Degraded == nil {
 			return nil, errors.New("the policy has a fallback with degrade; give its canned answer in TransportConfig.Degraded")
 		}
+		if err := checkUpstreams(node, slices.Sorted(maps.Keys(config.Upstreams))); err != nil {
+			return nil, err
+		}
 	}
 	for _, target := range policy.Targets("") {
 		if target.Via != "" {

@@ -34,6 +34,8 @@ type Branch struct {
 	Target Target
 	// Separate gives the layers after the router their own state on this branch. A Target does so too.
 	Separate bool
+
+	name string // identifies its state in place of its position, if set
 }
 
 // Target is where the attempts at the bottom of a policy go.
@@ -67,21 +69,36 @@ type edge struct {
 type route struct {
 	id     draw.Key
 	target Target
+
+	pool   *memberPool // of the nearest balance above, or nil
+	member int
+	group  draw.Key // the balance that listed the target, whose members count as one upstream; or 0
 }
 
 // take returns the route along the ith branch of a router.
 func (r route) take(router *Node, i int) route {
 	branch := &router.branches[i]
-	if branch.Separate || branch.Target != (Target{}) {
+	switch {
+	case branch.name != "":
+		r.id = r.id.With(uint64(router.id)).Named(branch.name)
+	case branch.Separate || branch.Target != (Target{}):
 		r.id = r.id.With(uint64(router.id)).With(uint64(i))
+	}
+	if r.target.movesTo(branch.Target) {
+		r.group = 0
 	}
 	r.target = r.target.changedBy(branch.Target)
 	return r
 }
 
+// movesTo reports whether change names another upstream.
+func (t Target) movesTo(change Target) bool {
+	return change.Upstream != "" && !strings.EqualFold(change.Upstream, t.Upstream)
+}
+
 // changedBy returns the target with the fields that change sets. A replica belongs to its upstream, and goes when that does.
 func (t Target) changedBy(change Target) Target {
-	if change.Upstream != "" && !strings.EqualFold(change.Upstream, t.Upstream) {
+	if t.movesTo(change) {
 		t.Replica = 0
 	}
 	return Target{Upstream: cmp.Or(change.Upstream, t.Upstream), Via: cmp.Or(change.Via, t.Via), Replica: cmp.Or(change.Replica, t.Replica)}
@@ -147,9 +164,18 @@ func walk(from, end *Node, yield func(*Node) bool) bool {
 	return true
 }
 
-// maxHandlers bounds what one client's policy may be built into, since every
-// fallback multiplies the layers under it.
-const maxHandlers = 500
+// takes reports whether a call to an upstream can take the node's ith branch. "" is any upstream.
+func (n *Node) takes(i int, upstream string) bool {
+	byUpstream, ok := n.Layer.(*ByUpstream)
+	return !ok || upstream == "" || byUpstream.branchFor(upstream) == i
+}
+
+// maxHandlers bounds what one client's policy may be built into, since every fallback multiplies the
+// layers under it. A balance counts as its average member, and maxWithMembers bounds all members together.
+const (
+	maxHandlers    = 500
+	maxWithMembers = 20_000
+)
 
 // Targets lists where a valid policy can send an attempt, if upstream is the default.
 func (p Policy) Targets(upstream string) []Target {
@@ -157,11 +183,11 @@ func (p Policy) Targets(upstream string) []Target {
 	return targets
 }
 
-// routes follows every route to its target, and counts the handlers on the way. It gives up past maxHandlers.
-func (p Policy) routes(upstream string) (targets []Target, handlers int) {
-	seen := map[draw.Key]bool{}
-	var follow func(*Node, route)
-	follow = func(node *Node, along route) {
+// routes follows every route to its target. It gives up if there are too many handlers on the way.
+func (p Policy) routes(upstream string) (targets []Target, tooMany bool) {
+	seen, handlers := map[draw.Key]bool{}, 0.0
+	var follow func(*Node, route, float64)
+	follow = func(node *Node, along route, share float64) {
 		if node == nil {
 			if !slices.Contains(targets, along.target) {
 				targets = append(targets, along.target)
@@ -169,17 +195,23 @@ func (p Policy) routes(upstream string) (targets []Target, handlers int) {
 			return
 		}
 		key := along.id.With(uint64(node.id))
-		if seen[key] || len(seen) > maxHandlers {
+		if seen[key] || tooMany {
 			return
 		}
-		seen[key] = true
+		seen[key], handlers = true, handlers+share
+		tooMany = handlers > maxHandlers || len(seen) > maxWithMembers
+		if _, ok := node.Layer.(*Balance); ok {
+			share /= float64(len(node.branches))
+		}
 		for i, branch := range node.branches {
-			follow(branch.first, along.take(node, i))
+			if node.takes(i, along.target.Upstream) {
+				follow(branch.first, along.take(node, i), share)
+			}
 		}
 		if len(node.branches) == 0 {
-			follow(node.next, along)
+			follow(node.next, along, share)
 		}
 	}
-	follow(p.tree(), route{target: Target{Upstream: upstream}})
-	return targets, len(seen)
+	follow(p.tree(), route{target: Target{Upstream: upstream}}, 1)
+	return targets, tooMany
 }

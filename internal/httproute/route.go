@@ -82,7 +82,7 @@ func (t Table) Check(name string) error {
 	for _, u := range t {
 		names = append(names, u.name)
 	}
-	return fmt.Errorf("the policy falls back to %q, which is not in TransportConfig.Upstreams; %s", name, conf.Suggest(name, names))
+	return fmt.Errorf("the policy sends to %q, which is not in TransportConfig.Upstreams; %s", name, conf.Suggest(name, names))
 }
 
 // Route is where one request is addressed. In its methods a nil upstream means that same place.

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -15,20 +16,33 @@ type Breaker struct {
 	OnlyTimeouts                     bool // no other failure counts
 
 	Clients           int // how many breakers the traffic is spread over
+	Members           int // how many members of a balance each client spreads it over again
 	Calls, BurstCalls int64
 	PeakRate          float64
 }
 
 func (b *Breaker) review(r *reviewer, at *Step, within limits) cost {
-	under := r.walk(at.Next, within)
+	under := r.under(at, within)
 	reason := b.whyNeverOpens(within.copies)
 	r.warnIf(reason != "", at, "trip", "it can never open: %s", reason)
+	share, need := b.memberShare(within.copies), cmp.Or(min(b.Threshold, b.MinCalls), b.Threshold, b.MinCalls)
+	r.warnIf(reason == "" && share < float64(need), at, "members",
+		"it will seldom open: it needs %d results, and each of its %d copies, one for each client and member, sees about %.2g in the run; "+
+			`set "shared: true", or lower what it needs`, need, max(1, b.Clients)*b.Members, share)
 	r.warnIf(b.OnlyTimeouts && b.SlowCall == 0 && !under.timesOut, at, "timeout",
 		"it can never open: only timeouts count, and there is none; add a timeout layer")
 	slow := b.SlowCall
 	r.warnIf(slow > 0 && float64(slow) >= under.longest, at, "slow",
 		"its slow_call of %s never applies, since the timeouts end a call within %s; shorten it", slow, shown(under.longest))
 	return under
+}
+
+// memberShare is the most results that the breaker of an average member sees in the run.
+func (b *Breaker) memberShare(copies float64) float64 {
+	if b.Members <= 1 || b.Calls == 0 {
+		return math.Inf(1)
+	}
+	return float64(b.Calls) * copies / float64(max(1, b.Clients)*b.Members)
 }
 
 // whyNeverOpens returns "" if it can open when each call reaches it the given number of times.

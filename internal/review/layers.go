@@ -30,7 +30,7 @@ func (t *Timeout) review(r *reviewer, at *Step, within limits) cost {
 		firstToken = idle
 	}
 	within.firstToken, within.timed = min(within.firstToken, firstToken), true
-	return r.walk(at.Next, within)
+	return r.under(at, within)
 }
 
 // Fallback tries its branches in order.
@@ -41,6 +41,7 @@ func (f *Fallback) review(r *reviewer, at *Step, within limits) (total cost) {
 		route := r.walk(branch, within)
 		total.attempts += route.attempts
 		total.longest += route.longest
+		total.refusal += route.refusal
 		total.timesOut = total.timesOut || route.timesOut
 		if i == 0 || f.OnTimeout {
 			total.hung += route.hung
@@ -65,13 +66,16 @@ func (h *Hedge) review(r *reviewer, at *Step, within limits) cost {
 	after := float64(h.After)
 	hedges := min(float64(h.MaxHedges), math.Ceil(within.deadline/after)-1)
 	within.copies *= 1 + hedges
-	under := r.walk(at.Next, within)
+	under := r.under(at, within)
 	r.warnIf(h.MaxHedges > 0 && under.longest <= after, at, "time",
 		"it never starts a copy, since the timeouts end a call within %s and it waits %s; shorten after", shown(under.longest), h.After)
 	total := under
 	if under.longest > after {
 		total.attempts *= 1 + hedges
 		total.longest += hedges * after
+	}
+	if under.refusal > after {
+		total.refusal += hedges * after
 	}
 	if under.hung > after {
 		total.hung += hedges * after
@@ -89,7 +93,7 @@ type Limiter struct {
 func (l *Limiter) review(r *reviewer, at *Step, within limits) cost {
 	r.warnIf(!l.Tokens.IsZero() && l.Request > max(1, int64(l.Tokens.Count)), at, "size",
 		"a request of %d tokens never fits its limit of %s, and is always refused; raise tokens or use a longer unit", l.Request, l.Tokens)
-	return r.queued(l.MaxWait, r.walk(at.Next, within))
+	return r.queued(l.MaxWait, r.under(at, within))
 }
 
 // Bulkhead makes calls wait for a slot.
@@ -101,18 +105,18 @@ type Bulkhead struct {
 func (b *Bulkhead) review(r *reviewer, at *Step, within limits) cost {
 	r.warnIf(b.Queue == 0 && b.MaxWait != nil && *b.MaxWait > 0, at, "queue", "max_wait never applies, since the queue is 0; raise queue or remove it")
 	if b.Queue == 0 {
-		return r.walk(at.Next, within)
+		return r.under(at, within)
 	}
-	return r.queued(b.MaxWait, r.walk(at.Next, within))
+	return r.queued(b.MaxWait, r.under(at, within))
 }
 
 func (r *reviewer) queued(maxWait *units.Duration, under cost) cost {
 	switch {
 	case r.assume == instantFailures:
 	case maxWait == nil:
-		under.longest = math.Inf(1)
+		under.longest, under.refusal = math.Inf(1), math.Inf(1)
 	default:
-		under.longest += float64(*maxWait)
+		under.longest, under.refusal = under.longest+float64(*maxWait), under.refusal+float64(*maxWait)
 	}
 	return under
 }

@@ -8,9 +8,9 @@ import (
 
 // Retry repeats the steps under it.
 type Retry struct {
-	MaxRetries          float64 // infinite if unlimited
-	BaseDelay, MaxDelay units.Duration
-	OnTimeout           bool
+	MaxRetries           float64 // infinite if unlimited
+	BaseDelay, MaxDelay  units.Duration
+	OnTimeout, OnRefusal bool
 	// The waits before its retries, with no Retry-After and with any that it obeys.
 	Shortest, Longest, ShortestHinted, LongestHinted Delays
 }
@@ -31,9 +31,12 @@ func (r *Retry) review(reviewer *reviewer, at *Step, within limits) cost {
 		fit, longest = min(most, r.ShortestHinted.countWithin(within.deadline, 0)), r.LongestHinted
 	}
 	within.copies *= 1 + fit
-	under := reviewer.walk(at.Next, within)
+	under := reviewer.under(at, within)
 	total := under
-	total.attempts, total.longest = (1+fit)*under.attempts, times(1+fit, under.longest)+longest.sum(fit)
+	total.attempts, total.longest = times(1+fit, under.attempts), times(1+fit, under.longest)+longest.sum(fit)
+	if r.OnRefusal {
+		total.refusal = times(1+fit, under.refusal) + longest.sum(fit)
+	}
 	if r.OnTimeout && under.hung < within.deadline {
 		again := min(most, shortest.countWithin(within.deadline, under.hung))
 		total.hung = times(1+again, under.hung) + shortest.sum(again)

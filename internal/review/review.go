@@ -20,8 +20,8 @@ type Step struct {
 	Path string
 	// Rule is nil for a layer that adds nothing, or that sends a call down one of its branches.
 	Rule     Rule
-	Next     *Step
-	Branches []*Step // each leads on to Next
+	Next     *Step   // unused if there are branches
+	Branches []*Step // each leads on to the layers after this one
 }
 
 // Rule is what one kind of layer does to a call.
@@ -77,6 +77,7 @@ type limits struct {
 type cost struct {
 	attempts, longest float64
 	hung              float64 // the time taken, with the shortest backoffs, if no upstream ever answers
+	refusal           float64 // the longest that it takes to be refused with no attempt made
 	timesOut          bool    // some timeout applies
 }
 
@@ -107,17 +108,23 @@ func (r *reviewer) walk(from *Step, within limits) cost {
 	if done {
 		return total
 	}
-	switch {
-	case from.Rule != nil:
+	if from.Rule != nil {
 		total = from.Rule.review(r, from, within)
-	case len(from.Branches) > 0:
-		total = r.worstBranch(from, within)
-	default:
-		total = r.walk(from.Next, within)
+	} else {
+		total = r.under(from, within)
 	}
 	total.longest, total.hung = min(total.longest, within.deadline), min(total.hung, within.deadline)
+	total.refusal = min(total.refusal, within.deadline)
 	r.seen[visit{from, within}] = total
 	return total
+}
+
+// under is the cost of what a layer passes a call to.
+func (r *reviewer) under(at *Step, within limits) cost {
+	if len(at.Branches) > 0 {
+		return r.worstBranch(at, within)
+	}
+	return r.walk(at.Next, within)
 }
 
 // worstBranch is for a layer that sends each call down one of its branches.
@@ -126,6 +133,7 @@ func (r *reviewer) worstBranch(at *Step, within limits) cost {
 	for _, branch := range at.Branches {
 		route := r.walk(branch, within)
 		worst.attempts, worst.longest = max(worst.attempts, route.attempts), max(worst.longest, route.longest)
+		worst.refusal = max(worst.refusal, route.refusal)
 		worst.hung, worst.timesOut = min(worst.hung, route.hung), worst.timesOut || route.timesOut
 	}
 	return worst

@@ -73,10 +73,10 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		}
 	case *policies.Timeout:
 		return "timeout", func() *Schema { return anyOf(length(), g.object(t)) }
-	case *policies.FallbackEntry, *policies.Via:
+	case *policies.FallbackEntry, *policies.Member, *policies.Via:
 		return t.String(), func() *Schema { return anyOf(text, g.object(t)) }
-	case *policies.ByClass:
-		return "by_class", g.lazy(reflect.TypeFor[conf.Named[policies.Policy]]())
+	case *policies.ByClass, *policies.ByUpstream:
+		return "layers_by_name", g.lazy(reflect.TypeFor[conf.Named[policies.Policy]]())
 	case *policies.Preset:
 		return "preset", func() *Schema { return g.preset(t) }
 	case *policies.PresetSettings:
