@@ -45,6 +45,8 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if d.Root.Kind == conf.Null {
 		return nil, d.Root.Errorf(`is empty; "drover init" writes a scenario to start from`)
 	}
+	origin := &origin{document: d, reader: *r}
+	origin.document.Root = d.Root.Clone()
 	if r.replacement != nil {
 		d.Root.Remove("expect")
 		if err := d.Root.Put([]string{"policies"}, r.replacement.root.Child("policies").Clone()); err != nil {
@@ -54,14 +56,14 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if err := override.Apply(d.Root, r.Set); err != nil {
 		return nil, err
 	}
-	if r.replacement != nil && d.Root.Child("expect") != nil {
+	if r.replacement != nil && d.Root.Child("expect") != nil && !r.setsAllExpectations() {
 		return nil, d.Root.Child("expect").Errorf("is taken from %s; change it there", r.PoliciesFile)
 	}
 	replayed, err := replay.Expand(d.Root, filepath.Dir(d.File), spec.MaxDuration)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{File: d.File, ReplayFile: replayed, found: d.Found}
+	s := &Scenario{File: d.File, ReplayFile: replayed, found: d.Found, origin: origin}
 	if err := spec.Bind(d.Root, &s.format); err != nil {
 		return nil, err
 	}
@@ -108,11 +110,16 @@ func (r *reader) complete(s *Scenario) (err error) {
 			return located
 		}
 	}
-	if r.replacement != nil {
+	if r.replacement != nil && !r.setsAllExpectations() {
 		return r.replacement.setExpectations(s)
 	}
 	s.Claims, err = spec.ParseClaims(s.Expect, s.Vocabulary())
 	return cmp.Or(s.Locate(conf.Under(err, "expect")), s.CheckTune())
+}
+
+// setsAllExpectations reports whether a change replaces the whole expect block, even that of a policies file.
+func (r *reader) setsAllExpectations() bool {
+	return slices.ContainsFunc(r.Set, func(change string) bool { return strings.HasPrefix(change, "expect=") })
 }
 
 func (r *reader) selects(policy string) bool {

@@ -20,7 +20,8 @@ type Scenario struct {
 	// ReplayFile is the CSV file that it replays, or "".
 	ReplayFile string `json:"-"`
 
-	found scenariofile.Found
+	found  scenariofile.Found
+	origin *origin
 }
 
 // format gives a Scenario the keys of the file. Their Go types are not part of the supported API.

@@ -96,7 +96,23 @@ func setScenarioKey(root *conf.Node, path, text string) error {
 	if err != nil {
 		return err
 	}
+	if value.Kind == conf.Null && strings.TrimSpace(text) == "null" && remove(root, keys) {
+		return nil
+	}
 	return root.Put(keys, value)
+}
+
+// remove deletes the value at keys, and reports whether there was one.
+func remove(node *conf.Node, keys []string) bool {
+	last := len(keys) - 1
+	for _, key := range keys[:last] {
+		node = node.Child(key)
+	}
+	if node.Child(keys[last]) == nil {
+		return false
+	}
+	node.Remove(keys[last])
+	return true
 }
 
 // childAt returns the entry of a map whose key starts path, and the rest of the path. Keys may hold dots.
