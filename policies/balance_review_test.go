@@ -10,7 +10,7 @@ import (
 )
 
 func withReplicas(count int) Facts {
-	return Facts{Upstream: "primary", Replicas: func(string) int { return count }}
+	return Facts{Upstreams: []string{"primary"}, Replicas: func(string) int { return count }}
 }
 
 func TestABalanceAddsWaitsButNoAttempts(t *testing.T) {

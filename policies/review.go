@@ -21,7 +21,8 @@ type Facts struct {
 	Tokens     int64    // of the largest request
 	Stream     bool     // some answers are streamed, so first_token does not bound them
 
-	Upstream string // where calls go unless a layer says otherwise
+	// Upstreams are where calls go unless a layer says otherwise. The worst of them is taken.
+	Upstreams []string
 	// Replicas returns how many replicas an upstream has. It may be nil.
 	Replicas func(upstream string) int
 	// Counts returns what one attempt at an upstream counts as, such as itself and all
@@ -53,7 +54,7 @@ func (w Warning) String() string { return w.Layer + ": " + w.Reason }
 // bounds: they leave out what budgets and breakers would save, and take a layer
 // of your own to add nothing.
 func (p Policy) Review(facts Facts) Review {
-	worst := review.Of(facts.step(place{node: p.tree(), upstream: facts.Upstream, members: 1}, map[place]*review.Step{}), facts.Stream)
+	worst := review.Of(facts.start(p.tree()), facts.Stream)
 	result := Review{Attempts: Unbounded, Wait: lengthOf(worst.Wait), HintedWait: lengthOf(worst.HintedWait), Backoff: lengthOf(worst.Backoff)}
 	if worst.Attempts < float64(Unbounded) {
 		result.Attempts = int64(worst.Attempts)
@@ -73,6 +74,18 @@ type place struct {
 	node     *Node
 	upstream string
 	members  int // that the balances above spread calls over
+}
+
+// start describes a whole policy to the review, with a branch for each upstream.
+func (f Facts) start(first *Node) *review.Step {
+	start, made := new(review.Step), map[place]*review.Step{}
+	for _, upstream := range f.Upstreams {
+		start.Branches = append(start.Branches, f.step(place{first, upstream, 1}, made))
+	}
+	if len(f.Upstreams) == 0 {
+		start.Next = f.step(place{first, "", 1}, made)
+	}
+	return start
 }
 
 // step describes a place to the review. made keeps branches that meet again as one.

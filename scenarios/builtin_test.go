@@ -54,7 +54,7 @@ func TestBuiltinsKeepTheConventions(t *testing.T) {
 		assert.NotEmpty(t, scenario.Description, scenario.Name)
 		assert.Equal(t, "primary", scenario.DefaultUpstream(), scenario.Name)
 		for _, policy := range scenario.Policies {
-			if len(scenario.Review(policy.Value.Client).Warnings) > 0 {
+			if len(scenario.Review(policy.Value).Warnings) > 0 {
 				warned = append(warned, scenario.Name+" "+policy.Name)
 			}
 		}

@@ -97,7 +97,7 @@ func TestAPoliciesFileReplacesPoliciesAndExpectations(t *testing.T) {
 		}
 		assert.Equal(t, want, claimsOf(scenario), scenario.Name)
 		assert.Equal(t, []string{"old", "new"}, scenario.Policies.Names())
-		assert.Equal(t, int64(2), scenario.Review(scenario.Policies[0].Value.Client).Attempts)
+		assert.Equal(t, int64(2), scenario.Review(scenario.Policies[0].Value).Attempts)
 	}
 	assert.Equal(t, []string{`p.yaml: expect_in names "our-checkout", which is not among the scenarios of this run`}, selection.Warnings)
 }

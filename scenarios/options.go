@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 )
 
@@ -11,7 +12,7 @@ type Options struct {
 	PoliciesFile string
 	// Only keeps the policies of these names. The claims about the others stay, to be listed as skipped.
 	Only []string
-	// Set holds PATH=VALUE changes: POLICY.LAYER.KEY, or a scenario key such as load.rate.
+	// Set holds PATH=VALUE changes: POLICY.LAYER.KEY, POLICY.services.NAME.LAYER.KEY, or a scenario key such as load.rate.
 	Set []string
 	// Seed and Runs, if set, replace each scenario's own.
 	Seed *uint64
@@ -20,16 +21,27 @@ type Options struct {
 	// policies. Of the expectations it keeps those about the policy named [OutsideClient].
 	Serving bool
 
-	policies     conf.Named[policies.Policy] // from AddPolicy
-	expectations conf.Named[[]string]        // from AddExpectations
+	policies     conf.Named[system.Policy] // from AddPolicy
+	expectations conf.Named[[]string]      // from AddExpectations
 }
 
 // OutsideClient is the name, as a policy, of the program that a served mock is used by.
 const OutsideClient = "client"
 
-// AddPolicy adds a policy, made in Go, after those of each scenario. The scenario's expectations may name it.
-func (o *Options) AddPolicy(name string, policy policies.Policy) {
-	o.policies = append(o.policies, conf.Entry[policies.Policy]{Name: name, Value: policy})
+// Service is the layers through which an upstream with steps calls others.
+type Service struct {
+	Name   string
+	Layers policies.Policy
+}
+
+// AddPolicy adds a policy, made in Go, after those of each scenario: the layers of
+// the client, and those of any services. The scenario's expectations may name it.
+func (o *Options) AddPolicy(name string, client policies.Policy, services ...Service) {
+	policy := system.Policy{Client: client}
+	for _, service := range services {
+		policy.Services = append(policy.Services, conf.Entry[policies.Policy]{Name: service.Name, Value: service.Layers})
+	}
+	o.policies = append(o.policies, conf.Entry[system.Policy]{Name: name, Value: policy})
 }
 
 // AddExpectations adds expectations about a policy, written as in a file, to those of each scenario.

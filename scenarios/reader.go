@@ -91,7 +91,7 @@ func (r *reader) complete(s *Scenario) (err error) {
 		if err := cmp.Or(conf.CheckName(extra.Name), extra.Value.Validate()); err != nil {
 			return fmt.Errorf("policy %q: %w", extra.Name, err)
 		}
-		s.Policies = append(s.Policies, conf.Entry[system.Policy]{Name: extra.Name, Value: system.Policy{Client: extra.Value}})
+		s.Policies = append(s.Policies, extra)
 	}
 	switch {
 	case s.Load == nil:

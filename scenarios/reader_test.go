@@ -271,7 +271,7 @@ func requireUsable(t *testing.T, scenario *scenarios.Scenario) {
 	t.Helper()
 	scenario.Plan()
 	for _, policy := range scenario.Policies {
-		scenario.Review(policy.Value.Client)
+		scenario.Review(policy.Value)
 	}
 	require.LessOrEqual(t, scenario.ExpectedCalls(), float64(spec.MaxCalls))
 	saved := resolved(t, scenario)

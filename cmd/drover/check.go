@@ -2,11 +2,14 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
@@ -19,7 +22,8 @@ func newCheck() *cobra.Command {
 		Use:   "check SCENARIO...",
 		Short: "Validate scenarios and review their policies, without running them",
 		Long: `Validate scenarios without running them. For each policy it prints the most attempts and
-the longest wait that one call can come to, and warns of settings that cannot work.`,
+the longest wait that one call can come to, and warns of settings that cannot work. Where
+upstreams call others, it also prints the most attempts that one call can cause at each.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			selected, err := choice.open(cmd, names)
 			if err != nil {
@@ -37,8 +41,11 @@ func checkReport(selected *scenarios.Selection) *blocks.Document {
 	for _, scenario := range selected.Scenarios {
 		outline := blocks.Outline{Text: scenario.Name + ": ok"}
 		for _, policy := range scenario.Policies {
-			review := scenario.Review(policy.Value.Client)
-			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review), worstWait(review))}
+			review := scenario.Review(policy.Value)
+			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review.Attempts), worstWait(review))}
+			if len(scenario.Services()) > 0 {
+				line.Under = append(line.Under, blocks.Outline{Text: worstInSystem(scenario.MostAttempts(policy.Value))})
+			}
 			for _, warning := range review.Warnings {
 				line.Under = append(line.Under, blocks.Outline{Text: fmt.Sprint("warning: ", warning)})
 			}
@@ -52,14 +59,24 @@ func checkReport(selected *scenarios.Selection) *blocks.Document {
 	return report
 }
 
-func worstAttempts(review policies.Review) string {
-	switch review.Attempts {
+func worstAttempts(most int64) string {
+	switch most {
 	case policies.Unbounded:
 		return "no limit on attempts"
 	case 1:
 		return "at most 1 attempt"
 	}
-	return fmt.Sprintf("at most %d attempts", review.Attempts)
+	return fmt.Sprintf("at most %d attempts", most)
+}
+
+func worstInSystem(total int64, each conf.Named[int64]) string {
+	counts := slicex.Map(each, func(most conf.Entry[int64]) string {
+		if most.Value == policies.Unbounded {
+			return "no limit at " + most.Name
+		}
+		return fmt.Sprintf("%d at %s", most.Value, most.Name)
+	})
+	return fmt.Sprintf("in the whole system, %s for one call: %s", worstAttempts(total), strings.Join(counts, ", "))
 }
 
 func worstWait(review policies.Review) string {

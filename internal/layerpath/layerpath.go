@@ -4,6 +4,7 @@
 // number: retry, timeout.2. The layer's keys follow, and list items count from 1:
 // retry.budget.ratio, fallback.to.2.model. A layer in a list that another holds is named
 // in the same way, after the keys of that list: fallback.to.2.with.timeout. Letter case does not count.
+// The layers of a service come after services.NAME, as in services.orders.retry.max_retries.
 package layerpath
 
 import (
@@ -44,7 +45,11 @@ func Split(path string) (kind string, nth int, keys []string) {
 
 // Canonical gives one spelling to all the ways of writing a path.
 func Canonical(path string) string {
-	kind, nth, keys := Split(conf.Fold(path))
+	path, inService := CutList(conf.Fold(path))
+	if service, rest, _ := strings.Cut(path, "."); inService {
+		return InService(service) + Canonical(rest)
+	}
+	kind, nth, keys := Split(path)
 	return strings.Join(slices.Insert(keys, 0, name(kind, nth)), ".")
 }
 

@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -29,7 +32,7 @@ func Apply(root *conf.Node, changes []string) error {
 			return fmt.Errorf("%s %q: write PATH=VALUE, as in load.rate=200/s", setFlag, change)
 		}
 		policy, rest := childAt(root.Child("policies"), strings.TrimPrefix(path, "policies."))
-		if layer, _, _ := strings.Cut(rest, "."); policy != nil && (policies.NewLayer(layer) != nil || rest != "" && !isScenarioKey(policy.Key)) {
+		if policy != nil && isPolicyPath(policy.Key, rest) {
 			if ofPolicy[policy] == nil {
 				changed = append(changed, policy)
 			}
@@ -46,8 +49,14 @@ func Apply(root *conf.Node, changes []string) error {
 	return nil
 }
 
+// isPolicyPath tells the rest of a path in a policy from that in a scenario key of the same name.
+func isPolicyPath(policy, rest string) bool {
+	first, _, _ := strings.Cut(conf.Fold(rest), ".")
+	return policies.NewLayer(first) != nil || first == layerpath.Client || first == layerpath.Services || rest != "" && !isScenarioKey(policy)
+}
+
 func setLayers(root, node *conf.Node, settings []policies.Setting) error {
-	var policy policies.Policy
+	var policy system.Policy
 	if err := conf.Bind(node, &policy); err != nil {
 		return err
 	}
@@ -120,12 +129,9 @@ func childAt(parent *conf.Node, path string) (child *conf.Node, rest string) {
 	if parent == nil || parent.Kind != conf.Map {
 		return nil, ""
 	}
-	for _, candidate := range parent.Children {
-		n := len(candidate.Key)
-		starts := len(path) >= n && strings.EqualFold(path[:n], candidate.Key) && (len(path) == n || path[n] == '.')
-		if starts && (child == nil || n > len(child.Key)) {
-			child, rest = candidate, strings.TrimPrefix(path[n:], ".")
-		}
+	i, rest := layerpath.CutName(slicex.Map(parent.Children, func(child *conf.Node) string { return child.Key }), path)
+	if i < 0 {
+		return nil, ""
 	}
-	return child, rest
+	return parent.Children[i], rest
 }

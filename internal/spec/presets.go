@@ -3,6 +3,7 @@ package spec
 import (
 	"github.com/drover/drover/internal/presetdiff"
 	"github.com/drover/drover/internal/system"
+	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -17,5 +18,9 @@ func (s *Scenario) PresetWarnings(policy system.Policy, summary *metrics.Summary
 			run.Upstreams = append(run.Upstreams, &upstream.Value)
 		}
 	}
-	return presetdiff.Warnings(policy.Client, run)
+	var layers policies.Policy
+	for _, list := range policy.Lists() {
+		layers = append(layers, list...)
+	}
+	return presetdiff.Warnings(layers, run)
 }

@@ -3,14 +3,17 @@ package spec
 import (
 	"math"
 
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 )
 
 // Review returns the worst that a call can come to under a policy, and the
-// settings that cannot work with this scenario's traffic.
-func (s *Scenario) Review(policy policies.Policy) policies.Review {
+// settings that cannot work with this scenario's traffic. The attempts are the client's own.
+func (s *Scenario) Review(policy system.Policy) policies.Review {
 	load := s.Load
-	facts := policies.Facts{Clients: load.Clients, Classes: load.Classes.Names(), Stream: load.streams()}
+	facts := policies.Facts{
+		Clients: load.Clients, Classes: load.Classes.Names(), Stream: load.streams(), Upstreams: []string{s.DefaultUpstream()}, Replicas: s.Replicas,
+	}
 	for _, request := range load.Requests() {
 		reserved := request.MaxTokens
 		if reserved == nil && request.OutputTokens.IsFixed() {
@@ -32,5 +35,7 @@ func (s *Scenario) Review(policy policies.Policy) policies.Review {
 		}
 		facts.Calls, facts.PeakRate = int64(math.Ceil(expected)), s.PeakRate()
 	}
-	return policy.Review(facts)
+	review := policy.Client.Review(facts)
+	review.Warnings = append(review.Warnings, s.serviceWarnings(policy)...)
+	return review
 }

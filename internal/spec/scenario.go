@@ -192,7 +192,7 @@ func (s *Scenario) CheckTune() error {
 	// With no policy named, the flag will name one, and the ranges need only fit some policy.
 	for _, policy := range s.Policies {
 		if err != nil && (t.Policy == "" || strings.EqualFold(t.Policy, policy.Name)) {
-			err = t.CheckVary(policy.Value.Client)
+			err = t.CheckVary(policy.Value)
 		}
 	}
 	return s.Locate(conf.Under(cmp.Or(err, objectiveErr, requirementsErr), "tune"))

@@ -40,6 +40,20 @@ func (p Policy) plain() any {
 	return longForm(p)
 }
 
+// Validate checks the settings of every layer, and that no service is listed twice.
+func (p Policy) Validate() error {
+	for i, service := range p.Services {
+		err := service.Value.Validate()
+		if p.Services.Index(service.Name) < i {
+			err = conf.Problem("", "is listed twice; keep one")
+		}
+		if err != nil {
+			return conf.Under(err, "services", service.Name)
+		}
+	}
+	return p.Client.Validate()
+}
+
 // Of returns the layers of a service, which are none if it is left out.
 func (p Policy) Of(service string) policies.Policy {
 	if layers := p.Services.Find(service); layers != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -27,7 +28,7 @@ const (
 type Tune struct {
 	// Policy is the one to tune. Its present values are the baseline.
 	Policy string `json:"policy,omitempty"`
-	// Vary maps LAYER.KEY to a range such as 10ms..5s, or to a list. Left out, each layer gets sensible ranges.
+	// Vary maps LAYER.KEY, or services.NAME.LAYER.KEY, to a range such as 10ms..5s, or to a list. Left out, each layer gets sensible ranges.
 	Vary Vary `json:"vary,omitempty"`
 	// Minimize or Maximize names the metric to improve. The default is to minimize p99.
 	Minimize string `json:"minimize,omitempty"`
@@ -80,7 +81,7 @@ func (t *Tune) ParseRequirements(names expect.Vocabulary) (requirements []expect
 
 // CheckVary reports a path that names no setting of the policy, a listed value
 // that the setting cannot take, and a range of which it takes neither end.
-func (t *Tune) CheckVary(policy policies.Policy) error {
+func (t *Tune) CheckVary(policy system.Policy) error {
 	for i, varied := range t.Vary {
 		same := func(other conf.Entry[Range]) bool {
 			return layerpath.Canonical(other.Name) == layerpath.Canonical(varied.Name)
@@ -103,7 +104,7 @@ func (t *Tune) CheckVary(policy policies.Policy) error {
 
 // Accepts returns nil if the policy can take a value: alone, or beside the first
 // or last values of other varied settings, as a breaker's window needs a failure_rate.
-func (t *Tune) Accepts(policy policies.Policy, path, value string) error {
+func (t *Tune) Accepts(policy system.Policy, path, value string) error {
 	own := SettingOf(path, value)
 	_, err := policy.With("", own)
 	if err == nil {

@@ -145,7 +145,7 @@ func (g *goal) compare(baseline, tuned pooledRuns, rivals conf.Named[*metrics.Su
 func (t *tuner) proofScenario(g *goal, choice *report.Choice, runs int) *scenarios.Scenario {
 	scenario := *g.Scenario
 	scenario.Seed, scenario.Runs, scenario.Tune, scenario.Expect, scenario.Claims = g.Seed+freshOffset, runs, nil, nil, nil
-	scenario.Policies = conf.Named[system.Policy]{{Name: t.name, Value: t.whole(t.baseline)}, {Name: choice.Name, Value: t.whole(choice.Layers)}}
+	scenario.Policies = conf.Named[system.Policy]{{Name: t.name, Value: t.baseline}, {Name: choice.Name, Value: choice.Layers}}
 	for _, rival := range g.rivals {
 		if scenario.Policies.Index(rival.Name) < 0 {
 			scenario.Policies = append(scenario.Policies, rival)

@@ -8,6 +8,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/optimizer"
 	"github.com/drover/drover/internal/tuning/report"
@@ -19,7 +20,7 @@ import (
 type trial struct {
 	simruns.Series[sample]
 	point    optimizer.Point // nil for the baseline
-	policy   policies.Policy
+	policy   system.Policy
 	warnings int // from the review of the policy
 
 	// graded caches the last grade, with the number of seeds and the criterion that gave it.
@@ -97,12 +98,12 @@ func (e *evaluator) newTrial(point optimizer.Point) *trial {
 	}
 	for _, variant := range e.variants {
 		if t.Err == nil {
-			t.Err = variant.Scenario.CheckPolicy(e.whole(t.policy))
+			t.Err = variant.Scenario.CheckPolicy(t.policy)
 		}
 		if t.Err != nil {
 			break
 		}
-		variant.Policy = e.whole(t.policy)
+		variant.Policy = t.policy
 		t.Variants = append(t.Variants, variant)
 		t.warnings = max(t.warnings, len(variant.Scenario.Review(t.policy).Warnings))
 	}

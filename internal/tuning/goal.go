@@ -30,7 +30,7 @@ type requirement struct {
 
 func (p *Problem) addGoal(scenario *scenarios.Scenario, objective, required source) error {
 	g, names := &goal{Scenario: scenario, plan: scenario.Plan()}, scenario.Vocabulary()
-	if err := scenario.CheckPolicy(p.whole(p.baseline)); err != nil {
+	if err := scenario.CheckPolicy(p.baseline); err != nil {
 		return fmt.Errorf("the policy %q does not fit %s: %w", p.name, scenario.Name, err)
 	}
 	names.Policies = append([]string{p.name}, names.Policies...)
@@ -61,7 +61,7 @@ func (p *Problem) addGoal(scenario *scenarios.Scenario, objective, required sour
 	}
 	for _, r := range g.requirements {
 		if r.Rival == p.name && g.rivals.Index(r.Rival) < 0 {
-			g.rivals = append(g.rivals, conf.Entry[system.Policy]{Name: r.Rival, Value: p.whole(p.baseline)})
+			g.rivals = append(g.rivals, conf.Entry[system.Policy]{Name: r.Rival, Value: p.baseline})
 		} else if r.Rival != "" && g.rivals.Index(r.Rival) < 0 {
 			g.rivals = append(g.rivals, scenario.Policies[scenario.Policies.Index(r.Rival)])
 		}

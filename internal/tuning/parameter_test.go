@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/policies"
 )
@@ -45,15 +46,15 @@ func TestAFineRangeIsOnALogScaleAndHoldsTheBaseline(t *testing.T) {
 
 func TestEveryPresetGetsRangesThatItAccepts(t *testing.T) {
 	for _, preset := range policies.Presets() {
-		block := tunespec.Tune{Vary: defaultRanges(preset.Policy)}
-		assert.NoError(t, block.CheckVary(preset.Policy), preset.Name)
+		block := tunespec.Tune{Vary: defaultRanges(system.Policy{Client: preset.Policy})}
+		assert.NoError(t, block.CheckVary(system.Policy{Client: preset.Policy}), preset.Name)
 	}
 }
 
 func TestDefaultRangesHoldThePresentValues(t *testing.T) {
 	policy, err := policies.Parse("", []byte("[timeout: 40s, retry: {max_retries: 20}, limiter: {rate: 600/m, burst: 2}, timeout: 2s]"))
 	require.NoError(t, err)
-	text, err := defaultRanges(policy).MarshalJSON()
+	text, err := defaultRanges(system.Policy{Client: policy}).MarshalJSON()
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"timeout.total": "10s..2m30s", "timeout.2.total": "500ms..8s",
 		"retry.max_retries": "0..20", "retry.base_delay": "10ms..10s", "retry.max_delay": "100ms..1m",

@@ -10,7 +10,6 @@ import (
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -19,8 +18,7 @@ type Problem struct {
 	selection *scenarios.Selection
 	source    *scenarios.Scenario // the first scenario that has the policy
 	name      string
-	baseline  policies.Policy
-	services  conf.Named[policies.Policy]
+	baseline  system.Policy
 	block     tunespec.Tune // the ranges and the objective that apply
 	goals     []*goal
 	notes     []string
@@ -102,11 +100,6 @@ func (p *Problem) notef(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
 
-// whole returns the tuned policy with other layers for its client.
-func (p *Problem) whole(client policies.Policy) system.Policy {
-	return system.Policy{Client: client, Services: p.services}
-}
-
 func (p *Problem) choosePolicy(sources []source) error {
 	named := p.choose(sources, "policy", func(s source) string { return s.Policy })
 	var known []string
@@ -125,14 +118,14 @@ func (p *Problem) choosePolicy(sources []source) error {
 		case i < 0:
 		case p.source == nil:
 			p.source, p.name = scenario, scenario.Policies[i].Name
-			p.baseline, p.services = scenario.Policies[i].Value.Client, scenario.Policies[i].Value.Services
-		case !sameJSON(p.whole(p.baseline), scenario.Policies[i].Value):
+			p.baseline = scenario.Policies[i].Value
+		case !sameJSON(p.baseline, scenario.Policies[i].Value):
 			p.notef("%s has another policy named %s. The one from %s was used in every scenario.", scenario.Name, p.name, p.source.Name)
 		}
 	}
 	switch {
 	case p.source != nil:
-		return p.source.Locate(conf.Under(sim.Check(p.baseline), "policies", p.name))
+		return p.source.Locate(conf.Under(sim.Check(p.baseline.Client), "policies", p.name))
 	case p.name == "" || replaced:
 		return fmt.Errorf("name the policy to tune with --policy; %s", conf.Suggest("", known))
 	}

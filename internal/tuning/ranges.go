@@ -4,9 +4,8 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
-	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
-	"github.com/drover/drover/policies"
 )
 
 // usualRange is how a key is varied when the user names none. Only keys that have a value are varied.
@@ -30,13 +29,12 @@ var usualRanges = map[string][]usualRange{
 	"limiter":  {{key: "rate", factor: 4}, {key: "burst", factor: 10}, {key: "tokens", factor: 4}},
 	"bulkhead": {{key: "max_concurrent", factor: 4}},
 	"throttle": {{key: "k", fixed: "1.1..4"}},
+	"balance":  {{key: "strategy", fixed: "round_robin, random, least_busy"}},
 	"hedge":    {{key: "after", factor: 10}},
 }
 
-func defaultRanges(policy policies.Policy) (vary tunespec.Vary) {
-	names := layerpath.Names{}
-	for _, layer := range policy.Expand() {
-		prefix := names.Next(layer.Kind())
+func defaultRanges(policy system.Policy) (vary tunespec.Vary) {
+	for prefix, layer := range policy.Walk() {
 		for _, usual := range usualRanges[layer.Kind()] {
 			path := prefix + "." + usual.key
 			if present, _ := policy.Get(path); present != "" && len(vary) < tunespec.MaxVaried {

@@ -15,7 +15,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/policies"
@@ -31,8 +33,23 @@ func sameJSON[Value any](a, b Value) bool {
 // layersJSON writes the layers without the keys that keep their defaults and were not varied.
 func layersJSON(c *report.Choice) (json.RawMessage, error) {
 	varied := strings.Split(conf.Fold(strings.Join(c.Settings.Names(), ".")), ".")
-	layers := make([]conf.Named[conf.Named[json.RawMessage]], len(c.Layers))
-	for i, layer := range c.Layers {
+	client, err := listJSON(c.Layers.Client, varied)
+	if err != nil || len(c.Layers.Services) == 0 {
+		return client, err
+	}
+	services := make(conf.Named[json.RawMessage], len(c.Layers.Services))
+	for i, service := range c.Layers.Services {
+		services[i].Name = service.Name
+		if services[i].Value, err = listJSON(service.Value, varied); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(map[string]any{layerpath.Client: client, layerpath.Services: services})
+}
+
+func listJSON(list policies.Policy, varied []string) (json.RawMessage, error) {
+	layers := make([]conf.Named[conf.Named[json.RawMessage]], len(list))
+	for i, layer := range list {
 		keys, err := keysOf(layer)
 		defaults, defaultsErr := keysOf(policies.NewLayer(layer.Kind()))
 		if err = cmp.Or(err, defaultsErr); err != nil {
@@ -120,7 +137,7 @@ func verify(source string, before, after []byte, choice *report.Choice) error {
 	if err = cmp.Or(err, newerErr); err != nil {
 		return err
 	}
-	var saved policies.Policy
+	var saved system.Policy
 	if node := newer.Child("policies").Child(choice.Name); node == nil || conf.Bind(node, &saved) != nil || !sameJSON(saved, choice.Layers) {
 		return errors.New("it would not read back the same")
 	}

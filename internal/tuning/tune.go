@@ -146,7 +146,7 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	var stepsPerSeed uint64
 	variants := make([]simruns.Variant, len(p.goals))
 	for i, g := range p.goals {
-		variants[i] = simruns.Variant{Scenario: g.Scenario, Policy: p.whole(p.baseline), Plan: &g.plan, FirstSeed: g.Seed}
+		variants[i] = simruns.Variant{Scenario: g.Scenario, Policy: p.baseline, Plan: &g.plan, FirstSeed: g.Seed}
 		stepsPerSeed += variants[i].Calibrate(ctx)
 	}
 	t.search, t.fresh = p.newEvaluator(parameters, variants, 0), p.newEvaluator(parameters, variants, freshOffset)

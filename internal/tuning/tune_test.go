@@ -107,7 +107,7 @@ func replay(t *testing.T, file string, policy policies.Policy, seed uint64, runs
 func TestTheHerdIsCuredOnFiftyUnseenSeeds(t *testing.T) {
 	result := runBriefly(t, openProblem(t, 1, tunespec.Tune{Policy: "exponential"}, "thundering-herd"), Options{Trials: 40, Runs: 30})
 	require.True(t, result.Passed)
-	unseen := replay(t, "thundering-herd", result.Winner.Layers, 777, 50)
+	unseen := replay(t, "thundering-herd", result.Winner.Layers.Client, 777, 50)
 	assert.GreaterOrEqual(t, unseen.Metrics["success_rate"], metrics.Value(0.99))
 	assert.Zero(t, unseen.Metrics["herd"])
 	assert.Less(t, result.Objective.Tuned, result.Objective.Baseline/3)
@@ -129,7 +129,7 @@ func TestFiguresComeFromFreshSeedsAndReplay(t *testing.T) {
 	comparison := result.Comparisons[0]
 	assert.Zero(t, comparison.Requirements[0].MissedRuns)
 	assert.EqualValues(t, 1+freshOffset, comparison.Seed)
-	again := replay(t, files[0], result.Winner.Layers, comparison.Seed, comparison.Runs)
+	again := replay(t, files[0], result.Winner.Layers.Client, comparison.Seed, comparison.Runs)
 	for _, figure := range comparison.Figures {
 		assert.Equal(t, again.Metrics[figure.Metric], figure.Tuned.Value, figure.Metric)
 		assert.Equal(t, again.Intervals[figure.Metric], *figure.Tuned.Interval, figure.Metric)
@@ -236,7 +236,7 @@ func TestAGridCellIsWhatARunGives(t *testing.T) {
 	for _, cell := range result.Grid {
 		policy, err := problem.baseline.With("", slicex.Map(cell.Settings, func(s conf.Entry[string]) policies.Setting { return tunespec.SettingOf(s.Name, s.Value) })...)
 		require.NoError(t, err)
-		run := replay(t, files[0], policy, 1, 3)
+		run := replay(t, files[0], policy.Client, 1, 3)
 		for name, value := range cell.Metrics {
 			assert.Equal(t, run.Metrics[name], value, name)
 		}

@@ -26,10 +26,13 @@ func Client(name string, create func() http.RoundTripper) Option {
 }
 
 // Policy adds a policy of these layers, outermost first. A [live.Client] may be the last of them.
-func Policy(name string, layers ...policies.Layer) Option {
+func Policy(name string, layers ...policies.Layer) Option { return System(name, layers) }
+
+// System adds a policy with layers for the client, and for services that call other upstreams.
+func System(name string, client policies.Policy, services ...scenarios.Service) Option {
 	return func(s *settings) {
-		s.read.AddPolicy(name, layers)
-		for _, layer := range layers {
+		s.read.AddPolicy(name, client, services...)
+		for _, layer := range client {
 			_, isClient := layer.(*live.Client)
 			s.hasClient = s.hasClient || isClient
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
-	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -62,9 +62,9 @@ type Objective struct {
 
 // Choice is the policy that a search ended with.
 type Choice struct {
-	Name     string          `json:"name"`
-	Settings Settings        `json:"settings"`
-	Layers   policies.Policy `json:"layers"`
+	Name     string        `json:"name"`
+	Settings Settings      `json:"settings"`
+	Layers   system.Policy `json:"layers"`
 	// YAML is an entry for a scenario's policies, without the keys that keep their defaults.
 	YAML string `json:"yaml"`
 	// MissedRuns counts the fresh seeds with which it missed any requirement.
