@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // Setting is a new value for one key of a policy.
@@ -14,6 +15,37 @@ type Setting struct {
 	Path string
 	// Value is YAML, as it would stand in a file.
 	Value string
+}
+
+// Keyed is an [Expander] whose paths name keys of its own, not those of its layers, so that it keeps
+// its place when a policy is changed. A path that starts with no layer of the policy names one of its keys.
+type Keyed interface {
+	Expander
+	// Get returns the present value of a key, or "" if it is not set.
+	Get(key string) (string, error)
+}
+
+// addressable returns the layers that a path can name.
+func (p Policy) addressable() (layers Policy) {
+	for _, layer := range p {
+		if _, keyed := layer.(Keyed); keyed {
+			layers = append(layers, layer)
+		} else {
+			layers = append(layers, Policy{layer}.Expand()...)
+		}
+	}
+	return layers
+}
+
+// qualify puts the kind of the first [Keyed] layer before a path that starts with no layer.
+func (p Policy) qualify(path string) string {
+	kind, _, _ := layerpath.Split(path)
+	for _, layer := range p {
+		if _, keyed := layer.(Keyed); keyed && !slices.Contains(p.kinds(), kind) {
+			return layer.Kind() + "." + path
+		}
+	}
+	return path
 }
 
 // With returns a copy of the policy, presets expanded, with the settings
@@ -32,10 +64,16 @@ func (p Policy) With(source string, settings ...Setting) (Policy, error) {
 
 // with takes each change as a value whose key is its path.
 func (p Policy) with(source string, changes []*conf.Node) (Policy, error) {
-	root, err := conf.Encode(source, p.Expand())
+	layers := p.addressable()
+	root, err := conf.Encode(source, layers)
 	if err != nil {
 		return nil, err
 	}
+	changes = slicex.Map(changes, func(change *conf.Node) *conf.Node {
+		qualified := *change
+		qualified.Key = layers.qualify(change.Key)
+		return &qualified
+	})
 	if err := layerpath.Put(root, changes); err != nil {
 		return nil, err
 	}
@@ -55,12 +93,15 @@ type filler interface {
 
 // Get returns the present value at a [Setting]'s path: "" if it is not set, or is not a single value.
 func (p Policy) Get(path string) (string, error) {
-	layers := p.Expand()
-	index, keys, err := layerpath.Find(layers.kinds(), path)
+	layers := p.addressable()
+	index, keys, err := layerpath.Find(layers.kinds(), layers.qualify(path))
 	if err != nil {
 		return "", err
 	}
 	layer := layers[index]
+	if keyed, ok := layer.(Keyed); ok {
+		return keyed.Get(strings.Join(keys, "."))
+	}
 	if router, ok := layer.(Router); ok {
 		for _, branch := range router.Branches() {
 			n := len(branch.Keys)

@@ -28,7 +28,17 @@ type Node struct {
 	Children []*Node
 	Source   string // a file name, or the flag that supplied the value
 	Line     int    // 0 if the source has no lines
-	parent   *Node
+	// Loaded is what was read from the file that this node names. Clones keep it, so that binding them reads nothing again.
+	Loaded any
+	parent *Node
+}
+
+// Root returns the top of the document that n is in.
+func (n *Node) Root() *Node {
+	for n.parent != nil {
+		n = n.parent
+	}
+	return n
 }
 
 // Fold gives the spelling under which keys and choices are compared, so that

@@ -41,27 +41,37 @@ func ReadAtMost(path string, size int64) ([]byte, error) {
 
 // Parse reads one YAML or JSON document. source names it in errors.
 func Parse(source string, data []byte) (*Node, error) {
+	documents, err := ParseAll(source, data)
+	documents = slices.DeleteFunc(documents, func(document *Node) bool { return document.Kind == Null })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(documents) == 0:
+		return &Node{Source: source}, nil
+	case len(documents) > 1:
+		return nil, documents[1].Errorf("a second document starts here; put each in a file of its own")
+	}
+	return documents[0], nil
+}
+
+// ParseAll reads every document of a file, empty ones included. The limits apply to them together.
+func ParseAll(source string, data []byte) (documents []*Node, err error) {
 	if len(data) > MaxFileSize {
 		return nil, &Error{Source: source, Message: fmt.Sprintf("is over the limit of %d MiB; split it", MaxFileSize>>20)}
 	}
-	root := &Node{Source: source}
-	decoder := yaml.NewDecoder(bytes.NewReader(JSONAsYAML(data)))
+	decoder, expander := yaml.NewDecoder(bytes.NewReader(JSONAsYAML(data))), &expander{source: source}
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return root, nil
+			return documents, nil
 		} else if err != nil {
 			return nil, syntaxError(source, data, err)
 		}
-		next, err := (&expander{source: source}).expand(document.Content[0], 0)
-		switch {
-		case err != nil:
+		next, err := expander.expand(document.Content[0], 0)
+		if err != nil {
 			return nil, err
-		case next.Kind != Null && root.Kind != Null:
-			return nil, next.Errorf("a second document starts here; put each in a file of its own")
-		case next.Kind != Null:
-			root = next
 		}
+		documents = append(documents, next)
 	}
 }
 

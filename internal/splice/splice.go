@@ -20,12 +20,9 @@ const byteOrderMark = "\ufeff"
 // goes last. Keys before the last are compared by [conf.Fold], and the last without letter case.
 // It does not handle every YAML construct, so parse the result to check it.
 func Put(text []byte, path []string, value json.RawMessage) ([]byte, error) {
-	if !utf8.Valid(text) {
-		return nil, errors.New("it is not UTF-8")
-	}
-	// The parser counts these as lines too, so its line numbers would not match ours.
-	if strings.ContainsAny(strings.ReplaceAll(string(text), "\r\n", ""), "\r\u0085\u2028\u2029") {
-		return nil, errors.New("it has line breaks other than LF and CRLF")
+	d, err := newDocument(text)
+	if err != nil {
+		return nil, err
 	}
 	var root yaml.Node
 	if err := yaml.Unmarshal(conf.JSONAsYAML(text), &root); err != nil {
@@ -34,19 +31,31 @@ func Put(text []byte, path []string, value json.RawMessage) ([]byte, error) {
 	if len(root.Content) == 0 {
 		return nil, errors.New("it is empty")
 	}
+	changed, err := d.put(root.Content[0], path, value, len(d.lines))
+	return []byte(d.mark + changed), err
+}
+
+func newDocument(text []byte) (*document, error) {
+	if !utf8.Valid(text) {
+		return nil, errors.New("it is not UTF-8")
+	}
+	// The parser counts these as lines too, so its line numbers would not match ours.
+	if strings.ContainsAny(strings.ReplaceAll(string(text), "\r\n", ""), "\r\u0085\u2028\u2029") {
+		return nil, errors.New("it has line breaks other than LF and CRLF")
+	}
 	body, hadMark := strings.CutPrefix(string(text), byteOrderMark)
 	d := &document{text: body, lines: slices.Collect(strings.Lines(body)), newline: "\n", isJSON: conf.IsJSON(text)}
 	if strings.Contains(body, "\r\n") {
 		d.newline = "\r\n"
 	}
-	changed, err := d.put(root.Content[0], path, value, len(d.lines))
 	if hadMark {
-		changed = byteOrderMark + changed
+		d.mark = byteOrderMark
 	}
-	return []byte(changed), err
+	return d, nil
 }
 
 type document struct {
+	mark    string // the byte order mark, if there is one
 	text    string
 	lines   []string // each with its line break
 	newline string

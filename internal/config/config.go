@@ -1,0 +1,234 @@
+// Package config is what a reader of another program's configuration is made of.
+//
+// Each format is a package below this one that exports a [Format]. Its Read walks the files through
+// [Node], and describes each route, instance or model group as a [Policy]. A format never changes
+// a file: it says where each [Key] is, and package imported applies changes, reads the result again,
+// and writes it. The files hold secrets and real hosts, so no message, name or layer may quote a key or a URL.
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/policies"
+)
+
+// Format is the configuration of one program.
+type Format struct {
+	// Name is the program's, as in "Istio".
+	Name string
+	// Basis is a sentence that says whether the reading was run against the program, or follows its source.
+	Basis string
+	// SameKey reports whether the program takes a key as it is written for the known one. If nil, they must be equal.
+	SameKey func(written, known string) bool
+	// Recognizes reports whether a document is of this format.
+	Recognizes func(document Node) bool
+	// Read adds the policies with [Input.NewPolicy]. It reports what the program would not start with by [Node.Failf].
+	Read func(in *Input)
+}
+
+// Input is one reading of some files.
+type Input struct {
+	// Documents are those of every file, in order. Some may be of no concern to the format.
+	Documents []Node
+	// Upstreams are the names of the scenario's upstreams. There are none if the files are only being checked.
+	Upstreams []string
+	// Findings are those that concern every policy.
+	Findings
+
+	format   *Format
+	assumed  []*conf.Node
+	policies []*Policy
+	names    map[string]int
+	err      error // the first
+}
+
+// Policy is one route, instance or model group.
+type Policy struct {
+	Name        string
+	Layers      policies.Policy
+	Assumptions []Assumption
+	Keys        []Key
+	Findings
+
+	in *Input
+}
+
+// Assumption is something that the files do not say, and that the user can set.
+type Assumption struct{ Name, Value, Meaning string }
+
+// Key is a setting that can be changed and written back.
+type Key struct {
+	// Path is the file's own name for it, as in retries.attempts.
+	Path string
+	// At is where it is written, or would be.
+	At   Node
+	Unit Unit
+	// Value is the one that applies, be it the default, in drover's notation. It is "" if the setting is off.
+	Value string
+	// Range is how tuning varies it unless told otherwise, as in 0..5. Without one, Factor divides and
+	// multiplies Value. With neither it is varied only on request.
+	Range  string
+	Factor float64
+	// Budget is the value that adds a retry budget, if there is none and this key can add one.
+	Budget string
+	// Needs are written along with it where the files lack them, so that a change to it changes nothing else.
+	Needs []Edit
+}
+
+// Edit is a value, as JSON, for a place in a file.
+type Edit struct {
+	At    Node
+	Value json.RawMessage
+}
+
+// Findings is what a user should know about the files.
+type Findings struct {
+	// Hazards are settings that do not do what they seem to.
+	Hazards []Finding
+	// NotModelled are settings that bear on resilience, and that the layers leave out or only approximate.
+	NotModelled []Finding
+}
+
+// Finding is a remark about one line.
+type Finding struct {
+	File string
+	Line int
+	Text string
+	// Rejected is true if the program, or its validation, would refuse the file for it. No such file is written.
+	Rejected bool
+}
+
+func (f Finding) String() string { return f.File + ":" + strconv.Itoa(f.Line) + ": " + f.Text }
+
+// Hazardf notes a hazard at a node, or at the nearest one above it that exists.
+func (f *Findings) Hazardf(at Node, format string, args ...any) {
+	f.Hazards = addFinding(f.Hazards, at.finding(format, args))
+}
+
+// Rejectf notes a hazard for which the program would refuse the file, although its meaning is clear.
+func (f *Findings) Rejectf(at Node, format string, args ...any) {
+	finding := at.finding(format, args)
+	finding.Rejected = true
+	f.Hazards = addFinding(f.Hazards, finding)
+}
+
+// NotModelledf notes a setting that the layers leave out.
+func (f *Findings) NotModelledf(at Node, format string, args ...any) {
+	f.NotModelled = addFinding(f.NotModelled, at.finding(format, args))
+}
+
+// maxFindings bounds each list, so that a file of nothing but mistakes is still read quickly.
+const maxFindings = 200
+
+func addFinding(all []Finding, finding Finding) []Finding {
+	if len(all) >= maxFindings || slices.Contains(all, finding) {
+		return all
+	}
+	return append(all, finding)
+}
+
+// NewPolicy adds a policy. A name that is taken gets a number, and one that could be a URL or a secret is replaced.
+func (in *Input) NewPolicy(name string) *Policy {
+	if conf.CheckName(name) != nil || !Printable(name) {
+		name = "unnamed"
+	}
+	for base := name; in.names[conf.Fold(name)] > 0; {
+		in.names[conf.Fold(base)]++
+		name = fmt.Sprintf("%s-%d", base, in.names[conf.Fold(base)])
+	}
+	in.names[conf.Fold(name)]++
+	policy := &Policy{Name: name, in: in}
+	in.policies = append(in.policies, policy)
+	return policy
+}
+
+// Assumed returns what the user has set an assumption to, or else usual. Each policy that
+// depends on it must also call [Policy.Assume].
+func (in *Input) Assumed(name, usual string) string {
+	if node := in.assumption(name); node != nil {
+		return node.Text
+	}
+	return usual
+}
+
+func (in *Input) assumption(name string) (found *conf.Node) {
+	for _, node := range in.assumed {
+		if conf.Fold(node.Key) == conf.Fold(name) {
+			found = node
+		}
+	}
+	return found
+}
+
+// Assume records an assumption and returns its value: the user's, or else usual. If there are choices, it is one of them.
+// meaning completes "NAME is …", as in "the protocol to the upstream".
+func (p *Policy) Assume(name, usual, meaning string, choices ...string) string {
+	value := p.in.Assumed(name, usual)
+	if i := slices.IndexFunc(choices, func(choice string) bool { return conf.Fold(choice) == conf.Fold(value) }); i >= 0 {
+		value = choices[i]
+	} else if len(choices) > 0 {
+		p.FailAssumption(name, "unknown choice; %s", conf.Suggest(value, choices))
+		value = usual
+	}
+	if assumption := (Assumption{name, value, meaning}); !slices.Contains(p.Assumptions, assumption) {
+		p.Assumptions = append(p.Assumptions, assumption)
+	}
+	return value
+}
+
+// FailAssumption ends the reading with an error about the value that the user gave an assumption.
+func (p *Policy) FailAssumption(name, format string, args ...any) {
+	node := cmp.Or(p.in.assumption(name), &conf.Node{Key: name})
+	p.in.err = cmp.Or(p.in.err, node.Errorf(format, args...))
+}
+
+// Key returns the key with the given path, in any spelling that the program takes, or nil.
+func (p *Policy) Key(path string) *Key {
+	i := slices.IndexFunc(p.Keys, func(key Key) bool { return Relaxed(key.Path, path) })
+	if i < 0 {
+		return nil
+	}
+	return &p.Keys[i]
+}
+
+// Document is one YAML or JSON document of a file.
+type Document struct {
+	Root  *conf.Node
+	Index int // in its file
+}
+
+// Matches reports whether any of the documents is of this format.
+func (f *Format) Matches(documents []Document) bool {
+	return slices.ContainsFunc(f.input(documents).Documents, f.Recognizes)
+}
+
+// Policies reads documents. assumed holds the user's assumptions, each a value whose key is its name.
+func (f *Format) Policies(documents []Document, upstreams []string, assumed []*conf.Node) ([]*Policy, error) {
+	in := f.input(documents)
+	in.Upstreams, in.assumed = upstreams, assumed
+	f.Read(in)
+	for _, policy := range in.policies {
+		policy.Hazards = inOrder(in.Hazards, policy.Hazards)
+		policy.NotModelled = inOrder(in.NotModelled, policy.NotModelled)
+	}
+	return in.policies, in.err
+}
+
+func inOrder(common, own []Finding) []Finding {
+	all := slices.Concat(common, own)
+	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	return all
+}
+
+func (f *Format) input(documents []Document) *Input {
+	in := &Input{format: f, names: map[string]int{}}
+	for i, document := range documents {
+		in.Documents = append(in.Documents, Node{in: in, document: i, value: document.Root, nearest: document.Root})
+	}
+	return in
+}

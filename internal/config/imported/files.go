@@ -1,0 +1,127 @@
+// Package imported makes policies of a team's own configuration, whatever its format.
+// It is the config layer, and it reads, changes and writes the files that the layer names.
+package imported
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/scenariofile"
+	"github.com/drover/drover/internal/slicex"
+)
+
+// maxFiles bounds the files that are read together.
+const maxFiles = 1000
+
+// Files is files of one format, as they were when they were read.
+type Files struct {
+	Format *config.Format
+
+	paths     []string
+	texts     map[string][]byte // by path
+	documents []config.Document
+}
+
+// Open reads files together. A folder stands for the YAML and JSON files in it.
+func Open(paths ...string) (*Files, error) {
+	f := &Files{}
+	for _, path := range paths {
+		inside := []string{path}
+		if isFolder(path) {
+			var err error
+			if inside, err = scenariofile.FilesIn(path); err != nil {
+				return nil, err
+			}
+		}
+		if len(f.paths)+len(inside) > maxFiles {
+			return nil, fmt.Errorf("%s: more than %d files; name only those that are needed", path, maxFiles)
+		}
+		for _, path := range inside {
+			text, err := conf.ReadAtMost(path, conf.MaxFileSize+1)
+			if err == nil {
+				err = f.add(path, text)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return f, f.recognize(strings.Join(paths, ", "))
+}
+
+// Parse reads the text of one file.
+func Parse(path string, text []byte) (*Files, error) {
+	f := &Files{}
+	if err := f.add(path, text); err != nil {
+		return nil, err
+	}
+	return f, f.recognize(path)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+var templateAction = regexp.MustCompile(`\{\{|\{%`)
+
+func (f *Files) add(path string, text []byte) error {
+	if slices.Contains(f.paths, path) {
+		return nil
+	}
+	roots, err := conf.ParseAll(path, text)
+	if problem, ok := errors.AsType[*conf.Error](err); ok {
+		if at := templateAction.FindIndex(text); at != nil && len(text) <= conf.MaxFileSize {
+			line := 1 + bytes.Count(text[:at[0]], []byte("\n"))
+			return &conf.Error{Source: path, Line: line, Message: `is a template; render it first, as with "helm template", and give drover the result`}
+		}
+		// The value may be a secret.
+		return &conf.Error{Source: path, Line: problem.Line, Path: config.Quote(problem.Path), Message: problem.Message}
+	}
+	if f.texts == nil {
+		f.texts = map[string][]byte{}
+	}
+	f.paths, f.texts[path] = append(f.paths, path), text
+	for i, root := range roots {
+		f.documents = append(f.documents, config.Document{Root: root, Index: i})
+	}
+	return err
+}
+
+// ErrUnknownFormat is the cause of the error for files that are in no format that can be read.
+var ErrUnknownFormat = errors.New("not in a format that drover reads")
+
+func (f *Files) recognize(source string) error {
+	name := func(format *config.Format) string { return format.Name }
+	found := slicex.Filter(formats, func(format *config.Format) bool { return format.Matches(f.documents) })
+	switch len(found) {
+	case 0:
+		return fmt.Errorf("%s: %w; those are its own and the configuration of %s", source, ErrUnknownFormat, strings.Join(slicex.Map(formats, name), ", "))
+	case 1:
+		f.Format = found[0]
+		return nil
+	}
+	return fmt.Errorf("%s: mixes the formats of %s; name the files of one", source, strings.Join(slicex.Map(found, name), " and "))
+}
+
+// Paths lists the files.
+func (f *Files) Paths() []string { return f.paths }
+
+// Policies returns every policy in the files, under the usual assumptions. There is at least one.
+func (f *Files) Policies() ([]*config.Policy, error) { return f.read(f.documents, nil, nil) }
+
+func (f *Files) read(documents []config.Document, upstreams []string, assumed []*conf.Node) ([]*config.Policy, error) {
+	all, err := f.Format.Policies(documents, upstreams, assumed)
+	if err == nil && len(all) == 0 {
+		err = fmt.Errorf("%s: is configuration for %s, but has nothing that sends requests to an upstream; add the file that does",
+			strings.Join(f.paths, ", "), f.Format.Name)
+	}
+	return all, err
+}

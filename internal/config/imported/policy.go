@@ -1,0 +1,58 @@
+package imported
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/policies"
+)
+
+// In returns the config layers of a policy, those that other layers hold included.
+func In(policy policies.Policy) (found []*Layer) {
+	for _, layer := range policy {
+		switch layer := layer.(type) {
+		case *Layer:
+			found = append(found, layer)
+		case policies.Router:
+			for _, branch := range layer.Branches() {
+				found = append(found, In(branch.Layers)...)
+			}
+		}
+	}
+	return found
+}
+
+// Keys returns the keys of the config layers in a policy's own list, with their paths in the policy.
+func Keys(policy policies.Policy) (keys []config.Key) {
+	names := layerpath.Names{}
+	for _, layer := range policy {
+		if layer, ok := layer.(*Layer); ok {
+			prefix := names.Next(layer.Kind())
+			for _, key := range layer.policy.Keys {
+				key.Path = prefix + "." + key.Path
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// Notes returns sentences for a report on what the layer's figures rest on.
+func (l *Layer) Notes() []string {
+	format := l.loaded.Format
+	notes := []string{fmt.Sprintf("Read as %s configuration. %s", format.Name, format.Basis)}
+	if len(l.policy.Assumptions) > 0 {
+		assumed := slicex.Map(l.policy.Assumptions, func(a config.Assumption) string { return fmt.Sprintf("%s is %s (%s)", a.Name, a.Value, a.Meaning) })
+		notes = append(notes, "Assumed: "+strings.Join(assumed, "; ")+".")
+	}
+	for _, finding := range l.policy.NotModelled {
+		notes = append(notes, "Not modelled: "+finding.String()+".")
+	}
+	for _, finding := range l.policy.Hazards {
+		notes = append(notes, "Hazard: "+finding.String()+".")
+	}
+	return notes
+}

@@ -1,0 +1,152 @@
+package imported
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/wholefile"
+	"github.com/drover/drover/policies"
+)
+
+// Write saves the files of a policy's config layer with the layer's changes. path is a file, or a folder
+// in which each changed file keeps its name. Nothing is written unless all of it reads back as it should.
+func Write(policy policies.Policy, path string) error {
+	texts, err := outputs(policy, path)
+	if err != nil {
+		return err
+	}
+	for _, target := range slices.Sorted(maps.Keys(texts)) {
+		err := wholefile.Write(target, func(w io.Writer) error {
+			_, err := w.Write(texts[target])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckWrite finds what would stop [Write], and writes nothing.
+func CheckWrite(policy policies.Policy, path string) error {
+	_, err := outputs(policy, path)
+	return err
+}
+
+// outputs returns the text of each file to write, by its path.
+func outputs(policy policies.Policy, path string) (map[string][]byte, error) {
+	layers := In(policy)
+	if len(layers) != 1 {
+		return nil, fmt.Errorf("the policy has %d config layers, and only one can be written; tune each in a policy of its own", len(layers))
+	}
+	l := layers[0]
+	changed, err := l.Rewritten()
+	if err != nil {
+		return nil, err
+	}
+	texts, sources := map[string][]byte{}, l.loaded.paths
+	if len(sources) == 1 && len(changed) == 0 {
+		changed[sources[0]] = l.loaded.texts[sources[0]]
+	}
+	for _, source := range slices.Sorted(maps.Keys(changed)) {
+		target := path
+		if isFolder(path) {
+			target = filepath.Join(path, filepath.Base(source))
+		}
+		if err := l.checkTarget(source, target, texts[target] != nil); err != nil {
+			return nil, err
+		}
+		texts[target] = changed[source]
+	}
+	return texts, nil
+}
+
+func (l *Layer) checkTarget(source, target string, taken bool) error {
+	isOtherSource := slices.ContainsFunc(l.loaded.paths, func(path string) bool { return path != source && wholefile.Same(path, target) })
+	switch {
+	case taken || isOtherSource:
+		return fmt.Errorf("%s cannot hold the changes to %s; name a folder, and each changed file is written there", target, source)
+	case strings.EqualFold(filepath.Ext(target), ".json") && !conf.IsJSON(l.loaded.texts[source]):
+		return fmt.Errorf("%s is YAML, and is saved as it is written; end the name of %s in .yaml", source, target)
+	case wholefile.Same(source, target):
+		now, err := os.ReadFile(source)
+		if err == nil && !bytes.Equal(now, l.loaded.texts[source]) {
+			err = fmt.Errorf("%s has changed since it was read; run the command again", source)
+		}
+		return cmp.Or(err, wholefile.Check(target))
+	}
+	return wholefile.Check(target)
+}
+
+// Rewritten returns the new text of each file that the layer's changes touch, by its path.
+func (l *Layer) Rewritten() (map[string][]byte, error) {
+	changed := map[string][]byte{}
+	for _, edit := range l.edits {
+		i, path := edit.At.Place()
+		document := l.loaded.documents[i]
+		source := document.Root.Source
+		if changed[source] == nil {
+			changed[source] = l.loaded.texts[source]
+		}
+		text, err := splice.Set(changed[source], document.Index, path, edit.Value)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s cannot be written, so set it to %s by hand: %w", source, edit.At.Key(), edit.Value, err)
+		}
+		changed[source] = text
+	}
+	if err := l.verify(changed); err != nil {
+		return nil, fmt.Errorf("%s cannot be written, so make the changes by hand: %w", strings.Join(slices.Sorted(maps.Keys(changed)), ", "), err)
+	}
+	return changed, nil
+}
+
+// verify reads the new texts back. They must hold the edits and all else as before, and give the layers that were run.
+func (l *Layer) verify(changed map[string][]byte) error {
+	again, texts := &Files{}, maps.Clone(l.loaded.texts)
+	maps.Copy(texts, changed)
+	for _, path := range l.loaded.paths {
+		if again.add(path, texts[path]) != nil {
+			return errors.New("it would not read back")
+		}
+	}
+	if !slices.EqualFunc(again.documents, edited(l.loaded.documents, l.edits), func(a, b config.Document) bool { return sameValue(a.Root, b.Root) }) {
+		return errors.New("that would change something else in the file, as when an anchor shares a value")
+	}
+	policy, err := l.find(again.documents)
+	if err != nil {
+		return err
+	}
+	read, readErr := json.Marshal(policy.Layers)
+	ran, ranErr := json.Marshal(l.policy.Layers)
+	if err := cmp.Or(readErr, ranErr); err != nil || !bytes.Equal(read, ran) {
+		return cmp.Or(err, errors.New("it would not read back the same"))
+	}
+	known := slicex.Map(l.written.Hazards, func(hazard config.Finding) string { return hazard.Text })
+	for _, hazard := range policy.Hazards {
+		if hazard.Rejected && !slices.Contains(known, hazard.Text) {
+			return errors.New(hazard.Text)
+		}
+	}
+	return nil
+}
+
+// sameValue disregards lines, and the order of a map's keys.
+func sameValue(a, b *conf.Node) bool {
+	ordered := func(n *conf.Node) []*conf.Node {
+		return slices.SortedStableFunc(slices.Values(n.Children), func(x, y *conf.Node) int { return cmp.Compare(x.Key, y.Key) })
+	}
+	return a.Kind == b.Kind && a.Key == b.Key && a.Text == b.Text && slices.EqualFunc(ordered(a), ordered(b), sameValue)
+}
