@@ -17,11 +17,13 @@ type Schedule struct {
 	BaseDelay Duration `json:"base_delay"`
 	// Multiplier is how the delay grows with exponential backoff.
 	Multiplier float64 `json:"multiplier"`
-	// MaxDelay caps the delay, jitter included.
+	// MaxDelay caps the delay, jitter included unless cap says otherwise.
 	MaxDelay Duration `json:"max_delay"`
+	// Cap is how max_delay meets the jitter. Left out, it narrows the jitter's range.
+	Cap Cap `json:"cap,omitempty"`
 	// Backoff is exponential or linear.
 	Backoff Backoff `json:"backoff"`
-	// Jitter is none, full, equal, decorrelated, polly, a share such as 30%, or a range such as 75%..100%.
+	// Jitter is none, full, equal, decorrelated, polly, a share such as 30%, a range such as 75%..100%, or the most to add, such as +750ms.
 	Jitter Jitter `json:"jitter"`
 	// DelayFactor multiplies the delay after the given outcomes, before the cap and jitter.
 	DelayFactor DelayFactors `json:"delay_factor,omitempty"`
@@ -38,6 +40,19 @@ const (
 
 // Choices lists the values that a file may give.
 func (Backoff) Choices() []string { return []string{"exponential", "linear"} }
+
+// Cap is how the longest delay meets the jitter.
+type Cap string
+
+// The ways to cap a delay.
+const (
+	CapRange        Cap = "range"         // the jitter's range is narrowed to fit, so delays at the cap are still spread
+	CapBeforeJitter Cap = "before_jitter" // the jitter is drawn on the capped delay, and can pass the cap
+	CapAfterJitter  Cap = "after_jitter"  // the jitter is drawn on the uncapped delay, so late delays all equal the cap
+)
+
+// Choices lists the values that a file may give.
+func (Cap) Choices() []string { return []string{"range", "before_jitter", "after_jitter"} }
 
 // DelayFactors multiplies the delay by outcome.
 type DelayFactors map[Outcome]float64
@@ -70,6 +85,7 @@ func (s *Schedule) check() error {
 		conf.Between("multiplier", s.Multiplier, 1, 1000),
 		conf.Between("max_delay", s.MaxDelay, 0, Duration(units.MaxDuration)),
 		conf.Choose("backoff", s.Backoff),
+		conf.Choose("cap", cmp.Or(s.Cap, CapRange)),
 	)
 }
 
@@ -89,7 +105,7 @@ func (s *Schedule) delay(p *backoffState, cause Outcome, uniform float64) time.D
 	// All of it is in floats, which saturate where a Duration would wrap.
 	base, limit := float64(s.BaseDelay)*factor, float64(s.MaxDelay)
 	switch {
-	case base == 0:
+	case base == 0 && s.Jitter.Added == 0:
 		p.last = 0
 		return 0
 	case s.Jitter.Curve == Decorrelated:
@@ -108,9 +124,24 @@ func (s *Schedule) delay(p *backoffState, cause Outcome, uniform float64) time.D
 	}
 	growth := p.retry
 	if s.Backoff == Exponential && p.retry > 1 {
-		growth = math.Pow(s.Multiplier, p.retry-1)
+		// The bound keeps a product with 0 from being NaN.
+		growth = min(math.Pow(s.Multiplier, p.retry-1), float64(Forever))
+	}
+	switch s.Cap {
+	case CapBeforeJitter:
+		return s.Jitter.scale(min(limit, base*growth), float64(Forever), uniform)
+	case CapAfterJitter:
+		return min(s.MaxDelay.Std(), s.Jitter.scale(base*growth, float64(Forever), uniform))
 	}
 	return s.Jitter.scale(min(limit, base*growth), limit, uniform)
+}
+
+// longest is the most that any delay can be.
+func (s *Schedule) longest() time.Duration {
+	if s.Cap == CapBeforeJitter {
+		return s.Jitter.scale(float64(s.MaxDelay), float64(Forever), 1)
+	}
+	return s.MaxDelay.Std()
 }
 
 // pollyCurve is the time from the first failure to a retry, in base delays.

@@ -10,16 +10,17 @@ import (
 	"github.com/drover/drover/internal/units"
 )
 
-// Jitter draws a delay from Low to High times its value, and under the cap.
+// Jitter draws a delay from Low times its value up to High times its value plus Added.
 type Jitter struct {
 	Low, High float64
 	Curve     Curve
+	Added     Duration
 }
 
 // Curve is how a [Jitter] draws.
 type Curve uint8
 
-// The curves. Only the first uses Low and High, the multiplier and the kind of backoff.
+// The curves. Only the first uses Low, High and Added, the multiplier and the kind of backoff.
 const (
 	Scaled       Curve = iota
 	Decorrelated       // from the base delay to three times the last delay
@@ -44,7 +45,13 @@ var namedJitters = conf.Named[Jitter]{
 // JitterOf returns the jitter of plus or minus a share.
 func JitterOf(share Share) Jitter { return Jitter{Low: 1 - float64(share), High: 1 + float64(share)} }
 
+// AddedJitter returns the jitter that adds from nothing up to most.
+func AddedJitter(most time.Duration) Jitter { return Jitter{Low: 1, High: 1, Added: Duration(most)} }
+
 func (j Jitter) check(key string) error {
+	if j.Added != 0 && (j.Added < 0 || j != AddedJitter(j.Added.Std())) {
+		return conf.Problem(key, "adds either a duration above 0 or a share, not both")
+	}
 	if j.Low >= 0 && j.High >= j.Low && j.High > 0 {
 		return nil
 	}
@@ -53,7 +60,7 @@ func (j Jitter) check(key string) error {
 
 // scale narrows the range to fit under limit before it draws, so that delays at the cap are still spread.
 func (j Jitter) scale(delay, limit, uniform float64) time.Duration {
-	low, high := min(limit, delay*j.Low), min(limit, delay*j.High)
+	low, high := min(limit, delay*j.Low), min(limit, delay*j.High+float64(j.Added))
 	return time.Duration(low + uniform*(high-low) + 0.5)
 }
 
@@ -64,6 +71,9 @@ func (j *Jitter) UnmarshalText(data []byte) (err error) {
 	switch {
 	case namedJitters.Find(text) != nil:
 		*j = *namedJitters.Find(text)
+	case strings.HasPrefix(text, "+") && !isRange && strings.ContainsAny(text, "smhSMH"):
+		*j = NoJitter
+		j.Added, err = units.ParseDuration(text[1:])
 	case isRange:
 		var highErr error
 		*j = Jitter{}
@@ -88,6 +98,9 @@ func (j Jitter) MarshalText() ([]byte, error) {
 		if named.Value == j {
 			return []byte(named.Name), nil
 		}
+	}
+	if j.Added != 0 {
+		return []byte("+" + j.Added.String()), nil
 	}
 	if math.Abs(j.Low+j.High-2) < 1e-12 {
 		return Share(j.High - 1).MarshalText()

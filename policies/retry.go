@@ -168,7 +168,7 @@ func (r *retryHandler) Do(call *Call) Result {
 // Asking first keeps a retry that cannot act from using up a draw.
 func (r *Retry) canWait(schedule backoffState, result Result, left time.Duration) bool {
 	var shortest time.Duration
-	if left <= r.MaxDelay.Std()+r.MaxRetryAfter.Std() {
+	if left <= r.longest()+r.MaxRetryAfter.Std() {
 		shortest = r.delay(&schedule, result.Outcome, 0)
 	}
 	wait, accepted := r.withHint(shortest, result)

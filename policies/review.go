@@ -225,7 +225,7 @@ func (s *Schedule) extremes() (shortest, longest review.Delays) {
 	shortest, _ = s.series(least, 0)
 	longest, settled := s.series(most, 1)
 	if !settled {
-		longest = append(longest, float64(s.MaxDelay))
+		longest = append(longest, float64(s.longest()))
 	}
 	return shortest, longest
 }

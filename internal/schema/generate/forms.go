@@ -89,7 +89,8 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		return "step", func() *Schema { return anyOf(g.of(reflect.TypeFor[float64]()), g.of(reflect.TypeFor[units.Rate]())) }
 	case *policies.Jitter:
 		return "jitter", func() *Schema {
-			return anyOf(enum("none", "full", "equal", "decorrelated", "polly"), share(), pattern(`±`+percent), pattern(number+`%?\.\.`+number+`%?`, "75%..100%"))
+			return anyOf(enum("none", "full", "equal", "decorrelated", "polly"), share(), pattern(`±`+percent), pattern(number+`%?\.\.`+number+`%?`, "75%..100%"),
+				pattern(`\+`+duration, "+750ms"))
 		}
 	case *policies.Match:
 		return "match", func() *Schema {
