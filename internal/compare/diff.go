@@ -87,9 +87,11 @@ type Diff struct {
 type Change struct {
 	Scenario string `json:"scenario"`
 	// Engine is "sim" or "live", or "live → sim" if the sides differ.
-	Engine          string        `json:"engine"`
-	Policy          string        `json:"policy"`
-	Metric          metrics.Name  `json:"metric"`
+	Engine string       `json:"engine"`
+	Policy string       `json:"policy"`
+	Metric metrics.Name `json:"metric"`
+	// Upstream is set if the figure is that at one upstream of a system.
+	Upstream        string        `json:"upstream,omitempty"`
 	Old             metrics.Value `json:"old"`
 	New             metrics.Value `json:"new"`
 	OldIsLowerBound bool          `json:"old_is_lower_bound,omitempty"`
@@ -151,6 +153,7 @@ func (d *Diff) note(format string, args ...any) {
 type policyPair struct {
 	scenarioPair
 	older, newer *document.Policy
+	upstream     string // "" for the whole run
 }
 
 // metrics lists the figures that either side has, and that are not 0 on both.
@@ -174,7 +177,7 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 		metric := metrics.Lookup(name)
 		found := significance{risk}.compare(newer, older, name)
 		c := Change{
-			Scenario: pair.after.Name, Engine: engine, Policy: pair.newer.Name, Metric: name,
+			Scenario: pair.after.Name, Engine: engine, Policy: pair.newer.Name, Metric: name, Upstream: pair.upstream,
 			Old: found.Other.Value, New: found.Value.Value, Margin: found.Margin, Standing: found.Standing,
 			OldIsLowerBound: found.Other.IsLowerBound(), NewIsLowerBound: found.Value.IsLowerBound(),
 			OldNever: older.neverRecovered(name), NewNever: newer.neverRecovered(name),

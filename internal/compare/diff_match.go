@@ -84,7 +84,8 @@ func (d *Diff) matchPolicies(pair scenarioPair) []policyPair {
 	var pairs []policyPair
 	for _, p := range pair.after.EachPolicy() {
 		if older := pair.before.Policy(p.Name); older != nil {
-			pairs = append(pairs, policyPair{pair, older, p})
+			whole := policyPair{scenarioPair: pair, older: older, newer: p}
+			pairs = append(append(pairs, whole), whole.atUpstreams()...)
 		} else {
 			d.note("Policy %s is new in %s, and was not compared.", p.Name, pair.after.Name)
 		}

@@ -158,7 +158,7 @@ func (e *entry) finish() document.Scenario {
 func Pool(name string, runs []document.Run, keepWhole bool) document.Policy {
 	summaries := make([]*metrics.Summary, len(runs))
 	for i := range runs {
-		summaries[i], runs[i].Metrics = runs[i].Whole, runs[i].Whole.Metrics
+		summaries[i], runs[i].Metrics = runs[i].Whole, runs[i].Whole.BySeed()
 		if !keepWhole {
 			runs[i].Whole = nil
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/reports/document"
@@ -33,7 +34,7 @@ func (r *noiseRun) simulate(ctx context.Context, maxSteps uint64) {
 	job.Plan.Detailed = false
 	// Nobody asked for this run, so its failure is no error. It leaves the noise less well known, and reports allow for that.
 	if result, err := sim.Run(ctx, job); err == nil && !result.Partial {
-		r.figures, r.steps = result.Summary.Metrics, result.Steps
+		r.figures, r.steps = result.Summary.BySeed(), result.Steps
 	}
 }
 
@@ -99,7 +100,11 @@ func (e *entry) noiseOf(policy int) (noise document.Noise) {
 			noise.Metrics = map[metrics.Name][]metrics.Value{}
 		}
 		noise.Seeds = append(noise.Seeds, SeedOf(e.Seed, r.index))
-		for _, name := range append(metrics.Names(), metrics.Unfinished) {
+		names := append(metrics.Names(), metrics.Unfinished)
+		if len(e.scenario.Services()) > 0 {
+			names = append(names, slicex.Map(e.scenario.Upstreams.Names(), metrics.AmplificationAt)...)
+		}
+		for _, name := range names {
 			noise.Metrics[name] = append(noise.Metrics[name], r.figures.Get(name))
 		}
 	}

@@ -101,7 +101,7 @@ func changeCells(c compare.Change) []blocks.Cell {
 		margin.Text = marginText(c.Margin, unit)
 	}
 	return []blocks.Cell{
-		{Text: c.Policy}, {Text: string(c.Metric)},
+		{Text: c.Policy}, {Text: string(c.Metric) + text.If(c.Upstream != "", "("+c.Upstream+")")},
 		figure(c.Old, c.OldIsLowerBound, c.OldNever), figure(c.New, c.NewIsLowerBound, c.NewNever), change, margin,
 	}
 }
