@@ -1,11 +1,13 @@
 package mockupstream
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/hints"
 	"github.com/drover/drover/policies"
 )
 
@@ -69,7 +71,25 @@ func (r *Response) Fill(result *policies.Result) {
 	result.AWSRetryable = aiapi.IsAWSRetryable(r.Code)
 	result.Outcome, result.Unsent, result.Body = r.Outcome, r.behavior.effect == noConnection, r.behavior.body
 	result.HasHint, result.Hint, result.RateLimits = r.HasRetryAfter, r.RetryAfter, r.RateLimits
+	result.HintSource, result.Advice = hints.FromRetryAfter, 0
+	if r.Fault != nil || r.Status == http.StatusTooManyRequests {
+		r.fillOtherHints(result)
+	}
 	if r.Kind == Truncate && !r.Streamed {
 		result.Body = policies.LengthFault
+	}
+}
+
+// fillOtherHints sets what a client reads in headers other than Retry-After.
+func (r *Response) fillOtherHints(result *policies.Result) {
+	var headers hints.Headers
+	if r.Fault != nil && len(r.Fault.Headers) > 0 {
+		headers = r.Fault.Headers.read()
+	}
+	result.Advice = headers.Advice()
+	if !r.HasRetryAfter && r.Status == http.StatusTooManyRequests {
+		if wait, ok := headers.UntilReset(r.RateLimits); ok {
+			result.HasHint, result.Hint, result.HintSource = true, wait, hints.FromReset
+		}
 	}
 }

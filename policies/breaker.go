@@ -109,7 +109,7 @@ func (b *Breaker) Build(site *Site) Handler {
 		site.Emit(Event{Kind: BreakerAdded, State: Closed})
 		return newCircuit(b)
 	})
-	return &breakerHandler{circuit: state, site: site, next: site.Next(), probeTimeout: probeTimeout(site, b.OpenFor.Std())}
+	return &breakerHandler{circuit: state, site: site, next: site.Next(), probeTimeout: probeTimeout(site, bounded(b.OpenFor))}
 }
 
 // probeTimeout is how long a probe with no deadline may hold its slot. Without
@@ -146,12 +146,12 @@ func (b *breakerHandler) Do(call *Call) Result {
 		return b.pass(call, generation)
 	}
 	permit, change := b.admit(call, b.probeTimeout)
-	b.emit(change)
-	switch permit.state {
-	case Open:
-		return b.site.Refuse(call, BreakerOpen)
-	case HalfOpen:
+	if permit.state == HalfOpen {
 		defer b.release(permit)
+	}
+	b.emit(call, change)
+	if permit.state == Open {
+		return b.site.Refuse(call, BreakerOpen)
 	}
 	return b.pass(call, permit.generation)
 }
@@ -164,7 +164,7 @@ func (b *breakerHandler) pass(call *Call, generation uint64) Result {
 	result := b.next.Do(call)
 	verdict := b.judge(call, began, result)
 	if verdict == failing || verdict == healthy && !b.isIdle() {
-		b.emit(b.record(call, b.site, generation, verdict == failing))
+		b.emit(call, b.record(call, b.site, generation, verdict == failing))
 	}
 	return result
 }
@@ -189,8 +189,8 @@ func answeredAt(call *Call) time.Duration {
 	return call.Now()
 }
 
-func (b *breakerHandler) emit(change *Event) {
+func (b *breakerHandler) emit(call *Call, change *Event) {
 	if change != nil {
-		b.site.Emit(*change)
+		b.site.EmitFor(call, *change)
 	}
 }

@@ -153,7 +153,7 @@ func (c *Call) Sleep(length time.Duration) WaitEnd {
 	if length <= 0 {
 		c.env.Park(now)
 	}
-	return c.Wait(nil, now+length)
+	return c.Wait(nil, now+min(length, Forever))
 }
 
 // Random returns a number in (0, 1) that depends only on the seed, the call, the

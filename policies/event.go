@@ -1,6 +1,9 @@
 package policies
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // EventKind is what a layer did.
 type EventKind string
@@ -36,6 +39,17 @@ type Event struct {
 	Outcome  Outcome
 	Delay    time.Duration
 	State    BreakerState
+
+	// These describe the call that caused the event. A BreakerAdded has no model or class.
+	Context context.Context // for the request's values; it may have ended
+	Model   string
+	Class   string
+}
+
+// EmitFor is [Site.Emit] for an event that a call caused.
+func (s *Site) EmitFor(call *Call, event Event) {
+	event.Context, event.Model, event.Class = call.Context(), call.Model, call.Class
+	s.Emit(event)
 }
 
 // EveryClient is the client of a layer whose state is shared.

@@ -122,7 +122,7 @@ func (f *Fallback) Build(site *Site) Handler {
 			if now >= call.Deadline || i == len(routes)-1 && !f.Degrade {
 				return result
 			}
-			site.Emit(Event{Kind: FellBack, At: now, Outcome: result.Outcome})
+			site.EmitFor(call, Event{Kind: FellBack, At: now, Outcome: result.Outcome})
 		}
 		return Result{Outcome: Degraded, Upstream: result.Upstream}
 	})

@@ -40,26 +40,34 @@ func (h *Hedge) Build(site *Site) Handler {
 		hedged := &hedgedCall{call: call, winner: undecided}
 		for hedges := 0; ; hedges++ {
 			hedged.start(next)
-			if hedges == h.MaxHedges || !hedged.isOpenAfter(h.After.Std()) {
+			if hedges == h.MaxHedges || !hedged.isOpenAfter(bounded(h.After)) {
 				return hedged.finish()
 			}
-			site.Emit(Event{Kind: Hedged, At: call.Now()})
+			hedged.guard(call, func() { site.EmitFor(call, Event{Kind: Hedged, At: call.Now()}) })
+			if !hedged.isOpen() {
+				return hedged.finish()
+			}
 		}
 	})
 }
 
-const undecided = -1
+// The winners that are not a copy.
+const (
+	undecided = -1
+	nobody    = -2
+)
 
 // hedgedCall is the copies of one call. Only the call's own thread starts and cancels them.
 type hedgedCall struct {
 	call *Call
 
-	mu      sync.Mutex
-	threads []Env
-	ended   []bool // an ended thread may be reused, and must not be cancelled
-	running int
-	winner  int
-	result  Result
+	mu       sync.Mutex
+	threads  []Env
+	ended    []bool // an ended thread may be reused, and must not be cancelled
+	running  int
+	winner   int
+	result   Result
+	panicked any // the first panic, which ends every copy and is raised again on the call's own thread
 }
 
 func (h *hedgedCall) start(next Handler) {
@@ -68,10 +76,31 @@ func (h *hedgedCall) start(next Handler) {
 	h.threads, h.ended = append(h.threads, nil), append(h.ended, false)
 	h.running++
 	h.mu.Unlock()
-	thread := h.call.Fork(func() bool { return h.claim(index) }, func(fork *Call) { h.end(index, next.Do(fork)) })
+	thread := h.call.Fork(func() bool { return h.claim(index) }, func(fork *Call) {
+		result := Result{Outcome: Cancelled}
+		h.guard(fork, func() { result = next.Do(fork) })
+		h.end(index, result)
+	})
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.threads[index] = thread
+}
+
+// guard keeps a panic in run for finish. On a copy's own goroutine it would end the process.
+func (h *hedgedCall) guard(call *Call, run func()) {
+	defer func() {
+		if _, onGoroutine := call.env.(*WallEnv); !onGoroutine { // an engine handles the panics of its own threads
+			return
+		}
+		if value := recover(); value != nil {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			if h.panicked == nil {
+				h.panicked, h.winner = value, nobody
+			}
+		}
+	}()
+	run()
 }
 
 func (h *hedgedCall) claim(index int) bool {
@@ -127,6 +156,9 @@ func (h *hedgedCall) isOpenAfter(length time.Duration) bool {
 func (h *hedgedCall) finish() Result {
 	for h.cancelLosers() > 0 {
 		h.call.env.Park(Forever)
+	}
+	if h.panicked != nil {
+		panic(h.panicked)
 	}
 	return h.result
 }

@@ -61,6 +61,7 @@
         retry_except: [bad_body, cut_body]
         retry_after: exact
         max_retry_after: 2m
+        ignore_hints: [reset, body]
     - timeout: {connect: 30s, first_token: 10m}
 - name: openai-python
   description: OpenAI's Python SDK. As openai-go, with 5 s to connect; a hint of 0 is no hint.
@@ -80,7 +81,7 @@
 - name: urllib3
   description: A urllib3 pool sending a POST. Retries only failures to connect, 3 times, at once.
   layers:
-    - retry: {max_retries: 3, base_delay: 0, max_delay: 120s, jitter: none, retry_on: [connect], retry_after: ignore}
+    - retry: {max_retries: 3, base_delay: 0, max_delay: 120s, jitter: none, retry_on: [connect], retry_after: ignore, ignore_hints: [should_retry]}
 - name: go-retryablehttp
   description: HashiCorp's client. 4 retries after 1, 2, 4 and 8 s, with no jitter and no timeout.
   layers:
@@ -94,6 +95,7 @@
         retry_after: exact
         retry_after_on: [429, quota, 503]
         max_retry_after: 720h
+        ignore_hints: [should_retry, reset, body]
     - timeout: {connect: 30s}
 - name: aws-standard
   description: The AWS SDKs' standard mode. 3 attempts, full jitter, a budget; retries throttling codes.
@@ -106,12 +108,13 @@
         retry_on: [500, 502, 503, 504, aws_retryable, timeout, network]
         retry_except: [bad_body]
         retry_after: ignore
+        ignore_hints: [should_retry]
         budget: {ratio: 20%, burst: 100, timeout_cost: 2, refund: true}
     - timeout: {connect: 60s, first_token: 60s, idle: 60s}
 - name: resilience4j
   description: 3 attempts 500 ms apart on any failure, around a breaker of 50% of 100 calls.
   layers:
-    - retry: {max_retries: 2, base_delay: 500ms, multiplier: 1, jitter: none, retry_on: [any], retry_after: ignore}
+    - retry: {max_retries: 2, base_delay: 500ms, multiplier: 1, jitter: none, retry_on: [any], retry_after: ignore, ignore_hints: [should_retry]}
     - breaker:
         failure_rate: 50%
         window: 100
@@ -134,6 +137,7 @@
         retry_on: &dotnet-transient [408, 429, quota, 5xx, timeout, network]
         retry_after: exact
         max_retry_after: 720h
+        ignore_hints: [should_retry, reset, body]
     - breaker:
         failure_rate: 10%
         window: 30s

@@ -3,6 +3,7 @@ package policies
 import (
 	"time"
 
+	"github.com/drover/drover/internal/hints"
 	"github.com/drover/drover/internal/ratelimit"
 )
 
@@ -17,6 +18,8 @@ type Result struct {
 	Unsent       bool          // there was no connection, so the upstream cannot have acted on it
 	Body         BodyFault     // why an answer with a good status failed
 	AWSRetryable bool          // the error has a code that the AWS SDKs retry, such as ThrottlingException
+	Advice       hints.Advice  // what x-should-retry said
+	HintSource   hints.Source  // where the server gave the Hint
 	HasHint      bool          // the server said when to come back
 	Hint         time.Duration // and this is how long from now
 	Upstream     string        // where the last attempt went; "" if a layer refused the call

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/hints"
 )
 
 // Retry repeats what is under it after a failure. Start from [NewRetry].
@@ -32,6 +34,8 @@ type Retry struct {
 	IgnoreLongRetryAfter bool `json:"ignore_long_retry_after,omitempty"`
 	// DefaultRetryAfter is the hint for a 429 that has none.
 	DefaultRetryAfter Duration `json:"default_retry_after,omitempty"`
+	// IgnoreHints lists hints besides Retry-After that are not read: should_retry, reset or body.
+	IgnoreHints []HintKind `json:"ignore_hints,omitempty"`
 	// Budget bounds retries to a share of the traffic.
 	Budget *Budget `json:"budget,omitempty"`
 	// Shared gives the whole fleet one budget.
@@ -81,6 +85,19 @@ const (
 // Choices lists the values that a file may give.
 func (HintUse) Choices() []string { return []string{"spread", "exact", "ignore"} }
 
+// HintKind is a way other than Retry-After in which a server advises on retrying.
+type HintKind string
+
+// The kinds of hint.
+const (
+	ShouldRetryHint HintKind = "should_retry" // the header x-should-retry, which overrides retry_on
+	ResetHint       HintKind = "reset"        // when the rate limit behind a 429 resets
+	BodyHint        HintKind = "body"         // a delay in the error's body, as Gemini gives
+)
+
+// Choices lists the values that a file may give.
+func (HintKind) Choices() []string { return []string{"should_retry", "reset", "body"} }
+
 // NewRetry returns the defaults: 5 retries from 1s, doubling up to 60s, with full jitter.
 func NewRetry() *Retry {
 	return &Retry{
@@ -108,6 +125,11 @@ func (r *Retry) Validate() error {
 	}
 	if r.RetryAfterOn != nil && len(r.RetryAfterOn) == 0 {
 		return conf.Problem("retry_after_on", `lists no failure; remove it, or write "retry_after: ignore"`)
+	}
+	for _, kind := range r.IgnoreHints {
+		if err := conf.Choose("ignore_hints", kind); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(
 		r.check(),
@@ -157,7 +179,7 @@ func (r *retryHandler) Do(call *Call) Result {
 			return result
 		}
 		last = result.Outcome
-		r.site.Emit(Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait})
+		r.site.EmitFor(call, Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait})
 		if call.Sleep(wait) != WaitElapsed {
 			return result
 		}
@@ -168,7 +190,7 @@ func (r *retryHandler) Do(call *Call) Result {
 // Asking first keeps a retry that cannot act from using up a draw.
 func (r *Retry) canWait(schedule backoffState, result Result, left time.Duration) bool {
 	var shortest time.Duration
-	if left <= r.longest()+r.MaxRetryAfter.Std() {
+	if left <= r.longest()+bounded(r.MaxRetryAfter) {
 		shortest = r.delay(&schedule, result.Outcome, 0)
 	}
 	wait, accepted := r.withHint(shortest, result)
@@ -176,14 +198,25 @@ func (r *Retry) canWait(schedule backoffState, result Result, left time.Duration
 }
 
 func (r *Retry) repeats(result Result) bool {
-	return r.RetryOn.Has(result) && !r.RetryExcept.Has(result)
+	wanted := r.RetryOn.Has(result)
+	if result.Advice != 0 && r.reads(ShouldRetryHint) {
+		wanted = result.Advice == hints.DoRetry && result.Outcome.isFailure()
+	}
+	return wanted && !r.RetryExcept.Has(result)
+}
+
+func (r *Retry) reads(kind HintKind) bool { return !slices.Contains(r.IgnoreHints, kind) }
+
+func (r *Retry) hasHint(result Result) bool {
+	ignored := result.HintSource == hints.FromReset && !r.reads(ResetHint) || result.HintSource == hints.FromBody && !r.reads(BodyHint)
+	return result.HasHint && !ignored && result.Hint >= r.MinRetryAfter.Std()
 }
 
 // withHint returns the wait before the next attempt, and false if the server asks for too long a one.
 func (r *Retry) withHint(backoff time.Duration, result Result) (time.Duration, bool) {
-	hint, hinted := result.Hint, result.HasHint && result.Hint >= r.MinRetryAfter.Std()
+	hint, hinted := result.Hint, r.hasHint(result)
 	if !hinted && result.Outcome == http.StatusTooManyRequests && r.DefaultRetryAfter > 0 {
-		hint, hinted = r.DefaultRetryAfter.Std(), true
+		hint, hinted = bounded(r.DefaultRetryAfter), true
 	}
 	switch {
 	case !hinted || r.RetryAfter == IgnoreHint || r.RetryAfterOn != nil && !r.RetryAfterOn.Has(result):

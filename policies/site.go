@@ -92,6 +92,6 @@ func (s *Site) Emit(event Event) {
 
 // Refuse ends a call that the layer at this site does not let through.
 func (s *Site) Refuse(call *Call, outcome Outcome) Result {
-	s.Emit(Event{Kind: Refused, At: call.Now(), Outcome: outcome})
+	s.EmitFor(call, Event{Kind: Refused, At: call.Now(), Outcome: outcome})
 	return Result{Outcome: outcome}
 }

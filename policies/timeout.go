@@ -70,5 +70,8 @@ func orForever(length *Duration) time.Duration {
 	if length == nil {
 		return Forever
 	}
-	return length.Std()
+	return bounded(*length)
 }
+
+// bounded returns a setting that can be added to a time. Go code may write math.MaxInt64 for no limit.
+func bounded(length Duration) time.Duration { return min(length.Std(), Forever) }

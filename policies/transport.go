@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,13 +54,20 @@ type Upstream struct {
 // to send it again. A longer one is repeated only if the request has a GetBody.
 const MaxRequestBody = httpattempt.MaxRequestBody
 
-// CallSummary is how one call went. It holds nothing secret.
+// CallSummary is how one call went. It holds no header, URL or body.
 type CallSummary struct {
+	Context  context.Context // the request's, for its values; it may have ended
 	Class    string
+	Model    string // that the last attempt asked for; "" if the request names none
 	Upstream string // where the last attempt went; "" if a layer refused the call
 	Outcome  Outcome
 	Attempts int
 	Elapsed  time.Duration
+	// FirstContent is how long a stream took to begin, retries included. It is 0 if none did.
+	FirstContent time.Duration
+	// InputTokens and OutputTokens are what the responses of all the attempts say they used,
+	// cached and reasoning tokens included. They are 0 if none said.
+	InputTokens, OutputTokens int64
 }
 
 // Transport is an [http.RoundTripper] that sends each request through a policy.
@@ -74,6 +80,7 @@ type Transport struct {
 	upstreams  httproute.Table
 	fleet      *Fleet
 	hosts      hostTable
+	protocols  httpattempt.Hosts
 	health     breakerHealth
 	start      time.Time
 	lastID     atomic.Uint64
@@ -121,19 +128,13 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	r, err := t.newRoundTrip(request)
 	if err != nil {
-		if request.Body != nil {
-			request.Body.Close()
-		}
 		return nil, err
 	}
-	handler := t.handlerFor(r.route.Name(nil), r.call.ID)
 	if r.call.Stream {
-		return r.runStream(handler)
+		return r.runStream()
 	}
 	defer r.recycle()
-	response, err := r.finish(handler.Do(&r.call))
-	raisePanic(err)
-	return response, err
+	return r.do()
 }
 
 // CloseIdleConnections passes on the call that [http.Client.CloseIdleConnections] makes.
@@ -165,36 +166,3 @@ type classKey struct{}
 func WithClass(ctx context.Context, class string) context.Context {
 	return context.WithValue(ctx, classKey{}, class)
 }
-
-// Error is a call that a [Transport] could not complete. Find it with [errors.As].
-type Error struct {
-	// Outcome is how the call ended. For an error inside a 2xx response it is that error's own 4xx, or else 500.
-	Outcome Outcome
-	// Upstream is where the last attempt went or, after a refusal, where the request was addressed.
-	Upstream string
-	// Response is the last response, if there was one and it has not been delivered.
-	// Its body is in memory and need not be closed.
-	Response *http.Response
-	// Err is the cause, if there is one. For a timeout it matches [context.DeadlineExceeded].
-	Err error
-}
-
-func (e *Error) Error() string {
-	text := e.Upstream + ": " + e.Outcome.String()
-	switch {
-	case e.Outcome == http.StatusInternalServerError:
-		text += ": an error inside a successful answer"
-	case e.Response != nil:
-		text += " after status " + strconv.Itoa(e.Response.StatusCode)
-	}
-	if e.Err != nil {
-		text += ": " + e.Err.Error()
-	}
-	return text
-}
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
-
-// Timeout reports whether a timeout ended the call, as [net.Error] does.
-func (e *Error) Timeout() bool { return e.Outcome == TimedOut }

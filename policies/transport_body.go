@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/drover/drover/internal/httpattempt"
+	"github.com/drover/drover/internal/httpjudge"
 )
 
 // streamBody is the body of a stream that the user asked for.
@@ -24,21 +25,38 @@ type streamBody struct {
 	claimed atomic.Bool         // an attempt has begun to write
 	begun   chan *http.Response // gets that attempt's response
 
-	done     chan struct{} // closed when the policy has returned these two
+	closed atomic.Bool // by the user
+
+	// The user's response is a copy, so that net/http never writes trailers to it from the policy's goroutine.
+	sent    *http.Response
+	trailer *http.Header
+
+	done     chan struct{} // closed when the policy has returned the next two, or has panicked
 	response *http.Response
 	err      error
+	panicked atomic.Pointer[any] // until the user's goroutine has raised it
 }
 
 // runStream runs the policy on a goroutine, and returns at the first content or when the policy does.
-func (r *roundTrip) runStream(handler Handler) (*http.Response, error) {
+func (r *roundTrip) runStream() (*http.Response, error) {
 	body := &streamBody{begun: make(chan *http.Response, 1), done: make(chan struct{})}
 	body.reader, body.writer = io.Pipe()
 	r.stream = body
 	body.thread = r.env.Spawn(func(thread Env) {
+		defer close(body.done)
+		defer body.writer.Close()
+		defer func() {
+			// A panic on this goroutine would end the process.
+			if value := recover(); value != nil {
+				body.panicked.Store(&value)
+			}
+			if !r.finished {
+				r.abandon()
+				body.err = &Error{Outcome: Cancelled, Upstream: r.route.Name(nil)}
+			}
+		}()
 		r.call.env = thread
-		body.response, body.err = r.finish(handler.Do(&r.call)) //nolint:bodyclose // it is returned below
-		_ = body.writer.Close()                                 // it cannot fail
-		close(body.done)
+		body.response, body.err = r.do() //nolint:bodyclose // it is returned below
 	})
 	select {
 	case response := <-body.begun:
@@ -48,7 +66,7 @@ func (r *roundTrip) runStream(handler Handler) (*http.Response, error) {
 	if len(body.begun) > 0 {
 		return <-body.begun, nil
 	}
-	raisePanic(body.err)
+	body.raisePanic()
 	return body.response, body.err
 }
 
@@ -56,7 +74,8 @@ func (b *streamBody) Read(p []byte) (int, error) {
 	n, err := b.reader.Read(p)
 	if err != nil {
 		<-b.done
-		raisePanic(b.err)
+		b.raisePanic()
+		*b.trailer = b.sent.Trailer
 		err = cmp.Or(b.err, io.EOF)
 	}
 	return n, err
@@ -64,10 +83,34 @@ func (b *streamBody) Read(p []byte) (int, error) {
 
 // Close returns once the policy has, so that whatever its layers held is free.
 func (b *streamBody) Close() error {
+	b.closed.Store(true)
 	b.thread.Cancel()
 	err := b.reader.Close()
 	<-b.done
+	b.raisePanic()
 	return err
+}
+
+func (b *streamBody) raisePanic() {
+	if value := b.panicked.Swap(nil); value != nil {
+		panic(*value)
+	}
+}
+
+// readFrom judges an attempt's response, and passes it on if it is a stream that commits the call.
+func (b *streamBody) readFrom(call *Call, a *transportAttempt, options httpjudge.Options) httpjudge.Result {
+	sink := &streamSink{body: b, attempt: a}
+	defer sink.close()
+	options.Sink = sink
+	result := a.Read(call, options)
+	// The user may close the body as soon as they have what they want. If they have not, they must not see a clean end.
+	if result.Outcome == httpjudge.OK && result.Undelivered && !b.closed.Load() {
+		result.Outcome = httpjudge.Cancelled
+		if a.TimedOut() {
+			result.Outcome = httpjudge.TimedOut
+		}
+	}
+	return result
 }
 
 // streamSink takes the events of one attempt, which writes only once it has committed the call.
@@ -85,7 +128,8 @@ func (s *streamSink) Write(p []byte) (int, error) {
 		// A user who stops reading must not hold the call past its deadline.
 		s.stopWatch = context.AfterFunc(s.attempt.Context(), func() { _ = s.body.writer.Close() })
 		response := *s.attempt.Response
-		response.Header, response.Body = response.Header.Clone(), s.body
+		response.Header, response.Trailer, response.Body = response.Header.Clone(), response.Trailer.Clone(), s.body
+		s.body.trailer, s.body.sent = &response.Trailer, s.attempt.Response
 		s.body.begun <- &response
 	}
 	if len(p) == 0 {
@@ -104,13 +148,18 @@ func (s *streamSink) close() {
 type openBody struct {
 	io.ReadCloser
 	attempt  *httpattempt.Attempt
+	ctx      context.Context // the caller's
 	upstream string
 }
 
 func (b *openBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) && b.attempt.TimedOut() {
-		err = &Error{Outcome: TimedOut, Upstream: b.upstream, Err: withCause(err, context.DeadlineExceeded)}
+	switch {
+	case err == nil || errors.Is(err, io.EOF):
+	case b.attempt.TimedOut():
+		err = (&Error{Outcome: TimedOut, Expired: TotalTimeout, Upstream: b.upstream, Err: err}).under(b.ctx)
+	case b.ctx.Err() != nil:
+		err = (&Error{Outcome: Cancelled, Upstream: b.upstream, Err: err}).under(b.ctx)
 	}
 	return n, err
 }
@@ -118,16 +167,4 @@ func (b *openBody) Read(p []byte) (int, error) {
 func (b *openBody) Close() error {
 	defer b.attempt.Close()
 	return b.ReadCloser.Close()
-}
-
-// basePanic carries a panic in TransportConfig.Base to the user's goroutine.
-type basePanic struct{ value any }
-
-func (*basePanic) Error() string { return "the base transport panicked" }
-
-// raisePanic panics if err carries a panic.
-func raisePanic(err error) {
-	if panicked, ok := errors.AsType[*basePanic](err); ok {
-		panic(panicked.value)
-	}
 }

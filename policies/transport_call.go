@@ -1,15 +1,13 @@
 package policies
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/httpattempt"
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/httproute"
@@ -30,8 +28,8 @@ type roundTripState struct {
 	route     httproute.Route
 	began     time.Duration // set only for OnCall
 	stream    *streamBody   // nil unless a stream was asked for
-	panicked  atomic.Pointer[basePanic]
-	reusable  bool // the first attempt succeeded, and nothing will touch it again
+	finished  bool          // false after a panic
+	reusable  bool          // the first attempt succeeded, and nothing will touch it again
 
 	mu         sync.Mutex
 	later      []*transportAttempt // those after the first, in order
@@ -44,15 +42,18 @@ type roundTripState struct {
 // transportAttempt is one request that a [Transport] sends, and what came of it.
 type transportAttempt struct {
 	httpattempt.Attempt
-	err error
+	err     error
+	expired TimeoutKind
+	model   string
+	usage   aiapi.Usage // read only for OnCall
 }
 
 func (t *Transport) newRoundTrip(request *http.Request) (*roundTrip, error) {
-	if request.URL == nil {
-		return nil, errors.New("the request has no URL")
-	}
 	route, err := t.upstreams.Route(request)
 	if err != nil {
+		if request.Body != nil {
+			request.Body.Close()
+		}
 		return nil, err
 	}
 	ctx := request.Context()
@@ -63,66 +64,89 @@ func (t *Transport) newRoundTrip(request *http.Request) (*roundTrip, error) {
 		r.began = r.env.Now()
 	}
 	source := &r.source
-	if err := source.Load(request, t.config.SafeToRepeat); err != nil {
-		return nil, err
-	}
+	err = source.Load(request, t.config.SafeToRepeat)
 	class, _ := ctx.Value(classKey{}).(string)
 	r.call.Begin(&r.env, t.lastID.Add(1), Request{
-		Class: class, Model: source.Model, PromptTokens: source.PromptTokens, OutputTokens: source.MaxTokens, Stream: source.Stream,
+		Class: class, Model: source.Model, PromptTokens: source.PromptTokens, MaxTokens: source.MaxTokens, Stream: source.Stream,
 	})
 	r.call.Driver, r.call.SendOnce = r, !source.Repeatable
 	if deadline, ok := ctx.Deadline(); ok {
 		r.call.Deadline = min(deadline.Sub(t.start), Forever)
 	}
+	if err != nil {
+		return nil, r.failUnsent(err)
+	}
 	return r, nil
+}
+
+// do runs the policy.
+func (r *roundTrip) do() (*http.Response, error) {
+	return r.finish(r.transport.handlerFor(r.route.Name(nil), r.call.ID).Do(&r.call))
 }
 
 // recycle keeps the memory and the timer of the usual call: one successful attempt, with its response in memory.
 func (r *roundTrip) recycle() {
-	if r.reusable && len(r.later) == 0 {
+	switch {
+	case !r.finished:
+		r.abandon()
+	case r.reusable && len(r.later) == 0:
 		pool := &r.transport.roundTrips
 		r.first.Reset()
+		r.first.model, r.first.usage = "", aiapi.Usage{}
 		r.roundTripState, r.env.ctx = roundTripState{}, nil
 		pool.Put(r)
-	} else if r.reusable {
+	case r.reusable:
 		r.first.Close()
 	}
 }
 
+// abandon frees what the call holds after a panic. Every attempt has returned or panicked.
+func (r *roundTrip) abandon() {
+	r.first.Abandon()
+	for _, a := range r.later {
+		a.Abandon()
+	}
+	r.source.CloseUnsent()
+}
+
+// checkRoute returns why the request would not mean the same at an upstream, or with the call's model.
+func (r *roundTrip) checkRoute(call *Call, to *httproute.Upstream) error {
+	if r.source.ChangesModel(call.Model) {
+		if err := r.source.CheckModelChange(r.route.KeepsCredentials(to)); err != nil {
+			return err
+		}
+	}
+	if r.source.API != nil { // its meaning is in its body
+		return nil
+	}
+	return r.route.CheckQuery(r.source.Original.URL, to)
+}
+
 // send makes one attempt, to an upstream or with nil to where the request is addressed.
 // A request that is not safe to repeat is sent once, whatever the layers above do.
-func (r *roundTrip) send(call *Call, to *httproute.Upstream) (result Result) {
-	// The meaning of a request to an AI API is in its body.
-	if r.source.API == nil {
-		if err := r.route.CheckQuery(r.source.Original.URL, to); err != nil {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.unroutable = err
-			return Result{Outcome: Cancelled, Unsent: true}
-		}
+func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
+	if err := r.checkRoute(call, to); err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.unroutable = err
+		return Result{Outcome: Cancelled, Unsent: true}
 	}
 	a, number := r.nextAttempt(call)
 	if a == nil {
 		return Result{Outcome: Cancelled}
 	}
-	// On a goroutine of the transport's own, a panic in Base would end the process. The user's goroutine raises it again.
-	if call.IsFork() || r.stream != nil {
-		defer func() {
-			if value := recover(); value != nil {
-				a.Close()
-				r.panicked.CompareAndSwap(nil, &basePanic{value})
-				result = Result{Outcome: Cancelled, Committed: true}
-			}
-		}()
-	}
 	judged := r.run(call, a, to)
-	a.err = judged.Err
+	a.err, a.model, a.usage = judged.Err, r.source.Model, judged.Usage
+	if r.source.ChangesModel(call.Model) {
+		a.model = call.Model
+	}
 	if judged.Message != "" {
 		a.err = errors.New(judged.Message)
 	}
-	result = Result{
+	result := Result{
 		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, RateLimits: judged.RateLimits, AWSRetryable: judged.AWSRetryable,
+		HasHint: judged.HasHint, Hint: judged.Hint, HintSource: judged.HintSource, Advice: judged.Advice,
+		RateLimits: judged.RateLimits, AWSRetryable: judged.AWSRetryable,
 		Upstream: r.route.Name(to), Attempt: number,
 	}
 	if result.Outcome == OK {
@@ -184,19 +208,28 @@ func (r *roundTrip) run(call *Call, a *transportAttempt, to *httproute.Upstream)
 	case call.Cancelled(): // a caller whose time was already up says nothing about the upstream
 		return httpjudge.Result{Outcome: httpjudge.Cancelled, Unsent: true}
 	case began >= call.Deadline:
+		a.expired = TotalTimeout
 		return httpjudge.Result{Outcome: httpjudge.TimedOut, Unsent: true}
 	}
+	visit := r.transport.protocols.Visit(r.route.Origin(r.source.Original.URL, to))
 	// A body may be read long after a hedge's thread has gone, so that thread's context is not the parent.
 	ctx := a.Start(r.env.ctx, httpattempt.Limits{
-		Epoch: r.env.start, ConnectBy: call.ConnectBy(began), ResponseBy: call.FirstContentBy(began), WatchConnection: call.SendOnce,
+		Epoch: r.env.start, ConnectBy: call.ConnectBy(began), ResponseBy: call.FirstContentBy(began),
+		WatchConnection: call.SendOnce || visit.Unknown(),
 	})
 	if call.IsFork() || r.stream != nil {
 		defer a.CancelWith(call.Context(), nil)()
 	}
-	result := r.exchange(ctx, call, a, to, began)
+	result := r.exchange(ctx, call, a, to, &visit, began)
+	timedOut := result.Outcome == httpjudge.TimedOut
+	// A stream that its user was too slow to read says nothing about the connection.
+	visit.End(&a.Attempt, timedOut && !result.Unsent && !result.Undelivered)
+	if timedOut {
+		a.expired = expiredTimeout(call, began, a.TimedOut(), result.Committed)
+	}
 	switch {
 	case a.Open && a.Response.StatusCode != http.StatusSwitchingProtocols:
-		a.Response.Body = &openBody{ReadCloser: a.Response.Body, attempt: &a.Attempt, upstream: r.route.Name(to)}
+		a.Response.Body = &openBody{ReadCloser: a.Response.Body, attempt: &a.Attempt, ctx: r.env.ctx, upstream: r.route.Name(to)}
 	case result.Outcome == httpjudge.OK && a == &r.first && !a.Open && r.stream == nil:
 		r.reusable = a.Release()
 	default:
@@ -206,12 +239,18 @@ func (r *roundTrip) run(call *Call, a *transportAttempt, to *httproute.Upstream)
 }
 
 // exchange sends the request of an attempt that has started, and reads its response.
-func (r *roundTrip) exchange(ctx context.Context, call *Call, a *transportAttempt, to *httproute.Upstream, began time.Duration) httpjudge.Result {
-	request, err := r.source.NewRequest(ctx, &a.Attempt, call.Model)
+func (r *roundTrip) exchange(
+	ctx context.Context, call *Call, a *transportAttempt, to *httproute.Upstream, visit *httpattempt.Visit, began time.Duration,
+) httpjudge.Result {
+	request, err := r.source.NewRequest(ctx, &a.Attempt)
+	r.route.Address(request, to)
+	if err == nil && r.source.ChangesModel(call.Model) {
+		err = r.source.SetModel(request, call.Model, r.route.FixedPath(to))
+	}
 	if err != nil {
 		return httpjudge.Result{Outcome: httpjudge.LocalResource, Unsent: true, Err: err}
 	}
-	r.route.Address(request, to)
+	visit.Prepare(r.transport.config.Base, request)
 	if failure, ok := a.Send(call, r.transport.config.Base, request); !ok {
 		return failure
 	}
@@ -219,11 +258,9 @@ func (r *roundTrip) exchange(ctx context.Context, call *Call, a *transportAttemp
 	if r.succeedsByHeaders(a.Response) {
 		return a.Accept(call.Deadline)
 	}
-	options := httpjudge.Options{Began: began, Deadline: call.Deadline, API: r.source.API, Keep: true}
+	options := httpjudge.Options{Began: began, Deadline: call.Deadline, API: r.source.API, Keep: true, CountUsage: r.transport.config.OnCall != nil}
 	if r.stream != nil {
-		sink := &streamSink{body: r.stream, attempt: a}
-		defer sink.close()
-		options.Sink = sink
+		return r.stream.readFrom(call, a, options)
 	}
 	return a.Read(call, options)
 }
@@ -235,97 +272,8 @@ func (r *roundTrip) succeedsByHeaders(response *http.Response) bool {
 		return response.StatusCode == http.StatusSwitchingProtocols
 	case httpjudge.IsEventStream(response.Header["Content-Type"]):
 		return r.stream == nil || r.source.API == nil || httpjudge.IsEncoded(response.Header)
+	case r.source.API != nil:
+		return r.source.API.AlwaysStreams()
 	}
-	return r.source.API == nil && (response.Body == http.NoBody || response.ContentLength < 0 || response.ContentLength > httpjudge.MaxBody)
-}
-
-// finish turns the result of the policy into what RoundTrip returns. Every attempt has returned.
-func (r *roundTrip) finish(result Result) (*http.Response, error) {
-	if r.unroutable != nil && result.Outcome == Cancelled && r.lastResult.Outcome != OK {
-		result = r.lastResult
-	}
-	panicked := r.panicked.Load()
-	if panicked != nil {
-		result = Result{Outcome: Cancelled}
-	}
-	last := r.attempt(result.Attempt)
-	for number := range r.call.Attempts() {
-		a := r.attempt(number + 1)
-		if a != nil && a.Open && (a != last || result.Outcome != OK) {
-			a.Response.Body.Close()
-		}
-	}
-	if !r.sent {
-		r.source.CloseUnsent()
-	}
-	if panicked != nil {
-		return nil, panicked
-	}
-	outcome, stopped := result.Outcome, r.env.ctx.Err()
-	switch {
-	case outcome == OK || stopped == nil:
-	case errors.Is(stopped, context.DeadlineExceeded): // the caller's deadline is the call's
-		outcome = TimedOut
-	default:
-		outcome = Cancelled
-	}
-	if hook := r.transport.config.OnCall; hook != nil {
-		hook(CallSummary{
-			Class: r.call.Class, Upstream: result.Upstream, Outcome: outcome, Attempts: r.call.Attempts(), Elapsed: r.env.Now() - r.began,
-		})
-	}
-	if response := r.response(outcome, last); response != nil {
-		return response, nil
-	}
-
-	failure := &Error{Outcome: outcome, Upstream: cmp.Or(result.Upstream, r.route.Name(nil))}
-	if r.stream == nil || !r.stream.claimed.Load() {
-		failure.Response = r.lastFailed
-	}
-	if last != nil {
-		failure.Err = last.err
-	}
-	failure.Err = withCause(failure.Err, r.unroutable)
-	if outcome == TimedOut {
-		stopped = context.DeadlineExceeded
-	}
-	failure.Err = withCause(withCause(failure.Err, context.Cause(r.env.ctx)), stopped)
-	return nil, failure
-}
-
-// response returns the response that stands for outcome, or nil if the outcome is an error.
-func (r *roundTrip) response(outcome Outcome, last *transportAttempt) *http.Response {
-	degraded := r.transport.config.Degraded
-	switch {
-	case outcome == Degraded && degraded != nil:
-		response := degraded(r.source.Original)
-		if response == nil {
-			return nil
-		}
-		canned := *response
-		canned.Request = r.source.Original
-		if canned.Body == nil {
-			canned.Body = http.NoBody
-		}
-		if canned.Header == nil {
-			canned.Header = http.Header{}
-		}
-		return &canned
-	case last == nil || last.Response == nil:
-		return nil
-	case outcome == OK, outcome == Quota, int(outcome) == last.Response.StatusCode:
-		return last.Response
-	}
-	return nil
-}
-
-// withCause returns an error that matches both of its arguments, either of which may be nil.
-func withCause(err, cause error) error {
-	switch {
-	case err == nil:
-		return cause
-	case cause == nil || errors.Is(err, cause):
-		return err
-	}
-	return fmt.Errorf("%w: %w", cause, err)
+	return response.Body == http.NoBody || response.ContentLength < 0 || response.ContentLength > httpjudge.MaxBody
 }

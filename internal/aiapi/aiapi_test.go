@@ -78,9 +78,15 @@ func FuzzEvent(f *testing.F) {
 	for _, event := range events {
 		f.Add(event.name, event.data)
 	}
+	f.Add("", `{"requests":[{"model":"a"},{"model":7}],"generateContentRequest":{"model":"c"},"model":"b"}`)
 	f.Fuzz(func(t *testing.T, name, data string) {
 		if apiOf(name).Event([]byte(name), []byte(data)) == Content {
 			require.True(t, json.Valid([]byte(strings.TrimSpace(data))))
+		}
+		if Valid([]byte(data)) {
+			changed, err := gemini.WithModel([]byte(data), "m")
+			require.NoError(t, err)
+			require.True(t, Valid(changed))
 		}
 		request := Chat.ReadRequest([]byte(data))
 		require.GreaterOrEqual(t, min(request.PromptTokens, request.MaxTokens), int64(0))
@@ -95,4 +101,56 @@ func TestErrorCode(t *testing.T) {
 	}
 	assert.Equal(t, "SlowDown", ErrorCode(http.Header{"X-Amzn-Errortype": {"SlowDown:http://internal.example/"}}, nil))
 	assert.Empty(t, ErrorCode(nil, []byte("<html>")))
+}
+
+func TestTheModelIsReadAndChangedWhereEachAPIKeepsIt(t *testing.T) {
+	for _, c := range []struct{ path, body, model, newPath, newBody string }{
+		{"/v1beta/models/old:generateContent", `{}`, "old", "/v1beta/models/a%2Fb:generateContent", `{}`},
+		{"/model/arn:aws:x%2Fold/converse", `{}`, "arn:aws:x/old", "/model/a%2Fb/converse", `{}`},
+		{"/openai/deployments/old/completions", `{"model": "x"}`, "old", "/openai/deployments/a%2Fb/completions", `{"model": "a/b"}`},
+		{"/p/models/old@1:rawPredict", `{}`, "old@1", "/p/models/a%2Fb:rawPredict", `{}`},
+		{"/p/models/count-tokens:rawPredict", `{"model":"x"}`, "", "/p/models/count-tokens:rawPredict", `{"model":"a/b"}`},
+		{
+			"/v1/models/old:batchEmbedContents", ` {"requests":[{"model":"models/old"},{},{"n":1,"model":"models/old"}]}`, "old",
+			"/v1/models/a%2Fb:batchEmbedContents", ` {"requests":[{"model":"models/a/b"},{},{"n":1,"model":"models/a/b"}]}`,
+		},
+	} {
+		api := ForPath(c.path)
+		body, err := api.WithModel([]byte(c.body), "a/b")
+		require.NoError(t, err)
+		assert.Equal(t, []string{c.model, c.newPath, c.newBody}, []string{api.ModelIn(c.path), api.PathWithModel(c.path, "a/b"), string(body)})
+	}
+	for _, path := range []string{"/functions/f/invoke", "/model/invoke", "/v1/endpoints/7:rawPredict", "/rooms/converse"} {
+		assert.Same(t, Unknown, ForPath(path), path)
+	}
+}
+
+func TestABodyWithNoAnswerIsEmpty(t *testing.T) {
+	for _, body := range []string{`{"choices":[]}`, `{"choices": [ ]}`, `{"choices":null}`} {
+		assert.Equal(t, Empty, Chat.Body([]byte(body)), body)
+	}
+	assert.Equal(t, Empty, Embeddings.Body([]byte(`{"data":[]}`)))
+	assert.Equal(t, Empty, gemini.Body([]byte(`{"candidates":[]}`)))
+	assert.Equal(t, Content, gemini.Body([]byte(`{"candidates":[],"promptFeedback":{"blockReason":"SAFETY"}}`)))
+	assert.Equal(t, Content, Messages.Body([]byte(`{"content":[],"stop_reason":"end_turn"}`)))
+}
+
+func TestUsage(t *testing.T) {
+	anthropic := []string{
+		`{"message":{"usage":{"input_tokens":4,"cache_read_input_tokens":6,"output_tokens":1}}}`, `{"usage":{"output_tokens":3}}`,
+	}
+	for api, texts := range map[*API][]string{
+		Chat:            {`{"usage":null}`, `{"usage":{"prompt_tokens":10,"completion_tokens":3}}`},
+		Responses:       {`{"response":{"usage":{"input_tokens":10,"output_tokens":3}}}`},
+		Messages:        anthropic,
+		vertex:          anthropic,
+		gemini:          {`{"usageMetadata":{"promptTokenCount":10,"candidatesTokenCount":1,"thoughtsTokenCount":2}}`},
+		bedrockConverse: {`{"usage":{"inputTokens":10,"outputTokens":3}}`},
+	} {
+		var usage Usage
+		for _, text := range texts {
+			usage = api.Usage([]byte(text), usage)
+		}
+		assert.Equal(t, Usage{Input: 10, Output: 3}, usage, api.Path)
+	}
 }

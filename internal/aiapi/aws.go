@@ -8,6 +8,25 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// Bedrock's APIs. Its streams are binary, and so are judged by their headers alone.
+var (
+	bedrockConverse       = API{promptKey: "messages", event: anyEvent, usage: converseUsage}.at("", "/model/", "/converse")
+	bedrockConverseStream = bedrockConverse.at("", "/model/", "/converse-stream").streamed()
+	bedrockInvoke         = Unknown.at("", "/model/", "/invoke")
+	bedrockInvokeStream   = Unknown.at("", "/model/", "/invoke-with-response-stream").streamed()
+	bedrockTokens         = messagesTokens.at("", "/model/", "/count-tokens")
+)
+
+func converseUsage(text []byte) Usage {
+	usage := gjson.GetBytes(text, "usage")
+	return Usage{Input: sum(usage, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"), Output: sum(usage, "outputTokens")}
+}
+
+// IsSigned reports whether a request has an AWS signature, which covers its path and its body.
+func IsSigned(header http.Header) bool {
+	return strings.HasPrefix(header.Get("Authorization"), "AWS4-")
+}
+
 // awsRetryableCodes are the throttling and transient codes of botocore's standard retry mode.
 var awsRetryableCodes = []string{
 	"BandwidthLimitExceeded", "EC2ThrottledException", "LimitExceededException", "PriorRequestNotComplete",

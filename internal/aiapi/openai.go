@@ -1,6 +1,7 @@
 package aiapi
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -8,11 +9,46 @@ import (
 
 // OpenAI's APIs, which many other providers copy.
 var (
-	Chat        = &API{Path: "/v1/chat/completions", suffix: "/chat/completions", promptKey: "messages", event: chatEvent}
-	Responses   = &API{Path: "/v1/responses", suffix: "/responses", ambiguous: true, promptKey: "input", event: responsesEvent}
-	Completions = &API{Path: "/v1/completions", suffix: "/v1/completions", ambiguous: true, promptKey: "prompt", event: chatEvent}
-	Embeddings  = &API{Path: "/v1/embeddings", suffix: "/embeddings", ambiguous: true, promptKey: "input", event: chatEvent}
+	Chat = &API{
+		Path: "/v1/chat/completions", suffix: "/chat/completions", promptKey: "messages", answerKey: "choices",
+		event: chatEvent, finished: chatFinished, usage: chatUsage,
+	}
+	Responses = &API{
+		Path: "/v1/responses", suffix: "/responses", ambiguous: true, promptKey: "input",
+		event: responsesEvent, usage: responsesUsage,
+	}
+	Completions = &API{
+		Path: "/v1/completions", suffix: "/v1/completions", ambiguous: true, promptKey: "prompt", answerKey: "choices",
+		event: chatEvent, finished: chatFinished, usage: chatUsage,
+	}
+	Embeddings = &API{
+		Path: "/v1/embeddings", suffix: "/embeddings", ambiguous: true, promptKey: "input", answerKey: "data",
+		event: chatEvent, usage: chatUsage,
+	}
+	responsesTokens = tokenCounter("/v1", "/responses/input_tokens")
 )
+
+// Azure's routes name a deployment, which takes the place of the model.
+var (
+	azureChat        = Chat.at("", "/openai/deployments/", "/chat/completions")
+	azureCompletions = Completions.at("", "/openai/deployments/", "/completions")
+	azureEmbeddings  = Embeddings.at("", "/openai/deployments/", "/embeddings")
+)
+
+func chatFinished(data []byte) bool {
+	return bytes.Contains(data, []byte(`"finish_reason"`)) && !bytes.Contains(data, []byte(`"finish_reason":null`)) &&
+		gjson.GetBytes(data, "choices.0.finish_reason").Str != ""
+}
+
+func chatUsage(text []byte) Usage {
+	usage := gjson.GetBytes(text, "usage")
+	return Usage{Input: sum(usage, "prompt_tokens"), Output: sum(usage, "completion_tokens")}
+}
+
+func responsesUsage(text []byte) Usage {
+	usage := firstOf(text, "usage", "response.usage")
+	return Usage{Input: sum(usage, "input_tokens"), Output: sum(usage, "output_tokens")}
+}
 
 func chatEvent(data []byte) Kind {
 	kind := Metadata

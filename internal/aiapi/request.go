@@ -1,6 +1,7 @@
 package aiapi
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -20,20 +21,22 @@ type Request struct {
 
 // ReadRequest reads a body, which it does not validate. Of one that is not a JSON object it knows only the size.
 func (a *API) ReadRequest(body []byte) Request {
-	const mostTokens, smallBody = 1 << 40, 4 << 10
-	request := Request{PromptTokens: CountTokens(body)}
+	const smallBody = 4 << 10
+	request := Request{Stream: a.streams, PromptTokens: CountTokens(body)}
 	gjson.ParseBytes(body).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "model":
 			request.Model = value.Str
 		case "stream":
-			request.Stream = value.Type == gjson.True
+			request.Stream = a.streams || value.Type == gjson.True
 		case "background", "conversation":
 			request.Stateful = request.Stateful || a == Responses && value.Type != gjson.False && value.Type != gjson.Null
 		case "stream_options":
 			request.StreamUsage = value.Get("include_usage").Bool()
 		case "max_tokens", "max_completion_tokens", "max_output_tokens":
-			request.MaxTokens = max(request.MaxTokens, int64(min(max(value.Num, 0), mostTokens)))
+			request.MaxTokens = max(request.MaxTokens, tokensIn(value))
+		case "generationConfig", "generation_config", "inferenceConfig":
+			request.MaxTokens = max(request.MaxTokens, sum(value, "maxOutputTokens", "max_output_tokens", "maxTokens"))
 		case a.promptKey:
 			request.HasMessages = value.IsArray()
 		}
@@ -46,9 +49,30 @@ func (a *API) ReadRequest(body []byte) Request {
 	return request
 }
 
-// WithModel returns a copy of a request's body that asks for another model.
+// AlwaysStreams reports whether every response of the API is a stream, though perhaps not one of events.
+func (a *API) AlwaysStreams() bool { return a.streams }
+
+// Metered reports whether the API's requests count against a limit on tokens.
+func (a *API) Metered() bool { return !a.unmetered }
+
+// WithModel returns the body of a request that asks for another model, and leaves the valid JSON given as it is.
+// Where the path names the model, the body changes only if it does too.
 func (a *API) WithModel(body []byte, model string) ([]byte, error) {
-	return sjson.SetBytes(body, "model", model)
+	if a.modelAfter == "" {
+		return sjson.SetBytes(body, "model", model)
+	}
+	places := gjson.GetManyBytes(body, "model", "generateContentRequest.model")
+	places = append(places, gjson.GetBytes(body, "requests.#.model").Array()...)
+	places = slices.DeleteFunc(places, func(old gjson.Result) bool { return old.Type != gjson.String })
+	slices.SortFunc(places, func(a, b gjson.Result) int { return a.Index - b.Index })
+	changed, copied := make([]byte, 0, len(body)), 0
+	for _, old := range places {
+		// Google's APIs put a collection before the name, as in models/gemini-embedding-001.
+		collection := old.Str[:strings.LastIndexByte(old.Str, '/')+1]
+		changed = gjson.AppendJSONString(append(changed, body[copied:old.Index]...), collection+model)
+		copied = old.Index + len(old.Raw)
+	}
+	return append(changed, body[copied:]...), nil
 }
 
 // CountTokens estimates a token for every four bytes. An unbroken run of base64

@@ -20,6 +20,7 @@ const (
 	End       // the marker that closes a whole stream
 	Failure   // an error object
 	Malformed // not JSON
+	Empty     // a whole body with no answer in it
 )
 
 // shallow is a size of text that cannot nest deeply enough to matter to gjson,
@@ -34,8 +35,18 @@ func Valid(text []byte) bool {
 	return json.Valid(text)
 }
 
-// Body returns Content, Failure or Malformed for the whole body of a 2xx response.
-func (a *API) Body(body []byte) Kind { return jsonKind(body) }
+// Body returns Content, Failure, Malformed or Empty for the whole body of a 2xx response.
+func (a *API) Body(body []byte) Kind {
+	kind := jsonKind(body)
+	if kind == Content && a.answerKey != "" {
+		answers := gjson.GetBytes(body, a.answerKey)
+		none := answers.Raw == "null" || answers.IsArray() && strings.Trim(answers.Raw, "[] \t\r\n") == ""
+		if none && !isBlocked(body) {
+			return Empty
+		}
+	}
+	return kind
+}
 
 // Event classifies one event of a stream.
 func (a *API) Event(name, data []byte) Kind {
@@ -67,11 +78,11 @@ func jsonKind(text []byte) Kind {
 	return Content
 }
 
-// SpentQuota reports whether the body of a 429 says that money ran out, which waiting does not cure.
+// SpentQuota reports whether the body of a 429 says that money or the day's quota ran out, which a short wait does not cure.
 func SpentQuota(body []byte) bool {
 	problem := gjson.GetBytes(body, "error")
 	return problem.Get("type").Str == "insufficient_quota" || problem.Get("code").Str == "insufficient_quota" ||
-		strings.HasSuffix(problem.Get("details.error_code").Str, "spend_limit_reached")
+		strings.HasSuffix(problem.Get("details.error_code").Str, "spend_limit_reached") || spentDailyQuota(body)
 }
 
 // hasContent reports whether a delta holds anything besides its label: text, a
@@ -85,28 +96,23 @@ func hasContent(delta gjson.Result, label string) (found bool) {
 	return found
 }
 
-// HasFinishReason reports whether a chat event says why the answer ended. Some servers send no end marker after that.
-func HasFinishReason(data []byte) bool {
-	return bytes.Contains(data, []byte(`"finish_reason"`)) && !bytes.Contains(data, []byte(`"finish_reason":null`)) &&
-		gjson.GetBytes(data, "choices.0.finish_reason").Str != ""
-}
+// Finished reports whether an event says why the answer ended. Some servers send no end marker after that.
+func (a *API) Finished(data []byte) bool { return a.finished != nil && a.finished(data) }
 
-// clientErrorTypes are the types of error that blame the request, in OpenAI's and Anthropic's APIs.
+// clientErrorTypes are the types and codes of error that blame the request, in OpenAI's and Anthropic's APIs.
 var clientErrorTypes = map[string]int{
 	"invalid_request_error": http.StatusBadRequest, "authentication_error": http.StatusUnauthorized,
 	"permission_error": http.StatusForbidden, "not_found_error": http.StatusNotFound, "rate_limit_error": http.StatusTooManyRequests,
+	"invalid_prompt": http.StatusBadRequest, "context_length_exceeded": http.StatusBadRequest, "rate_limit_exceeded": http.StatusTooManyRequests,
 }
 
 // ReadFailure returns the status that a body or event of kind [Failure] stands for, and its message.
 // The status is a 4xx if the error's code or type is one, and otherwise 500.
 func ReadFailure(text []byte) (status int, message string) {
-	problem := gjson.GetBytes(text, "error")
-	if !problem.Exists() {
-		problem = gjson.GetBytes(text, "response.error")
-	}
+	problem := firstOf(text, "error", "response.error", "@this")
 	status = int(problem.Get("code").Int())
 	if status/100 != 4 && status/100 != 5 {
-		status = clientErrorTypes[problem.Get("type").Str]
+		status = cmp.Or(clientErrorTypes[problem.Get("code").Str], clientErrorTypes[problem.Get("type").Str])
 	}
 	if status/100 != 4 {
 		status = http.StatusInternalServerError

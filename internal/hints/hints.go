@@ -23,7 +23,7 @@ type Headers struct {
 // Any reports whether there may be anything to read. It costs less than looking for each name.
 func (h Headers) Any() bool {
 	for name := range h.Header {
-		if strings.HasPrefix(name, "Retry-After") || strings.HasPrefix(name, "X-Rate") ||
+		if strings.HasPrefix(name, "Retry-After") || strings.HasPrefix(name, "X-Rate") || name == shouldRetryHeader ||
 			strings.HasPrefix(name, "Ratelimit") || strings.HasPrefix(name, "Anthropic-Ratelimit") {
 			return true
 		}

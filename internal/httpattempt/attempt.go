@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
@@ -42,6 +43,7 @@ type Attempt struct {
 
 	traced                bool
 	connecting, connected atomic.Bool
+	http2                 atomic.Bool // known only if traced
 }
 
 var (
@@ -72,8 +74,10 @@ func (a *Attempt) Start(parent context.Context, limits Limits) context.Context {
 				a.setDeadline(connectBy)
 			}
 		},
-		GotConn: func(httptrace.GotConnInfo) {
+		GotConn: func(info httptrace.GotConnInfo) {
 			a.connected.Store(true)
+			secure, ok := info.Conn.(*tls.Conn)
+			a.http2.Store(ok && secure.ConnectionState().NegotiatedProtocol == "h2")
 			if connectBy < responseBy {
 				a.setDeadline(responseBy)
 			}
@@ -106,7 +110,7 @@ func (a *Attempt) Read(call httpjudge.Call, options httpjudge.Options) httpjudge
 	if streamed {
 		options.SetDeadline = a.setDeadline
 	}
-	result := httpjudge.Read(call, response, options)
+	result := a.blameTimeout(httpjudge.Read(call, response, options))
 	tooLong := !streamed && !result.Drained && result.Err == nil
 	if options.Keep && tooLong && result.Outcome == httpjudge.OK {
 		response.Body = readCloser{io.MultiReader(bytes.NewReader(result.Kept), response.Body), response.Body}
@@ -121,12 +125,12 @@ func (a *Attempt) Read(call httpjudge.Call, options httpjudge.Options) httpjudge
 		}
 		response.Body = &storedBody{left: result.Kept, end: end}
 	}
-	return a.blameTimeout(result)
+	return result
 }
 
 // Accept takes the place of Read for a response that succeeds by its headers. Only deadline bounds its body.
 func (a *Attempt) Accept(deadline time.Duration) (result httpjudge.Result) {
-	result.ReadHints(a.Response.Header)
+	result.ReadHints(a.Response)
 	switch {
 	case a.Response.StatusCode == http.StatusSwitchingProtocols:
 		// The body is the connection itself, which no longer heeds the context.
@@ -146,6 +150,10 @@ func (a *Attempt) leaveOpen(deadline time.Duration) {
 func (a *Attempt) blameTimeout(result httpjudge.Result) httpjudge.Result {
 	if (result.Outcome == httpjudge.Network || result.Outcome == httpjudge.Cancelled) && a.TimedOut() {
 		result.Outcome = httpjudge.TimedOut
+	}
+	// HTTP/2 reports the context's error and not its cause.
+	if result.Outcome == httpjudge.TimedOut && errors.Is(result.Err, context.Canceled) {
+		result.Err = context.DeadlineExceeded
 	}
 	return result
 }
@@ -184,6 +192,16 @@ func (a *Attempt) Unconnected() bool { return a.connecting.Load() && !a.connecte
 func (a *Attempt) Close() {
 	a.timer.stop()
 	a.cancel(nil)
+}
+
+// Abandon ends an attempt at whatever step a panic left it.
+func (a *Attempt) Abandon() {
+	if a.cancel != nil {
+		a.Close()
+	}
+	if a.Response != nil {
+		a.Response.Body.Close()
+	}
 }
 
 // Release is Close for an attempt whose memory may be used again. It leaves the runtime's timer

@@ -2,6 +2,7 @@ package httpattempt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,6 +29,7 @@ type Source struct {
 	Repeatable bool
 
 	loaded []byte        // the whole body, if it is in memory
+	text   []byte        // loaded without its compression, if it is a POST's and can be read
 	unread io.ReadCloser // or else the body itself
 	taken  atomic.Bool   // an attempt has read or closed unread
 }
@@ -50,7 +52,7 @@ func (s *Source) loadBody() error {
 	s.unread = request.Body
 	api, isPost := aiapi.Unknown, request.Method == http.MethodPost
 	if isPost {
-		api = aiapi.ForPath(request.URL.Path)
+		api = aiapi.ForPath(request.URL.EscapedPath())
 	}
 	// A POST is read even if it has a GetBody, since it may name a model or ask for a stream.
 	wanted := api != aiapi.Unknown || s.Repeatable && (isPost || request.GetBody == nil)
@@ -60,7 +62,17 @@ func (s *Source) loadBody() error {
 		}
 	}
 	if s.loaded != nil && isPost {
-		s.Request = api.ReadRequest(s.loaded)
+		s.text = decode(s.loaded, request.Header)
+		s.Request = api.ReadRequest(s.text)
+		if s.text == nil {
+			s.PromptTokens = aiapi.CountTokens(s.loaded)
+		}
+	}
+	if isPost {
+		s.Model = cmp.Or(api.ModelIn(request.URL.EscapedPath()), s.Model)
+	}
+	if !api.Metered() {
+		s.PromptTokens, s.MaxTokens = 0, 0
 	}
 	if api.Owns(s.Request) {
 		s.API, s.Repeatable = api, s.Repeatable || !s.Stateful
@@ -92,20 +104,16 @@ func (s *Source) readBody() error {
 	return nil
 }
 
-// NewRequest returns the request for an attempt, which asks for the given model if the original names one.
-func (s *Source) NewRequest(ctx context.Context, attempt *Attempt, model string) (request *http.Request, err error) {
+// NewRequest returns the request for an attempt.
+func (s *Source) NewRequest(ctx context.Context, attempt *Attempt) (request *http.Request, err error) {
 	request = s.Original.WithContext(ctx)
 	// A response that is judged must be readable, and net/http undoes only the compression that it asked for itself.
 	encoding := request.Header["Accept-Encoding"]
-	if (s.API != nil || s.Stream) && len(encoding) > 0 && encoding[0] != "identity" {
+	if s.API != nil && len(encoding) > 0 && encoding[0] != "identity" {
 		request.Header = request.Header.Clone()
 		request.Header.Del("Accept-Encoding")
 	}
 	switch {
-	case s.loaded != nil && model != s.Model && (s.API != nil || s.Model != ""):
-		var body []byte
-		body, err = aiapi.ForPath(request.URL.Path).WithModel(s.loaded, model)
-		setBody(request, body)
 	case s.loaded != nil:
 		setBody(request, s.loaded)
 	case s.unread == nil:
@@ -116,19 +124,14 @@ func (s *Source) NewRequest(ctx context.Context, attempt *Attempt, model string)
 	default:
 		request.Body = s.unread
 	}
-	if isReplayable(request) {
-		request.GetBody = nil
-	}
 	return request, err
 }
 
 // setBody does as http.NewRequest does, so that net/http knows the body to be in memory and sends it with the headers.
+// A length that was not stated stays so, since HTTP/1 can send trailers only then.
 func setBody(request *http.Request, body []byte) {
-	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	request.Body = io.NopCloser(bytes.NewReader(body))
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	if len(body) == 0 {
-		request.Body = http.NoBody
-	}
 }
 
 // CanResend reports whether another attempt may follow one that failed.

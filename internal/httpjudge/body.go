@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/drover/drover/internal/aiapi"
+	"github.com/drover/drover/internal/hints"
 )
 
 // The most of a body that is held in memory. A longer one is judged by its status alone.
@@ -54,7 +55,15 @@ func readBody(call Call, response *http.Response, options *Options) Result {
 	}
 	result := Result{Kept: kept, Drained: !more}
 	result.Outcome, result.Message = outcomeOfBody(response.StatusCode, body, api)
-	result.AWSRetryable = !Succeeded(response) && aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
+	switch {
+	case !Succeeded(response):
+		result.AWSRetryable = aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
+		if wait, ok := aiapi.RetryDelay(body); ok {
+			result.HasHint, result.Hint, result.HintSource = true, min(wait, hints.Longest), hints.FromBody
+		}
+	case options.CountUsage && api != nil:
+		result.Usage = api.Usage(body, aiapi.Usage{})
+	}
 	return result
 }
 
@@ -80,6 +89,8 @@ func outcomeOfKind(kind aiapi.Kind, text []byte) (Outcome, string) {
 		return Outcome(status), message
 	case aiapi.Malformed:
 		return Network, ""
+	case aiapi.Empty:
+		return Network, "the response holds no answer"
 	}
 	return OK, ""
 }

@@ -73,6 +73,8 @@ type Options struct {
 	SetDeadline func(time.Duration)
 	// Keep asks for [Result.Kept], and leaves the rest of a body that is too long to judge unread.
 	Keep bool
+	// CountUsage asks for [Result.Usage].
+	CountUsage bool
 	// Sink, if not nil, gets a stream from its commit on. If a write fails, the attempt is cancelled. It needs Keep.
 	Sink io.Writer
 }
@@ -86,19 +88,23 @@ type Result struct {
 	AWSRetryable bool
 	HasHint      bool
 	Hint         time.Duration
+	HintSource   hints.Source
+	Advice       hints.Advice
 	RateLimits   *ratelimit.Statuses
 
-	Drained bool   // the body was read to its end, so the connection can be used again
-	Kept    []byte // what was read and not written to the sink
-	Message string // of an error inside a 2xx
-	Err     error  // why sending or reading failed
+	Usage       aiapi.Usage // if the options ask for it
+	Undelivered bool        // the sink did not take the last event that was read
+	Drained     bool        // the body was read to its end, so the connection can be used again
+	Kept        []byte      // what was read and not written to the sink
+	Message     string      // of an error inside a 2xx
+	Err         error       // why sending or reading failed
 }
 
 // Read reads a response and judges it. It does not close the body.
 //
 // A 2xx is [OK] and any other status is its number. But a spent quota is
 // [Quota], an error inside a 2xx is its own 4xx or else 500,
-// and a cut or malformed body is [Network].
+// and a cut, malformed or empty body is [Network].
 func Read(call Call, response *http.Response, options Options) Result {
 	var result Result
 	streamed := Succeeded(response) && IsReadableStream(response)
@@ -113,16 +119,27 @@ func Read(call Call, response *http.Response, options Options) Result {
 			result.Body = LengthFault
 		}
 	}
-	result.ReadHints(response.Header)
+	result.ReadHints(response)
 	return result
 }
 
-// ReadHints fills in what the headers say about when to retry and about rate limits.
-func (r *Result) ReadHints(header http.Header) {
-	headers := hints.Headers{Header: header, Now: time.Now}
-	if headers.Any() {
-		r.Hint, r.HasHint = headers.RetryAfter()
-		r.RateLimits = headers.RateLimits()
+// ReadHints fills in what the headers say about retrying and about rate limits.
+func (r *Result) ReadHints(response *http.Response) {
+	headers := hints.Headers{Header: response.Header, Now: time.Now}
+	if !headers.Any() {
+		return
+	}
+	r.RateLimits = headers.RateLimits()
+	if !Succeeded(response) {
+		r.Advice = headers.Advice()
+	}
+	if wait, ok := headers.RetryAfter(); ok {
+		r.HasHint, r.Hint, r.HintSource = true, wait, hints.FromRetryAfter
+	}
+	if !r.HasHint && response.StatusCode == http.StatusTooManyRequests {
+		if wait, ok := headers.UntilReset(r.RateLimits); ok {
+			r.HasHint, r.Hint, r.HintSource = true, wait, hints.FromReset
+		}
 	}
 }
 

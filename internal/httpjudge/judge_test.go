@@ -100,7 +100,7 @@ func TestReadJudgesWholeBodies(t *testing.T) {
 		json   bool
 		want   httpjudge.Outcome
 	}{
-		{200, `{"choices":[]}`, true, httpjudge.OK},
+		{200, `{"choices":[{}]}`, true, httpjudge.OK},
 		{200, `{"error":null,"choices":[{"error":{}}]}`, true, httpjudge.OK},
 		{200, `{"error":{"type":"server_error"}}`, true, 500},
 		{200, `{"error":{"type":"server_error"}}`, false, httpjudge.OK},

@@ -32,6 +32,8 @@ type streamReader struct {
 	committed    bool
 	finished     bool // an event has given a finish reason
 	drained      bool
+	undelivered  bool
+	usage        aiapi.Usage
 }
 
 func readStream(call Call, body io.Reader, options *Options) Result {
@@ -44,7 +46,10 @@ func readStream(call Call, body io.Reader, options *Options) Result {
 	if err != nil {
 		outcome = outcomeOfError(call, err)
 	}
-	return Result{Outcome: outcome, Committed: s.committed, Drained: s.drained, Kept: s.held, Message: s.message, Err: err}
+	return Result{
+		Outcome: outcome, Committed: s.committed, Usage: s.usage, Undelivered: s.undelivered,
+		Drained: s.drained, Kept: s.held, Message: s.message, Err: err,
+	}
 }
 
 // readEvents reads until an event decides the outcome, or there is an error.
@@ -63,7 +68,7 @@ func (s *streamReader) readEvents() (Outcome, error) {
 			return 0, os.ErrDeadlineExceeded
 		default:
 			kind = s.kindOf(frame)
-			s.finished = s.finished || !frame.Cut && aiapi.HasFinishReason(frame.Data)
+			s.note(frame)
 		}
 		// A stream with no content at all commits at its end.
 		if !s.committed && (kind == aiapi.Content || kind == aiapi.End) {
@@ -75,22 +80,34 @@ func (s *streamReader) readEvents() (Outcome, error) {
 		if !s.committed && len(s.held) > MaxBody {
 			return 0, bufio.ErrTooLong
 		}
-		delivered := s.deliver(frame.Raw)
+		s.undelivered = !s.deliver(frame.Raw)
 		switch {
 		case kind == aiapi.Malformed:
 			return Network, nil
 		case kind == aiapi.End, kind == aiapi.Failure:
-			// The user may close the body as soon as they have seen this event, so a failed write does not count.
+			// A failed write is no failure if the user has closed the body, which only the sink's owner knows.
 			var outcome Outcome
 			outcome, s.message = outcomeOfKind(kind, frame.Data)
 			s.drain()
 			return outcome, nil
-		case !delivered:
+		case s.undelivered:
 			return Cancelled, nil
 		case kind == aiapi.Content:
 			s.contentBy = s.call.NextContentBy(s.call.Now())
 		}
 		s.setDeadline(s.contentBy)
+	}
+}
+
+// note keeps what an event says of the answer as a whole.
+func (s *streamReader) note(frame sse.Frame) {
+	if s.API == nil {
+		return
+	}
+	// A last event may lack the blank line that closes it.
+	s.finished = s.finished || s.API.Finished(frame.Data) && (!frame.Cut || aiapi.Valid(frame.Data))
+	if s.CountUsage {
+		s.usage = s.API.Usage(frame.Data, s.usage)
 	}
 }
 

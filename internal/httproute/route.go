@@ -95,6 +95,9 @@ type Route struct {
 // Route finds the upstream that a request is addressed to.
 func (t Table) Route(request *http.Request) (Route, error) {
 	address := request.URL
+	if address == nil {
+		return Route{}, errors.New("the request has no URL")
+	}
 	if len(t) == 0 {
 		return Route{name: hostOf(address)}, nil
 	}
@@ -139,6 +142,25 @@ func (r Route) Name(to *Upstream) string {
 	return to.name
 }
 
+// Origin returns a URL with the scheme and host that a request for address has on its way to an upstream.
+func (r Route) Origin(address *url.URL, to *Upstream) *url.URL {
+	if to == nil || to == r.from {
+		return address
+	}
+	return to.base
+}
+
+// KeepsCredentials reports whether a request's own credentials go with it to an upstream.
+func (r Route) KeepsCredentials(to *Upstream) bool { return cmp.Or(to, r.from) == r.owner }
+
+// FixedPath returns the path of the base URL of another upstream. A deployment that it names is that upstream's choice.
+func (r Route) FixedPath(to *Upstream) string {
+	if to == nil || to == r.from {
+		return ""
+	}
+	return to.path
+}
+
 // credentialParameters are the usual names of keys in a query. A request means the same without them.
 // "key" is not among them, since it may also name a record.
 var credentialParameters = []string{"access_token", "api-key", "api_key", "apikey", "subscription-key"}
@@ -168,7 +190,7 @@ func (r Route) Address(request *http.Request, to *Upstream) {
 	if to == nil {
 		return
 	}
-	foreign := to != r.owner // the request's credentials were meant for another upstream
+	foreign := !r.KeepsCredentials(to)
 	header, target := make(http.Header, len(request.Header)+len(to.header)), *request.URL
 	for name, values := range request.Header {
 		_, replaced := to.header[http.CanonicalHeaderKey(name)]

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/drover/drover/internal/aiapi"
@@ -49,11 +48,6 @@ var differences = []difference{
 			return r.hasKind(mockupstream.ErrorBody, mockupstream.Malformed, mockupstream.StreamError)
 		},
 		"does not retry a 200 whose body is bad; the preset does",
-	},
-	{
-		sdks,
-		func(r Run) bool { return r.hasFault(sendsShouldRetry) },
-		"obeys the x-should-retry header; the preset does not read it",
 	},
 	{
 		append([]string{"aws-standard"}, sdks...),
@@ -122,15 +116,6 @@ func (r Run) hasKind(kinds ...mockupstream.Kind) bool {
 
 func (r Run) hasRateLimit() bool {
 	return r.RateLimited && slices.ContainsFunc(r.Upstreams, func(upstream *mockupstream.Config) bool { return upstream.RateLimit != nil })
-}
-
-func sendsShouldRetry(fault mockupstream.Fault) bool {
-	for _, header := range fault.Headers {
-		if strings.EqualFold(header.Name, "x-should-retry") {
-			return true
-		}
-	}
-	return false
 }
 
 func hintsAFraction(fault mockupstream.Fault) bool {

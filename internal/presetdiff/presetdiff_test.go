@@ -30,7 +30,7 @@ func TestARunNamesOnlyTheDifferencesThatItMeets(t *testing.T) {
 		{"[preset: aws-standard]", "rate_limit: {rate: 1/m}", "throttling code"},
 		{"[preset: aws-standard]", "rate_limit: {rate: 1000/s}", ""},
 		{"[preset: aws-standard]", "faults: [{status: 429, code: SlowDown}]", ""},
-		{"[fallback: {to: [{with: [preset: OpenAI_Go]}]}]", "faults: [{status: 503, headers: {X-Should-Retry: 'false'}}]", "x-should-retry"},
+		{"[fallback: {to: [{with: [preset: OpenAI_Go]}]}]", "faults: [{kind: error_body}]", "as a success"},
 		{"[preset: openai-go]", "faults: [{kind: error_body}]", "as a success"},
 		{"[preset: openai-go]", "faults: [{status: 503}]", ""},
 		{"[preset: normal]", "faults: [{kind: error_body}]", ""},
@@ -54,5 +54,19 @@ func TestTheSDKsInheritAConnectTimeout(t *testing.T) {
 	for preset, seconds := range map[string]float64{"openai-go": 91.3, "anthropic-go": 91.3, "openai-node": 32.8} {
 		got := simulate(t, "[preset: "+preset+"]", "faults: [{kind: connect_hang}]").Policies[0].Metrics["p50"]
 		assert.InEpsilon(t, seconds, float64(got), 0.02, preset)
+	}
+}
+
+func TestEachPresetReadsOnlyItsLibrarysHints(t *testing.T) {
+	const never, always = "status: 503, headers: {x-should-retry: 'false'}", "status: 400, headers: {x-should-retry: 'true'}"
+	const farReset = "status: 429, headers: {x-ratelimit-reset-requests: 1h}"
+	for _, c := range []struct {
+		preset, fault string
+		attempts      float64
+	}{
+		{"openai-go", never, 1}, {"anthropic-go", always, 3}, {"openai-python", farReset, 3},
+		{"aws-standard", never, 3}, {"go-retryablehttp", always, 1}, {"critical", never, 1}, {"critical", farReset, 1},
+	} {
+		assert.EqualValues(t, c.attempts, simulate(t, "[preset: "+c.preset+"]", "faults: [{"+c.fault+"}]").Policies[0].Metrics["amplification"], c)
 	}
 }

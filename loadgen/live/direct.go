@@ -170,6 +170,7 @@ func (e *engine) resultOf(judged httpjudge.Result) policies.Result {
 	}
 	return policies.Result{
 		Outcome: policies.Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: policies.BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, AWSRetryable: judged.AWSRetryable, RateLimits: judged.RateLimits,
+		HasHint: judged.HasHint, Hint: judged.Hint, HintSource: judged.HintSource, Advice: judged.Advice,
+		AWSRetryable: judged.AWSRetryable, RateLimits: judged.RateLimits,
 	}
 }
