@@ -52,7 +52,7 @@ upstreams: {primary: {latency: {p50: 10ms, p99: 1s}, faults: [{status: 500, from
 func TestTheBaseOfAReplayIsItsFirstRow(t *testing.T) {
 	folder := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "r.csv"), []byte("t,r,e,l\n0,10,0.01,0.1\n10,20,0.9,2\n20,20,0,0.1\n"), 0o600))
-	base := baseOf(t, filepath.Join(folder, "s.yaml"), "replay: {file: r.csv, columns: {time: t, rate: r, errors: e, latency: l}, units: {time: s, latency: s}}")
+	base := baseOf(t, filepath.Join(folder, "s.yaml"), "replay: {file: r.csv, columns: {time: t, rate: r, errors: e, latency: l}, units: {time: s, rate: /s, errors: share, latency: s}}")
 	upstream := base.Scenario.Upstreams[0].Value
 	assert.Empty(t, upstream.Phases)
 	assert.InDelta(t, 20, base.Rate, 0)
