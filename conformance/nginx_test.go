@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner/drovertest"
 )
@@ -27,7 +28,7 @@ func startNginx(t *testing.T, changes ...string) *nginxExample {
 	t.Helper()
 	var pairs []string
 	var held []net.Listener
-	for _, address := range []string{"127.0.0.1:9100", "127.0.0.1:9101", "127.0.0.1:9102"} {
+	for _, address := range []string{"127.0.0.1:9100", "127.0.0.1:9101", "127.0.0.1:9102", "127.0.0.1:9103"} {
 		spare, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
 		pairs, held = append(pairs, address, spare.Addr().String()), append(held, spare)
@@ -75,7 +76,7 @@ func TestNginxFailsOverAsAFallbackDoes(t *testing.T) {
 		"attempts(primary) == 200", "attempts(backup) == in-the-client.attempts(backup)",
 		"succeeded(primary) == in-the-client.succeeded(primary)", "succeeded(backup) == in-the-client.succeeded(backup)")).Scenarios[0]
 	assert.Empty(t, s.Problems)
-	assert.Equal(t, "7 passed", s.Score())
+	assert.Equal(t, "7 passed", wording.Score(&s))
 }
 
 // Each case has two turns, so nginx's idle connections to the first turn's mock are dead in the second.
@@ -86,7 +87,7 @@ func TestNginxAmplifiesAsItsConfigurationImplies(t *testing.T) {
 		changes         []string
 		fault, load     string
 		primary, backup metrics.Value // attempts for each call
-		outcome         string
+		outcome         metrics.Name
 	}{
 		"every server in turn": {fourServers, "status: 503", "", 3, 1, "503"},
 		"at most three tries":  {append([]string{"proxy_buffering", "proxy_next_upstream_tries 3; proxy_buffering"}, fourServers...), "status: 503", "", 3, 0, "503"},

@@ -72,7 +72,7 @@ func TestVegetaReportsAndPlotsOurCalls(t *testing.T) {
 	plot := string(vegetaTool(t, "plot", "-threshold", "0", path))
 	for _, policy := range results.Scenarios[0].Policies {
 		for _, run := range policy.Runs {
-			for _, name := range []metrics.Name{"calls", "succeeded", "outcome(503)", "degraded", "outcome(network)"} {
+			for _, name := range []string{"calls", "succeeded", "outcome(503)", "degraded", "outcome(network)"} {
 				ours[name] += int(run.Metrics.Get(metrics.Name(name)))
 			}
 			longest = max(longest, float64(run.Metrics["max"]))
