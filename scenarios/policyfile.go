@@ -28,8 +28,8 @@ type PolicyFile struct {
 	root *conf.Node
 }
 
-func readPolicyFile(path string) (*PolicyFile, error) {
-	root, err := conf.ReadFile(path)
+func readPolicyFile(path string, only []string) (*PolicyFile, error) {
+	root, err := parsePolicyFile(path, only)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func newReader(options Options) (r *reader, err error) {
 		}
 	}
 	if options.PoliciesFile != "" {
-		r.replacement, err = readPolicyFile(options.PoliciesFile)
+		r.replacement, err = readPolicyFile(options.PoliciesFile, options.Only)
 	}
 	return r, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
@@ -19,12 +20,22 @@ import (
 func newCheck() *cobra.Command {
 	var choice selection
 	cmd := &cobra.Command{
-		Use:   "check SCENARIO...",
+		Use:   "check SCENARIO... | FILE...",
 		Short: "Validate scenarios and review their policies, without running them",
 		Long: `Validate scenarios without running them. For each policy it prints the most attempts and
 the longest wait that one call can come to, and warns of settings that cannot work. Where
-upstreams call others, it also prints the most attempts that one call can cause at each.`,
+upstreams call others, it also prints the most attempts that one call can cause at each.
+
+Given the configuration of Istio, Envoy, resilience4j or LiteLLM, it prints each policy in it
+as layers, with what is assumed, what is not modelled, and the hazards.`,
 		RunE: func(cmd *cobra.Command, names []string) error {
+			files, err := configurationIn(names)
+			if err != nil {
+				return err
+			}
+			if files != nil {
+				return checkConfiguration(cmd, files, choice.options)
+			}
 			selected, err := choice.open(cmd, names)
 			if err != nil {
 				return err
@@ -48,6 +59,9 @@ func checkReport(selected *scenarios.Selection) *blocks.Document {
 			}
 			for _, warning := range review.Warnings {
 				line.Under = append(line.Under, blocks.Outline{Text: fmt.Sprint("warning: ", warning)})
+			}
+			for _, layer := range imported.InSystem(policy.Value) {
+				line.Under = append(line.Under, readingOutline(layer)...)
 			}
 			outline.Under = append(outline.Under, line)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -19,7 +20,7 @@ type selection struct {
 func (s *selection) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&s.options.Only, "policy", nil, "use only the policy of this `NAME`; repeatable")
-	flags.StringVar(&s.options.PoliciesFile, "policies", "", "take the policies and expectations from this `FILE`")
+	flags.StringVar(&s.options.PoliciesFile, "policies", "", "take the policies and expectations from this `FILE`: drover's own, or the configuration of Istio, Envoy, resilience4j or LiteLLM")
 	flags.IntVar(&s.runs, "runs", 0, "runs for each policy, each with its own seed (default: the scenario's, or 1)")
 	s.addScenarioFlags(cmd)
 }
@@ -57,6 +58,11 @@ func inputsOf(selected *scenarios.Selection) []string {
 	inputs := []string{selected.Options.PoliciesFile}
 	for _, scenario := range selected.Scenarios {
 		inputs = append(inputs, scenario.File, scenario.ReplayFile)
+		for _, policy := range scenario.Policies {
+			for _, layer := range imported.InSystem(policy.Value) {
+				inputs = append(inputs, layer.Files().Paths()...)
+			}
+		}
 		if scenario.Load != nil {
 			inputs = append(inputs, scenario.Load.Targets.Files()...)
 		}

@@ -61,6 +61,8 @@ type Policy struct {
 // Assumption is something that the files do not say, and that the user can set.
 type Assumption struct{ Name, Value, Meaning string }
 
+func (a Assumption) String() string { return a.Name + " = " + a.Value + " (" + a.Meaning + ")" }
+
 // Key is a setting that can be changed and written back.
 type Key struct {
 	// Path is the file's own name for it, as in retries.attempts.

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
@@ -35,8 +37,19 @@ func Describe(scenario *scenarios.Scenario, engine string) (document.Scenario, e
 	}
 	return document.Scenario{
 		Name: scenario.Name, Description: scenario.Description, Engine: engine, Seed: scenario.Seed, Runs: scenario.Runs,
-		Valid: true, Policies: []document.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Expanded: expanded, Fingerprint: fingerprint(scenario),
+		Valid: true, Policies: []document.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Expanded: expanded,
+		Sources: Sources(scenario.Policies), Fingerprint: fingerprint(scenario),
 	}, nil
+}
+
+// Sources says, for each policy that was read from another program's configuration, what its figures rest on.
+func Sources(all conf.Named[system.Policy]) (sources []document.Source) {
+	for _, policy := range all {
+		for _, layer := range imported.InSystem(policy.Value) {
+			sources = append(sources, document.Source{Policy: policy.Name, Notes: layer.Notes()})
+		}
+	}
+	return sources
 }
 
 func digest(parts ...[]byte) string {

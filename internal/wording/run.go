@@ -43,6 +43,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 		downtimeTable(r),
 		when(len(r.Skipped) > 0, skippedList(r)),
 		when(several, blocks.List{Items: troublesOf(r)}),
+		SourceList(sourcesOf(r)),
 		warnings(ResultsWarnings(r)),
 	}
 	for i := range r.Scenarios {

@@ -57,7 +57,7 @@ func fillGraphic(report *blocks.Document, r *document.Results) {
 	if len(sections) == 1 {
 		title = sections[0].engines[0].Name
 	}
-	report.Title = "drover: " + title
+	report.Title, report.Body = "drover: "+title, append(report.Body, SourceList(sourcesOf(r)))
 }
 
 // expectedTrouble explains why a report that passed shows failures.

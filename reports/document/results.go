@@ -74,6 +74,15 @@ type Scenario struct {
 	Resolved json.RawMessage `json:"resolved"`
 	// Expanded has the layers of each policy that uses a preset, with the preset spelt out as it was when it ran.
 	Expanded map[string]json.RawMessage `json:"expanded,omitempty"`
+	// Sources has an entry for each config layer of each policy.
+	Sources []Source `json:"sources,omitempty"`
+}
+
+// Source is how a policy was read from another program's configuration.
+type Source struct {
+	Policy string `json:"policy"`
+	// Notes are sentences: what the reading is based on, its assumptions, what it leaves out, and the file's hazards.
+	Notes []string `json:"notes"`
 }
 
 // MaxFaultWindows bounds the size of the results.

@@ -29,7 +29,7 @@ type Files struct {
 	documents []config.Document
 }
 
-// Open reads files together. A folder stands for the YAML and JSON files in it.
+// Open reads files together. A folder stands for the YAML and JSON files in it. With an error it returns what it has read.
 func Open(paths ...string) (*Files, error) {
 	f := &Files{}
 	for _, path := range paths {
@@ -37,11 +37,11 @@ func Open(paths ...string) (*Files, error) {
 		if isFolder(path) {
 			var err error
 			if inside, err = scenariofile.FilesIn(path); err != nil {
-				return nil, err
+				return f, err
 			}
 		}
 		if len(f.paths)+len(inside) > maxFiles {
-			return nil, fmt.Errorf("%s: more than %d files; name only those that are needed", path, maxFiles)
+			return f, fmt.Errorf("%s: more than %d files; name only those that are needed", path, maxFiles)
 		}
 		for _, path := range inside {
 			text, err := conf.ReadAtMost(path, conf.MaxFileSize+1)
@@ -49,7 +49,7 @@ func Open(paths ...string) (*Files, error) {
 				err = f.add(path, text)
 			}
 			if err != nil {
-				return nil, err
+				return f, err
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func Open(paths ...string) (*Files, error) {
 func Parse(path string, text []byte) (*Files, error) {
 	f := &Files{}
 	if err := f.add(path, text); err != nil {
-		return nil, err
+		return f, err
 	}
 	return f, f.recognize(path)
 }
@@ -76,6 +76,10 @@ func (f *Files) add(path string, text []byte) error {
 	if slices.Contains(f.paths, path) {
 		return nil
 	}
+	if f.texts == nil {
+		f.texts = map[string][]byte{}
+	}
+	f.paths, f.texts[path] = append(f.paths, path), text
 	roots, err := conf.ParseAll(path, text)
 	if problem, ok := errors.AsType[*conf.Error](err); ok {
 		if at := templateAction.FindIndex(text); at != nil && len(text) <= conf.MaxFileSize {
@@ -85,25 +89,21 @@ func (f *Files) add(path string, text []byte) error {
 		// The value may be a secret.
 		return &conf.Error{Source: path, Line: problem.Line, Path: config.Quote(problem.Path), Message: problem.Message}
 	}
-	if f.texts == nil {
-		f.texts = map[string][]byte{}
-	}
-	f.paths, f.texts[path] = append(f.paths, path), text
 	for i, root := range roots {
 		f.documents = append(f.documents, config.Document{Root: root, Index: i})
 	}
 	return err
 }
 
-// ErrUnknownFormat is the cause of the error for files that are in no format that can be read.
-var ErrUnknownFormat = errors.New("not in a format that drover reads")
+// errUnknownFormat is the cause of the error for files that are in no format that can be read.
+var errUnknownFormat = errors.New("not in a format that drover reads")
 
 func (f *Files) recognize(source string) error {
 	name := func(format *config.Format) string { return format.Name }
 	found := slicex.Filter(formats, func(format *config.Format) bool { return format.Matches(f.documents) })
 	switch len(found) {
 	case 0:
-		return fmt.Errorf("%s: %w; those are its own and the configuration of %s", source, ErrUnknownFormat, strings.Join(slicex.Map(formats, name), ", "))
+		return fmt.Errorf("%s: %w; those are its own and the configuration of %s", source, errUnknownFormat, strings.Join(slicex.Map(formats, name), ", "))
 	case 1:
 		f.Format = found[0]
 		return nil
@@ -114,8 +114,11 @@ func (f *Files) recognize(source string) error {
 // Paths lists the files.
 func (f *Files) Paths() []string { return f.paths }
 
-// Policies returns every policy in the files, under the usual assumptions. There is at least one.
-func (f *Files) Policies() ([]*config.Policy, error) { return f.read(f.documents, nil, nil) }
+// Names lists the policies in the files, under the usual assumptions. There is at least one.
+func (f *Files) Names() ([]string, error) {
+	all, err := f.read(f.documents, nil, nil)
+	return slicex.Map(all, func(policy *config.Policy) string { return policy.Name }), err
+}
 
 func (f *Files) read(documents []config.Document, upstreams []string, assumed []*conf.Node) ([]*config.Policy, error) {
 	all, err := f.Format.Policies(documents, upstreams, assumed)

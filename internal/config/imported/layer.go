@@ -206,13 +206,13 @@ func (l *Layer) Get(path string) (string, error) {
 	return "", unknownKey(l.policy, path)
 }
 
-// PolicyNodes returns the policies block of a scenario in which each of the named policies of the files is one config layer.
+// PolicyFile returns a policies file in which each of the named policies of the files is one config layer.
 // path is how the user named the files.
-func (f *Files) PolicyNodes(path string, names []string) (*conf.Node, error) {
+func (f *Files) PolicyFile(path string, names []string) (*conf.Node, error) {
 	all := make(conf.Named[policies.Policy], len(names))
 	for i, name := range names {
 		file := &conf.Node{Kind: conf.Scalar, Text: path, Source: path, Loaded: loaded{Files: f}}
 		all[i] = conf.Entry[policies.Policy]{Name: name, Value: policies.Policy{&Layer{File: FileNames{file}, Name: name}}}
 	}
-	return conf.Encode(path, all)
+	return conf.Encode(path, conf.Named[conf.Named[policies.Policy]]{{Name: "policies", Value: all}})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 )
 
@@ -25,15 +26,25 @@ func In(policy policies.Policy) (found []*Layer) {
 	return found
 }
 
-// Keys returns the keys of the config layers in a policy's own list, with their paths in the policy.
-func Keys(policy policies.Policy) (keys []config.Key) {
-	names := layerpath.Names{}
-	for _, layer := range policy {
-		if layer, ok := layer.(*Layer); ok {
-			prefix := names.Next(layer.Kind())
-			for _, key := range layer.policy.Keys {
-				key.Path = prefix + "." + key.Path
-				keys = append(keys, key)
+// InSystem returns the config layers of a client and of its services.
+func InSystem(policy system.Policy) (found []*Layer) {
+	for _, layers := range policy.Lists() {
+		found = append(found, In(layers)...)
+	}
+	return found
+}
+
+// Keys returns the keys of the config layers in the client's and the services' own lists, with their paths in the policy.
+func Keys(policy system.Policy) (keys []config.Key) {
+	for prefix, layers := range policy.Lists() {
+		names := layerpath.Names{}
+		for _, layer := range layers {
+			if layer, ok := layer.(*Layer); ok {
+				path := prefix + names.Next(layer.Kind())
+				for _, key := range layer.policy.Keys {
+					key.Path = path + "." + key.Path
+					keys = append(keys, key)
+				}
 			}
 		}
 	}
@@ -45,7 +56,7 @@ func (l *Layer) Notes() []string {
 	format := l.loaded.Format
 	notes := []string{fmt.Sprintf("Read as %s configuration. %s", format.Name, format.Basis)}
 	if len(l.policy.Assumptions) > 0 {
-		assumed := slicex.Map(l.policy.Assumptions, func(a config.Assumption) string { return fmt.Sprintf("%s is %s (%s)", a.Name, a.Value, a.Meaning) })
+		assumed := slicex.Map(l.policy.Assumptions, config.Assumption.String)
 		notes = append(notes, "Assumed: "+strings.Join(assumed, "; ")+".")
 	}
 	for _, finding := range l.policy.NotModelled {

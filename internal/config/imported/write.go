@@ -17,13 +17,13 @@ import (
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/wholefile"
-	"github.com/drover/drover/policies"
 )
 
 // Write saves the files of a policy's config layer with the layer's changes. path is a file, or a folder
 // in which each changed file keeps its name. Nothing is written unless all of it reads back as it should.
-func Write(policy policies.Policy, path string) error {
+func Write(policy system.Policy, path string) error {
 	texts, err := outputs(policy, path)
 	if err != nil {
 		return err
@@ -41,14 +41,14 @@ func Write(policy policies.Policy, path string) error {
 }
 
 // CheckWrite finds what would stop [Write], and writes nothing.
-func CheckWrite(policy policies.Policy, path string) error {
+func CheckWrite(policy system.Policy, path string) error {
 	_, err := outputs(policy, path)
 	return err
 }
 
 // outputs returns the text of each file to write, by its path.
-func outputs(policy policies.Policy, path string) (map[string][]byte, error) {
-	layers := In(policy)
+func outputs(policy system.Policy, path string) (map[string][]byte, error) {
+	layers := InSystem(policy)
 	if len(layers) != 1 {
 		return nil, fmt.Errorf("the policy has %d config layers, and only one can be written; tune each in a policy of its own", len(layers))
 	}

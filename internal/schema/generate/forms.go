@@ -8,6 +8,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/targets"
@@ -79,7 +80,11 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		return "layers_by_name", g.lazy(reflect.TypeFor[conf.Named[policies.Policy]]())
 	case *policies.Preset:
 		return "preset", func() *Schema { return g.preset(t) }
-	case *policies.PresetSettings:
+	case *imported.Layer:
+		return "config", func() *Schema { return anyOf(text, g.object(t)) }
+	case *imported.FileNames:
+		return "file_names", func() *Schema { return listOf(text) }
+	case *policies.PresetSettings, *imported.Values:
 		return "settings", func() *Schema { return orEmpty(&Schema{}) }
 	case *policies.Retries:
 		return "retries", func() *Schema { return anyOf(count(), enum("unlimited")) }

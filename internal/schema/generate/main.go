@@ -42,7 +42,7 @@ func main() {
 // generate must run at the root of the module, whose comments it reads.
 func generate() ([]byte, error) {
 	var comments jsonschema.Reflector
-	for _, folder := range []string{"internal/ratelimit", "internal/replay", "internal/spec", "internal/system", "internal/tunespec", "mockupstream", "policies", "scenarios"} {
+	for _, folder := range []string{"internal/config/imported", "internal/ratelimit", "internal/replay", "internal/spec", "internal/system", "internal/tunespec", "mockupstream", "policies", "scenarios"} {
 		if err := comments.AddGoComments(module, folder); err != nil {
 			return nil, err
 		}

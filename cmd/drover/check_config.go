@@ -1,0 +1,110 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/config/imported"
+	"github.com/drover/drover/internal/override"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/system"
+	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports"
+	"github.com/drover/drover/scenarios"
+)
+
+// configurationIn reads the named files and folders together if they are another program's. It returns nil for scenarios.
+func configurationIn(names []string) (*imported.Files, error) {
+	// A pipe is left to the reader of scenarios, since it can be read only once.
+	notStored := func(name string) bool {
+		info, err := os.Stat(name)
+		return err != nil || !info.IsDir() && !info.Mode().IsRegular()
+	}
+	if len(names) == 0 || slices.ContainsFunc(names, notStored) {
+		return nil, nil
+	}
+	return imported.DetectAll(names, append(conf.Keys(reflect.TypeFor[spec.Scenario]()), "format"))
+}
+
+func checkConfiguration(cmd *cobra.Command, files *imported.Files, options scenarios.Options) error {
+	if options.PoliciesFile != "" {
+		return errors.New("--policies goes with scenarios; to check files together, name them all")
+	}
+	all, err := policiesIn(files, options)
+	if err != nil {
+		return err
+	}
+	outline := blocks.Outline{Text: fmt.Sprintf("%s: %s configuration", strings.Join(files.Paths(), ", "), files.Format.Name)}
+	for _, policy := range all {
+		review := policy.Value.Client.Review(policies.Facts{})
+		line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review.Attempts), worstWait(review))}
+		line.Under = []blocks.Outline{{Text: "layers, outermost first:", Under: slicex.Map(policy.Value.Client.Expand(), layerOutline)}}
+		for _, layer := range imported.InSystem(policy.Value) {
+			line.Under = append(line.Under, readingOutline(layer)...)
+			if keys := layer.Policy().Keys; len(keys) > 0 {
+				line.Under = append(line.Under, blocks.Outline{Text: "keys for --set and --vary: " + strings.Join(slicex.Map(keys, func(key config.Key) string { return key.Path }), ", ")})
+			}
+		}
+		for _, warning := range review.Warnings {
+			line.Under = append(line.Under, blocks.Outline{Text: fmt.Sprint("warning: ", warning)})
+		}
+		outline.Under = append(outline.Under, line)
+	}
+	report := &blocks.Document{Body: blocks.Group{outline, blocks.Paragraph(files.Format.Basis)}}
+	return blocks.Write(cmd.OutOrStdout(), reports.Table, func(blocks.Medium) *blocks.Document { return report })
+}
+
+// policiesIn returns those that --policy selects, as --set changes them.
+func policiesIn(files *imported.Files, options scenarios.Options) (all conf.Named[system.Policy], err error) {
+	names, err := files.Names()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range options.Only {
+		if !slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) }) {
+			return nil, fmt.Errorf("--policy %q: unknown policy; %s", name, conf.Suggest(name, names))
+		}
+	}
+	if len(options.Only) > 0 {
+		names = options.Only
+	}
+	root, err := files.PolicyFile(files.Paths()[0], slicex.Unique(names))
+	if err == nil {
+		err = override.Apply(root, options.Set)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return all, conf.Bind(root.Child("policies"), &all)
+}
+
+func layerOutline(layer policies.Layer) blocks.Outline {
+	settings, _ := json.Marshal(layer) // it has been bound from such a form
+	flow, _ := conf.FlowYAML(settings)
+	return blocks.Outline{Text: layer.Kind() + ": " + flow}
+}
+
+func readingOutline(layer *imported.Layer) (lines []blocks.Outline) {
+	policy := layer.Policy()
+	for _, assumed := range policy.Assumptions {
+		lines = append(lines, blocks.Outline{Text: "assumed: " + assumed.String()})
+	}
+	for _, finding := range policy.NotModelled {
+		lines = append(lines, blocks.Outline{Text: "not modelled: " + finding.String()})
+	}
+	for _, finding := range policy.Hazards {
+		lines = append(lines, blocks.Outline{Text: "hazard: " + finding.String()})
+	}
+	return lines
+}
