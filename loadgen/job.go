@@ -6,11 +6,13 @@ package loadgen
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
@@ -46,21 +48,39 @@ type Result struct {
 }
 
 // ErrTooManyOpenCalls stops a run whose calls pile up past the limit.
-var ErrTooManyOpenCalls = fmt.Errorf("more than %d calls and hedges are open at once; "+
+var ErrTooManyOpenCalls = fmt.Errorf("more than %d calls, hedges and steps are open at once; "+
 	"add a timeout, or lower the rate or the duration", spec.MaxOpenCalls)
 
-// NewFleet returns the job's clients. send is given the index of the upstream that a target names.
-func (j *Job) NewFleet(send func(upstream int, via string) policies.Handler, onEvent func(policies.Event)) *policies.Fleet {
-	senders := map[policies.Target]policies.Handler{}
+// ServicesDrain is how long services may go on with the steps of calls that have all ended.
+const ServicesDrain = 10 * time.Second
+
+// NewGraph returns who calls whom in the job, and tells the job's plan what follows from it.
+func (j *Job) NewGraph() *steps.Graph {
+	graph := steps.NewGraph(j.Scenario.Upstreams, j.Policy, j.Seed)
+	j.Plan.System = graph.ForLoad(j.Scenario.DefaultUpstream(), j.Plan.Classes)
+	return graph
+}
+
+// NewFleet returns the job's clients.
+func (j *Job) NewFleet(send func(policies.Target) policies.Handler, onEvent func(policies.Event)) *policies.Fleet {
 	return policies.NewFleet(j.Policy.Client, policies.FleetConfig{
-		Clients: j.Scenario.Load.Clients, Seed: j.Seed, Upstream: j.Scenario.DefaultUpstream(), Replicas: j.Scenario.Replicas, OnEvent: onEvent,
-		Send: func(target policies.Target) policies.Handler {
-			if senders[target] == nil {
-				senders[target] = send(j.Plan.UpstreamIndex(target.Upstream), target.Via)
-			}
-			return senders[target]
-		},
+		Clients: j.Scenario.Load.Clients, Seed: j.Seed, Upstream: j.Scenario.DefaultUpstream(), Replicas: j.Scenario.Replicas,
+		Send: send, OnEvent: onEvent,
 	})
+}
+
+// OncePerTarget makes each target's sender only once, from any thread.
+func OncePerTarget(newSender func(policies.Target) policies.Handler) func(policies.Target) policies.Handler {
+	var mu sync.Mutex
+	senders := map[policies.Target]policies.Handler{}
+	return func(target policies.Target) policies.Handler {
+		mu.Lock()
+		defer mu.Unlock()
+		if senders[target] == nil {
+			senders[target] = newSender(target)
+		}
+		return senders[target]
+	}
 }
 
 // Reach notes the run's present time.

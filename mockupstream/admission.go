@@ -52,16 +52,16 @@ func (u *Upstream) quotaSpent() bool {
 
 func (u *Upstream) withinRateLimit(now time.Duration, a *Attempt, tokens int64) bool {
 	var forRequest, forTokens time.Duration
-	if u.requests != nil {
-		forRequest = u.requests.Delay(now, 1)
+	if a.replica.requests != nil {
+		forRequest = a.replica.requests.Delay(now, 1)
 	}
-	if u.tokens != nil {
-		if tokens > u.tokens.Size() {
+	if a.replica.tokens != nil {
+		if tokens > a.replica.tokens.Size() {
 			// No wait would make room for it, so there is no Retry-After to give.
 			a.refuse(http.StatusTooManyRequests, TokenLimitCode)
 			return false
 		}
-		forTokens = u.tokens.Delay(now, tokens)
+		forTokens = a.replica.tokens.Delay(now, tokens)
 	}
 	wait := max(forRequest, forTokens)
 	if wait > 0 {
@@ -69,14 +69,15 @@ func (u *Upstream) withinRateLimit(now time.Duration, a *Attempt, tokens int64) 
 		if forTokens > forRequest {
 			a.Response.Code = TokenLimitCode
 		}
+		a.record.Overloaded = true
 		a.Response.HasRetryAfter, a.Response.RetryAfter = true, roundUp(wait, time.Second)
 		return false
 	}
-	if u.requests != nil {
-		u.requests.Take(now, 1)
+	if a.replica.requests != nil {
+		a.replica.requests.Take(now, 1)
 	}
-	if u.tokens != nil {
-		u.tokens.Take(now, tokens)
+	if a.replica.tokens != nil {
+		a.replica.tokens.Take(now, tokens)
 	}
 	return true
 }
@@ -88,12 +89,12 @@ func (u *Upstream) readRateLimits(now time.Duration, a *Attempt) {
 		return
 	}
 	a.Response.RateLimits, a.Response.FromRateLimit = new(policies.RateLimits), true
-	if u.requests != nil {
-		a.Response.RateLimits.Requests = u.requests.Status(now)
+	if a.replica.requests != nil {
+		a.Response.RateLimits.Requests = a.replica.requests.Status(now)
 		a.Response.RateLimits.Requests.Reset += now
 	}
-	if u.tokens != nil {
-		a.Response.RateLimits.Tokens = u.tokens.Status(now)
+	if a.replica.tokens != nil {
+		a.Response.RateLimits.Tokens = a.replica.tokens.Status(now)
 		a.Response.RateLimits.Tokens.Reset += now
 	}
 }

@@ -10,12 +10,6 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// History is what an upstream remembers of one call. The zero value is a call that it has not seen.
-type History struct {
-	attempts  int
-	notBefore time.Duration
-}
-
 // Caller is whoever waits for a response.
 type Caller interface {
 	// Responded says that the attempt's Response has reached the caller. For a stream it is the start.
@@ -30,7 +24,7 @@ const (
 	sending   stage = iota // its timer: it arrives
 	frozen                 // its timer: it is admitted
 	delayed                // its timer: a fault's response is sent
-	queued                 // a free worker
+	queued                 // a free worker, or its timer: it has waited too long
 	preparing              // its timer: the backend starts
 	inBackend              // the end of its Work
 	serving                // its timer: the worker is released
@@ -47,12 +41,15 @@ type Attempt struct {
 	Key       string
 	Malformed bool // the body was empty or broken
 	HeldBack  bool // copied to the record
+	Repeats   int  // copied to the record
+	Replica   int  // counted from 1, or 0 for one at random
 	History   *History
 	Caller    Caller
 
 	Response Response
 
 	upstream *Upstream
+	replica  *replica
 	record   recorder.Attempt
 	key      draw.Key
 	timer    timerheap.Timer // for the stage
@@ -61,6 +58,8 @@ type Attempt struct {
 	fault       *Fault // the fault that decides how it ends
 	stage       stage
 	counted     bool
+	passedOn    bool // set by a [StepSource]
+	waited      bool // it was queued
 	cut         bool
 	abandoned   bool
 	abandonedAs policies.Outcome

@@ -28,10 +28,16 @@ type Work struct {
 	recorder.Origin
 	Request policies.Request
 	Caller  Caller
+	// Upstream is an index into Model.Upstreams. Replica and Number count from 1, as in the attempt's record.
+	Upstream, Replica, Number int
+	// Elsewhere counts the earlier attempts of the same request at upstreams whose place this one has taken.
+	Elsewhere int
 	// Key is for the backend's draws. Every policy gets the same one for the same attempt of the same call.
 	Key draw.Key
 	// Fault, if not nil, breaks the response's body or stream. A backend that forwards a response must apply it.
 	Fault *Fault
+	// State belongs to the backend.
+	State any
 
 	attempt *Attempt // nil once the work has ended, since the sender may then reuse it
 }
@@ -40,7 +46,7 @@ type Work struct {
 func (w *Work) Succeed(now time.Duration) {
 	if a := w.close(); a != nil {
 		a.upstream.generate(now, now, a)
-		a.upstream.dequeue(now)
+		a.upstream.dequeue(now, a.replica)
 	}
 }
 
@@ -49,7 +55,7 @@ func (w *Work) Fail(now time.Duration, status int) {
 	if a := w.close(); a != nil {
 		a.refuse(status, "")
 		a.upstream.finishService(now, a)
-		a.upstream.dequeue(now)
+		a.upstream.dequeue(now, a.replica)
 	}
 }
 
@@ -80,7 +86,7 @@ func (w *Work) Finish(now time.Duration, outcome policies.Outcome) {
 		a.Response.Outcome, a.Response.Kind, a.Response.behavior = outcome, "", behavior{}
 	}
 	a.upstream.finishService(now, a)
-	a.upstream.dequeue(now)
+	a.upstream.dequeue(now, a.replica)
 }
 
 // close returns the work's attempt, or nil if the work had ended already.
@@ -99,7 +105,10 @@ func (u *Upstream) startWork(now time.Duration, a *Attempt) {
 		u.stopService(now, a)
 		return
 	}
-	work := &Work{Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.Named("backend"), Fault: a.fault, attempt: a}
+	work := &Work{
+		Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.With(forBackend), Fault: a.fault, attempt: a,
+		Upstream: u.index, Replica: a.replica.number, Number: a.record.Number, Elsewhere: a.record.Ordinal() - a.record.Number,
+	}
 	a.hold()
 	a.stage, a.element = inBackend, u.model.open.PushBack(work)
 	u.Backend.Start(now, work)

@@ -8,7 +8,7 @@
 //
 //  1. It crosses the network, and the faults that it meets are drawn (inject.go).
 //  2. Its key, model, quota and rate limit are checked (admission.go).
-//  3. It waits for a worker, and holds it for the upstream's latency (service.go).
+//  3. It waits for a worker of its replica (queue.go), and holds it for the upstream's latency (service.go).
 //  4. If the upstream has a [Backend], it holds the worker until that ends its [Work] (backend.go).
 //  5. The [Response] crosses the network to the [Caller].
 //

@@ -18,6 +18,9 @@ const (
 	forDelay
 	forGaps
 	forFaults // and up, one for each fault
+
+	forReplica uint64 = 1 << 32
+	forBackend        = forReplica + 1
 )
 
 func (a *Attempt) sample(delay *dist.Delay, purpose uint64) time.Duration {
@@ -105,14 +108,14 @@ func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admitAt time.Dur
 	for i := range u.faults {
 		fault := &u.faults[i]
 		from, until := fault.Window(now)
-		if now < from || fault.First != nil && a.record.Number > *fault.First {
+		if now < from || fault.First != nil && a.record.Number > *fault.First || !fault.Replicas.Has(a.replica.number, len(u.replicas)) {
 			continue
 		}
 		purpose := forFaults + uint64(i)
 		var random float64
 		switch {
 		case fault.Per == PerCall:
-			random = u.key.Named("call").With(purpose).With(a.Call).Uniform()
+			random = u.key.Named("call").With(purpose).With(a.ID()).Uniform()
 		case fault.Per == PerClient:
 			random = u.key.Named("client").With(purpose).With(uint64(a.Client)).Uniform()
 		case fault.ends():

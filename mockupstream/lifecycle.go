@@ -12,12 +12,15 @@ import (
 func (u *Upstream) Send(now time.Duration, a *Attempt) {
 	a.History.attempts++
 	u.model.held++
-	a.upstream, a.key = u, u.key.With(a.Call).With(uint64(a.History.attempts))
+	u.held++
+	a.upstream, a.key = u, u.key.With(a.ID()).With(uint64(a.History.attempts))
 	a.record, a.Response = recorder.Attempt{}, Response{}
 	a.record.Origin, a.record.Upstream, a.record.Number, a.record.HeldBack = a.Origin, u.index, a.History.attempts, a.HeldBack
+	u.chooseReplica(a)
+	a.record.Repeats, a.record.PassedOn, a.record.Replica = a.Repeats, a.passedOn, a.replica.number
 	a.Response.Status = http.StatusOK
 	a.fault, a.addedLatency = nil, 0
-	a.counted, a.abandoned = false, false
+	a.counted, a.abandoned, a.passedOn, a.waited = false, false, false, false
 	u.setOutputTokens(a)
 	a.timer.Action = (*nextStage)(a)
 	delay := a.sample(&u.Config.Network, forOutbound)
@@ -30,7 +33,7 @@ func (u *Upstream) Send(now time.Duration, a *Attempt) {
 
 // Abandon says that the caller of an attempt has stopped waiting, and why.
 func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
-	u := a.upstream
+	u, replica := a.upstream, a.replica
 	a.abandoned, a.abandonedAs = true, why
 	u.model.timers.Cancel(&a.opening)
 	switch {
@@ -45,16 +48,15 @@ func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 		u.model.timers.Cancel(&a.timer)
 		u.end(now, a)
 	case a.stage == queued:
-		u.queue.Remove(a.element)
-		u.queueChanged(now)
+		u.leaveQueue(now, a)
 		u.end(now, a)
 	case a.stage == inBackend:
 		u.cancelWork(now, a.element.Value.(*Work))
-		u.dequeue(now)
+		u.dequeue(now, replica)
 	case a.stage == preparing || a.stage == serving:
 		u.model.timers.Cancel(&a.timer)
 		u.stopService(now, a)
-		u.dequeue(now)
+		u.dequeue(now, replica)
 	}
 }
 
@@ -68,19 +70,22 @@ type nextStage Attempt
 
 func (n *nextStage) Fire(now time.Duration) {
 	a := (*Attempt)(n)
-	switch u := a.upstream; a.stage {
+	switch u, replica := a.upstream, a.replica; a.stage {
 	case sending:
 		u.arrive(now, a)
 	case frozen:
 		u.admit(now, a)
 	case delayed:
 		u.respond(now, a)
+	case queued:
+		u.leaveQueue(now, a)
+		u.shed(now, a)
 	case preparing:
 		u.startWork(now, a)
-		u.dequeue(now)
+		u.dequeue(now, replica)
 	case serving:
 		u.finishService(now, a)
-		u.dequeue(now)
+		u.dequeue(now, replica)
 	default:
 		a.stage = finished
 		a.deliver(now)
@@ -196,10 +201,12 @@ func (u *Upstream) end(now time.Duration, a *Attempt) {
 		a.count()
 	}
 	u.model.held--
+	u.held--
 	a.stage = finished
 	a.record.Ended, a.record.Outcome = now, a.Response.Outcome
 	if a.abandoned {
 		a.record.Outcome = a.abandonedAs
+		a.record.Overloaded = a.record.Overloaded || a.waited && a.abandonedAs != policies.Unfinished
 	}
 	u.model.observer.AttemptEnded(&a.record)
 }

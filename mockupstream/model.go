@@ -8,7 +8,6 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
-	"github.com/drover/drover/internal/ratelimit"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/timerheap"
 )
@@ -45,12 +44,12 @@ type Upstream struct {
 	outputKey draw.Key // for the lengths of responses
 	faults    []preparedFault
 
-	requests, tokens           ratelimit.Meter
 	requestsSpent, tokensSpent int64
+	successes                  uint64
 
-	workers, serving, maxQueued int
-	queue                       list.List // of *Attempt, oldest first
-	successes                   uint64
+	replicas           []replica
+	workers, maxQueued int // of each replica
+	queued, held       int // at them all
 }
 
 // NewModel returns idle upstreams at time 0, which schedule what they do on timers.
@@ -65,8 +64,13 @@ func NewModel(configs conf.Named[Config], seed uint64, timers *timerheap.Heap, o
 		}
 		u.outputKey = u.key.Named("output")
 		u.SetFaults(config.Faults)
-		if config.RateLimit != nil {
-			u.requests, u.tokens = config.RateLimit.Meters()
+		u.replicas = make([]replica, config.ReplicaCount())
+		for i := range u.replicas {
+			r := &u.replicas[i]
+			r.number = i + 1
+			if config.RateLimit != nil {
+				r.requests, r.tokens = config.RateLimit.Meters()
+			}
 		}
 		for _, stage := range config.Capacity.Stages {
 			timers.Schedule(&timerheap.Timer{Action: resize{u, stage.Workers}}, stage.At.Std())
@@ -89,6 +93,19 @@ func (m *Model) Hanging() int { return m.hanging }
 // Held counts the attempts that have been sent and have not ended.
 func (m *Model) Held() int { return m.held }
 
+// HeldAtServices counts those of them that are at upstreams with steps, and so may yet lead to more.
+func (m *Model) HeldAtServices() (held int) {
+	for _, u := range m.Upstreams {
+		if len(u.Config.Steps) > 0 {
+			held += u.held
+		}
+	}
+	return held
+}
+
+// Idle reports whether the model has nothing scheduled, so that only a caller or a backend can move it on.
+func (m *Model) Idle() bool { return m.timers.Next() == timerheap.Never }
+
 // MaxHeld is the most attempts that a run's upstreams may hold. Whoever drives the model enforces it.
 const MaxHeld = 400_000
 
@@ -96,20 +113,15 @@ const MaxHeld = 400_000
 var ErrTooManyHeld = fmt.Errorf("the upstreams hold more than %d attempts at once; "+
 	"give capacity a queue limit or drop_abandoned, or shorten the run", MaxHeld)
 
-// CancelWork cancels the work in every backend, and starts no more. A driver that has set a Backend calls it before [Model.Drain].
-func (m *Model) CancelWork(now time.Duration) {
+// Drain ends a run that every caller has left. The work in every backend is cancelled, and the other attempts that are still held are served.
+func (m *Model) Drain(now time.Duration) {
 	m.draining = true
 	for m.open.Len() > 0 {
 		work := m.open.Front().Value.(*Work)
-		u := work.attempt.upstream
+		u, replica := work.attempt.upstream, work.attempt.replica
 		u.cancelWork(now, work)
-		u.dequeue(now)
+		u.dequeue(now, replica)
 	}
-}
-
-// Drain ends a run that every caller has left: the attempts that are still held are served.
-func (m *Model) Drain() {
-	m.draining = true
 	m.timers.FireThrough(timerheap.Never)
 }
 
@@ -121,5 +133,7 @@ type resize struct {
 
 func (r resize) Fire(now time.Duration) {
 	r.upstream.workers = r.workers
-	r.upstream.dequeue(now)
+	for i := range r.upstream.replicas {
+		r.upstream.dequeue(now, &r.upstream.replicas[i])
+	}
 }

@@ -7,41 +7,9 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-func (u *Upstream) enqueue(now time.Duration, a *Attempt) {
-	switch {
-	case a.abandoned && u.Config.Capacity.DropAbandoned:
-		u.end(now, a)
-	case u.serving < u.workers:
-		u.serve(now, a)
-	case u.queue.Len() < u.maxQueued:
-		a.hold()
-		a.stage = queued
-		a.element = u.queue.PushBack(a)
-		u.queueChanged(now)
-	default:
-		a.refuse(http.StatusServiceUnavailable, OverloadedCode)
-		u.respond(now, a)
-	}
-}
-
-// dequeue gives the free workers to the attempts that have waited longest.
-func (u *Upstream) dequeue(now time.Duration) {
-	for u.queue.Len() > 0 && u.serving < u.workers {
-		a := u.queue.Remove(u.queue.Front()).(*Attempt)
-		u.queueChanged(now)
-		u.serve(now, a)
-	}
-}
-
-func (u *Upstream) queueChanged(now time.Duration) {
-	if !u.model.draining {
-		u.model.observer.QueueChanged(u.index, now, u.queue.Len())
-	}
-}
-
 // serve gives an attempt a worker. A status fault that takes work never reaches the backend.
 func (u *Upstream) serve(now time.Duration, a *Attempt) {
-	u.serving++
+	a.replica.serving++
 	a.successesAtStart = u.successes
 	ready := now + u.serviceTime(now, a)
 	switch {
@@ -57,7 +25,7 @@ func (u *Upstream) serve(now time.Duration, a *Attempt) {
 
 // serviceTime is how long an attempt that starts now holds its worker, before its first content or its Work.
 func (u *Upstream) serviceTime(now time.Duration, a *Attempt) time.Duration {
-	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(u.serving), float64(policies.Forever/4))
+	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(a.replica.serving), float64(policies.Forever/4))
 	added := a.addedLatency + time.Duration(slowdown)
 	if a.Response.Status != http.StatusOK {
 		return a.sample(&a.fault.Work, forService) + added
@@ -121,13 +89,13 @@ func (s *streamOpening) Fire(now time.Duration) { (*Attempt)(s).deliver(now) }
 
 // stopService releases the worker of an attempt that will get no response.
 func (u *Upstream) stopService(now time.Duration, a *Attempt) {
-	u.serving--
+	a.replica.serving--
 	u.end(now, a)
 }
 
 // finishService releases an attempt's worker, charges for it, and sends what is left of its response.
 func (u *Upstream) finishService(now time.Duration, a *Attempt) {
-	u.serving--
+	a.replica.serving--
 	a.record.Wasted = a.abandoned
 	response := &a.Response
 	begun := response.Streamed || response.Forwarded

@@ -72,7 +72,7 @@ func TestDrainServesWhatIsStillHeld(t *testing.T) {
 	r := newRig(t, "latency: 1h, capacity: {workers: 1}")
 	r.leave(0, r.send(0))
 	r.leave(0, r.send(0))
-	r.model.Drain()
+	r.model.Drain(r.now)
 	assert.Equal(t, []any{2 * time.Hour, true}, []any{r.ended[1].Ended, r.ended[1].Wasted})
 }
 

@@ -28,7 +28,7 @@ func (c *Config) MeanTokenTime(promptTokens, outputTokens float64) float64 {
 func (u *Upstream) setOutputTokens(a *Attempt) {
 	request := &a.Request
 	if request.OutputTokens == 0 {
-		request.OutputTokens = min(max(1, u.Config.OutputLength().Sample(u.outputKey.With(a.Call))), MaxTokens)
+		request.OutputTokens = min(max(1, u.Config.OutputLength().Sample(u.outputKey.With(a.ID()))), MaxTokens)
 	}
 	a.cut = request.MaxTokens > 0 && request.OutputTokens > request.MaxTokens
 	if a.cut {

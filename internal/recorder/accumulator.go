@@ -23,6 +23,8 @@ type accumulator struct {
 	wasted, early          int64
 	cost                   float64
 
+	expected byUpstream // in a system, unless the scope is an upstream
+
 	arrivals arrivals
 	seconds  seconds
 	recovery recovery
@@ -41,16 +43,19 @@ func (acc *accumulator) coversUpstream(upstream int) bool {
 func (acc *accumulator) followsTime() bool { return acc.upstream == None && acc.scope.Until == 0 }
 
 // callDue notes any call of the run, since verdicts weigh a scope against the traffic around it.
-func (acc *accumulator) callDue(call *Call) {
+func (acc *accumulator) callDue(call *Call, expected *byUpstream) {
 	inScope := acc.covers(&call.Origin)
 	if acc.followsTime() {
-		acc.seconds.callDue(call.Due, inScope)
+		acc.seconds.callDue(call.Due, expected, inScope)
 	}
 	if acc.class == None || inScope {
 		acc.arrivals.callDue(call.Due)
 	}
 	if !inScope {
 		return
+	}
+	if expected != nil && acc.upstream == None {
+		acc.expected.add(expected)
 	}
 	acc.open++
 	acc.peakOpen = max(acc.peakOpen, acc.open)
@@ -107,6 +112,9 @@ func (acc *accumulator) attemptArrived(attempt *Attempt) {
 func (acc *accumulator) attemptEnded(attempt *Attempt) {
 	acc.answers[attempt.Outcome]++
 	acc.cost += attempt.Cost
+	if acc.followsTime() {
+		acc.seconds.attemptEnded(attempt)
+	}
 	if attempt.Held {
 		acc.inflight--
 	}
@@ -115,15 +123,15 @@ func (acc *accumulator) attemptEnded(attempt *Attempt) {
 	}
 }
 
-// finish returns the figures. allCalls is the calls of the whole run.
-func (acc *accumulator) finish(allCalls int64, why map[metrics.Name]string, evidence *metrics.Evidence) (metrics.Values, metrics.Latencies) {
+// finish returns the figures. expected is the attempts that amplification is measured against.
+func (acc *accumulator) finish(expected float64, why map[metrics.Name]string, evidence *metrics.Evidence) (metrics.Values, metrics.Latencies) {
 	acc.arrivals.finish()
 	evidence.Herd = acc.arrivals.herd.largest
 	succeeded, degraded, attempts := acc.outcomes[policies.OK], acc.outcomes[policies.Degraded], acc.arrivals.total.all
 	values := metrics.Values{
 		metrics.Calls: metrics.Value(acc.calls), metrics.Succeeded: metrics.Value(succeeded), metrics.Degraded: metrics.Value(degraded),
 		metrics.Failed: metrics.Value(acc.calls - succeeded - degraded), metrics.SuccessRate: ratio(succeeded, acc.calls),
-		metrics.Attempts: metrics.Value(attempts), metrics.Amplification: ratio(attempts, acc.calls),
+		metrics.Attempts: metrics.Value(attempts), metrics.Amplification: quotient(float64(attempts), expected),
 		metrics.PeakRPS: perSecond(acc.arrivals.peakAll), metrics.PeakRetryRPS: perSecond(acc.arrivals.peakRepeats),
 		metrics.PeakInflight: metrics.Value(acc.peakInflight), metrics.Wasted: metrics.Value(acc.wasted), metrics.EarlyRetries: metrics.Value(acc.early),
 		metrics.Cost: metrics.Value(acc.cost), metrics.Elapsed: metrics.NoData(), metrics.Herd: verdict(evidence.Herd != nil),
@@ -133,8 +141,6 @@ func (acc *accumulator) finish(allCalls int64, why map[metrics.Name]string, evid
 	}
 	if acc.upstream == None {
 		values[metrics.PeakOpenCalls] = metrics.Value(acc.peakOpen)
-	} else {
-		values[metrics.Amplification] = ratio(attempts, allCalls)
 	}
 	if acc.followsTime() {
 		acc.seconds.finish(values, evidence, succeeded)
@@ -154,11 +160,13 @@ func (acc *accumulator) finish(allCalls int64, why map[metrics.Name]string, evid
 	return values, latencies
 }
 
-func ratio(part, whole int64) metrics.Value {
+func ratio(part, whole int64) metrics.Value { return quotient(float64(part), float64(whole)) }
+
+func quotient(part, whole float64) metrics.Value {
 	if whole == 0 {
 		return metrics.NoData()
 	}
-	return metrics.Value(part) / metrics.Value(whole)
+	return metrics.Value(part / whole)
 }
 
 func verdict(found bool) metrics.Value {

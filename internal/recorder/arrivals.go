@@ -18,13 +18,19 @@ type arrivalCounts struct {
 	delayed      int64 // repeats, and attempts that a limiter held back
 }
 
+// nthAttempt is an attempt's ordinal, and enough of its call's number to tell it from those around it.
+type nthAttempt struct {
+	ordinal int32
+	call    uint32
+}
+
 // arrivals counts attempts in ticks of 10 ms, to find the peak rates and the herds.
 type arrivals struct {
 	total   arrivalCounts
 	current int64                    // the tick that is being filled
 	history [ticksKept]arrivalCounts // the total at the end of each recent tick
-	// ordinals has the ordinal of each delayed attempt in each recent tick.
-	ordinals [ticksKept][]int32
+	// ordinals has the delayed attempts of each recent tick.
+	ordinals [ticksKept][]nthAttempt
 
 	peakAll, peakRepeats int64
 	herd                 herdDetector
@@ -45,7 +51,7 @@ func (a *arrivals) add(attempt *Attempt) {
 	if attempt.IsRepeat() || attempt.HeldBack {
 		a.total.delayed++
 		ordinals := &a.ordinals[a.current%ticksKept]
-		*ordinals = append(*ordinals, int32(attempt.Ordinal()))
+		*ordinals = append(*ordinals, nthAttempt{int32(attempt.Ordinal()), uint32(attempt.Call)})
 	}
 }
 

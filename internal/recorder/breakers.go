@@ -39,18 +39,18 @@ type breakers struct {
 	changesUntil time.Duration
 }
 
-func (bs *breakers) observe(event policies.Event) {
+func (bs *breakers) observe(service string, event policies.Event) {
 	switch {
 	case event.Kind == policies.BreakerAdded:
-		bs.find(event)
+		bs.find(service, event)
 	case event.Kind == policies.BreakerChanged:
-		bs.change(bs.find(event), event.At, event.State)
+		bs.change(bs.find(service, event), event.At, event.State)
 	case event.Kind == policies.Refused && event.Outcome == policies.BreakerOpen:
-		bs.find(event).Refused++
+		bs.find(service, event).Refused++
 	}
 }
 
-func (bs *breakers) find(event policies.Event) *breaker {
+func (bs *breakers) find(service string, event policies.Event) *breaker {
 	if b := bs.byInstance[event.Instance]; b != nil {
 		return b
 	}
@@ -58,8 +58,8 @@ func (bs *breakers) find(event policies.Event) *breaker {
 		bs.byInstance, bs.inState = map[uint64]*breaker{}, map[policies.BreakerState]int{}
 		bs.anywhere = newOutages(bs.plan.Outages, None)
 	}
-	b := &breaker{state: policies.Closed, group: bs.groupOf(event.Upstream)}
-	b.Client, b.Upstream = event.Client, event.Upstream
+	b := &breaker{state: policies.Closed, group: bs.groupOf(event.Upstream, event.Replica)}
+	b.Service, b.Client, b.Upstream, b.Replica = service, event.Client, event.Upstream, event.Replica
 	b.group.breakers = append(b.group.breakers, b)
 	bs.byInstance[event.Instance], bs.all = b, append(bs.all, b)
 	if bs.timeline != nil {
@@ -68,13 +68,21 @@ func (bs *breakers) find(event policies.Event) *breaker {
 	return b
 }
 
-func (bs *breakers) groupOf(name string) *breakerGroup {
-	upstream := bs.plan.UpstreamIndex(name)
-	i := slices.IndexFunc(bs.groups, func(g *breakerGroup) bool { return g.upstream == upstream })
-	if i < 0 {
-		i, bs.groups = len(bs.groups), append(bs.groups, &breakerGroup{upstream: upstream, outages: newOutages(bs.plan.Outages, upstream)})
+// groupOf keeps the replicas apart, since an outage of one should open only the breakers in front of it.
+func (bs *breakers) groupOf(name string, replica int) *breakerGroup {
+	group := &breakerGroup{upstream: bs.plan.UpstreamIndex(name), replica: replica}
+	for _, other := range bs.groups {
+		if other.upstream == group.upstream && other.replica == replica {
+			return other
+		} else if other.upstream == group.upstream {
+			group.outages = other.outages
+		}
 	}
-	return bs.groups[i]
+	if group.outages == nil {
+		group.outages = newOutages(bs.plan.outagesFeltAt(group.upstream), group.upstream)
+	}
+	bs.groups = append(bs.groups, group)
+	return group
 }
 
 func (bs *breakers) change(b *breaker, at time.Duration, to policies.BreakerState) {
@@ -129,7 +137,9 @@ func (bs *breakers) health(end time.Duration) *metrics.BreakerReport {
 	if len(bs.all) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(bs.all, func(a, b *breaker) int { return cmp.Compare(a.Client, b.Client) })
+	slices.SortStableFunc(bs.all, func(a, b *breaker) int {
+		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Client, b.Client))
+	})
 	report := &metrics.BreakerReport{Count: len(bs.all), ChangesUntil: bs.changesUntil.Seconds()}
 	for _, b := range bs.all[:min(len(bs.all), maxBreakersListed)] {
 		if b.state != policies.Closed {

@@ -33,11 +33,15 @@ func (d *demand) add(s *seconds, upstream int, oldest, newest int64) {
 		d.until = index + 1
 		d.due += second.due
 		d.succeeded += second.succeeded
-		d.attempts += float64(second.arrivedAt[upstream])
-		d.capacity += s.plan.capacityAt(upstream, time.Duration(index)*time.Second+time.Second/2)
-		if len(s.plan.Upstreams) == 1 {
+		d.attempts += float64(second.allArrivedAt[upstream])
+		d.capacity += s.plan.throughputAt(upstream, time.Duration(index)*time.Second+time.Second/2)
+		switch system := s.plan.System; {
+		case len(s.plan.Upstreams) == 1:
 			d.calls += float64(second.allDue)
-		} else {
+		case system != nil && !system.Positions[upstream].SharesLoad:
+			// Calls that fail on the way never make their first tries here.
+			d.calls += float64(max(second.allExpected[upstream], int64(second.firstTriesAt[upstream])))
+		default:
 			d.calls += float64(second.firstTriesAt[upstream])
 		}
 	}
@@ -110,7 +114,10 @@ type collapseDetector struct{ collapsed, overloaded episode }
 
 func (d *collapseDetector) observe(s *seconds) {
 	collapsed, overloaded := None, None
-	if failing, amplified := s.lastWindow(); failing {
+	failing, amplified := s.lastWindow()
+	if failing && s.plan.System != nil {
+		collapsed, overloaded = d.findInSystem(s)
+	} else if failing {
 		for upstream := range s.plan.Upstreams {
 			var window demand
 			window.add(s, upstream, collapseWindow, 1)
@@ -127,15 +134,63 @@ func (d *collapseDetector) observe(s *seconds) {
 	d.overloaded.observe(s, overloaded)
 }
 
+// findInSystem looks for the upstream furthest down that got more than it can serve, since that holds up all above it.
+func (d *collapseDetector) findInSystem(s *seconds) (collapsed, overloaded int) {
+	collapsed, overloaded = None, None
+	for _, upstream := range s.plan.System.Order {
+		if s.mostlyFaultedFrom(upstream) {
+			continue
+		}
+		var window demand
+		window.add(s, upstream, collapseWindow, 1)
+		swamped := window.attempts > window.capacity
+		switch {
+		case window.calls > window.capacity:
+			if swamped || s.plan.System.Positions[upstream].IsEntry {
+				overloaded = d.overloaded.prefer(overloaded, upstream)
+			}
+		case swamped && window.attempts >= collapseAmplification*window.calls:
+			collapsed = d.collapsed.prefer(collapsed, upstream)
+		}
+	}
+	// If the calls alone do not fit at one upstream, retries at another are not why they fail.
+	if overloaded != None {
+		collapsed = None
+	}
+	return collapsed, overloaded
+}
+
+// prefer keeps the upstream that was found first, unless the next is the one that the episode already follows.
+func (e *episode) prefer(found, next int) int {
+	if found == None || e.active() && next == e.upstream {
+		return next
+	}
+	return found
+}
+
+// mostlyFaultedFrom reports whether most of the window's attempts met an injected fault at an upstream, or at one below it.
+func (s *seconds) mostlyFaultedFrom(top int) bool {
+	for upstream := range s.plan.Upstreams {
+		var arrived, faulted int64
+		for i := range s.recent {
+			arrived, faulted = arrived+int64(s.recent[i].allArrivedAt[upstream]), faulted+int64(s.recent[i].faultedAt[upstream])
+		}
+		if (upstream == top || s.plan.System.Positions[top].Reaches[upstream]) && faulted > 0 && 2*faulted >= arrived {
+			return true
+		}
+	}
+	return false
+}
+
 // lastWindow reports whether most of the window's calls failed though most attempts met
 // no injected fault, and whether there were markedly more attempts than calls.
 func (s *seconds) lastWindow() (failing, amplified bool) {
 	var due, succeeded, allDue, arrived, faulted int64
 	for i := range s.recent {
 		second := &s.recent[i]
-		due, succeeded, allDue, faulted = due+second.due, succeeded+second.succeeded, allDue+second.allDue, faulted+second.allFaulted
+		due, succeeded, allDue = due+second.due, succeeded+second.succeeded, allDue+second.allDue
 		for upstream := range s.plan.Upstreams {
-			arrived += int64(second.arrivedAt[upstream])
+			arrived, faulted = arrived+int64(second.allArrivedAt[upstream]), faulted+int64(second.faultedAt[upstream])
 		}
 	}
 	return s.first >= collapseWindow && 2*succeeded < due && 2*faulted < arrived, float64(arrived) >= collapseAmplification*float64(allDue)

@@ -36,8 +36,13 @@ type wave struct {
 // herdDetector finds herds in two steps. First a window must be a wave. Then, once the calls near it
 // are known, its nth attempts must have outrun those calls for some n. Independent delays cannot do
 // that, so the pulse of retries that a budget or a breaker lets through is a wave but not a herd.
+//
+// In a system, the nth attempts of one call count once, so that a fan-out that is retried is no herd.
 type herdDetector struct {
 	loadEnd time.Duration // 0 if the load has no set end
+	// rounds is 0 outside a system, and otherwise as in [Position].
+	rounds  float64
+	seen    map[nthAttempt]bool // scratch space
 	due     [16]struct{ second, calls int64 }
 	pending []wave
 	counts  []int64 // scratch space, indexed by ordinal
@@ -65,19 +70,37 @@ func (h *herdDetector) findWave(a *arrivals, width int64) {
 	if float64(inside) < waveFactor*around || poissonTail(inside, around) >= waveChance || poissonTail(inside, busierSide) >= waveChanceOnOneSide {
 		return
 	}
-	clear(h.counts)
-	for back := range width {
-		for _, ordinal := range a.ordinals[a.slot(waveSide*width+back)] {
-			for int(ordinal) >= len(h.counts) {
-				h.counts = append(h.counts, 0)
-			}
-			h.counts[ordinal]++
-		}
+	firstTries := h.countOrdinals(a, width)
+	if h.rounds > 0 && len(h.seen) < waveLeast {
+		return
 	}
 	h.pending = append(h.pending, wave{
 		at: time.Duration(a.current+1-(waveSide+1)*width) * tick, length: time.Duration(width) * tick,
-		attempts: inside, firstTries: h.counts[1], sameOrdinal: slices.Max(h.counts),
+		attempts: inside, firstTries: firstTries, sameOrdinal: slices.Max(h.counts),
 	})
+}
+
+// countOrdinals fills counts for the window that is being judged, and returns how many of its attempts were first tries.
+func (h *herdDetector) countOrdinals(a *arrivals, width int64) (firstTries int64) {
+	clear(h.counts)
+	clear(h.seen)
+	for back := range width {
+		for _, attempt := range a.ordinals[a.slot(waveSide*width+back)] {
+			for int(attempt.ordinal) >= len(h.counts) {
+				h.counts = append(h.counts, 0)
+			}
+			if attempt.ordinal == 1 {
+				firstTries++
+			}
+			if !h.seen[attempt] {
+				h.counts[attempt.ordinal]++
+			}
+			if h.rounds > 0 {
+				h.seen[attempt] = true
+			}
+		}
+	}
+	return firstTries
 }
 
 func (h *herdDetector) wouldBeLargest(attempts int64) bool {
@@ -90,7 +113,7 @@ func (h *herdDetector) judgeWaves(now time.Duration) {
 		w := h.pending[0]
 		h.pending = h.pending[1:]
 		rate := h.busiestSecond(w.at)
-		expected := float64(rate) * w.length.Seconds()
+		expected := float64(rate) * w.length.Seconds() * max(1, h.rounds)
 		if h.wouldBeLargest(w.attempts) && float64(w.sameOrdinal) >= herdFactor*expected && poissonTail(w.sameOrdinal, expected) < herdChance {
 			h.largest = &metrics.Wave{
 				At: max(0, w.at).Seconds(), Length: w.length.Seconds(), Attempts: w.attempts, Held: 2*w.firstTries > w.attempts, CallRate: rate,

@@ -40,9 +40,9 @@ func (o *outages) contains(at time.Duration) bool {
 
 // breakerGroup times how the breakers in front of one upstream follow its outages.
 type breakerGroup struct {
-	upstream int
-	outages  *outages
-	breakers []*breaker
+	upstream, replica int
+	outages           *outages
+	breakers          []*breaker
 
 	opens, falseOpens int64
 	toOpen, toClose   histogramBuilder

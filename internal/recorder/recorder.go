@@ -8,6 +8,8 @@
 //   - seconds counts whole seconds, for storms, collapses and the peak amplification.
 //   - recovery compares groups of calls after the disturbances with the calls before them.
 //
+// If the scenario has steps or replicas, hops also counts the attempts between each caller and each upstream.
+//
 // Calls end out of order, so a second or a group stays open until its calls have ended. It is then judged and dropped.
 package recorder
 
@@ -31,6 +33,7 @@ type Recorder struct {
 	narrowed []*accumulator
 	breakers breakers
 	timeline *timeline // nil unless the plan is detailed
+	hops     *hops     // nil outside a system
 
 	late, attemptsEnded int64
 }
@@ -60,27 +63,38 @@ func New(plan Plan) *Recorder {
 	if plan.Detailed {
 		r.timeline = newTimeline(&r.plan)
 	}
+	if plan.System != nil {
+		r.hops = newHops(&r.plan)
+	}
 	r.breakers = breakers{plan: &r.plan, timeline: r.timeline}
 	return r
 }
 
 func (r *Recorder) newAccumulator(scope metrics.Scope) *accumulator {
-	return &accumulator{
+	acc := &accumulator{
 		scope:    scope,
 		upstream: slices.Index(r.plan.Upstreams, scope.Upstream),
 		class:    slices.Index(r.plan.Classes, scope.Class),
 		arrivals: arrivals{herd: herdDetector{loadEnd: r.plan.Duration}},
-		seconds:  seconds{plan: &r.plan},
+		seconds:  seconds{plan: &r.plan, storms: newStormDetectors(r.plan.System)},
 		recovery: recovery{disturbed: r.plan.Disturbed},
 	}
+	if r.plan.System != nil {
+		acc.arrivals.herd.rounds, acc.arrivals.herd.seen = r.plan.System.rounds(acc.upstream), map[nthAttempt]bool{}
+	}
+	return acc
 }
 
 // CallDue notes a call, of which only the Origin need be set.
 // The same record, or a copy made afterwards, goes to CallEnded.
 func (r *Recorder) CallDue(call *Call) {
-	r.whole.callDue(call)
+	var expected *byUpstream
+	if r.hops != nil {
+		expected = r.hops.callDue(call)
+	}
+	r.whole.callDue(call, expected)
 	for _, acc := range r.narrowed {
-		acc.callDue(call)
+		acc.callDue(call, expected)
 	}
 }
 
@@ -107,7 +121,12 @@ func (r *Recorder) CallEnded(call *Call) {
 func (r *Recorder) AttemptArrived(attempt *Attempt) {
 	r.whole.attemptArrived(attempt)
 	for _, acc := range r.narrowed {
-		acc.attemptArrived(attempt)
+		if acc.coversUpstream(attempt.Upstream) {
+			acc.attemptArrived(attempt)
+		}
+	}
+	if r.hops != nil {
+		r.hops.attemptArrived(attempt)
 	}
 	if r.timeline != nil {
 		r.timeline.attempt(attempt)
@@ -122,6 +141,9 @@ func (r *Recorder) AttemptEnded(attempt *Attempt) {
 		if acc.coversUpstream(attempt.Upstream) && acc.covers(&attempt.Origin) {
 			acc.attemptEnded(attempt)
 		}
+	}
+	if r.hops != nil {
+		r.hops.attemptEnded(attempt)
 	}
 	if r.plan.OnAttempt != nil {
 		r.plan.OnAttempt(attempt)
@@ -141,8 +163,13 @@ func Observes(event policies.Event) bool {
 		event.Kind == policies.Refused && event.Outcome == policies.BreakerOpen
 }
 
-// Observe notes what a layer did.
-func (r *Recorder) Observe(event policies.Event) { r.breakers.observe(event) }
+// Observe notes what a layer of the client did.
+func (r *Recorder) Observe(event policies.Event) { r.breakers.observe("", event) }
+
+// ObserveService notes what a layer of a service did.
+func (r *Recorder) ObserveService(service int, event policies.Event) {
+	r.breakers.observe(r.plan.Upstreams[service], event)
+}
 
 // Progress returns how many calls have ended, and how many attempts have arrived.
 func (r *Recorder) Progress() (calls, attempts int64) {
@@ -163,11 +190,18 @@ func (r *Recorder) Finish(end time.Duration) (*metrics.Summary, error) {
 		if acc != r.whole {
 			why, evidence = map[metrics.Name]string{}, &metrics.Evidence{}
 		}
-		values, latencies := acc.finish(r.whole.calls, why, evidence)
+		values, latencies := acc.finish(r.expected(acc), why, evidence)
 		if acc.scope == (metrics.Scope{Upstream: acc.scope.Upstream}) {
 			r.breakers.fill(values, acc.upstream, end)
 		}
 		summary.Put(acc.scope, values, latencies)
+		// A herd at one hop of a system may be lost among the attempts at the others.
+		if r.hops != nil && acc.upstream != None && evidence.Herd != nil && summary.Evidence.Herd == nil {
+			summary.Evidence.Herd, summary.Metrics[metrics.Herd] = evidence.Herd, verdict(true)
+		}
+	}
+	if r.hops != nil {
+		summary.System = r.hops.finish(r.whole.seconds.loadEnd())
 	}
 	if len(summary.Upstreams) == 0 {
 		lone := metrics.Values{}
@@ -183,4 +217,17 @@ func (r *Recorder) Finish(end time.Duration) (*metrics.Summary, error) {
 		summary.Breakers = r.breakers.health(end)
 	}
 	return summary, nil
+}
+
+// expected is the attempts that an accumulator's calls would have made if nothing failed. One upstream is measured against all the calls.
+func (r *Recorder) expected(acc *accumulator) float64 {
+	switch {
+	case r.hops != nil && acc.upstream != None:
+		return r.plan.System.expectedAt(acc.upstream, &r.whole.expected)
+	case r.hops != nil:
+		return float64(acc.expected.total())
+	case acc.upstream != None:
+		return float64(r.whole.calls)
+	}
+	return float64(acc.calls)
 }

@@ -18,12 +18,14 @@ type second struct {
 	// The scope's calls that fell due in it, and their attempts.
 	due, open, succeeded int64
 	attemptsAt           [MaxUpstreams]int32
+	expected             byUpstream // in a system
 	// The scope's attempts that arrived in it.
-	arrived, repeats int64
+	arrivedAt, repeatsAt [MaxUpstreams]int32
 
 	// The traffic of every class, since they share the upstreams' capacity.
-	allDue, allFaulted      int64
-	arrivedAt, firstTriesAt [MaxUpstreams]int32
+	allDue                                int64
+	allExpected                           byUpstream
+	allArrivedAt, firstTriesAt, faultedAt [MaxUpstreams]int32
 }
 
 // seconds counts calls and attempts by the second. It closes a second once the calls due in it have
@@ -39,7 +41,7 @@ type seconds struct {
 	calls             int64
 	firstDue, lastDue time.Duration
 
-	storm         stormDetector
+	storms        []stormDetector
 	collapse      collapseDetector
 	amplification peakAmplification
 }
@@ -60,16 +62,22 @@ func (s *seconds) at(t time.Duration) *second {
 	return &s.pending[i]
 }
 
-// callDue notes any call of the run. inScope says whether it is one of the scope's own.
-func (s *seconds) callDue(due time.Duration, inScope bool) {
+// callDue notes any call of the run. inScope says whether it is one of the scope's own. expected is nil outside a system.
+func (s *seconds) callDue(due time.Duration, expected *byUpstream, inScope bool) {
 	now := s.at(due)
 	now.allDue++
+	if expected != nil {
+		now.allExpected.add(expected)
+	}
 	if !inScope {
 		s.closeEnded(due)
 		return
 	}
 	now.due++
 	now.open++
+	if expected != nil {
+		now.expected.add(expected)
+	}
 	if s.calls == 0 {
 		s.firstDue = due
 	}
@@ -97,21 +105,37 @@ func (s *seconds) callEnded(due time.Duration, succeeded bool) {
 // attempt notes any attempt of the run.
 func (s *seconds) attempt(attempt *Attempt, inScope bool) {
 	now := s.at(attempt.Arrived)
-	now.arrivedAt[attempt.Upstream]++
+	now.allArrivedAt[attempt.Upstream]++
 	if !attempt.IsRepeat() {
 		now.firstTriesAt[attempt.Upstream]++
 	}
 	if attempt.Faulted {
-		now.allFaulted++
+		now.faultedAt[attempt.Upstream]++
 	}
 	if !inScope {
 		return
 	}
-	now.arrived++
+	now.arrivedAt[attempt.Upstream]++
 	if attempt.IsRepeat() {
-		now.repeats++
+		now.repeatsAt[attempt.Upstream]++
 	}
-	s.at(attempt.Due).attemptsAt[attempt.Upstream]++
+	then := s.at(attempt.Due)
+	then.attemptsAt[attempt.Upstream]++
+	if s.mayLeadToMore(attempt) {
+		then.open++
+	}
+}
+
+// attemptEnded notes the end of one of the scope's attempts.
+func (s *seconds) attemptEnded(attempt *Attempt) {
+	if s.mayLeadToMore(attempt) {
+		s.at(attempt.Due).open--
+	}
+}
+
+// mayLeadToMore is true of an attempt that a service holds. Its steps may go on after its call has ended, so it keeps the call's second open.
+func (s *seconds) mayLeadToMore(attempt *Attempt) bool {
+	return s.plan.System != nil && attempt.Held && s.plan.System.Positions[attempt.Upstream].IsService
 }
 
 // closeUpTo closes the seconds before until. Once the recent ones are all empty, further empty ones are skipped.
@@ -138,7 +162,9 @@ func (s *seconds) closeSecond() {
 	}
 	s.first++
 	s.amplification.add(closed)
-	s.storm.observe(s)
+	for i := range s.storms {
+		s.storms[i].observe(s)
+	}
 	s.collapse.observe(s)
 }
 
@@ -177,7 +203,7 @@ func (s *seconds) finish(values metrics.Values, evidence *metrics.Evidence, succ
 	for len(s.pending) > 0 {
 		s.closeUpTo(s.pending[0].index + 1)
 	}
-	evidence.Storm = s.storm.finish(float64(s.calls) / load.Seconds())
+	evidence.Storm = worstStorm(s.storms, load.Seconds())
 	values[metrics.Storm], values[metrics.Collapse] = verdict(evidence.Storm != nil), verdict(evidence.Collapse != nil)
 	values[metrics.PeakAmplification], values[metrics.Downtime] = s.amplification.finish(), s.downtime(succeeded)
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-func (e *engine) newSender(upstream int, via string) policies.Handler {
+func (e *engine) newSender(target policies.Target) policies.Handler {
+	upstream, via := e.job.Plan.UpstreamIndex(target.Upstream), target.Via
 	config := &e.job.Scenario.Upstreams[upstream]
 	template := newRequestTemplate(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets)
 	if via != "" {

@@ -77,7 +77,7 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	} else if err != nil {
 		return loadgen.Result{}, err
 	}
-	e.fleet = job.NewFleet(e.newSender, e.observe)
+	e.fleet = job.NewFleet(loadgen.OncePerTarget(e.newSender), e.observe)
 	e.warmUp()
 
 	e.supervise(e.attack())

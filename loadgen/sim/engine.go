@@ -12,6 +12,7 @@ import (
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
@@ -51,6 +52,7 @@ type engine struct {
 	recorder *recorder.Recorder
 	model    *mockupstream.Model
 	fleet    *policies.Fleet
+	runner   *steps.Runner // nil unless an upstream has steps
 
 	now    time.Duration
 	timers timerheap.Heap
@@ -61,6 +63,9 @@ type engine struct {
 	busy              int               // tasks with work
 	untimed           int               // those of them that are parked with no timer
 	attempts, bounded int               // attempts that are waited for, and those of them with a deadline
+
+	calls     int           // that are open
+	lastEnded time.Duration // of a call
 
 	steps, stepsAtInstant uint64
 	givenUp, interrupted  bool
@@ -74,9 +79,15 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	if err := Check(job.Policy.Client); err != nil {
 		return result, err
 	}
+	graph := job.NewGraph()
 	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan)}
 	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.timers, e.recorder)
-	e.fleet = job.NewFleet(e.newSender, e.recorder.Observe)
+	send := loadgen.OncePerTarget(e.newSender)
+	e.fleet = job.NewFleet(send, e.recorder.Observe)
+	if graph.HasSteps() {
+		e.runner = steps.NewRunner(graph, steps.Config{Send: send, OnEvent: e.recorder.ObserveService})
+		graph.Install(e.model, (*services)(e))
+	}
 	atOnce := job.Scenario.Load.LargestBurst()
 	e.tasks, e.idle = make([]*task, 0, atOnce), make([]*task, 0, atOnce)
 	defer e.stopTasks()
@@ -99,9 +110,9 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	}
 	end := e.now
 	if !e.interrupted {
-		end = job.End(end)
+		end = job.End(e.lastEnded)
 	}
-	e.model.Drain()
+	e.model.Drain(e.now)
 	result.Partial = e.interrupted
 	result.Summary, err = e.recorder.Finish(end)
 	return result, err
@@ -121,7 +132,7 @@ func (e *engine) choose() *task {
 			return e.startCall()
 		case due != timerheap.Never:
 			e.advance(min(due, e.timers.Next()))
-		case e.busy == 0:
+		case e.busy == 0 && e.model.HeldAtServices() == 0:
 			return nil
 		default:
 			e.drain()
@@ -130,12 +141,15 @@ func (e *engine) choose() *task {
 	return e.ready.Pop()
 }
 
-// drain takes one step of the wait for open calls.
+// drain takes one step of the wait for open calls, and then for the services that still work for them.
 func (e *engine) drain() {
 	limit := e.job.GiveUpAt(e.schedule, longestDrain)
-	if e.busy == e.untimed && e.bounded == 0 && e.attempts == e.model.Hanging() {
+	if e.busy == e.untimed && e.bounded == 0 && (e.attempts == e.model.Hanging() || e.model.Idle()) {
 		// Every open call hangs with no timeout to end it.
 		limit = min(limit, e.job.End(e.now))
+	}
+	if e.calls == 0 {
+		limit = min(limit, e.lastEnded+loadgen.ServicesDrain)
 	}
 	if e.now >= limit {
 		e.giveUp()
@@ -156,6 +170,7 @@ func (e *engine) advance(to time.Duration) {
 
 func (e *engine) startCall() *task {
 	t := e.newTask()
+	e.calls++
 	e.schedule.Take(&t.own.record.Origin, &t.own.call.Request)
 	e.recorder.CallDue(&t.own.record)
 	return t
@@ -172,6 +187,7 @@ func (e *engine) runCall(t *task) {
 	e.job.Complete(&c.record, &c.call, result, e.givenUp)
 	e.recorder.CallEnded(&c.record)
 	c.forgetHistories()
+	e.calls, e.lastEnded = e.calls-1, e.now
 	// A batch comes to an end however little time it takes; an endless loop does not.
 	if !e.schedule.Ended(&c.record) || e.job.Plan.Finite {
 		e.stepsAtInstant = e.steps

@@ -16,7 +16,7 @@ import (
 
 // pureFolders hold all the code that decides a simulated figure.
 var pureFolders = []string{
-	"policies", "mockupstream", "reports/metrics", "internal/recorder", "loadgen", "loadgen/sim",
+	"policies", "mockupstream", "reports/metrics", "internal/recorder", "loadgen", "loadgen/sim", "internal/steps",
 	"internal/timerheap", "internal/dist", "internal/draw", "internal/fifo", "internal/ratelimit", "internal/layerpath",
 }
 

@@ -3,23 +3,25 @@ package sim
 import (
 	"time"
 
+	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
 
 // sender is the transport to one upstream: it waits where the live engine reads a socket.
 type sender struct {
-	engine   *engine
-	index    int
-	upstream *mockupstream.Upstream
-	keys     []string // by class
+	engine         *engine
+	index, replica int
+	upstream       *mockupstream.Upstream
+	keys           []string // by class
 }
 
 // Each chunk may take a draw, so a few thousand longer streams are too long to keep an interrupt waiting.
 const chunksOfLongStream = 1000
 
-func (e *engine) newSender(upstream int, _ string) policies.Handler {
-	return &sender{engine: e, index: upstream, upstream: e.model.Upstreams[upstream], keys: e.job.Keys(upstream)}
+func (e *engine) newSender(target policies.Target) policies.Handler {
+	upstream := e.job.Plan.UpstreamIndex(target.Upstream)
+	return &sender{engine: e, index: upstream, replica: target.Replica, upstream: e.model.Upstreams[upstream], keys: e.job.Keys(upstream)}
 }
 
 func (s *sender) Do(call *policies.Call) (result policies.Result) {
@@ -31,19 +33,20 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	if outcome, over := call.Over(); over {
 		return policies.Result{Outcome: outcome, Unsent: true}
 	}
-	began, state := e.now, call.Driver.(*callState)
+	began := e.now
 	result.Attempt = call.StartAttempt()
-	if state.histories == nil {
-		state.histories = make([]mockupstream.History, len(e.model.Upstreams))
-	}
 	if t.exchange == nil {
 		t.exchange = new(mockupstream.Attempt)
 	}
 	x := t.exchange
-	x.Origin, x.Request, x.HeldBack = state.record.Origin, call.Request, call.HeldBack
-	x.Key, x.History, x.Caller = s.keys[state.record.Class], &state.histories[s.index], t
-	if targets := e.job.Scenario.Load.Targets; targets != nil {
-		targets.For(call.ID).Amend(x)
+	x.Request, x.HeldBack, x.Repeats, x.Replica, x.Caller = call.Request, call.HeldBack, call.Repeats, s.replica, t
+	state, ofLoad := call.Driver.(*callState)
+	if ofLoad {
+		s.attach(x, state)
+	} else {
+		request := call.Driver.(*steps.Request)
+		x.Key, x.Malformed = request.KeyFor(s.upstream.Config), false
+		request.Source.Attach(x, s.index)
 	}
 	t.answered, t.overdue = false, false
 	s.upstream.Send(began, x)
@@ -60,10 +63,24 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	}
 	e.attempts--
 	if !x.Done() {
-		t.exchange, state.strayed = nil, true
+		t.exchange = nil
+	}
+	if !x.Done() && ofLoad {
+		state.strayed = true
 	}
 	result.Upstream = s.upstream.Name
 	return result
+}
+
+// attach makes an attempt one of a call of the load.
+func (s *sender) attach(x *mockupstream.Attempt, state *callState) {
+	if state.histories == nil {
+		state.histories = make([]mockupstream.History, len(s.engine.model.Upstreams))
+	}
+	x.Origin, x.Key, x.History = state.record.Origin, s.keys[state.record.Class], &state.histories[s.index]
+	if targets := s.engine.job.Scenario.Load.Targets; targets != nil {
+		targets.For(x.Call).Amend(x)
+	}
 }
 
 // follow waits for the end of an answer that has begun: a stream, or a connection that hangs.

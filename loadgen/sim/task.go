@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
@@ -26,7 +27,7 @@ func (c *callState) forgetHistories() {
 	clear(c.histories)
 }
 
-// task is a coroutine that is used for one call or hedge after another. It is the layers' Env.
+// task is a coroutine that is used for one call, hedge or service's work after another. It is the layers' Env.
 type task struct {
 	engine *engine
 	next   func() (struct{}, bool)
@@ -37,7 +38,10 @@ type task struct {
 	answered, overdue        bool // of its attempt
 	timer                    timerheap.Timer
 
-	spawned func(policies.Env) // nil if the task is a call's first
+	// With neither spawned nor work, the task is a call's first.
+	spawned func(policies.Env)
+	work    *mockupstream.Work
+	steps   steps.Task // of the work
 	own     callState
 
 	exchange *mockupstream.Attempt
@@ -50,11 +54,11 @@ type unwinding struct{}
 func newTask(e *engine) *task {
 	t := &task{engine: e}
 	t.timer.Action, t.deadline.Action = (*wakeAction)(t), (*attemptDeadline)(t)
-	t.next, t.stop = iter.Pull(t.work)
+	t.next, t.stop = iter.Pull(t.loop)
 	return t
 }
 
-func (t *task) work(yield func(struct{}) bool) {
+func (t *task) loop(yield func(struct{}) bool) {
 	defer func() {
 		if cause := recover(); cause != nil && cause != (unwinding{}) {
 			panic(cause)
@@ -62,11 +66,14 @@ func (t *task) work(yield func(struct{}) bool) {
 	}()
 	t.yield = yield
 	for e := t.engine; ; {
-		if t.spawned == nil {
-			e.runCall(t)
-		} else {
+		switch {
+		case t.spawned != nil:
 			t.spawned(t)
 			t.spawned = nil
+		case t.work != nil:
+			e.runSteps(t)
+		default:
+			e.runCall(t)
 		}
 		e.busy--
 		e.idle = append(e.idle, t)

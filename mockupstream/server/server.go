@@ -131,9 +131,9 @@ func (s *Server) unlock(now time.Duration) {
 
 // Close stops the model. The work that the upstreams still hold counts as if it were served.
 func (s *Server) Close() {
-	s.With(func(_ time.Duration, model *mockupstream.Model) {
+	s.With(func(now time.Duration, model *mockupstream.Model) {
 		s.closed = true
-		model.Drain()
+		model.Drain(now)
 	})
 	s.alarm.Close()
 }

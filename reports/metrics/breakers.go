@@ -17,6 +17,7 @@ type BreakerHealth struct {
 	Service  string          `json:"service,omitempty"`
 	Client   int             `json:"client"` // policies.EveryClient if it is shared
 	Upstream string          `json:"upstream"`
+	Replica  int             `json:"replica,omitempty"` // the one that it guards under a balance, counted from 1
 	Opens    int64           `json:"opens"`
 	TimeOpen float64         `json:"time_open"` // seconds in which it was not closed
 	Refused  int64           `json:"refused"`

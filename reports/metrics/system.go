@@ -59,7 +59,7 @@ type UpstreamHealth struct {
 	// FaultedAt is when injected faults began to meet one attempt in twenty, or no data if they never did.
 	FaultedAt Value `json:"faulted_at"`
 	// OverloadedAt is when it began to lose one attempt in twenty for lack of capacity, or no data if it never did. Such an
-	// attempt was refused by the queue or the rate limit, or its caller timed out after it had waited in the queue.
+	// attempt was refused by the queue or the rate limit, or its caller left after it had waited in the queue.
 	OverloadedAt Value `json:"overloaded_at"`
 	// Replicas are in order, from replica 1. An upstream with only one has none.
 	Replicas []Replica `json:"replicas,omitempty"`

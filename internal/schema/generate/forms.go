@@ -167,7 +167,7 @@ func (g *generator) preset(t reflect.Type) *Schema {
 
 // matchNames lists the words that a list such as retry_on takes.
 func matchNames() (names []string) {
-	for match := range policies.Unconnected + 1 {
+	for match := range policies.AWSRetryable + 1 {
 		name := match.String()
 		if isStatus := match < policies.Any4xx && policies.Outcome(match).IsStatus(); !isStatus && new(policies.Match).UnmarshalText([]byte(name)) == nil {
 			names = append(names, name)

@@ -1,0 +1,202 @@
+package steps
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/policies"
+)
+
+// ForLoad tells a recorder what the calls of a load would do if nothing failed. upstream is their
+// default, and classes are the load's. It returns nil if there are no steps and no replicas.
+func (g *Graph) ForLoad(upstream string, classes []string) *recorder.System {
+	if len(classes) == 0 {
+		classes = []string{""}
+	}
+	var entries [][]int
+	for _, class := range classes {
+		entries = append(entries, g.targets(forClass(g.policy.Client, class), upstream))
+	}
+	return g.describe(entries, func(call *recorder.Call) int { return entries[call.Class][0] })
+}
+
+// ForOutsideClient is [Graph.ForLoad] for calls that are noted as due with the Upstream of their first attempt.
+func (g *Graph) ForOutsideClient() *recorder.System {
+	var entries [][]int
+	for i := range g.upstreams {
+		entries = append(entries, []int{i})
+	}
+	return g.describe(entries, func(call *recorder.Call) int { return call.Upstream })
+}
+
+// forClass puts the layers that one class meets in the place of each by_class.
+func forClass(policy policies.Policy, class string) (own policies.Policy) {
+	for _, layer := range policy.Expand() {
+		if byClass, ok := layer.(*policies.ByClass); ok {
+			own = append(own, forClass(layersOf(byClass, class), class)...)
+		} else {
+			own = append(own, layer)
+		}
+	}
+	return own
+}
+
+func layersOf(byClass *policies.ByClass, class string) (layers policies.Policy) {
+	for _, entry := range byClass.Classes {
+		if strings.EqualFold(entry.Name, class) {
+			return entry.Value
+		} else if strings.EqualFold(entry.Name, policies.DefaultClass) {
+			layers = entry.Value
+		}
+	}
+	return layers
+}
+
+// describe is given, for each kind of call, the upstreams that it can go to, the first choice first.
+func (g *Graph) describe(entries [][]int, entryOf func(*recorder.Call) int) *recorder.System {
+	hasReplicas := slices.ContainsFunc(g.upstreams, func(u conf.Entry[mockupstream.Config]) bool { return u.Value.ReplicaCount() > 1 })
+	if !g.HasSteps() && !hasReplicas {
+		return nil
+	}
+	// The first demand is the client's, and the rest are g.hops.
+	demands := append([]recorder.Demand{{From: recorder.None, Attempts: 1}}, g.hops...)
+	return &recorder.System{
+		Positions: g.positions(entries), Order: g.calleesFirst(),
+		Expected: func(call *recorder.Call) []recorder.Demand {
+			hops := demands[1:]
+			for i := range hops {
+				hops[i].Attempts = 0
+			}
+			demands[0].To = entryOf(call)
+			g.count(hops, demands[0].To, call.Call)
+			return demands
+		},
+	}
+}
+
+// count adds the attempts that follow from one request to an upstream if nothing fails. It draws as a [Task] does.
+func (g *Graph) count(hops []recorder.Demand, upstream int, id uint64) {
+	s := &g.services[upstream]
+	key := s.key.With(id)
+	for i := range s.steps {
+		step := &s.steps[i]
+		times, callee := step.times(key), step.targets[0]
+		hops[step.hop].Attempts += times
+		for nth := 0; nth < times && len(g.services[callee].steps) > 0; nth++ {
+			g.count(hops, callee, uint64(step.requestID(key, nth)))
+		}
+	}
+}
+
+// calleesFirst orders the upstreams so that each comes before all that can call it.
+func (g *Graph) calleesFirst() (order []int) {
+	var visit func(upstream int)
+	visit = func(upstream int) {
+		if slices.Contains(order, upstream) {
+			return
+		}
+		for _, step := range g.services[upstream].steps {
+			for _, target := range step.targets {
+				visit(target)
+			}
+		}
+		order = append(order, upstream)
+	}
+	for i := range g.services {
+		visit(i)
+	}
+	return order
+}
+
+func (g *Graph) positions(entries [][]int) []recorder.Position {
+	positions := make([]recorder.Position, len(g.services))
+	for i := range positions {
+		positions[i] = recorder.Position{Replicas: g.upstreams[i].Value.ReplicaCount(), IsService: len(g.services[i].steps) > 0, Basis: recorder.None}
+	}
+	order := g.calleesFirst()
+	for _, upstream := range order {
+		g.lookDown(positions, upstream)
+	}
+	slices.Reverse(order)
+
+	// The upstreams that calls reach if nothing fails are measured against their own expected attempts.
+	for _, targets := range entries {
+		positions[targets[0]].IsEntry = true
+	}
+	for _, upstream := range order {
+		p := &positions[upstream]
+		if p.IsEntry || p.Basis == upstream {
+			p.Basis, p.PerBasis, p.Group = upstream, 1, upstream
+			for _, step := range g.services[upstream].steps {
+				positions[step.targets[0]].Basis = step.targets[0]
+			}
+		}
+	}
+	// The others are measured against the upstream whose place they, or a caller of theirs, can take.
+	for _, targets := range entries {
+		standIn(positions, targets)
+		positions[targets[0]].Rounds = 1
+	}
+	for _, upstream := range order {
+		if positions[upstream].Basis == recorder.None {
+			standIn(positions, []int{entries[0][0], upstream}) // only a gateway can reach it
+		}
+		g.passDown(positions, upstream)
+	}
+	return positions
+}
+
+// lookDown sets what is below an upstream, from the positions of those that it calls.
+func (g *Graph) lookDown(positions []recorder.Position, upstream int) {
+	p := &positions[upstream]
+	for _, step := range g.services[upstream].steps {
+		for _, target := range step.targets {
+			p.Reaches[target] = true
+			for i, reached := range positions[target].Reaches {
+				p.Reaches[i] = p.Reaches[i] || reached
+			}
+		}
+		if callee := step.targets[0]; !step.Optional && len(step.targets) == 1 {
+			p.Needs[callee] += step.MeanTimes()
+			for i, attempts := range positions[callee].Needs {
+				p.Needs[i] += step.MeanTimes() * attempts
+			}
+		}
+	}
+}
+
+// passDown completes the positions of the upstreams that one calls, from its own.
+func (g *Graph) passDown(positions []recorder.Position, upstream int) {
+	caller := &positions[upstream]
+	caller.Rounds = max(1, caller.Rounds)
+	for _, stage := range g.services[upstream].stages {
+		for _, step := range stage.steps {
+			if first := &positions[step.targets[0]]; first.Basis == recorder.None {
+				first.Basis, first.PerBasis, first.Group = caller.Basis, caller.PerBasis*step.MeanTimes(), step.targets[0]
+			}
+			standIn(positions, step.targets)
+			rounds := caller.Rounds
+			if !stage.parallel {
+				rounds *= step.MeanTimes()
+			}
+			for _, target := range step.targets {
+				positions[target].Rounds += rounds
+			}
+		}
+	}
+}
+
+// standIn notes that the later of some upstreams can take the place of the first.
+func standIn(positions []recorder.Position, targets []int) {
+	first := &positions[targets[0]]
+	for _, target := range targets[1:] {
+		p := &positions[target]
+		first.SharesLoad, p.SharesLoad = true, true
+		if p.Basis == recorder.None {
+			p.Basis, p.PerBasis, p.Group = first.Basis, first.PerBasis, first.Group
+		}
+	}
+}
