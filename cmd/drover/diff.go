@@ -14,7 +14,6 @@ import (
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/reports/document"
 )
 
 var diffFormats = []string{string(reports.Table), string(reports.JSON), string(reports.Markdown)}
@@ -40,12 +39,14 @@ be compared or the results are partial, and 3 if a run was invalid.`,
 			if !slices.Contains(diffFormats, string(format)) {
 				return fmt.Errorf("--format: a diff cannot be written as %q; use table, json or markdown", formatName)
 			}
-			older, oldErr := document.Load(paths[0])
-			newer, newErr := document.Load(paths[1])
-			if err := errors.Join(oldErr, newErr); err != nil {
+			runs, found, err := loadResults(paths)
+			if err != nil {
 				return err
 			}
-			diff := compare.NewDiff(older, newer, tolerances)
+			if len(found) > 0 {
+				return diffMargins(cmd, found[0], found[1], tolerances, format)
+			}
+			diff := compare.NewDiff(runs[0], runs[1], tolerances)
 			if err := writeDiff(cmd.OutOrStdout(), diff, format); err != nil {
 				return err
 			}
@@ -63,7 +64,7 @@ be compared or the results are partial, and 3 if a run was invalid.`,
 	flags.StringVar(&formatName, "format", string(reports.Table), "what goes to stdout: table, json or markdown")
 	flags.Var((*tolerance)(&tolerances.Success), "success-tolerance", "the fall in success_rate to allow; 1% is one point")
 	flags.Var((*tolerance)(&tolerances.Latency), "latency-tolerance", "the rise in a percentile or in recovery to allow")
-	flags.Var((*tolerance)(&tolerances.Load), "load-tolerance", "the rise in amplification or peak_retry_rps to allow")
+	flags.Var((*tolerance)(&tolerances.Load), "load-tolerance", "the rise in amplification or peak_retry_rps, or the fall in a margin, to allow")
 	flags.Var((*tolerance)(&tolerances.Cost), "cost-tolerance", "the rise in cost to allow")
 	flags.BoolVar(&tolerances.WeakerExpectations, "allow-weaker-expectations", false, "pass even if an expectation was deleted or loosened")
 	completeWith(cmd, "format", diffFormats)

@@ -66,7 +66,7 @@ requirements; 2 bad input; 3 invalid run; 130 interrupted.`,
 	})
 	mock := newMock()
 	mock.SetOut(os.Stdout) // the program that it starts must get the terminal itself
-	root.AddCommand(newRun(), newTune(), mock, newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
+	root.AddCommand(newRun(), newTune(), newMargins(), mock, newReport(), newDiff(), newList(), newInit(), newCheck(), newSchema(), newVersion())
 	return root
 }
 

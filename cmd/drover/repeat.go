@@ -23,7 +23,7 @@ func repeatCommand(cmd *cobra.Command, scenarioNames []string) string {
 		}
 		for _, value := range values {
 			switch name := "--" + flag.Name; {
-			case name == "--format" || name == "--out" || name == "--write":
+			case name == "--format" || name == "--out" || name == "--write" || name == "--shard":
 			case name == "--set":
 				words = append(words, name, cmdline.Setting(value))
 			case name == "--policies":

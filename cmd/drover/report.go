@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/harness"
-	"github.com/drover/drover/reports/document"
+	"github.com/drover/drover/internal/margins/report"
 )
 
 func newReport() *cobra.Command {
@@ -24,13 +24,20 @@ func newReport() *cobra.Command {
 			if err := errors.Join(out.check(), checkDistinct(paths, out.files)); err != nil {
 				return err
 			}
-			files := make([]harness.Saved, len(paths))
-			for i, path := range paths {
-				results, err := document.Load(path)
+			runs, found, err := loadResults(paths)
+			if err != nil {
+				return err
+			}
+			if len(found) > 0 {
+				result, err := report.Merge(paths, found)
 				if err != nil {
 					return err
 				}
-				files[i] = harness.Saved{File: path, Results: results}
+				return writeMargins(cmd, &out, result)
+			}
+			files := make([]harness.Saved, len(paths))
+			for i, path := range paths {
+				files[i] = harness.Saved{File: path, Results: runs[i]}
 			}
 			results, err := harness.Merge(files)
 			if err != nil {

@@ -14,11 +14,11 @@ import (
 )
 
 type runCommand struct {
-	selection     selection
-	output        output
-	records       records
-	engine, shard string
-	options       harness.Options
+	selection selection
+	output    output
+	records   records
+	engine    string
+	options   harness.Options
 }
 
 func newRun() *cobra.Command {
@@ -34,13 +34,27 @@ func newRun() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&r.engine, "engine", "", "live (real HTTP), sim (virtual time) or both (default: the scenario's, or live)")
 	completeWith(cmd, "engine", scenarios.Live.Choices())
-	cmd.Flags().StringVar(&r.shard, "shard", "", "make share `I/N` of the runs, from 0; N alone takes I from JOB_COMPLETION_INDEX")
+	addShardFlag(cmd, "runs")
 	addAllowRemoteFlag(cmd, &r.options.AllowRemote)
 	r.selection.addFlags(cmd)
 	r.output.addFlags(cmd)
 	r.records.addCallsFlag(cmd)
 	r.records.addAttemptsFlag(cmd)
 	return cmd
+}
+
+func addShardFlag(cmd *cobra.Command, work string) {
+	cmd.Flags().String("shard", "", "make share `I/N` of the "+work+", from 0; N alone takes I from JOB_COMPLETION_INDEX")
+}
+
+// readShard returns nil if --shard was not given.
+func readShard(cmd *cobra.Command) (shard *harness.Shard, err error) {
+	if flag := cmd.Flags().Lookup("shard"); flag.Changed {
+		if shard, err = harness.ParseShard(flag.Value.String(), os.Getenv("JOB_COMPLETION_INDEX")); err != nil {
+			return nil, fmt.Errorf("--shard %q: %w", flag.Value, err)
+		}
+	}
+	return shard, nil
 }
 
 func addAllowRemoteFlag(cmd *cobra.Command, allowed *bool) {
@@ -83,10 +97,8 @@ func (r *runCommand) readFlags(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--engine %q: %w", r.engine, err)
 		}
 	}
-	if cmd.Flags().Changed("shard") {
-		if r.options.Shard, err = harness.ParseShard(r.shard, os.Getenv("JOB_COMPLETION_INDEX")); err != nil {
-			return fmt.Errorf("--shard %q: %w", r.shard, err)
-		}
+	if r.options.Shard, err = readShard(cmd); err != nil {
+		return err
 	}
 	return r.output.check()
 }

@@ -115,19 +115,26 @@ func (t *tuneCommand) readBlock() error {
 	} else if len(only) == 1 {
 		t.block.Policy, t.selection.options.Only = only[0], nil
 	}
-	for _, text := range t.vary {
+	var err error
+	t.block.Vary, err = parseVary(t.vary, "retry.base_delay=10ms..5s")
+	return err
+}
+
+// parseVary reads the values of --vary. example is one that suits the command.
+func parseVary(texts []string, example string) (vary conf.Named[tunespec.Range], err error) {
+	for _, text := range texts {
 		path, values, found := strings.Cut(text, "=")
 		path = strings.TrimSpace(path)
 		if !found || path == "" {
-			return fmt.Errorf("--vary %q: write PATH=RANGE, as in retry.base_delay=10ms..5s", text)
+			return nil, fmt.Errorf("--vary %q: write PATH=RANGE, as in %s", text, example)
 		}
 		varied, err := tunespec.ParseRange("--vary "+path, values)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		t.block.Vary = append(t.block.Vary, conf.Entry[tunespec.Range]{Name: path, Value: varied})
+		vary = append(vary, conf.Entry[tunespec.Range]{Name: path, Value: varied})
 	}
-	return nil
+	return vary, nil
 }
 
 func (t *tuneCommand) readBudget(cmd *cobra.Command) error {

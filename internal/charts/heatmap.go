@@ -49,29 +49,46 @@ const (
 
 // Render implements [Chart].
 func (m *HeatMap) Render(w io.Writer) error {
-	if len(m.Cells) != len(m.Rows) || slices.ContainsFunc(m.Cells, func(row []HeatCell) bool { return len(row) != len(m.Columns) }) {
-		return fmt.Errorf("heat map %q needs %d rows of %d cells", m.Title, len(m.Rows), len(m.Columns))
-	}
 	legend, merit := m.shades()
 	if slices.ContainsFunc(slices.Concat(m.Cells...), func(cell HeatCell) bool { return cell.Mark != Unjudged }) {
 		legend = append(legend, h.Li(textNode(string(Pass)+" passes")), h.Li(textNode(string(Fail)+" fails")))
 	}
+	table, err := cellTable(m.Title, cellAxes{m.XLabel, m.YLabel, m.Columns, m.Rows}, m.Cells, func(cell HeatCell, place string) g.Node {
+		cell.Hover = place + "\n" + cell.Hover
+		return m.draw(cell, merit)
+	})
+	if err != nil {
+		return err
+	}
+	return m.figure("heatmap", legend, table).Render(w)
+}
+
+// cellAxes names the two settings of a map, and their values.
+type cellAxes struct {
+	xLabel, yLabel string
+	columns, rows  []string
+}
+
+// cellTable lays out the cells of a map. draw is also given a cell's place in words.
+func cellTable[Cell any](title string, axes cellAxes, cells [][]Cell, draw func(cell Cell, place string) g.Node) (g.Node, error) {
+	if len(cells) != len(axes.rows) || slices.ContainsFunc(cells, func(row []Cell) bool { return len(row) != len(axes.columns) }) {
+		return nil, fmt.Errorf("heat map %q needs %d rows of %d cells", title, len(axes.rows), len(axes.columns))
+	}
 	var rows g.Group
-	for y, name := range m.Rows {
+	for y, name := range axes.rows {
 		row := g.Group{h.Th(h.Scope("row"), textNode(name))}
-		for x, cell := range m.Cells[y] {
-			cell.Hover = m.YLabel + " " + name + ", " + m.XLabel + " " + m.Columns[x] + "\n" + cell.Hover
-			row = append(row, m.draw(cell, merit))
+		for x, cell := range cells[y] {
+			row = append(row, draw(cell, axes.yLabel+" "+name+", "+axes.xLabel+" "+axes.columns[x]))
 		}
 		rows = append(rows, h.Tr(row))
 	}
-	columns := g.Map(m.Columns, func(name string) g.Node { return h.Th(h.Scope("col"), textNode(name)) })
-	return m.figure("heatmap", legend, h.Div(h.Class("cells"), h.Role("group"), focusable(m.Title), h.Table(
+	columns := g.Map(axes.columns, func(name string) g.Node { return h.Th(h.Scope("col"), textNode(name)) })
+	return h.Div(h.Class("cells"), h.Role("group"), focusable(title), h.Table(
 		h.THead(
-			h.Tr(h.Td(), h.Th(h.Class("axis"), h.ColSpan(strconv.Itoa(len(columns))), textNode(m.XLabel+" →"))),
-			h.Tr(h.Th(h.Class("axis"), textNode(m.YLabel+" ↓")), columns)),
+			h.Tr(h.Td(), h.Th(h.Class("axis"), h.ColSpan(strconv.Itoa(len(columns))), textNode(axes.xLabel+" →"))),
+			h.Tr(h.Th(h.Class("axis"), textNode(axes.yLabel+" ↓")), columns)),
 		h.TBody(rows),
-	))).Render(w)
+	)), nil
 }
 
 // shades gives the legend of the colours, and a value's merit from 0 for the worst to 1 for the best.

@@ -34,6 +34,8 @@ type Point struct {
 	X, Y float64
 	// Label is written beside the point, which is drawn larger. Keep it for one or two.
 	Label string
+	// Large draws the point larger, with no label.
+	Large bool
 	// Hover is shown under the point's X and Y. It may have several lines.
 	Hover string
 }
@@ -76,7 +78,7 @@ func (s *Scatter) Render(w io.Writer) error {
 
 func (s *Scatter) draw(c *canvas, set PointSet, point Point) g.Node {
 	class := set.class()
-	if point.Label != "" {
+	if point.Label != "" || point.Large {
 		class += " named"
 	}
 	if c.x.at(point.X) > resolution/2 {

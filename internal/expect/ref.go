@@ -15,7 +15,25 @@ import (
 )
 
 // Vocabulary is the names that an expectation may use.
-type Vocabulary struct{ Policies, Upstreams, Classes []string }
+type Vocabulary struct {
+	Policies, Upstreams, Classes []string
+	// Metrics, if set, take the place of the metrics of a run.
+	Metrics []metrics.Metric
+}
+
+func (v Vocabulary) metric(text string) (*metrics.Metric, error) {
+	name, known := metrics.Name(conf.Fold(text)), append(metrics.Names(), metrics.Outcome, metrics.Answers)
+	if v.Metrics != nil {
+		known = slicex.Map(v.Metrics, func(metric metrics.Metric) metrics.Name { return metric.Name })
+	}
+	switch i := slices.Index(known, name); {
+	case i < 0:
+		return nil, fmt.Errorf("unknown metric %q; %s", text, conf.Suggest(text, slicex.Map(known, func(name metrics.Name) string { return string(name) })))
+	case v.Metrics != nil:
+		return &v.Metrics[i], nil
+	}
+	return metrics.Lookup(name), nil
+}
 
 const refPattern = `[A-Za-z_][\w.-]*\s*(?:\(.*?\))?`
 
@@ -27,14 +45,11 @@ func ParseRef(text string, names Vocabulary) (metrics.Ref, error) {
 	if parts == nil {
 		return metrics.Ref{}, fmt.Errorf("%q is not a metric; write it like p99 or attempts(backup)", text)
 	}
-	ref, argument := metrics.Ref{Metric: metrics.Lookup(metrics.Name(conf.Fold(parts[1])))}, strings.TrimSpace(parts[2])
-	if ref.Metric == nil {
-		var known []string
-		for _, name := range append(metrics.Names(), metrics.Outcome, metrics.Answers) {
-			known = append(known, string(name))
-		}
-		return metrics.Ref{}, fmt.Errorf("unknown metric %q; %s", parts[1], conf.Suggest(parts[1], known))
+	metric, err := names.metric(parts[1])
+	if err != nil {
+		return metrics.Ref{}, err
 	}
+	ref, argument := metrics.Ref{Metric: metric}, strings.TrimSpace(parts[2])
 	if ref.Metric.TakesOutcome() {
 		name, rest, _ := strings.Cut(argument, ",")
 		if name == "" {
@@ -49,7 +64,6 @@ func ParseRef(text string, names Vocabulary) (metrics.Ref, error) {
 	if argument == "" {
 		return ref, nil
 	}
-	var err error
 	if ref.Scope, err = parseScope(argument, names); err != nil {
 		return metrics.Ref{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -52,6 +53,11 @@ func (s *Shard) divide(entries []*entry, version string) *document.Shard {
 		e.indexes = slices.DeleteFunc(e.indexes, func(index int) bool { return (dealt+index)%s.Count != s.Index })
 		dealt += e.Runs
 	}
+	return s.Of(job...)
+}
+
+// Of returns the shard as results hold it, given all that makes one job differ from another.
+func (s *Shard) Of(job ...[]byte) *document.Shard {
 	return &document.Shard{Index: s.Index, Count: s.Count, Job: digest(job...)}
 }
 
@@ -103,31 +109,45 @@ func concatenate(files []Saved) (*document.Results, error) {
 	return &all, nil
 }
 
-func inShardOrder(files []Saved) ([]Saved, error) {
-	byIndex := map[int]Saved{}
-	first := files[0]
-	for _, file := range files {
-		shard := file.Results.Shard
+// CheckShards returns an error unless some files are all the shards of one job, each once.
+func CheckShards(files []string, shards []*document.Shard) error {
+	byIndex, first := map[int]string{}, shards[0]
+	for i, shard := range shards {
 		switch {
 		case shard == nil:
-			return nil, fmt.Errorf("%s is not a shard, and others are; report it apart", file.File)
-		case shard.Job != first.Results.Shard.Job || len(file.Results.Scenarios) != len(first.Results.Scenarios):
-			return nil, fmt.Errorf("%s and %s are shards of different jobs; run every shard with the same build, scenarios and flags", first.File, file.File)
-		case shard.Count != first.Results.Shard.Count:
-			return nil, fmt.Errorf("%s is one of %d shards, and %s one of %d; use the same N for all", first.File, first.Results.Shard.Count, file.File, shard.Count)
-		case byIndex[shard.Index].Results != nil:
-			return nil, fmt.Errorf("%s and %s are both shard %d/%d; give each once", byIndex[shard.Index].File, file.File, shard.Index, shard.Count)
+			return fmt.Errorf("%s is not a shard, and others are; report it apart", files[i])
+		case shard.Job != first.Job:
+			return differentJobs(files[0], files[i])
+		case shard.Count != first.Count:
+			return fmt.Errorf("%s is one of %d shards, and %s one of %d; use the same N for all", files[0], first.Count, files[i], shard.Count)
+		case byIndex[shard.Index] != "":
+			return fmt.Errorf("%s and %s are both shard %d/%d; give each once", byIndex[shard.Index], files[i], shard.Index, shard.Count)
 		}
-		byIndex[shard.Index] = file
+		byIndex[shard.Index] = files[i]
 	}
-	var shards []Saved
-	for index := range first.Results.Shard.Count {
-		if byIndex[index].Results == nil {
-			return nil, fmt.Errorf("shard %d/%d is missing; give all %[2]d files", index, first.Results.Shard.Count)
+	for index := range first.Count {
+		if byIndex[index] == "" {
+			return fmt.Errorf("shard %d/%d is missing; give all %[2]d files", index, first.Count)
 		}
-		shards = append(shards, byIndex[index])
 	}
-	return shards, nil
+	return nil
+}
+
+func differentJobs(file, other string) error {
+	return fmt.Errorf("%s and %s are shards of different jobs; run every shard with the same build, scenarios and flags", file, other)
+}
+
+func inShardOrder(files []Saved) ([]Saved, error) {
+	names := slicex.Map(files, func(file Saved) string { return file.File })
+	if err := CheckShards(names, slicex.Map(files, func(file Saved) *document.Shard { return file.Results.Shard })); err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if len(file.Results.Scenarios) != len(files[0].Results.Scenarios) {
+			return nil, differentJobs(files[0].File, file.File)
+		}
+	}
+	return slices.SortedFunc(slices.Values(files), func(a, b Saved) int { return a.Results.Shard.Index - b.Results.Shard.Index }), nil
 }
 
 func mergeScenario(merged *document.Scenario, position int, shards []Saved) error {

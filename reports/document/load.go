@@ -14,6 +14,11 @@ const maxResultsSize = 512 << 20
 
 const remake = `make one with "drover run --out results.json"`
 
+// MarginsError is what [Load] returns for a file that "drover margins" wrote, which holds no runs.
+type MarginsError struct{ JSON []byte }
+
+func (*MarginsError) Error() string { return `these are results of "drover margins", and not of runs` }
+
 // Load reads saved results, and refuses any that a report could not be trusted on.
 func Load(path string) (*Results, error) {
 	data, err := readAtMost(path, maxResultsSize)
@@ -51,6 +56,7 @@ func parse(data []byte) (*Results, error) {
 	// The version is read first, since a newer document may not fit this build's types.
 	var head struct {
 		Format    json.RawMessage `json:"format"`
+		Kind      json.RawMessage `json:"kind"`
 		Scenarios json.RawMessage `json:"scenarios"`
 	}
 	if err := json.Unmarshal(data, &head); err != nil {
@@ -62,6 +68,8 @@ func parse(data []byte) (*Results, error) {
 		return nil, fmt.Errorf("these results are in format %d and this drover reads format %d; upgrade drover", format, FormatVersion)
 	case err != nil || format < 1 || head.Scenarios == nil:
 		return nil, errors.New("this JSON is not a drover results file; " + remake)
+	case string(head.Kind) == `"margins"`:
+		return nil, &MarginsError{JSON: data}
 	}
 	results := &Results{}
 	err := json.Unmarshal(data, results)

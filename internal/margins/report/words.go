@@ -1,0 +1,182 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/drover/drover/internal/stress"
+	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/reports/metrics"
+)
+
+var glossary = map[string]string{
+	string(Load): "steady calls a second", string(SafeLoad): "no collapse after a freeze", string(Errors): "attempts failing at random",
+	string(Slowdown): "times the latency", string(Outage): "of 503 for every attempt", string(Burst): "calls at one instant",
+}
+
+// sizeText writes the size of a stress exactly, since it may be typed into a command.
+func sizeText(name metrics.Name, size metrics.Value) string {
+	return unitOf(name).FormatExactly(size) + text.If(name == Slowdown, "x")
+}
+
+// Text writes the margin in a few characters.
+func (m Margin) Text(name metrics.Name) string {
+	switch {
+	case m.Status == Over && name != Errors:
+		return "over " + sizeText(name, m.Value)
+	case m.Status == Over || m.Status == Found:
+		return sizeText(name, m.Value)
+	case m.Status == NotApplicable:
+		return "n/a"
+	case m.Status == NotRun:
+		return "not run"
+	}
+	return "none"
+}
+
+// rangeText writes the sizes between which the seeds disagreed.
+func (m Margin) rangeText(name metrics.Name) string {
+	switch {
+	case m.Status != Found:
+		return ""
+	case !m.High.Known():
+		return sizeText(name, m.Low) + " or more"
+	}
+	// The unit is written once, unless the two ends have different ones.
+	low, high := sizeText(name, m.Low), sizeText(name, m.High)
+	if unit := unitText(high); unitText(low) == unit {
+		low = low[:len(low)-len(unit)]
+	}
+	return low + "–" + high
+}
+
+func unitText(size string) string { return strings.TrimLeft(size, "0123456789.") }
+
+func (m Margin) whatGaveWay(name metrics.Name) string {
+	if m.Status == FailsAnyway {
+		return "with no stress, " + m.Failure.GaveWay
+	}
+	return "at " + sizeText(name, metrics.Value(m.Failure.At)) + ", " + m.Failure.GaveWay
+}
+
+// headroom says in words what a policy's margins mean for today's load.
+func (s *Scenario) headroom(p *Policy) string {
+	if errors := p.Details[Errors]; errors.Status == FailsAnyway {
+		return text.Join(" ", fmt.Sprintf("%q misses the requirements with no stress at all: %s.", p.Name, errors.Failure.GaveWay), s.lowerLoad(p))
+	}
+	if !p.isWhole() {
+		return ""
+	}
+	return text.Join(" ", fmt.Sprintf("%q %s.", p.Name, ridesOut(p)), s.loadHeadroom(p))
+}
+
+func (s *Scenario) lowerLoad(p *Policy) string {
+	load := p.Details[Load]
+	return text.If(load.Status == Found && float64(load.Value) < s.Rate, fmt.Sprintf("It meets them up to %s, and today's load is %s.", load.Text(Load), s.today()))
+}
+
+func (s *Scenario) today() string { return metrics.PerSecond.Format(metrics.Value(s.Rate)) }
+
+func ridesOut(p *Policy) string {
+	var takes, breaks []string
+	for _, kind := range []struct {
+		name        metrics.Name
+		sized, noun string
+	}{
+		{Outage, "an outage of %s", "outage"}, {Errors, "%s errors", "added errors"},
+		{Slowdown, "%s the latency", "slowdown"}, {Burst, "a burst of %s calls", "burst"},
+	} {
+		switch margin := p.Details[kind.name]; {
+		case margin.Status == None || kind.name == Slowdown && margin.Value == 1:
+			breaks = append(breaks, "no "+kind.noun)
+		case margin.Value.Known():
+			takes = append(takes, fmt.Sprintf(kind.sized, margin.Text(kind.name)))
+		}
+	}
+	return "takes " + text.Join(", but ", text.And(takes), text.And(breaks))
+}
+
+func (s *Scenario) loadHeadroom(p *Policy) string {
+	load, safe := p.Details[Load], p.Details[SafeLoad]
+	if !load.Value.Known() {
+		return ""
+	}
+	grows := fmt.Sprintf("It carries a steady %s", load.Text(Load))
+	switch {
+	case load.Status == None:
+		return "It meets the requirements at no steady load."
+	case s.Rate > 0 && float64(load.Value) <= s.Rate:
+		grows = fmt.Sprintf("Today's %s has no room to grow", s.today())
+	case s.Rate > 0:
+		grows = fmt.Sprintf("Today's %s can grow %s, to %s", s.today(), s.growth(load), load.Text(Load))
+	}
+	switch {
+	case safe.Value == load.Value:
+		return fmt.Sprintf("%s, and up to there a %d s freeze ends in no collapse.", grows, FreezeSeconds)
+	case safe.Status == None:
+		return fmt.Sprintf("%s, but a %d s freeze ends in a collapse at any load.", grows, FreezeSeconds)
+	case float64(safe.Value) < s.Rate:
+		return fmt.Sprintf("%s, but it is already unsafe: above %s, a %d s freeze ends in a collapse.", grows, safe.Text(SafeLoad), FreezeSeconds)
+	}
+	return fmt.Sprintf("%s, but above %s a %d s freeze ends in a collapse.", grows, safe.Text(SafeLoad), FreezeSeconds)
+}
+
+// growth is rounded down, so that it never promises too much.
+func (s *Scenario) growth(m Margin) string {
+	const rounding = 1e-9
+	multiple, over := float64(m.Value)/s.Rate+rounding, text.If(m.Status == Over, "over ")
+	if multiple < 2 {
+		return fmt.Sprintf("by %s%.0f%%", over, math.Floor(100*(multiple-1)))
+	}
+	return fmt.Sprintf("%s%g times", over, math.Floor(10*multiple)/10)
+}
+
+// notes says how to read the margins of this scenario.
+func (s *Scenario) notes() []string {
+	var notes []string
+	for _, margin := range All {
+		for _, p := range s.Policies {
+			m := p.Details[margin.Name]
+			note := text.If(m.Status == NotApplicable, fmt.Sprintf("%s does not apply: %s.", margin.Name, m.Reason))
+			if m.HoldsAgainAt > 0 {
+				note = fmt.Sprintf("More stress passes again: %q fails at a %s of %s, but holds at %s. Its margin is the lower edge.",
+					p.Name, margin.Name, sizeText(margin.Name, metrics.Value(m.Failure.At)), sizeText(margin.Name, metrics.Value(m.HoldsAgainAt)))
+			}
+			if note != "" && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	if len(s.LeftOut) > 0 {
+		notes = append(notes, "The search leaves out the scenario's "+text.And(s.LeftOut)+".")
+	}
+	if s.Traffic == stress.Bursts {
+		notes = append(notes, "The load is only bursts, so load and safe_load put a steady rate in their place, and the outage begins with the first.")
+	}
+	return notes
+}
+
+func (s *Scenario) legend() string {
+	if s.Runs == 1 {
+		return "Each figure comes from one seed, so it has no stated confidence."
+	}
+	return fmt.Sprintf("Each figure pools %d seeds. Every seed held at the start of its range and failed at the end, so a typical run's edge lies in it with %s confidence.",
+		s.Runs, metrics.Share.Format(metrics.Value(math.Floor(1000*s.Confidence-1e-9)/1000)))
+}
+
+// Conclusion is the result in a line.
+func (r *Result) Conclusion() string {
+	switch failed := r.failed(); {
+	case r.Partial:
+		return "INTERRUPTED: the results are partial."
+	case r.Shard != nil:
+		return fmt.Sprintf(`Shard %d/%d: merge all of them with "drover report".`, r.Shard.Index, r.Shard.Count)
+	case failed > 0:
+		return fmt.Sprintf("FAILED: %d of %s.", failed, text.Counted(r.Judged, "expectation"))
+	case r.Judged > 0:
+		return fmt.Sprintf("PASSED: %s.", text.Counted(r.Judged, "expectation"))
+	}
+	return ""
+}
