@@ -52,7 +52,7 @@ func listJSON(list policies.Policy, varied []string) (json.RawMessage, error) {
 	for i, layer := range list {
 		keys, err := keysOf(layer)
 		defaults, defaultsErr := keysOf(policies.NewLayer(layer.Kind()))
-		if err = cmp.Or(err, defaultsErr); err != nil {
+		if err = cmp.Or(err, defaultsErr, shortenHeldLists(layer, keys, varied)); err != nil {
 			return nil, err
 		}
 		keys = slices.DeleteFunc(keys, func(key conf.Entry[json.RawMessage]) bool {
@@ -62,6 +62,20 @@ func listJSON(list policies.Policy, varied []string) (json.RawMessage, error) {
 		layers[i] = conf.Named[conf.Named[json.RawMessage]]{{Name: layer.Kind(), Value: keys}}
 	}
 	return json.Marshal(layers)
+}
+
+// shortenHeldLists writes in the same way the lists that a layer holds under its own keys, as by_upstream does.
+func shortenHeldLists(layer policies.Layer, keys conf.Named[json.RawMessage], varied []string) (err error) {
+	router, ok := layer.(policies.Router)
+	if !ok {
+		return nil
+	}
+	for _, branch := range router.Branches() {
+		if held := keys.Find(strings.Join(branch.Keys, ".")); held != nil && err == nil {
+			*held, err = listJSON(branch.Layers, varied)
+		}
+	}
+	return err
 }
 
 func keysOf(layer policies.Layer) (keys conf.Named[json.RawMessage], err error) {
