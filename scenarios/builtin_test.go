@@ -7,8 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/reports/document"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
@@ -30,6 +33,25 @@ func builtins(t *testing.T) []*scenarios.Scenario {
 	return selection.Scenarios
 }
 
+// assertClaimsHold judges a scenario on its own runs alone, without the further ones that measure noise.
+func assertClaimsHold(t *testing.T, scenario *scenarios.Scenario, seed uint64) {
+	t.Helper()
+	summaries, plan := map[string]*metrics.Summary{}, scenario.Plan()
+	for _, policy := range scenario.Policies {
+		var runs []*metrics.Summary
+		for run := range scenario.Runs {
+			result, err := sim.Run(t.Context(), loadgen.Job{Scenario: scenario, Policy: policy.Value, Seed: harness.SeedOf(seed, run), Plan: plan})
+			require.NoError(t, err)
+			runs = append(runs, result.Summary)
+		}
+		summaries[policy.Name] = metrics.Pool(runs)
+	}
+	for _, claim := range scenario.Claims {
+		judgement := claim.Judge(summaries[claim.Policy], summaries[claim.Rival])
+		assert.True(t, judgement.Passed, "seed %d: %s: %s: %v against %v", seed, claim.Policy, claim.Text, judgement.Value, judgement.Bound)
+	}
+}
+
 func TestShippedScenariosPassOnAnySeed(t *testing.T) {
 	starter, err := scenarios.Parse("starter", scenarios.Starter(), scenarios.Options{})
 	require.NoError(t, err)
@@ -37,10 +59,8 @@ func TestShippedScenariosPassOnAnySeed(t *testing.T) {
 		t.Run(scenario.Name, func(t *testing.T) {
 			t.Parallel()
 			require.NotEmpty(t, scenario.Claims)
-			for scenario.Seed = 1; scenario.Seed <= *seeds; scenario.Seed++ {
-				for _, e := range simulate(t, scenario).Expectations {
-					assert.Equal(t, document.Passed, e.Status, "seed %d: %s: %s: %v against %v", scenario.Seed, e.Policy, e.Text, e.Value, e.Bound)
-				}
+			for seed := range *seeds {
+				assertClaimsHold(t, scenario, seed+1)
 			}
 		})
 	}

@@ -73,7 +73,8 @@ func byName[T any](entries conf.Named[T]) conf.Named[T] {
 
 func stageOf(scenario *scenarios.Scenario) document.Stage {
 	stage := document.Stage{Duration: scenario.Duration.Seconds(), Classes: scenario.Vocabulary().Classes}
-	for _, upstream := range scenario.Upstreams {
+	for i := range scenario.Upstreams {
+		upstream := &scenario.Upstreams[i]
 		stage.Upstreams = append(stage.Upstreams, describeUpstream(scenario, upstream.Name, &upstream.Value))
 		for _, fault := range upstream.Value.Faults {
 			windows := scenario.Windows(&fault)

@@ -3,9 +3,11 @@
 package mockrun
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -68,6 +70,10 @@ type Mock struct {
 	bodies   server.Budget
 	held     atomic.Int64 // attempts that the upstreams hold, those from before a reset included
 	stopping atomic.Bool
+
+	retiring     sync.WaitGroup  // the services of sessions that were reset
+	stopped      context.Context // ends their steps
+	stopRetiring context.CancelFunc
 }
 
 // Start serves a scenario that was read with scenarios.Options.Serving, until [Mock.Stop].
@@ -85,6 +91,7 @@ func Start(scenario *scenarios.Scenario, options Options, limits Limits) (*Mock,
 	if err != nil {
 		return nil, err
 	}
+	m.stopped, m.stopRetiring = context.WithCancel(context.Background())
 	m.bodies.Bytes = limits.BodyBytes
 	m.bodies.OnSpent = func() {
 		m.refused(fmt.Sprintf("over %d MB of request bodies were being read at once", limits.BodyBytes>>20), nil)
@@ -155,6 +162,7 @@ func (m *Mock) Stop() (*document.Results, error) { return m.stop(nil) }
 func (m *Mock) close() {
 	m.stopping.Store(true)
 	m.ports.Close()
+	m.closeServices()
 	m.session.Load().server.Close()
 }
 
@@ -163,7 +171,7 @@ func (m *Mock) Counts() metrics.Counts { return m.session.Load().counts() }
 
 // Reset starts afresh. The attempts that are under way go on, but are no longer counted.
 func (m *Mock) Reset() {
-	m.session.Store(m.newSession(int(m.resets.Add(1))))
+	m.retire(m.session.Swap(m.newSession(int(m.resets.Add(1)))))
 	m.ports.ApplyFaults()
 }
 
@@ -174,8 +182,9 @@ func (m *Mock) SetFaults(upstream int, faults []mockupstream.Fault) {
 }
 
 // refused makes the run invalid, since the client met a failure that the scenario does not have.
-func (m *Mock) refused(why string, cause error) {
-	s := m.session.Load()
+func (m *Mock) refused(why string, cause error) { m.session.Load().refused(why, cause) }
+
+func (s *session) refused(why string, cause error) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if _, ok := s.refusals[why]; !ok {

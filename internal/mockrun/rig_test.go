@@ -53,6 +53,7 @@ type virtual struct {
 
 func newVirtual(t testing.TB, text string) virtual {
 	m := &Mock{scenario: parse(t, text), limits: DefaultLimits, ports: &listen.Ports{}}
+	m.stopped, m.stopRetiring = context.WithCancel(context.Background())
 	m.bodies.Bytes = DefaultLimits.BodyBytes
 	m.session.Store(m.newSession(0))
 	return virtual{Mock: m, timeout: time.Hour}
@@ -154,17 +155,17 @@ func assertNoData(t *testing.T, results *reports.Results, why string, names ...m
 	}
 }
 
-// live is a mock on loopback.
-type live struct {
+// served is a mock on loopback.
+type served struct {
 	*Mock
 	t         *testing.T
 	transport *http.Transport
 }
 
-func serve(t *testing.T, text string, within Limits) live {
+func serve(t *testing.T, text string, within Limits) served {
 	m, err := Start(parse(t, text), Options{}, within)
 	require.NoError(t, err)
-	l := live{m, t, &http.Transport{}}
+	l := served{m, t, &http.Transport{}}
 	t.Cleanup(func() {
 		if !m.stopping.Load() {
 			l.results()
@@ -173,20 +174,20 @@ func serve(t *testing.T, text string, within Limits) live {
 	return l
 }
 
-func (l live) results() *reports.Results {
+func (l served) results() *reports.Results {
 	l.transport.CloseIdleConnections()
 	results, err := l.Stop()
 	require.NoError(l.t, err)
 	return results
 }
 
-func (l live) request(method, path, body string, header ...string) *http.Request {
+func (l served) request(method, path, body string, header ...string) *http.Request {
 	request, err := http.NewRequestWithContext(l.t.Context(), method, l.URL()+path, strings.NewReader(body))
 	require.NoError(l.t, err)
 	return setHeaders(request, header)
 }
 
-func (l live) try(request *http.Request) (status int, body string, err error) {
+func (l served) try(request *http.Request) (status int, body string, err error) {
 	response, err := l.transport.RoundTrip(request)
 	if err != nil {
 		return 0, "", err
@@ -196,18 +197,18 @@ func (l live) try(request *http.Request) (status int, body string, err error) {
 	return response.StatusCode, string(read), err
 }
 
-func (l live) do(method, path, body string, header ...string) (int, string) {
+func (l served) do(method, path, body string, header ...string) (int, string) {
 	status, answer, err := l.try(l.request(method, path, body, header...))
 	require.NoError(l.t, err)
 	return status, answer
 }
 
-func (l live) attempt() (int, error) {
+func (l served) attempt() (int, error) {
 	status, _, err := l.try(l.request(http.MethodPost, "/v1/chat/completions", question("hello")))
 	return status, err
 }
 
-func (l live) status() int {
+func (l served) status() int {
 	status, err := l.attempt()
 	require.NoError(l.t, err)
 	return status

@@ -124,7 +124,7 @@ func TestStoppingEndsTheCallsThatHang(t *testing.T) {
 	assert.Error(t, <-failed)
 }
 
-func (l live) dial() net.Conn {
+func (l served) dial() net.Conn {
 	conn, err := net.Dial("tcp", l.ports.Address(0))
 	require.NoError(l.t, err)
 	l.t.Cleanup(func() { conn.Close() })
@@ -156,7 +156,7 @@ func TestTheLimitOnARequestsTimeDoesNotCutASlowAnswer(t *testing.T) {
 }
 
 func TestPastALimitRequestsAreTurnedAwayAndTheRunIsInvalid(t *testing.T) {
-	assertInvalid := func(l live, why string) {
+	assertInvalid := func(l served, why string) {
 		s := l.results().Scenarios[0]
 		assert.False(t, s.Valid)
 		assert.Contains(t, s.Problems[0], why)
@@ -192,7 +192,7 @@ func TestPastALimitRequestsAreTurnedAwayAndTheRunIsInvalid(t *testing.T) {
 }
 
 func TestEnvironPointsTheSDKsAtTheMock(t *testing.T) {
-	environ := func(l live) map[string]string {
+	environ := func(l served) map[string]string {
 		values := map[string]string{}
 		for _, variable := range l.Environ([]string{"OPENAI_API_KEY=real", "ANTHROPIC_API_KEY=real", "ANTHROPIC_AUTH_TOKEN=real", "no_proxy=intranet", "KEPT=1"}) {
 			name, value, _ := strings.Cut(variable, "=")

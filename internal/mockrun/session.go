@@ -8,7 +8,10 @@ import (
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/steps"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -28,8 +31,9 @@ const (
 
 // session is the upstreams and their figures, from the start or a reset until the next.
 type session struct {
-	mock   *Mock
-	server *server.Server
+	mock     *Mock
+	server   *server.Server
+	services *live.Services // nil unless an upstream has steps
 
 	lock     sync.Mutex // guards the model and all that follows
 	recorder *recorder.Recorder
@@ -50,6 +54,8 @@ type gauges struct {
 
 func (m *Mock) newSession(index int) *session {
 	plan := recorder.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
+	graph := steps.NewGraph(m.scenario.Upstreams, system.Policy{}, m.scenario.Seed)
+	plan.System = graph.ForOutsideClient(m.defaultIndex())
 	if log := m.options.Attempts; log != nil {
 		plan.OnAttempt = log.Run(rawlog.RunLabel{
 			Scenario: m.scenario.Name, Engine: document.Mock, Policy: scenarios.OutsideClient,
@@ -61,13 +67,19 @@ func (m *Mock) newSession(index int) *session {
 	s.calls = calls.NewCorrelator(s.recorder, len(plan.Upstreams), m.limits.Calls, &m.stopping)
 	s.server = server.New(server.Config{
 		Upstreams: m.scenario.Upstreams, Seed: m.scenario.Seed, Lock: &s.lock, Bodies: &m.bodies,
-		Calls: s, Observer: s, OnFinish: s.calls.Finish,
+		Calls: s, Observer: s, OnFinish: s.finish,
 	})
+	if graph.HasSteps() {
+		s.startServices(graph)
+	}
 	return s
 }
 
 // Identify implements server.Calls.
 func (s *session) Identify(now time.Duration, attempt *server.Attempt) {
+	if s.services.Identify(attempt) {
+		return
+	}
 	if !s.started {
 		s.started = true
 		go s.mock.ports.ApplyFaults() // it takes the lock that is held here

@@ -91,7 +91,7 @@ func (d *stormDetector) observe(s *seconds) {
 // worstStorm returns the worst window of the storm that multiplied its load most, or nil if there was none. load is in seconds.
 func worstStorm(detectors []stormDetector, load float64) (worst *metrics.Traffic) {
 	for _, d := range detectors {
-		found := d.manyAttempts || d.sustained > 0 && float64(d.sustained) >= stormShare*(d.expected/load)
+		found := d.manyAttempts || d.sustained > 0 && (d.expected > 0 || d.group == None) && float64(d.sustained) >= stormShare*(d.expected/load)
 		if found && (worst == nil || d.worst.AttemptRate*worst.CallRate > worst.AttemptRate*d.worst.CallRate) {
 			worst = new(d.worst)
 		}

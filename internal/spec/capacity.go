@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -21,7 +22,8 @@ func (s *Scenario) Capacities() [][]recorder.Level {
 }
 
 // Capacity is, over time, the rate at which an upstream's workers finish attempts when all are busy,
-// or its rate limit if that is lower. The first level is at time 0.
+// or its rate limit if that is lower. It is the sum over the replicas that are not down. The first level is at time 0.
+// upstream must point into s.Upstreams.
 func (s *Scenario) Capacity(upstream *mockupstream.Config) []recorder.Level {
 	limit, _ := s.RequestLimit(upstream)
 	stages, phases := upstream.Capacity.Stages, upstream.Phases
@@ -32,7 +34,11 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []recorder.Level {
 	for _, phase := range phases {
 		times = append(times, phase.At.Std())
 	}
+	if upstream.Capacity.Workers != nil || len(stages) > 0 {
+		times = append(times, s.phasesBelow(upstream, map[string]bool{})...)
+	}
 	slices.Sort(times)
+	times = slices.Compact(times)
 
 	var levels []recorder.Level
 	workers, latency := upstream.Capacity.Workers, &upstream.Latency
@@ -50,18 +56,69 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []recorder.Level {
 			rate = 0
 		} else if workers != nil {
 			busy := float64(*workers)
-			rate = busy * float64(time.Second) / (latency.Mean() + forTokens + busy*slowdown)
+			rate = busy * float64(time.Second) / (latency.Mean() + forTokens + s.meanStepsTime(upstream, at) + busy*slowdown)
 		}
-		if rate := min(rate, limit); len(levels) == 0 || rate != levels[len(levels)-1].Rate {
+		if rate := min(rate*float64(upstream.ReplicaCount()), limit); len(levels) == 0 || rate != levels[len(levels)-1].Rate {
 			levels = append(levels, recorder.Level{From: at, Rate: rate})
 		}
 	}
-	return levels
+	return s.withoutDownReplicas(upstream, levels)
 }
 
-// RequestLimit is the requests a second that an upstream's rate limit allows in the long run, and how many it allows
+// withoutDownReplicas lowers the levels while a fault ends every attempt at some of the replicas.
+func (s *Scenario) withoutDownReplicas(upstream *mockupstream.Config, levels []recorder.Level) []recorder.Level {
+	faults := slicex.Filter(upstream.Faults, func(fault mockupstream.Fault) bool { return fault.Replicas != nil && fault.TotalOnItsReplicas() })
+	if len(faults) == 0 {
+		return levels
+	}
+	type change struct {
+		at        time.Duration
+		fault, by int
+	}
+	changes := slicex.Map(levels, func(level recorder.Level) change { return change{at: level.From} })
+	for i := range faults {
+		if !faults[i].Timed() {
+			changes = append(changes, change{0, i, 1})
+		}
+		for _, window := range s.Windows(&faults[i]) {
+			changes = append(changes, change{window.From, i, 1}, change{window.Until, i, -1})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
+
+	var lowered []recorder.Level
+	count := upstream.ReplicaCount()
+	faultsOn, up := make([]int, count), count
+	for i, c := range changes {
+		for replica := 0; replica < count && c.by != 0; replica++ {
+			if faults[c.fault].Replicas.Has(replica+1, count) {
+				up += min(faultsOn[replica], 1) - min(faultsOn[replica]+c.by, 1)
+				faultsOn[replica] += c.by
+			}
+		}
+		for len(levels) > 1 && levels[1].From <= c.at {
+			levels = levels[1:]
+		}
+		rate := levels[0].Rate
+		if !math.IsInf(rate, 1) {
+			rate *= float64(up) / float64(count)
+		}
+		isLastAtItsTime := i == len(changes)-1 || changes[i+1].at > c.at
+		if isLastAtItsTime && c.at < policies.Forever && (len(lowered) == 0 || rate != lowered[len(lowered)-1].Rate) {
+			lowered = append(lowered, recorder.Level{From: c.at, Rate: rate})
+		}
+	}
+	return lowered
+}
+
+// RequestLimit is the requests a second that an upstream's replicas together allow in the long run, and how many they allow
 // at once. A limit on tokens is converted at the load's mean request size. With no limit, the rate is infinite.
 func (s *Scenario) RequestLimit(upstream *mockupstream.Config) (rate, burst float64) {
+	rate, burst = s.replicaLimit(upstream)
+	return rate * float64(upstream.ReplicaCount()), burst * float64(upstream.ReplicaCount())
+}
+
+func (s *Scenario) replicaLimit(upstream *mockupstream.Config) (rate, burst float64) {
 	rate = math.Inf(1)
 	limit := upstream.RateLimit
 	if limit == nil {

@@ -14,8 +14,71 @@ type callSize struct {
 	stream                           bool
 }
 
-// callSizes divides the calls by their size at one upstream. With no load, they are an outside client's, whose prompts are unknown.
+// callSizes divides the requests at one upstream by their size.
 func (s *Scenario) callSizes(upstream *mockupstream.Config) []callSize {
+	sizes := s.requestSizes(upstream, map[*mockupstream.Config]callSize{})
+	if len(s.Services()) > 0 {
+		total := meanSize(sizes).share
+		for i := range sizes {
+			sizes[i].share /= total
+		}
+	}
+	return sizes
+}
+
+// requestSizes gives each size the number of such requests in a mean call as its share. means keeps the mean size at each service.
+func (s *Scenario) requestSizes(upstream *mockupstream.Config, means map[*mockupstream.Config]callSize) (sizes []callSize) {
+	for i := range s.Upstreams {
+		service := &s.Upstreams[i].Value
+		for _, step := range service.EachStep() {
+			if s.Upstreams.Find(step.Upstream) != upstream {
+				continue
+			}
+			if _, ok := means[service]; !ok {
+				means[service] = meanSize(s.requestSizes(service, means))
+			}
+			sizes = append(sizes, stepSize(step, means[service]))
+		}
+	}
+	if sizes == nil {
+		return s.loadSizes(upstream)
+	}
+	return sizes
+}
+
+func meanSize(sizes []callSize) (mean callSize) {
+	for _, size := range sizes {
+		mean.share += size.share
+	}
+	for _, size := range sizes {
+		weight := size.share / mean.share
+		mean.prompt, mean.output, mean.maxTokens = mean.prompt+weight*size.prompt, mean.output+weight*size.output, mean.maxTokens+weight*cmp.Or(size.maxTokens, size.output)
+	}
+	return mean
+}
+
+// stepSize is [mockupstream.Step.RequestFor] in the mean.
+func stepSize(step *mockupstream.Step, got callSize) callSize {
+	size := got
+	size.share, size.stream = got.share*step.MeanTimes(), step.Streams()
+	if own := step.Request; own != nil {
+		if own.PromptTokens != nil {
+			size.prompt = own.PromptTokens.Mean()
+		}
+		if own.OutputTokens != nil {
+			size.output, size.maxTokens = own.OutputTokens.Mean(), 0
+		}
+		if own.MaxTokens != nil {
+			size.maxTokens = float64(*own.MaxTokens)
+			size.output = min(size.output, size.maxTokens)
+		}
+	}
+	size.prompt += float64(step.PromptGrowth) * max(0, step.MeanTimes()-1) / 2
+	return size
+}
+
+// loadSizes divides the load's calls by their size. With no load, they are an outside client's, whose prompts are unknown.
+func (s *Scenario) loadSizes(upstream *mockupstream.Config) []callSize {
 	if s.Load == nil {
 		return []callSize{{share: 1, output: upstream.OutputLength().Mean()}}
 	}

@@ -24,12 +24,9 @@ func (g *Graph) ForLoad(upstream string, classes []string) *recorder.System {
 }
 
 // ForOutsideClient is [Graph.ForLoad] for calls that are noted as due with the Upstream of their first attempt.
-func (g *Graph) ForOutsideClient() *recorder.System {
-	var entries [][]int
-	for i := range g.upstreams {
-		entries = append(entries, []int{i})
-	}
-	return g.describe(entries, func(call *recorder.Call) int { return call.Upstream })
+// upstream is the index of the one that the client is most likely to call.
+func (g *Graph) ForOutsideClient(upstream int) *recorder.System {
+	return g.describe([][]int{{upstream}}, func(call *recorder.Call) int { return call.Upstream })
 }
 
 // forClass puts the layers that one class meets in the place of each by_class.
@@ -142,7 +139,7 @@ func (g *Graph) positions(entries [][]int) []recorder.Position {
 	}
 	for _, upstream := range order {
 		if positions[upstream].Basis == recorder.None {
-			standIn(positions, []int{entries[0][0], upstream}) // only a gateway can reach it
+			standIn(positions, []int{entries[0][0], upstream}) // only a gateway or an outside client can reach it
 		}
 		g.passDown(positions, upstream)
 	}

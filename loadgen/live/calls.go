@@ -17,20 +17,24 @@ import (
 
 // How an attempt tells the upstream about itself. A gateway may drop headers, so the prompt names the call too.
 const (
-	callHeader   = calls.Header
-	marksHeader  = "X-Drover-Marks"
-	directMark   = "d"
-	heldBackMark = "h"
-	promptPrefix = "drover-call-"
+	callHeader    = calls.Header
+	marksHeader   = "X-Drover-Marks"
+	repeatsHeader = "X-Drover-Repeats"
+	stepHeader    = "X-Drover-Step"
+	directMark    = "d"
+	heldBackMark  = "h"
+	promptPrefix  = "drover-call-"
 )
 
-// openCall is one call, from when it falls due until no attempt of it can still arrive.
+// openCall is one call, or one request of a step, from when it falls due until no attempt of it can still arrive.
 type openCall struct {
 	record   recorder.Call
 	request  policies.Request
 	call     policies.Call
 	thread   thread
 	response http.Response
+	// step is nil for a call of the load. For a step, record has only the request's name as Call, and its key as Class.
+	step *mockupstream.StepSource
 
 	// Of the attempts that the engine itself wrote to the upstream.
 	sent, abandoned atomic.Int32
@@ -92,6 +96,14 @@ func (l *loadCalls) Identify(now time.Duration, attempt *server.Attempt) {
 		return
 	}
 	c.entry.Attach(attempt, c.record.Origin)
+	l.receive(c, attempt)
+}
+
+// receive completes an attempt with what its call and its headers say of it.
+func (l *loadCalls) receive(c *openCall, attempt *server.Attempt) {
+	if repeats := attempt.HTTP.Header[repeatsHeader]; len(repeats) > 0 {
+		attempt.Repeats, _ = strconv.Atoi(repeats[0]) // the engine wrote it
+	}
 	attempt.Request.PromptTokens, attempt.Request.OutputTokens = c.request.PromptTokens, c.request.OutputTokens
 	if marks := attempt.HTTP.Header[marksHeader]; len(marks) > 0 {
 		attempt.Direct, attempt.HeldBack = strings.Contains(marks[0], directMark), strings.Contains(marks[0], heldBackMark)

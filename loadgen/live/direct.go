@@ -17,11 +17,15 @@ import (
 func (e *engine) newSender(target policies.Target) policies.Handler {
 	upstream, via := e.job.Plan.UpstreamIndex(target.Upstream), target.Via
 	config := &e.job.Scenario.Upstreams[upstream]
-	template := newRequestTemplate(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets)
+	template := newRequestTemplate(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets, target.Replica)
 	if via != "" {
 		return newRelay(e, config.Name, template, via, e.ports.Address(upstream))
 	}
-	sender := &direct{engine: e, name: config.Name, pool: e.pools[upstream], template: template}
+	return e.newDirect(upstream, config.Name, template)
+}
+
+func (n *network) newDirect(upstream int, name string, template requestTemplate) *direct {
+	sender := &direct{network: n, name: name, pool: n.pools[upstream], template: template}
 	for _, header := range template.headers {
 		var head bytes.Buffer
 		fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", template.path, sender.pool.address)
@@ -34,7 +38,7 @@ func (e *engine) newSender(target policies.Target) policies.Handler {
 // direct sends attempts straight to an upstream. Unlike an http.Transport it
 // never resends in silence, and it hands nothing over between goroutines.
 type direct struct {
-	engine   *engine
+	network  *network
 	name     string
 	pool     *pool
 	template requestTemplate
@@ -54,17 +58,17 @@ func (d *direct) Do(call *policies.Call) policies.Result {
 func (d *direct) attempt(call *policies.Call, state *driver, began time.Duration) policies.Result {
 	c, err := d.connect(call.Context(), call.FirstContentBy(began))
 	if err != nil {
-		result := d.engine.failure(call, err)
+		result := d.network.failure(call, err)
 		if result.Outcome == policies.Network {
-			d.engine.invalidate("the mock upstream could not be reached (%v)", err)
+			d.network.invalidate("the mock upstream could not be reached (%v)", err)
 		}
 		return result
 	}
-	// The end of the run closes every connection, so only a hedge needs watching.
+	// The end of the run closes every connection, so only a hedge or a step needs watching.
 	stopWatch := func() bool { return true }
-	if call.IsFork() {
+	if call.IsFork() || state.call.step != nil {
 		stopWatch = context.AfterFunc(call.Context(), func() {
-			state.call.leave(d.engine.whyGivenUp())
+			state.call.leave(d.network.whyGivenUp())
 			c.Close()
 		})
 	}
@@ -75,7 +79,7 @@ func (d *direct) attempt(call *policies.Call, state *driver, began time.Duration
 	switch result.Outcome {
 	case policies.Cancelled:
 		state.call.abandoned.Add(1)
-		state.call.leave(d.engine.whyGivenUp())
+		state.call.leave(d.network.whyGivenUp())
 	case policies.TimedOut:
 		state.call.abandoned.Add(1)
 		state.call.leave(policies.TimedOut)
@@ -96,14 +100,14 @@ func (d *direct) connect(ctx context.Context, by time.Duration) (*connection, er
 	}
 	if by < policies.Forever {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, d.engine.deadline(by))
+		ctx, cancel = context.WithDeadline(ctx, d.network.deadline(by))
 		defer cancel()
 	}
 	return d.pool.dial(ctx)
 }
 
 func (d *direct) roundTrip(c *connection, call *policies.Call, state *driver, began time.Duration) policies.Result {
-	c.engine, c.reusable = d.engine, false
+	c.network, c.reusable = d.network, false
 	c.setDeadline(call.FirstContentBy(began))
 	if d.template.targets != nil {
 		request, err := d.template.request(context.Background(), "http://"+d.pool.address, call, state.call.record.Class, directMark)
@@ -111,7 +115,7 @@ func (d *direct) roundTrip(c *connection, call *policies.Call, state *driver, be
 			err = request.Write(c)
 		}
 		if err != nil {
-			return d.engine.failure(call, err)
+			return d.network.failure(call, err)
 		}
 		return d.receive(c, call, request, began)
 	}
@@ -122,10 +126,16 @@ func (d *direct) roundTrip(c *connection, call *policies.Call, state *driver, be
 	if call.HeldBack {
 		c.out = append(c.out, heldBackMark...)
 	}
+	if call.Repeats > 0 {
+		c.out = strconv.AppendInt(append(c.out, "\r\n"+repeatsHeader+": "...), int64(call.Repeats), 10)
+	}
+	if state.call.step != nil {
+		c.out = strconv.AppendUint(append(c.out, "\r\n"+stepHeader+": "...), state.call.record.Call, 10)
+	}
 	c.out = strconv.AppendInt(append(c.out, "\r\nContent-Length: "...), int64(len(c.body)), 10)
 	c.out = append(append(c.out, "\r\n\r\n"...), c.body...)
 	if _, err := c.Write(c.out); err != nil {
-		return d.engine.failure(call, err)
+		return d.network.failure(call, err)
 	}
 	return d.receive(c, call, nil, began)
 }
@@ -134,7 +144,7 @@ func (d *direct) roundTrip(c *connection, call *policies.Call, state *driver, be
 func (d *direct) receive(c *connection, call *policies.Call, request *http.Request, began time.Duration) policies.Result {
 	response, err := http.ReadResponse(c.reader, request) //nolint:bodyclose // closing would read on; the connection is kept or closed instead
 	if err != nil {
-		return d.engine.failure(call, err)
+		return d.network.failure(call, err)
 	}
 	if fault := response.Header[server.UnreachableHeader]; len(fault) > 0 {
 		return c.unreachable(call, mockupstream.Kind(fault[0]), began)
@@ -143,7 +153,7 @@ func (d *direct) receive(c *connection, call *policies.Call, request *http.Reque
 	options.SetDeadline = c.setDeadlineFunc
 	judged := httpjudge.Read(call, response, options)
 	c.reusable = judged.Drained && !response.Close
-	return d.engine.resultOf(judged)
+	return d.network.resultOf(judged)
 }
 
 // unreachable acts out a fault in which there is no connection.
@@ -153,25 +163,8 @@ func (c *connection) unreachable(call *policies.Call, fault mockupstream.Kind, b
 	if !c.reusable {
 		c.setDeadline(call.ConnectBy(began))
 		_, err := c.reader.Peek(1)
-		result = c.engine.failure(call, err)
+		result = c.network.failure(call, err)
 	}
 	result.Unsent = true
 	return result
-}
-
-// failure is the result of an attempt that ended in an error.
-func (e *engine) failure(call *policies.Call, err error) policies.Result {
-	return e.resultOf(httpjudge.Failure(call, err))
-}
-
-// resultOf converts a result for the layers, and stops the run if this machine is to blame for it.
-func (e *engine) resultOf(judged httpjudge.Result) policies.Result {
-	if judged.Outcome == httpjudge.LocalResource {
-		e.runOut(judged.Err)
-	}
-	return policies.Result{
-		Outcome: policies.Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: policies.BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, HintSource: judged.HintSource, Advice: judged.Advice,
-		AWSRetryable: judged.AWSRetryable, RateLimits: judged.RateLimits,
-	}
 }

@@ -4,11 +4,9 @@ package live
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -18,6 +16,7 @@ import (
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
@@ -34,24 +33,18 @@ type Options struct {
 }
 
 type engine struct {
-	job     *loadgen.Job
-	options Options
-	server  *server.Server
-	ports   *listen.Ports
-	fleet   *policies.Fleet
-	pools   []*pool // by upstream
-	gateway *http.Transport
-	relayed relayed
+	network
+	job      *loadgen.Job
+	options  Options
+	server   *server.Server
+	services *Services // nil unless an upstream has steps
+	fleet    *policies.Fleet
+	gateway  *http.Transport
+	relayed  relayed
 
-	// ctx ends when the open calls are given up.
-	ctx     context.Context
-	giveUp  context.CancelFunc
-	start   time.Time
-	pacing  *policies.WallEnv // the pacer's, for waiting only
-	nextDue finetimer.Timer   // wakes it
-
-	// The goroutines that run calls, and those of them that wait with no deadline. They show when every open call hangs.
-	threads, untimed atomic.Int64
+	giveUp  context.CancelFunc // ends ctx
+	pacing  *policies.WallEnv  // the pacer's, for waiting only
+	nextDue finetimer.Timer    // wakes it
 
 	mu        sync.Mutex // guards what follows, and the server's model
 	schedule  *loadgen.Schedule
@@ -63,6 +56,7 @@ type engine struct {
 
 // Run makes one run in real time. If ctx ends first, the result is partial. No goroutine or socket outlives it.
 func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result, error) {
+	graph := job.NewGraph()
 	e := &engine{
 		job: &job, options: options, calls: newLoadCalls(len(job.Plan.Upstreams)), gateway: newGatewayTransport(options.AllowRemote),
 		schedule: loadgen.NewSchedule(job.Scenario, job.Seed),
@@ -70,8 +64,9 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	e.recorder = recorder.New(e.watchServing(job.Plan))
 	e.ctx, e.giveUp = context.WithCancel(ctx)
 	defer e.giveUp()
+	e.onProblem = e.stopFor
 	e.pacing = policies.NewWallEnv(e.ctx, time.Time{})
-	err := e.open()
+	err := e.open(graph)
 	if httpjudge.IsExhaustion(err) {
 		return loadgen.Result{Problems: []string{ranOut(err)}, Partial: true}, nil
 	} else if err != nil {
@@ -96,28 +91,28 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 }
 
 // open takes what a run needs from the system. closeDown gives it back.
-func (e *engine) open() (err error) {
+func (e *engine) open(graph *steps.Graph) (err error) {
 	e.nextDue, err = finetimer.Fine(func() { e.pacing.Wake() })
 	if err != nil {
 		return err
 	}
 	upstreams := e.job.Scenario.Upstreams
-	e.server = server.New(server.Config{Upstreams: upstreams, Seed: e.job.Seed, Calls: &e.calls, Observer: e.recorder, Lock: &e.mu})
+	e.server = server.New(server.Config{Upstreams: upstreams, Seed: e.job.Seed, Calls: e, Observer: e.recorder, Lock: &e.mu})
 	err = e.server.UseFineTimer()
 	if err == nil {
-		// With no limits and no port faults, a refusal can only be a connection that could not be accepted.
-		e.ports, err = listen.Open(listen.Config{Upstreams: upstreams, Handler: e.server.Handler, OnRefused: func(_ string, cause error) { e.runOut(cause) }})
+		err = e.startServices(graph)
+	}
+	if err == nil {
+		err = e.openPorts(listen.Config{Upstreams: upstreams, Handler: e.server.Handler})
 	}
 	if err != nil {
+		if e.services != nil {
+			e.services.Close()
+		}
 		e.server.Close()
 		e.nextDue.Close()
-		return err
 	}
-	e.ports.Serve()
-	for upstream := range e.job.Scenario.Upstreams {
-		e.pools = append(e.pools, newPool(e.ports.Address(upstream)))
-	}
-	return nil
+	return err
 }
 
 // warmUp does beforehand what would otherwise delay the first calls.
@@ -169,6 +164,11 @@ func (e *engine) closeDown() {
 		time.Sleep(step)
 	}
 	e.awaitGateway()
+	if e.services != nil {
+		e.services.Await(e.ctx, min(loadgen.ServicesDrain, e.job.GiveUpAt(e.schedule, LongestDrain)-time.Since(e.start)))
+		e.services.Close()
+		e.calls.lost += e.services.requests.lost
+	}
 	e.ports.Close()
 	e.server.Close()
 }
@@ -180,17 +180,15 @@ func (e *engine) onTheWay() int64 {
 }
 
 func (e *engine) closeConnections() {
-	for _, pool := range e.pools {
-		pool.close()
-	}
+	e.closePools()
 	e.gateway.CloseIdleConnections()
 }
 
-// invalidate stops a run whose figures can no longer be trusted. The first reason is the one that counts.
-func (e *engine) invalidate(format string, args ...any) {
+// stopFor stops a run whose figures can no longer be trusted. The first reason is the one that counts.
+func (e *engine) stopFor(problem string) {
 	e.mu.Lock()
 	if len(e.problems) == 0 {
-		e.problems = append(e.problems, fmt.Sprintf(format, args...))
+		e.problems = append(e.problems, problem)
 	}
 	e.mu.Unlock()
 	e.giveUp()
@@ -200,11 +198,4 @@ func (e *engine) problemsSoFar() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.problems
-}
-
-func (e *engine) runOut(cause error) { e.invalidate("%s", ranOut(cause)) }
-
-func ranOut(cause error) string {
-	return fmt.Sprintf("this machine ran out of sockets or ports (%v), which is no fault of the upstream; "+
-		"raise the limit on open files (ulimit -n), lower the load, or use --engine sim", cause)
 }

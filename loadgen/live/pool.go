@@ -19,7 +19,7 @@ type connection struct {
 	reusable bool // its last response was read to the end
 
 	pool            *pool
-	engine          *engine
+	network         *network
 	setDeadlineFunc func(time.Duration)
 	unbounded       bool // it is counted as waiting with no deadline
 }
@@ -106,7 +106,7 @@ func (p *pool) close() {
 
 // setDeadline sets the time of the run by which the next read must end.
 func (c *connection) setDeadline(by time.Duration) {
-	deadline := c.engine.deadline(by)
+	deadline := c.network.deadline(by)
 	if c.bounded || !deadline.IsZero() {
 		_ = c.SetDeadline(deadline) // it fails only once closed, which the next read reports
 	}

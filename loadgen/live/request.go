@@ -16,6 +16,7 @@ import (
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/mockupstream"
+	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 )
 
@@ -27,7 +28,7 @@ type requestTemplate struct {
 	targets *targets.List // the user's own requests, or nil
 }
 
-func newRequestTemplate(api mockupstream.API, keys []string, targets *targets.List) requestTemplate {
+func newRequestTemplate(api mockupstream.API, keys []string, targets *targets.List, replica int) requestTemplate {
 	t := requestTemplate{api: aiapi.Unknown, path: api.Path(), targets: targets}
 	if api != mockupstream.Plain {
 		t.api = aiapi.ForPath(t.path)
@@ -47,6 +48,9 @@ func newRequestTemplate(api mockupstream.API, keys []string, targets *targets.Li
 				header.Set("Anthropic-Version", "2023-06-01")
 			}
 		}
+		if replica > 0 {
+			header.Set(server.ReplicaHeader, strconv.Itoa(replica))
+		}
 		t.headers = append(t.headers, header)
 	}
 	return t
@@ -65,7 +69,8 @@ func (t *requestTemplate) request(ctx context.Context, base string, call *polici
 			return nil, err
 		}
 		if method, uri = target.Method, target.URI; target.HasKey {
-			clear(header)
+			header.Del("X-Api-Key")
+			header.Del("Authorization")
 		}
 		maps.Copy(header, target.Header.Clone())
 	}
@@ -82,6 +87,9 @@ func (t *requestTemplate) request(ctx context.Context, base string, call *polici
 	}
 	if call.HeldBack {
 		marks += heldBackMark
+	}
+	if call.Repeats > 0 {
+		header.Set(repeatsHeader, strconv.Itoa(call.Repeats))
 	}
 	header.Del("Host")
 	header.Set(callHeader, strconv.FormatUint(call.ID, 10))

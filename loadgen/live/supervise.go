@@ -28,6 +28,7 @@ const keepUpRemedy = "lower the rate, use a quieter machine, or use --engine sim
 func (e *engine) supervise(done <-chan struct{}) {
 	ticker := time.NewTicker(superviseEvery)
 	defer ticker.Stop()
+	var attemptsBefore int64
 	for givenUp, seenHanging := e.ctx.Done(), 0; ; {
 		select {
 		case <-done:
@@ -36,12 +37,13 @@ func (e *engine) supervise(done <-chan struct{}) {
 			givenUp = nil
 			e.closeConnections()
 		case <-ticker.C:
-			overdue, hanging := e.inspect()
+			overdue, hanging, attempts := e.inspect()
 			// The counts are not read in one instant, so a hang must show on several ticks in a row.
 			seenHanging++
-			if !hanging {
+			if !hanging || attempts != attemptsBefore {
 				seenHanging = 0
 			}
+			attemptsBefore = attempts
 			if overdue || seenHanging > 2 {
 				e.giveUp()
 			}
@@ -50,26 +52,31 @@ func (e *engine) supervise(done <-chan struct{}) {
 }
 
 // inspect reports whether the wait after the load is over, and whether every open call hangs with no timeout to end it.
-func (e *engine) inspect() (overdue, hanging bool) {
+// It also returns how many attempts have arrived.
+func (e *engine) inspect() (overdue, hanging bool, attempts int64) {
 	var held int
 	e.server.With(func(now time.Duration, model *mockupstream.Model) {
 		held = model.Held()
+		_, attempts = e.recorder.Progress()
 		e.job.Reach(now)
 		e.calls.table.Expire(now)
 		if e.schedule.NextDue() != timerheap.Never || e.handedOut.Len() > 0 {
 			return
 		}
 		overdue = now >= e.job.GiveUpAt(e.schedule, LongestDrain)
-		var unbounded int64
-		for _, pool := range e.pools {
-			unbounded += pool.unbounded.Load()
+		unbounded, active := e.waiting()
+		stuck := unbounded == int64(model.Hanging())
+		if e.services != nil {
+			// An attempt may also wait at a service, for steps that hang or for the workers that they hold.
+			ofServices, activeServices := e.services.waiting()
+			stuck = activeServices == 0 && (unbounded+ofServices == int64(model.Hanging()) || model.Hanging() > 0 && model.Idle())
 		}
-		hanging = now >= e.job.End(0) && e.threads.Load() == e.untimed.Load()+unbounded && unbounded == int64(model.Hanging())
+		hanging = now >= e.job.End(0) && active == 0 && stuck
 	})
 	if held > mockupstream.MaxHeld {
 		e.invalidate("%v", mockupstream.ErrTooManyHeld)
 	}
-	return overdue, hanging
+	return overdue, hanging, attempts
 }
 
 // audit lists what makes a finished run invalid.

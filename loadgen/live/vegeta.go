@@ -77,7 +77,7 @@ func (h *hits) RoundTrip(*http.Request) (*http.Response, error) {
 	c := e.handedOut.Pop()
 	e.mu.Unlock()
 
-	c.thread = thread{WallEnv: policies.NewWallEnv(e.ctx, e.start), engine: e}
+	c.thread = thread{WallEnv: policies.NewWallEnv(e.ctx, e.start), network: &e.network}
 	c.call.Begin(&c.thread, c.record.Call, c.request)
 	c.call.Driver = &driver{call: c}
 	c.record.Sent = c.call.Now()

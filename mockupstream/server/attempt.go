@@ -109,6 +109,7 @@ func (e *endpoint) send(a *Attempt) {
 		s.timers.FireThrough(0)
 	}
 	a.start, a.onFinish = s.start, s.config.OnFinish
+	a.Replica, _ = e.replicaIn(a.HTTP.Header) // ServeHTTP has checked it
 	s.config.Calls.Identify(now, a)
 	e.upstream.Send(now, &a.Attempt)
 }

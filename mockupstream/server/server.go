@@ -83,7 +83,7 @@ func (s *Server) ring() {
 }
 
 // Handler returns the routes of an upstream. Every call of it must have returned before [Server.Close].
-func (s *Server) Handler(upstream int) http.Handler { return s.endpoints[upstream].handler }
+func (s *Server) Handler(upstream int) http.Handler { return s.endpoints[upstream] }
 
 // UseFineTimer times answers to well under a millisecond, at the cost of a file descriptor. Call it before serving.
 func (s *Server) UseFineTimer() error {
@@ -102,6 +102,9 @@ func (s *Server) Begin(start time.Time) {
 	defer s.config.Lock.Unlock()
 	s.start = start
 }
+
+// Began returns when the fault timeline began, or the zero time. The lock must be held.
+func (s *Server) Began() time.Time { return s.start }
 
 // With runs use under the lock, with the model brought up to the present.
 func (s *Server) With(use func(now time.Duration, model *mockupstream.Model)) {

@@ -118,6 +118,12 @@ func (s *Summary) Forget(u Unknown, wanted []Ref) {
 	if u.Why(Collapse) != "" {
 		s.Evidence.Collapse, s.Evidence.Overloaded = nil, nil
 	}
+	if u.Why(Amplification) != "" && s.System != nil {
+		for i := range s.System.Hops {
+			hop := &s.System.Hops[i]
+			hop.Expected, hop.Repeats, hop.Retries = NoData(), NoData(), NoData()
+		}
+	}
 	if u.reasonFor(ClientState) != "" {
 		s.Breakers = nil
 	}
