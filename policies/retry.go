@@ -38,6 +38,8 @@ type Retry struct {
 	IgnoreHints []HintKind `json:"ignore_hints,omitempty"`
 	// Budget bounds retries to a share of the traffic.
 	Budget *Budget `json:"budget,omitempty"`
+	// InFlight bounds the retries that are under way at once.
+	InFlight *InFlight `json:"in_flight,omitempty"`
 	// Shared gives the whole fleet one budget.
 	Shared bool `json:"shared,omitempty"`
 }
@@ -138,6 +140,7 @@ func (r *Retry) Validate() error {
 		conf.AtLeast("max_retry_after", r.MaxRetryAfter, 0),
 		conf.AtLeast("default_retry_after", r.DefaultRetryAfter, 0),
 		conf.Under(r.Budget.Validate(), "budget"),
+		conf.Under(r.InFlight.Validate(), "in_flight"),
 	)
 }
 
@@ -147,6 +150,9 @@ func (r *Retry) Build(site *Site) Handler {
 	if r.Budget != nil {
 		handler.tokens = State(site, r.Shared, r.Budget.newTokens)
 	}
+	if r.InFlight != nil {
+		handler.counts = State(site.part("in_flight"), r.Shared, func() *inFlightCounts { return new(inFlightCounts) })
+	}
 	return handler
 }
 
@@ -154,7 +160,8 @@ type retryHandler struct {
 	*Retry
 	site   *Site
 	next   Handler
-	tokens *retryTokens // nil with no budget
+	tokens *retryTokens    // nil with no budget
+	counts *inFlightCounts // nil with no budget of retries in flight
 }
 
 func (r *retryHandler) Do(call *Call) Result {
@@ -162,7 +169,7 @@ func (r *retryHandler) Do(call *Call) Result {
 	var schedule backoffState
 	var last Outcome
 	for retry := Retries(1); ; retry++ {
-		result := r.next.Do(call)
+		result := r.counts.do(r.next, call, retry > 1)
 		if result.Outcome == OK {
 			r.tokens.succeed(last)
 			return result
@@ -175,15 +182,28 @@ func (r *retryHandler) Do(call *Call) Result {
 			return result
 		}
 		wait, _ := r.withHint(r.delay(&schedule, result.Outcome, call.Random(r.site)), result)
-		if now+wait >= call.Deadline || !r.tokens.spend(result.Outcome) {
+		if now+wait >= call.Deadline || !r.affords(result.Outcome) {
 			return result
 		}
 		last = result.Outcome
 		r.site.EmitFor(call, Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait})
 		if call.Sleep(wait) != WaitElapsed {
+			r.counts.release()
 			return result
 		}
 	}
+}
+
+// affords takes a retry from both budgets, or from neither.
+func (r *retryHandler) affords(after Outcome) bool {
+	if r.counts != nil && !r.counts.admit(r.InFlight) {
+		return false
+	}
+	if r.tokens.spend(after) {
+		return true
+	}
+	r.counts.release()
+	return false
 }
 
 // canWait reports whether some draw would let a retry start in the time that is left.
