@@ -27,6 +27,9 @@ type Node struct {
 // Exists reports whether the place holds a value.
 func (n Node) Exists() bool { return n.value != nil && n.value.Kind != conf.Null }
 
+// IsPlace reports whether a value is written at the node, or could be.
+func (n Node) IsPlace() bool { return n.in != nil }
+
 // IsMap reports whether the place holds keys and values.
 func (n Node) IsMap() bool { return n.value != nil && n.value.Kind == conf.Map }
 

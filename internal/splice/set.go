@@ -89,7 +89,7 @@ func (d *document) replaceScalar(node *yaml.Node, value json.RawMessage) (string
 	switch {
 	case strings.ContainsAny(written, `'"\`):
 		return "", errors.New("the new value needs escapes")
-	case quote == "" && d.isJSON:
+	case quote == "" && (d.isJSON || strings.Contains(written, ",") || json.Valid([]byte(written))):
 		written = string(value)
 	}
 	return d.text[:from] + quote + written + quote + rest, nil

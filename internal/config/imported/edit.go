@@ -2,6 +2,7 @@ package imported
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +13,9 @@ import (
 	"github.com/drover/drover/internal/splice"
 )
 
-// editsFor returns what must change in the files for the given keys to take their values. A value that applies already changes nothing.
-func editsFor(policy *config.Policy, set Values) ([]config.Edit, error) {
+// editsFor returns what must change in the files for the given keys to take their values. A value changes nothing if
+// it applies both as the files are written and after the other changes, which a default may follow.
+func editsFor(policy, changed *config.Policy, set Values) ([]config.Edit, error) {
 	var edits, needed []config.Edit
 	for _, setting := range set {
 		key := policy.Key(setting.Key)
@@ -24,7 +26,7 @@ func editsFor(policy *config.Policy, set Values) ([]config.Edit, error) {
 		if err != nil {
 			return nil, setting.Errorf("%v", err)
 		}
-		if present, err := key.Unit(key.Value); err != nil || !bytes.Equal(present, value) {
+		if !has(key, value) || !has(changed.Key(setting.Key), value) {
 			edits, needed = append(edits, config.Edit{At: key.At, Value: value}), append(needed, key.Needs...)
 		}
 	}
@@ -34,6 +36,14 @@ func editsFor(policy *config.Policy, set Values) ([]config.Edit, error) {
 		}
 	}
 	return edits, nil
+}
+
+func has(key *config.Key, value json.RawMessage) bool {
+	if key == nil || key.Value == "" {
+		return false
+	}
+	present, err := key.Unit(key.Value)
+	return err == nil && bytes.Equal(present, value)
 }
 
 func unknownKey(policy *config.Policy, path string) error {

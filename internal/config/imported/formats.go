@@ -1,6 +1,10 @@
 package imported
 
-import "github.com/drover/drover/internal/config"
+import (
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/config/envoy"
+	"github.com/drover/drover/internal/config/istio"
+)
 
 // formats are tried in order.
-var formats = []*config.Format{}
+var formats = []*config.Format{istio.Format, envoy.Format}

@@ -146,11 +146,16 @@ func (l *Layer) resolve() (err error) {
 		return err
 	}
 	l.Name, l.policy = l.written.Name, l.written
-	if l.edits, err = editsFor(l.written, l.Set); err != nil {
-		return err
-	}
-	if len(l.edits) > 0 {
-		if l.policy, err = l.find(edited(l.loaded.documents, l.edits)); err != nil {
+	for {
+		edits, err := editsFor(l.written, l.policy, l.Set)
+		if err != nil {
+			return err
+		}
+		if len(edits) <= len(l.edits) {
+			break
+		}
+		l.edits = edits
+		if l.policy, err = l.find(edited(l.loaded.documents, edits)); err != nil {
 			return err
 		}
 	}

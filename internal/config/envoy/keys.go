@@ -1,0 +1,38 @@
+package envoy
+
+import "strings"
+
+// The fields of the messages that bear on resilience, by which a misspelt key is found.
+var (
+	actionKeys = strings.Fields(`cluster cluster_header weighted_clusters cluster_specifier_plugin inline_cluster_specifier_plugin
+		cluster_not_found_response_code metadata_match prefix_rewrite regex_rewrite path_rewrite_policy path_rewrite
+		host_rewrite_literal auto_host_rewrite host_rewrite_header host_rewrite_path_regex host_rewrite append_x_forwarded_host
+		timeout idle_timeout flush_timeout early_data_policy retry_policy retry_policy_typed_config request_mirror_policies
+		priority rate_limits include_vh_rate_limits hash_policy cors max_grpc_timeout grpc_timeout_offset upgrade_configs
+		internal_redirect_policy internal_redirect_action max_internal_redirects hedge_policy max_stream_duration`)
+	retryKeys = strings.Fields(`retry_on num_retries per_try_timeout per_try_idle_timeout retry_priority retry_host_predicate retry_options_predicates
+		host_selection_retry_max_attempts retriable_status_codes retry_back_off rate_limited_retry_back_off retriable_headers
+		retriable_request_headers refresh_cluster_on_retry`)
+	clusterKeys = strings.Fields(`@type transport_socket_matches transport_socket_matcher name alt_stat_name stats_matcher type cluster_type
+		eds_cluster_config connect_timeout per_connection_buffer_limit_bytes per_connection_buffer_high_watermark_timeout
+		lb_policy load_assignment health_checks max_requests_per_connection circuit_breakers upstream_http_protocol_options
+		common_http_protocol_options http_protocol_options http2_protocol_options typed_extension_protocol_options
+		dns_refresh_rate dns_jitter dns_failure_refresh_rate respect_dns_ttl dns_lookup_family dns_resolvers
+		use_tcp_for_dns_lookups dns_resolution_config typed_dns_resolver_config wait_for_warm_on_init outlier_detection
+		cleanup_interval upstream_bind_config lb_subset_config ring_hash_lb_config maglev_lb_config original_dst_lb_config
+		least_request_lb_config round_robin_lb_config common_lb_config transport_socket metadata protocol_selection
+		upstream_connection_options close_connections_on_host_health_failure ignore_health_on_host_removal filters
+		load_balancing_policy lrs_server lrs_report_endpoint_metrics track_timeout_budgets upstream_config track_cluster_stats
+		preconnect_policy connection_pool_per_downstream_connection queuing_policies`)
+	thresholdKeys = strings.Fields(`priority max_connections max_pending_requests max_requests max_retries retry_budget track_remaining max_connection_pools`)
+	outlierKeys   = strings.Fields(`consecutive_5xx interval base_ejection_time max_ejection_percent enforcing_consecutive_5xx enforcing_success_rate
+		success_rate_minimum_hosts success_rate_request_volume success_rate_stdev_factor consecutive_gateway_failure
+		enforcing_consecutive_gateway_failure split_external_local_origin_errors consecutive_local_origin_failure
+		enforcing_consecutive_local_origin_failure enforcing_local_origin_success_rate failure_percentage_threshold
+		enforcing_failure_percentage enforcing_failure_percentage_local_origin failure_percentage_minimum_hosts
+		failure_percentage_request_volume max_ejection_time max_ejection_time_jitter successful_active_health_check_uneject_host
+		monitors always_eject_one_host detect_degraded_hosts`)
+)
+
+// refused is what Envoy does about a key that it does not know.
+const refused = "Envoy refuses a static file that has it, and ignores it in a dynamic one"

@@ -1,0 +1,127 @@
+// Package istio reads VirtualServices and DestinationRules as the Envoy routes that Istio makes of them.
+package istio
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/config/envoy"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/units"
+)
+
+// Format is Kubernetes manifests, some of which are Istio's.
+var Format = &config.Format{
+	Name:  "Istio",
+	Basis: "The rules follow the source of Istio and of Envoy, and were not run against either.",
+	Recognizes: func(document config.Node) bool {
+		return len(slicex.Filter(manifestsIn(document), func(manifest config.Node) bool { return kindOf(manifest) != "" })) > 0
+	},
+	Read: read,
+}
+
+// manifestsIn opens the List that "kubectl get" prints.
+func manifestsIn(documents ...config.Node) (manifests []config.Node) {
+	for _, document := range documents {
+		if items := document.Get("items"); items.IsList() && strings.HasSuffix(document.Get("kind").Text(), "List") {
+			manifests = append(manifests, items.Items()...)
+		} else {
+			manifests = append(manifests, document)
+		}
+	}
+	return manifests
+}
+
+// kindOf returns the kind of a manifest of Istio's networking, or "".
+func kindOf(manifest config.Node) string {
+	if !strings.HasPrefix(manifest.Get("apiVersion").Text(), "networking.istio.io/") {
+		return ""
+	}
+	return manifest.Get("kind").Text()
+}
+
+func nameOf(manifest config.Node) string { return manifest.Get("metadata", "name").Text() }
+
+func read(in *config.Input) {
+	var services []config.Node
+	var rules []*rule
+	for _, manifest := range manifestsIn(in.Documents...) {
+		switch kind := kindOf(manifest); {
+		case kind == "VirtualService":
+			services = append(services, manifest)
+		case kind == "DestinationRule":
+			rules = append(rules, &rule{manifest: manifest, host: hostOf(manifest, manifest.Get("spec", "host"))})
+		case kind == "EnvoyFilter":
+			in.NotModelledf(manifest, "this EnvoyFilter, which may change any setting")
+		case manifest.Get("kind").Text() == "HTTPRoute":
+			in.NotModelledf(manifest, "this HTTPRoute of the Gateway API")
+		case manifest.Get("spec", "meshConfig", "defaultHttpRetryPolicy").Exists():
+			in.NotModelledf(manifest, "the mesh's defaultHttpRetryPolicy: a route with no retries gets Istio's own default")
+		}
+	}
+	for _, service := range services {
+		readService(in, service, rules)
+	}
+	for _, r := range rules {
+		if !r.used {
+			policy := in.NewPolicy(nameOf(r.manifest))
+			policy.NotModelledf(r.manifest, "no VirtualService in these files leads to this DestinationRule, so Istio's default route stands in")
+			readRoute(policy, config.Node{}, trafficOf(policy, []*rule{r}, config.Node{}), false)
+		}
+	}
+}
+
+func readService(in *config.Input, service config.Node, rules []*rule) {
+	gateways := slicex.Map(service.Get("spec", "gateways").Items(), config.Node.Text)
+	atGateway := len(gateways) > 0 && slicex.Count(gateways, func(name string) bool { return name == "mesh" }) == 0
+	routes := service.Get("spec", "http").Items()
+	forwards := func(route config.Node) bool { return len(route.Get("route").Items()) > 0 }
+	several := slicex.Count(routes, forwards) > 1
+	for i, route := range routes {
+		if !forwards(route) {
+			continue
+		}
+		name := nameOf(service)
+		if several {
+			name += "-" + cmp.Or(route.Get("name").Text(), fmt.Sprint(i+1))
+		}
+		policy, destinations := in.NewPolicy(name), route.Get("route").Items()
+		if len(destinations) > 1 {
+			policy.NotModelledf(route.Get("route"), "the split between destinations: every call takes the settings of the one with the most weight")
+		}
+		for _, destination := range destinations {
+			rulesFor(rules, hostOf(service, destination.Get("destination", "host")))
+		}
+		destination := envoy.Heaviest(destinations).Get("destination")
+		applying := rulesFor(rules, hostOf(service, destination.Get("host")))
+		if len(applying) == 0 {
+			policy.NotModelledf(destination, "no DestinationRule for this host is in these files, so Istio's defaults stand in and no retry budget can be tuned; add its file")
+		}
+		readRoute(policy, route, trafficOf(policy, applying, destination), atGateway)
+	}
+}
+
+// durations are as Go writes them.
+var durations = config.Durations{
+	Read: func(node config.Node) time.Duration {
+		length, err := time.ParseDuration(node.Text())
+		switch {
+		case err != nil || length < 0 || length%time.Millisecond != 0:
+			node.Failf("Istio takes a duration in whole milliseconds, as in 250ms or 2s")
+		case length > units.MaxDuration:
+			node.Failf("the longest that drover can run is %s", config.FormatDuration(units.MaxDuration))
+		default:
+			return length
+		}
+		return 0
+	},
+	Write: func(length time.Duration) string {
+		if length < time.Second {
+			return fmt.Sprintf(`"%dms"`, length.Milliseconds())
+		}
+		return `"` + config.FormatNumber(float64(length.Milliseconds())/1000) + `s"`
+	},
+}
