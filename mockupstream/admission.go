@@ -39,7 +39,7 @@ func (u *Upstream) accepts(now time.Duration, a *Attempt) bool {
 		a.refuse(http.StatusTooManyRequests, QuotaCode)
 	case config.RateLimit == nil || u.withinRateLimit(now, a, a.Request.Tokens()):
 		u.requestsSpent++
-		u.tokensSpent += a.Request.PromptTokens + a.Request.OutputTokens
+		u.tokensSpent += a.Request.PromptTokens + a.Output.Choices()*a.Request.OutputTokens
 		return true
 	}
 	return false
@@ -105,7 +105,7 @@ func (u *Upstream) reportRateLimits(now time.Duration, a *Attempt) {
 		return
 	}
 	precision := time.Second
-	if u.Config.API == OpenAI {
+	if u.Config.API.Provider() == OpenAI {
 		precision = time.Millisecond
 	}
 	for _, limitStatus := range []*ratelimit.Status{&a.Response.RateLimits.Requests, &a.Response.RateLimits.Tokens} {

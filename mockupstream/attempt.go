@@ -38,6 +38,7 @@ const (
 type Attempt struct {
 	recorder.Origin
 	Request   policies.Request
+	Output    OutputShape
 	Key       string
 	Malformed bool // the body was empty or broken
 	HeldBack  bool // copied to the record

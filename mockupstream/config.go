@@ -32,7 +32,7 @@ type Config struct {
 	PromptDelay dist.Delay `json:"prompt_delay,omitzero"`
 	// TokenDelay is the time between output tokens, whether or not they are streamed.
 	TokenDelay dist.Delay `json:"token_delay,omitzero"`
-	// OutputTokens is the length of a response to an outside client or to a targets file. Left out, it is 50.
+	// OutputTokens is the length of a response to an outside client or to a targets file. Left out, it is 50, and JSON has its own length.
 	OutputTokens *dist.Count `json:"output_tokens,omitempty"`
 	// Steps call other upstreams, in order, after the latency and while the attempt holds its worker.
 	Steps []Step `json:"steps,omitempty"`
@@ -62,12 +62,13 @@ type API string
 // The wire formats.
 const (
 	OpenAI    API = "openai"
+	Responses API = "responses" // as OpenAI, but a load calls the Responses API
 	Anthropic API = "anthropic"
 	Plain     API = "plain"
 )
 
 // Choices implements conf.Chooser.
-func (API) Choices() []string { return []string{"openai", "anthropic", "plain"} }
+func (API) Choices() []string { return []string{"openai", "responses", "anthropic", "plain"} }
 
 // SetDefaults implements conf.Defaulter.
 func (c *Config) SetDefaults() { *c = Config{API: OpenAI} }

@@ -3,11 +3,10 @@ package mockupstream
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/units"
@@ -161,18 +160,12 @@ func (f *Fault) Label() string {
 	return label
 }
 
-// quotaCodes are the codes with which the APIs say that money has run out.
-var quotaCodes = []string{
-	QuotaCode, "credit_balance_exhausted", "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
-	"organization_usage_limit_exceeded", "enforced_spend_limit_reached", "contract_spend_limit_reached",
-}
-
 // QuotaCode is the usual code of a spent quota.
 const QuotaCode = "insufficient_quota"
 
 // SpendsQuota reports whether a response says that money has run out.
 func SpendsQuota(status int, code string) bool {
-	return status == http.StatusTooManyRequests && slices.Contains(quotaCodes, strings.ToLower(code))
+	return status == http.StatusTooManyRequests && aiapi.IsQuotaCode(code)
 }
 
 func statusOutcome(status int, code string) policies.Outcome {

@@ -111,7 +111,7 @@ func (u *Upstream) finishService(now time.Duration, a *Attempt) {
 		if response.Streamed {
 			output = response.Stream.Chunks
 		}
-		a.record.Cost = u.Config.Price.cost(a.Request.Model, a.Request.PromptTokens, output)
+		a.record.Cost = u.Config.Price.cost(a.Request.Model, a.Request.PromptTokens, a.Output.Choices()*output)
 	}
 	switch {
 	case response.behavior.hangs:

@@ -24,10 +24,30 @@ func (c *Config) MeanTokenTime(promptTokens, outputTokens float64) float64 {
 	return promptTokens/promptDelayUnit*c.PromptDelay.Mean() + max(0, outputTokens-1)*c.TokenDelay.Mean()
 }
 
+// OutputShape is what the body of a request says about its output. The zero value is one free text.
+type OutputShape struct {
+	// None is true for embeddings.
+	None bool
+	// ExtraChoices are generated beside the first, so they add tokens but no time.
+	ExtraChoices uint8
+	// JSONTokens is the length of a structured response or of a tool's arguments, or 0.
+	JSONTokens int32
+}
+
+// Choices is the number of alternatives in the response.
+func (s OutputShape) Choices() int64 { return 1 + int64(s.ExtraChoices) }
+
 // setOutputTokens makes Request.OutputTokens the length of the response. It is the same for every attempt of a call.
 func (u *Upstream) setOutputTokens(a *Attempt) {
 	request := &a.Request
-	if request.OutputTokens == 0 {
+	if u.Config.API == Plain {
+		a.Output = OutputShape{} // a target is read once for all upstreams
+	}
+	switch {
+	case a.Output.None, request.OutputTokens > 0:
+	case a.Output.JSONTokens > 0 && u.Config.OutputTokens == nil:
+		request.OutputTokens = int64(a.Output.JSONTokens)
+	default:
 		request.OutputTokens = min(max(1, u.Config.OutputLength().Sample(u.outputKey.With(a.ID()))), MaxTokens)
 	}
 	a.cut = request.MaxTokens > 0 && request.OutputTokens > request.MaxTokens

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/policies"
 )
@@ -76,6 +77,6 @@ func TestPricesInEachForm(t *testing.T) {
 
 func TestAnImageCountsAsTheTransportCountsIt(t *testing.T) {
 	var a Attempt
-	a.ReadHTTP(OpenAI, nil, []byte(`{"model":"m","max_tokens":2000,"messages":["`+strings.Repeat("A", 200_000)+`"]}`))
+	a.ReadHTTP(aiapi.Chat, "", nil, []byte(`{"model":"m","max_tokens":2000,"messages":["`+strings.Repeat("A", 200_000)+`"]}`))
 	assert.Equal(t, int64(1512+2000), a.Request.Tokens())
 }

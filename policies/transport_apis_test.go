@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -163,7 +164,7 @@ func TestTheTransportCountsTokensAsTheMockDoes(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var attempt mockupstream.Attempt
-			attempt.ReadHTTP(mockupstream.OpenAI, nil, []byte(body))
+			attempt.ReadHTTP(aiapi.Chat, "", nil, []byte(body))
 			transport, _ := scriptedTransport(t, "limiter: {tokens: 10000/s}", replyWith(200, "{}"))
 			began := time.Now()
 			for range 20 {

@@ -14,6 +14,7 @@ type Request struct {
 	Stream       bool
 	StreamUsage  bool  // the stream is to end with its count of tokens
 	Stateful     bool  // it starts a job or adds to a conversation, so it must not be sent twice
+	ShapesOutput bool  // [API.ReadOutput] may find something in it
 	HasMessages  bool  // the prompt is a list
 	PromptTokens int64 // as [CountTokens] estimates them
 	MaxTokens    int64 // the most output that it allows, or 0 if it does not say
@@ -37,6 +38,8 @@ func (a *API) ReadRequest(body []byte) Request {
 			request.MaxTokens = max(request.MaxTokens, tokensIn(value))
 		case "generationConfig", "generation_config", "inferenceConfig":
 			request.MaxTokens = max(request.MaxTokens, sum(value, "maxOutputTokens", "max_output_tokens", "maxTokens"))
+		case "tools", "n", "response_format", "text", "output_config", "output_format":
+			request.ShapesOutput = true
 		case a.promptKey:
 			request.HasMessages = value.IsArray()
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -78,11 +79,23 @@ func jsonKind(text []byte) Kind {
 	return Content
 }
 
+// openAIQuotaCodes are the codes with which OpenAI says that money has run out.
+var openAIQuotaCodes = []string{
+	"insufficient_quota", "credit_balance_exhausted", "organization_spend_limit_exceeded", "project_spend_limit_exceeded",
+	"organization_usage_limit_exceeded",
+}
+
+// IsQuotaCode reports whether the code of a 429 says that money ran out. Anthropic's codes share an ending.
+func IsQuotaCode(code string) bool {
+	code = strings.ToLower(code)
+	return slices.Contains(openAIQuotaCodes, code) || strings.HasSuffix(code, "spend_limit_reached")
+}
+
 // SpentQuota reports whether the body of a 429 says that money or the day's quota ran out, which a short wait does not cure.
 func SpentQuota(body []byte) bool {
 	problem := gjson.GetBytes(body, "error")
-	return problem.Get("type").Str == "insufficient_quota" || problem.Get("code").Str == "insufficient_quota" ||
-		strings.HasSuffix(problem.Get("details.error_code").Str, "spend_limit_reached") || spentDailyQuota(body)
+	return IsQuotaCode(problem.Get("type").Str) || IsQuotaCode(problem.Get("code").Str) ||
+		IsQuotaCode(problem.Get("details.error_code").Str) || spentDailyQuota(body)
 }
 
 // hasContent reports whether a delta holds anything besides its label: text, a

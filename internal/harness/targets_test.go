@@ -29,7 +29,11 @@ func (g *gatewayRig) putTargets(t *testing.T, targets string) {
 	folder, host := t.TempDir(), newGatewayRig(t, nil)
 	t.Cleanup(func() { assert.Zero(t, host.requests.Load()) })
 	g.source = filepath.Join(folder, "s.yaml")
-	for name, text := range map[string]string{"t.txt": strings.ReplaceAll(targets, "HOST", host.URL), "short": shortChat, "streamed": streamedChat} {
+	for name, text := range map[string]string{
+		"t.txt": strings.ReplaceAll(targets, "HOST", host.URL), "short": shortChat, "streamed": streamedChat,
+		"input": `{"model":"big","input":"hunter2"}`, "choices": `{"model":"big","n":3,"messages":[]}`,
+		"tool": `{"model":"big","input":"hunter2","stream":true,"tools":[{"type":"function","name":"f"}]}`,
+	} {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
 }
@@ -48,7 +52,8 @@ Authorization: Bearer hunter2
 POST HOST/v1/chat/completions
 x-api-key: right
 @streamed`, []string{"ok", "401"}},
-		"plain": {"GET HOST/a\nHEAD HOST/b\nDELETE HOST/c\nAuthorization: Basic hunter2\nPUT HOST/d\n@streamed\nPOST HOST\n@short", []string{"ok", "401", "404"}},
+		"responses": {"POST HOST/v1/responses\n@tool\nPOST HOST/v1/embeddings\n@input\nPOST HOST/v1/chat/completions\n@choices", []string{"ok"}},
+		"plain":     {"GET HOST/a\nHEAD HOST/b\nDELETE HOST/c\nAuthorization: Basic hunter2\nPUT HOST/d\n@streamed\nPOST HOST\n@short", []string{"ok", "401", "404"}},
 	} {
 		t.Run(api, func(t *testing.T) {
 			g := newGatewayRig(t, nil)

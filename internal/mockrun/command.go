@@ -73,13 +73,19 @@ func (m *Mock) Environ(environ []string) []string {
 	openAI, openAIKey := m.provider(mockupstream.OpenAI)
 	anthropic, anthropicKey := m.provider(mockupstream.Anthropic)
 	unproxied := []string{"127.0.0.1", "localhost"}
+	usesAzure := false
 	environ = slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		if strings.EqualFold(name, "NO_PROXY") && value != "" {
 			unproxied = append(unproxied, value)
 		}
-		return name == "ANTHROPIC_AUTH_TOKEN" || name == "OPENAI_ADMIN_KEY"
+		usesAzure = usesAzure || name == "AZURE_OPENAI_ENDPOINT" || name == "AZURE_OPENAI_API_KEY"
+		return name == "ANTHROPIC_AUTH_TOKEN" || name == "OPENAI_ADMIN_KEY" || name == "AZURE_OPENAI_AD_TOKEN"
 	})
+	// Python's module-level client will not start with both providers' variables, so Azure's are only replaced.
+	if usesAzure {
+		environ = append(environ, "AZURE_OPENAI_ENDPOINT="+openAI, "AZURE_OPENAI_API_KEY="+openAIKey)
+	}
 	noProxy := strings.Join(slices.Compact(unproxied), ",")
 	if slices.Contains(unproxied, "*") {
 		noProxy = "*" // it means every host only when it stands alone
@@ -96,6 +102,6 @@ func (m *Mock) Environ(environ []string) []string {
 // none it is the default upstream's, so that an SDK never falls back on the real API.
 func (m *Mock) provider(api mockupstream.API) (url, key string) {
 	upstreams := m.Upstreams()
-	chosen := upstreams[max(0, slices.IndexFunc(upstreams, func(u Upstream) bool { return u.API == api }))]
+	chosen := upstreams[max(0, slices.IndexFunc(upstreams, func(u Upstream) bool { return u.API.Provider() == api }))]
 	return chosen.URL, cmp.Or(string(m.scenario.Upstreams.Find(chosen.Name).APIKey), standInKey)
 }

@@ -192,15 +192,15 @@ func TestPastALimitRequestsAreTurnedAwayAndTheRunIsInvalid(t *testing.T) {
 }
 
 func TestEnvironPointsTheSDKsAtTheMock(t *testing.T) {
-	environ := func(l served) map[string]string {
+	environ := func(l served, more ...string) map[string]string {
 		values := map[string]string{}
-		for _, variable := range l.Environ([]string{"OPENAI_API_KEY=real", "ANTHROPIC_API_KEY=real", "ANTHROPIC_AUTH_TOKEN=real", "no_proxy=intranet", "KEPT=1"}) {
+		for _, variable := range l.Environ(append(more, "OPENAI_API_KEY=real", "ANTHROPIC_API_KEY=real", "ANTHROPIC_AUTH_TOKEN=real", "no_proxy=intranet", "KEPT=1")) {
 			name, value, _ := strings.Cut(variable, "=")
 			values[name] = value
 		}
 		return values
 	}
-	l := serve(t, "upstreams: {gpt: {api_key: stated}, claude: {api: anthropic}, primary: {api: plain}}", DefaultLimits)
+	l := serve(t, "upstreams: {gpt: {api: responses, api_key: stated}, claude: {api: anthropic}, primary: {api: plain}}", DefaultLimits)
 	served := l.Upstreams()
 	assert.Equal(t, []string{"primary", "gpt", "claude"}, []string{served[0].Name, served[1].Name, served[2].Name})
 	assert.Equal(t, map[string]string{
@@ -211,6 +211,9 @@ func TestEnvironPointsTheSDKsAtTheMock(t *testing.T) {
 
 	l = serve(t, upstream(""), DefaultLimits)
 	assert.Equal(t, l.URL(), environ(l)["ANTHROPIC_BASE_URL"], "no SDK is left to reach its real API")
+
+	azure := environ(l, "AZURE_OPENAI_ENDPOINT=real", "AZURE_OPENAI_AD_TOKEN=real")
+	assert.Equal(t, []string{l.URL(), standInKey, ""}, []string{azure["AZURE_OPENAI_ENDPOINT"], azure["AZURE_OPENAI_API_KEY"], azure["AZURE_OPENAI_AD_TOKEN"]})
 }
 
 func BenchmarkPlainAnswer(b *testing.B) {

@@ -291,7 +291,7 @@ func (r *fileReader) add(parsed *entry, line int) error {
 		return fmt.Errorf("is past the limit of %d targets; use fewer, as calls take them in turn", maxTargets)
 	}
 	var read mockupstream.Attempt
-	read.ReadHTTP(mockupstream.OpenAI, header, parsed.Body)
+	content := read.ReadHTTP(routeAt(address.Path), "", header, parsed.Body)
 	read.Request.Model = strings.Clone(read.Request.Model) // or it would keep a second copy of the body
 	if read.Request.Model != "" && namesModelTwice(parsed.Body) {
 		return errors.New(`its body has the key "model" twice, so a fallback could not replace it; keep one`)
@@ -299,7 +299,7 @@ func (r *fileReader) add(parsed *entry, line int) error {
 	r.list = append(r.list, Target{
 		Method: parsed.Method, URI: address.RequestURI(), Header: header, Request: read.Request,
 		HasKey: header["Authorization"] != nil || header["X-Api-Key"] != nil, key: read.Key,
-		body: parsed.Body, path: address.Path, isChat: !read.Malformed, line: line,
+		body: parsed.Body, path: address.Path, output: read.Output, problem: content.Problem, line: line,
 	})
 	return nil
 }

@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -36,11 +38,12 @@ type Target struct {
 	// HasKey is true if the headers hold credentials. If not, the scenario's key is added.
 	HasKey bool
 
-	key    string
-	body   []byte
-	path   string
-	isChat bool // the AI APIs take its body
-	line   int
+	key     string
+	body    []byte
+	path    string
+	output  mockupstream.OutputShape
+	problem mockupstream.Problem // why an AI API would refuse its body
+	line    int
 }
 
 // Bind reads the file. A scenario names it from its own folder, and a flag from the working one.
@@ -109,6 +112,7 @@ func (t *Target) Body(model string) ([]byte, error) {
 
 // Amend makes a simulated attempt what the mock would have read from this target.
 func (t *Target) Amend(attempt *mockupstream.Attempt) {
+	attempt.Output = t.output
 	if t.Request.Model == "" {
 		attempt.Request.Model = ""
 	}
@@ -137,14 +141,25 @@ func (t *List) CheckFit(name string, upstream *mockupstream.Config) error {
 func (t *Target) unfitFor(api mockupstream.API, needsBodies bool) string {
 	const remedy = `change the target, or give the upstream "api: plain", which takes any request`
 	switch isAI := api != mockupstream.Plain; {
-	case isAI && (t.Method != http.MethodPost || t.path != api.Path()):
-		return fmt.Sprintf("serves only POST %s; %s", api.Path(), remedy)
-	case isAI && !t.isChat:
-		return "would answer 400, as the body is not a JSON object with a model and messages; " + remedy
+	case isAI && (t.Method != http.MethodPost || !slices.Contains(api.Routes(), routeAt(t.path))):
+		paths := slicex.Map(api.Routes(), func(route *aiapi.API) string { return route.Path })
+		return fmt.Sprintf("serves only POST %s; %s", strings.Join(paths, ", "), remedy)
+	case isAI && t.problem != "":
+		return fmt.Sprintf("would answer 400 with %q; %s", t.problem, remedy)
 	case t.Method == http.MethodHead && needsBodies:
 		return "has a fault or a quota that shows only in the body of an answer, which HEAD does not get; use GET"
 	}
 	return ""
+}
+
+// routeAt returns the route that has this very path at an upstream with an AI API, or aiapi.Unknown.
+func routeAt(path string) *aiapi.API {
+	for _, route := range slices.Concat(mockupstream.OpenAI.Routes(), mockupstream.Anthropic.Routes()) {
+		if route.Path == path {
+			return route
+		}
+	}
+	return aiapi.Unknown
 }
 
 func failsInBodies(upstream *mockupstream.Config) bool {

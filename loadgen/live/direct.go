@@ -119,7 +119,7 @@ func (d *direct) roundTrip(c *connection, call *policies.Call, state *driver, be
 		}
 		return d.receive(c, call, request, began)
 	}
-	c.body = appendBody(c.body[:0], call)
+	c.body = d.template.appendBody(c.body[:0], call)
 	c.out = append(c.out[:0], d.heads[state.call.record.Class]...)
 	c.out = strconv.AppendUint(append(c.out, callHeader+": "...), call.ID, 10)
 	c.out = append(c.out, "\r\n"+marksHeader+": "+directMark...)

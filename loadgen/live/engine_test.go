@@ -73,7 +73,7 @@ policies:
     - fallback: {to: [primary, {upstream: backup, model: small}], degrade: true}
     - retry: {max_retries: 1, base_delay: 1ms}
     - timeout: {connect: 5ms}`
-	for _, api := range []string{"openai", "anthropic", "plain"} {
+	for _, api := range []string{"openai", "responses", "anthropic", "plain"} {
 		for _, stream := range []string{"false", "true"} {
 			t.Run(api+" stream="+stream, func(t *testing.T) {
 				job := scenariotest.Job(t, everyFault, "upstreams.primary.api="+api, "load.request.stream="+stream)

@@ -62,7 +62,7 @@ func (t *requestTemplate) request(ctx context.Context, base string, call *polici
 	var body []byte
 	var err error
 	if t.targets == nil {
-		body = appendBody(nil, call)
+		body = t.appendBody(nil, call)
 	} else {
 		target := t.targets.For(call.ID)
 		if body, err = target.Body(call.Model); err != nil {
@@ -98,15 +98,18 @@ func (t *requestTemplate) request(ctx context.Context, base string, call *polici
 	return request, nil
 }
 
-// appendBody writes a request that both AI APIs take. The upstream knows the
-// size of the prompt from the call, so the prompt need not be that long.
-func appendBody(b []byte, call *policies.Call) []byte {
+// appendBody writes a request. The upstream knows the size of the prompt from the call, so the prompt need not be that long.
+func (t *requestTemplate) appendBody(b []byte, call *policies.Call) []byte {
+	maxTokens, prompt := `,"max_tokens":`, `,"messages":`
+	if t.api == aiapi.Responses {
+		maxTokens, prompt = `,"max_output_tokens":`, `,"input":`
+	}
 	b = gjson.AppendJSONString(append(b, `{"model":`...), call.Model)
-	b = strconv.AppendInt(append(b, `,"max_tokens":`...), cmp.Or(call.MaxTokens, call.OutputTokens), 10)
+	b = strconv.AppendInt(append(b, maxTokens...), cmp.Or(call.MaxTokens, call.OutputTokens), 10)
 	if call.Stream {
 		b = append(b, `,"stream":true`...)
 	}
-	b = strconv.AppendUint(append(b, `,"messages":[{"role":"user","content":"`+promptPrefix...), call.ID, 10)
+	b = strconv.AppendUint(append(append(b, prompt...), `[{"role":"user","content":"`+promptPrefix...), call.ID, 10)
 	return append(b, `"}]}`...)
 }
 
@@ -115,6 +118,9 @@ func (t *requestTemplate) readOptions(call *policies.Call, request *http.Request
 	options := httpjudge.Options{Began: began, Deadline: call.Deadline}
 	if request == nil || request.Method != http.MethodHead {
 		options.API = t.api
+	}
+	if t.targets != nil && t.api != aiapi.Unknown {
+		options.API = aiapi.ForPath(request.URL.Path)
 	}
 	return options
 }

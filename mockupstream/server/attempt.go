@@ -24,6 +24,7 @@ type Attempt struct {
 
 	responded chan struct{}
 	response  mockupstream.Response // a copy for the handler, which holds no lock
+	message   message
 	start     time.Time
 	onFinish  func(time.Duration, *Attempt, policies.Outcome) // nil once it has been told
 	source    meteredBody
@@ -52,10 +53,9 @@ func (a *Attempt) finish(now time.Duration, outcome policies.Outcome) {
 	}
 }
 
-func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
+func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, route route) {
 	a := e.server.attempts.Get().(*Attempt)
-	withUsage, arrived := e.receive(w, r, a)
-	if !arrived {
+	if !e.receive(w, r, route, a) {
 		return
 	}
 	select {
@@ -68,7 +68,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	reply := reply{endpoint: e, w: w, r: r, Attempt: a, withUsage: withUsage}
+	reply := reply{endpoint: e, w: w, r: r, Attempt: a, format: route.format}
 	reusable := reply.write()
 	if reusable && cap(a.out) <= 4*maxRetained {
 		a.Owner, a.History = nil, nil
@@ -77,27 +77,22 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request) {
 }
 
 // receive reads a request and sends it into the model, unless it is refused or abandoned first.
-func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, a *Attempt) (withUsage, arrived bool) {
+func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, route route, a *Attempt) (arrived bool) {
 	a.in.Reset()
 	a.source = meteredBody{body: r.Body, budget: e.server.config.Bodies}
 	defer a.source.release()
-	err := errTooLarge
-	if r.ContentLength <= MaxBody {
-		_, err = a.in.ReadFrom(&a.source)
-	}
-	if err != nil {
-		e.refuseBody(w, r, err)
-		return false, false
+	if !e.readBody(w, r, &a.source, &a.in) {
+		return false
 	}
 	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
 	a.Attempt = mockupstream.Attempt{Caller: a}
-	withUsage = a.ReadHTTP(e.upstream.Config.API, r.Header, a.Body)
+	a.message.Content = a.ReadHTTP(route.api, route.deployment, r.Header, a.Body)
 	e.send(a)
 	a.HTTP, a.Body = nil, nil
 	if a.in.Cap() > maxRetained {
 		a.in = bytes.Buffer{}
 	}
-	return withUsage, true
+	return true
 }
 
 func (e *endpoint) send(a *Attempt) {
@@ -115,6 +110,7 @@ func (e *endpoint) send(a *Attempt) {
 }
 
 func (e *endpoint) leave(a *Attempt) {
+	a.message = message{} // the model may hold the attempt for long yet
 	e.server.With(func(now time.Duration, _ *mockupstream.Model) {
 		why := policies.TimedOut
 		if a.Owner != nil {

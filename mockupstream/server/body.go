@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -53,6 +54,18 @@ func (m *meteredBody) release() {
 		m.budget.used.Add(-m.charged)
 	}
 	*m = meteredBody{}
+}
+
+// readBody is false if it has refused the request.
+func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request, source *meteredBody, into *bytes.Buffer) bool {
+	err := errTooLarge
+	if r.ContentLength <= MaxBody {
+		_, err = into.ReadFrom(source)
+	}
+	if err != nil {
+		e.refuseBody(w, r, err)
+	}
+	return err == nil
 }
 
 // refuseBody answers a request whose body was not read to its end. That is no attempt.

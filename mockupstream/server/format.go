@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -13,22 +12,21 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// wireFormat is one API's wire format. Bodies are appended by hand because they are on the hot path.
-type wireFormat interface {
+// provider is what all the routes of an upstream share.
+type provider interface {
+	// prefixes are what may come before a route's own path, such as /models.
+	prefixes() []string
+	tokenCountPath() string
 	requestIDHeader() string
-	appendCompletion(b []byte, m message) []byte
-	appendError(b []byte, status int, code string) []byte
-	appendModels(b []byte, models []string) []byte
 	setRateLimitHeaders(http.Header, *policies.RateLimits)
 
-	appendStreamStart(b []byte, m message) []byte
-	appendChunk(b []byte, m message) []byte
-	appendKeepAlive(b []byte) []byte
-	appendStreamError(b []byte) []byte
-	appendStreamEnd(b []byte, m message) []byte
+	appendError(b []byte, why refusal) []byte
+	appendModel(b []byte, model string) []byte
+	appendModels(b []byte, models []string) []byte
+	appendTokenCount(b []byte, tokens int64) []byte
 }
 
-func formatOf(api mockupstream.API) wireFormat {
+func providerOf(api mockupstream.API) provider {
 	switch api {
 	case mockupstream.Anthropic:
 		return anthropic{}
@@ -38,31 +36,32 @@ func formatOf(api mockupstream.API) wireFormat {
 	return openAI{}
 }
 
-// message is what a response is made from.
-type message struct {
-	policies.Request
-	id        uint64
-	created   int64
-	withUsage bool
-	cut       bool // it stopped at max_tokens
+// wireFormat writes the responses of one route. Bodies are appended by hand because they are on the hot path.
+type wireFormat interface {
+	appendCompletion(b []byte, m *message) []byte
+
+	appendStreamStart(b []byte, m *message) []byte
+	appendChunk(b []byte, m *message, token int64) []byte
+	appendKeepAlive(b []byte) []byte
+	appendStreamError(b []byte, m *message) []byte
+	appendStreamEnd(b []byte, m *message) []byte
 }
 
-// stopReason picks between an API's words for a response that ended by itself, and for one that was cut.
-func (m *message) stopReason(whole, cut string) string {
-	if m.cut {
-		return cut
-	}
-	return whole
+// appendEvent starts an event whose type is its name, leaving its object open.
+func appendEvent(b []byte, name string) []byte {
+	b = append(append(b, "event: "...), name...)
+	return append(append(append(b, "\ndata: {\"type\":\""...), name...), '"')
 }
 
-// word is one token of every response.
-const word = "moo "
+const eventEnd = "}\n\n"
 
-var manyWords = strings.Repeat(word, 256)
-
-func appendWords(b []byte, count int64) []byte {
-	for length := int(count) * len(word); length > 0; length -= len(manyWords) {
-		b = append(b, manyWords[:min(length, len(manyWords))]...)
+// appendList appends the items with commas between them.
+func appendList(b []byte, items []string, appendItem func([]byte, string) []byte) []byte {
+	for i, item := range items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendItem(b, item)
 	}
 	return b
 }
@@ -84,7 +83,7 @@ const (
 
 var explanations = map[string]string{
 	mockupstream.BadKeyCode:        "The API key is missing or wrong.",
-	mockupstream.BadBodyCode:       "The body must be a JSON object with a model and messages.",
+	mockupstream.BadBodyCode:       "The body must be a JSON object.",
 	mockupstream.UnknownModelCode:  "There is no such model.",
 	mockupstream.RequestLimitCode:  "The rate limit on requests has been reached.",
 	mockupstream.TokenLimitCode:    "The rate limit on tokens has been reached.",
@@ -95,8 +94,14 @@ var explanations = map[string]string{
 	noRoomCode:                     "The mock is reading too many large requests at once.",
 }
 
-func explain(status int, code string) string {
-	return cmp.Or(explanations[code], http.StatusText(status), "Overloaded")
+// refusal is what an error's body is made from.
+type refusal struct {
+	status        int
+	code, message string
+}
+
+func refusalOf(status int, code string) refusal {
+	return refusal{status, code, cmp.Or(explanations[code], http.StatusText(status), "Overloaded")}
 }
 
 // setLimitHeaders states one limit in the headers of the given names: limit, remaining and reset.

@@ -7,9 +7,12 @@ import (
 )
 
 // plain stands for any JSON API. Its errors and streams are shaped as OpenAI's are.
-type plain struct{ openAI }
+type plain struct {
+	openAI
+	chat
+}
 
-func (plain) appendCompletion(b []byte, _ message) []byte { return append(b, `{"status":"ok"}`...) }
+func (plain) appendCompletion(b []byte, _ *message) []byte { return append(b, `{"status":"ok"}`...) }
 
 var plainRequestHeaders = [3]string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"}
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"net/http"
@@ -18,15 +19,15 @@ const UnreachableHeader = "X-Drover-Unreachable"
 // reply writes one response.
 type reply struct {
 	*Attempt
-	endpoint  *endpoint
-	w         http.ResponseWriter
-	r         *http.Request
-	withUsage bool
+	endpoint *endpoint
+	w        http.ResponseWriter
+	r        *http.Request
+	format   wireFormat
 }
 
 // write sends the response. It returns true if the model is certainly done with the attempt.
 func (r *reply) write() (done bool) {
-	response, format := &r.response, r.endpoint.format
+	response := &r.response
 	r.setHeaders()
 	switch {
 	case response.Streamed:
@@ -44,10 +45,14 @@ func (r *reply) write() (done bool) {
 	case response.Kind == mockupstream.Refuse || response.Kind == mockupstream.Reset:
 		r.hangUp(true)
 	case response.Status != http.StatusOK:
-		r.out = format.appendError(r.out[:0], response.Status, response.Code)
+		why := refusalOf(response.Status, response.Code)
+		if response.Code == mockupstream.BadBodyCode {
+			why.message = cmp.Or(string(r.message.Problem), why.message)
+		}
+		r.out = r.endpoint.provider.appendError(r.out[:0], why)
 		writeJSON(r.w, response.Status, r.out)
 	case response.Kind == mockupstream.ErrorBody || response.Kind == mockupstream.StreamError:
-		r.out = format.appendError(r.out[:0], http.StatusInternalServerError, "")
+		r.out = r.endpoint.provider.appendError(r.out[:0], refusalOf(http.StatusInternalServerError, ""))
 		writeJSON(r.w, http.StatusOK, r.out)
 	default:
 		r.complete()
@@ -56,7 +61,7 @@ func (r *reply) write() (done bool) {
 }
 
 func (r *reply) complete() {
-	r.out = r.endpoint.format.appendCompletion(r.out[:0], r.message())
+	r.out = r.format.appendCompletion(r.out[:0], r.newMessage())
 	switch r.response.Kind {
 	case mockupstream.Malformed:
 		writeJSON(r.w, http.StatusOK, r.out[:len(r.out)/2])
@@ -70,8 +75,12 @@ func (r *reply) complete() {
 	}
 }
 
-func (r *reply) message() message {
-	return message{id: r.Call, created: r.start.Unix(), Request: r.Request, withUsage: r.withUsage, cut: r.Cut()}
+// newMessage completes the attempt's own message, which saves an allocation.
+func (r *reply) newMessage() *message {
+	m := &r.message
+	m.Request, m.id, m.created, m.choices, m.cut, m.events = r.Request, r.Call, r.start.Unix(), r.Output.Choices(), r.Cut(), 0
+	m.fitJSON()
+	return m
 }
 
 func (r *reply) setHeaders() {
@@ -79,7 +88,7 @@ func (r *reply) setHeaders() {
 	if !r.Direct {
 		r.out = appendNumber(strconv.AppendUint(append(r.out[:0], "req_"...), r.Call, 10), "_", int64(r.Number()))
 		r.id[0] = string(r.out)
-		r.w.Header()[r.endpoint.format.requestIDHeader()] = r.id[:]
+		r.w.Header()[r.endpoint.provider.requestIDHeader()] = r.id[:]
 	}
 	if response.Status == http.StatusOK && response.RateLimits == nil {
 		return
@@ -95,7 +104,7 @@ func (r *reply) setHeaders() {
 		}
 	}
 	if response.FromRateLimit {
-		r.endpoint.format.setRateLimitHeaders(header, response.RateLimits)
+		r.endpoint.provider.setRateLimitHeaders(header, response.RateLimits)
 	}
 	if response.Fault != nil {
 		maps.Copy(header, response.Fault.Headers.HTTP())

@@ -27,7 +27,7 @@ const (
 	streamed = `{"model":"m","max_tokens":3,"messages":[],"stream":true}`
 )
 
-var apis = []mockupstream.API{mockupstream.OpenAI, mockupstream.Anthropic, mockupstream.Plain}
+var apis = []mockupstream.API{mockupstream.OpenAI, mockupstream.Anthropic, mockupstream.Responses, mockupstream.Plain}
 
 // rig is one upstream on loopback, to which every attempt is a call of its own.
 type rig struct {

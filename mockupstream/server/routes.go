@@ -1,54 +1,135 @@
 package server
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/mockupstream"
 )
 
+// route is one API at which an upstream takes attempts.
+type route struct {
+	api    *aiapi.API
+	format wireFormat
+	// deployment is the model that one of Azure's paths names, or "".
+	deployment string
+}
+
+var formats = map[*aiapi.API]wireFormat{
+	aiapi.Chat: chat{}, aiapi.Responses: responses{}, aiapi.Embeddings: embeddings{}, aiapi.Messages: messages{},
+}
+
 func (e *endpoint) routes() http.Handler {
-	if e.upstream.Config.API == mockupstream.Plain {
-		return http.HandlerFunc(e.serveAttempt)
+	api := e.upstream.Config.API
+	if api == mockupstream.Plain {
+		return e.attempts(route{api: aiapi.Unknown, format: plain{}})
 	}
 	router := mux.NewRouter().SkipClean(true)
-	router.Handle(e.upstream.Config.API.Path(), e.refusal(http.StatusMethodNotAllowed, unknownRouteCode))
-	router.HandleFunc("/v1/models", e.serveModels).Methods(http.MethodGet)
+	// Every route is registered for all methods. After a later route has failed to match, mux would forget a 405.
+	handle := func(method, path string, handler http.HandlerFunc) {
+		wrongMethod := e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
+		for _, prefix := range e.provider.prefixes() {
+			router.HandleFunc(prefix+path, handler).Methods(method)
+			router.HandleFunc(prefix+path, wrongMethod)
+		}
+	}
+	for _, served := range api.Routes() {
+		path, handler := strings.TrimPrefix(served.Path, "/v1"), e.attempts(route{api: served, format: formats[served]})
+		handle(http.MethodPost, path, handler)
+		if api != mockupstream.Anthropic {
+			handle(http.MethodPost, "/deployments/{deployment}"+path, func(w http.ResponseWriter, r *http.Request) {
+				e.serveAttempt(w, r, route{api: served, format: formats[served], deployment: mux.Vars(r)["deployment"]})
+			})
+		}
+	}
+	handle(http.MethodPost, e.provider.tokenCountPath(), e.withKey(e.serveTokenCount))
+	handle(http.MethodGet, "/models", e.withKey(e.serveModels))
+	handle(http.MethodGet, "/models/{model:.+}", e.withKey(e.serveModel))
 	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
 	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)
 	router.MethodNotAllowedHandler = e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
-	// Attempts go round the router, which would copy each request twice.
-	path := e.upstream.Config.API.Path()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == path && r.Method == http.MethodPost {
-			e.serveAttempt(w, r)
-		} else {
-			router.ServeHTTP(w, r)
+	return e.withShortcut(router)
+}
+
+// withShortcut takes attempts at the usual paths round the router, which would copy each request twice.
+func (e *endpoint) withShortcut(router http.Handler) http.HandlerFunc {
+	var usual []route
+	for _, served := range e.upstream.Config.API.Routes() {
+		usual = append(usual, route{api: served, format: formats[served]})
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		for _, route := range usual {
+			if r.URL.Path == route.api.Path && r.Method == http.MethodPost {
+				e.serveAttempt(w, r, route)
+				return
+			}
 		}
-	})
+		router.ServeHTTP(w, r)
+	}
+}
+
+func (e *endpoint) attempts(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { e.serveAttempt(w, r, route) }
 }
 
 func (e *endpoint) refusal(status int, code string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		e.countUnserved(r, status)
-		writeJSON(w, status, e.format.appendError(nil, status, code))
+		e.writeRefusal(w, refusalOf(status, code))
 	}
 }
 
-func (e *endpoint) serveModels(w http.ResponseWriter, r *http.Request) {
-	config := e.upstream.Config
-	if config.APIKey != "" && mockupstream.KeyOf(r.Header) != string(config.APIKey) {
-		e.refusal(http.StatusUnauthorized, mockupstream.BadKeyCode)(w, r)
-		return
+func (e *endpoint) writeRefusal(w http.ResponseWriter, why refusal) {
+	writeJSON(w, why.status, e.provider.appendError(nil, why))
+}
+
+// withKey guards a route that is no attempt, for which the model does not check the key.
+func (e *endpoint) withKey(serve http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if key := e.upstream.Config.APIKey; key != "" && mockupstream.KeyOf(r.Header) != string(key) {
+			e.writeRefusal(w, refusalOf(http.StatusUnauthorized, mockupstream.BadKeyCode))
+		} else {
+			serve(w, r)
+		}
 	}
-	models := config.Models
+}
+
+func (e *endpoint) serveModels(w http.ResponseWriter, _ *http.Request) {
+	models := e.upstream.Config.Models
 	if len(models) == 0 {
 		models = []string{"mock"}
 	}
-	writeJSON(w, http.StatusOK, e.format.appendModels(nil, models))
+	writeJSON(w, http.StatusOK, e.provider.appendModels(nil, models))
+}
+
+func (e *endpoint) serveModel(w http.ResponseWriter, r *http.Request) {
+	model, models := mux.Vars(r)["model"], e.upstream.Config.Models
+	if len(models) > 0 && !slices.Contains(models, model) {
+		e.writeRefusal(w, refusalOf(http.StatusNotFound, mockupstream.UnknownModelCode))
+	} else {
+		writeJSON(w, http.StatusOK, e.provider.appendModel(nil, model))
+	}
+}
+
+// serveTokenCount counts as an attempt with the same body would be counted.
+func (e *endpoint) serveTokenCount(w http.ResponseWriter, r *http.Request) {
+	var body bytes.Buffer
+	source := meteredBody{body: r.Body, budget: e.server.config.Bodies}
+	defer source.release()
+	if !e.readBody(w, r, &source, &body) {
+		return
+	}
+	if !aiapi.Valid(body.Bytes()) {
+		e.writeRefusal(w, refusalOf(http.StatusBadRequest, mockupstream.BadBodyCode))
+		return
+	}
+	writeJSON(w, http.StatusOK, e.provider.appendTokenCount(nil, aiapi.CountTokens(body.Bytes())))
 }
 
 // serveHealth fails while a fault ends every attempt. It is not an attempt itself.

@@ -60,7 +60,7 @@ type endpoint struct {
 	server   *Server
 	index    int
 	upstream *mockupstream.Upstream
-	format   wireFormat
+	provider provider
 	handler  http.Handler
 }
 
@@ -71,7 +71,7 @@ func New(config Config) *Server {
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.timers, config.Observer)
 	s.alarm = finetimer.Coarse(s.ring)
 	for i, upstream := range s.model.Upstreams {
-		e := &endpoint{server: s, index: i, upstream: upstream, format: formatOf(upstream.Config.API)}
+		e := &endpoint{server: s, index: i, upstream: upstream, provider: providerOf(upstream.Config.API)}
 		e.handler = e.routes()
 		s.endpoints = append(s.endpoints, e)
 	}

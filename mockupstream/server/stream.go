@@ -30,14 +30,14 @@ func (r *reply) stream() {
 
 // run is false if the caller left before the end.
 func (s *streamer) run() bool {
-	format, message, stream := s.endpoint.format, s.message(), &s.response.Stream
+	format, message, stream := s.format, s.newMessage(), &s.response.Stream
 	s.out = format.appendStreamStart(s.out[:0], message)
 	at := stream.First
 	for chunk := range stream.Chunks {
 		if !s.waitUntil(at) {
 			return false
 		}
-		s.out = format.appendChunk(s.out, message)
+		s.out = format.appendChunk(s.out, message, chunk)
 		at += stream.Gap(chunk)
 	}
 	if !s.waitUntil(stream.Last) {
@@ -50,7 +50,7 @@ func (s *streamer) run() bool {
 		}
 		return false
 	case mockupstream.StreamError:
-		s.out = format.appendStreamError(s.out)
+		s.out = format.appendStreamError(s.out, message)
 	case mockupstream.Truncate:
 	default:
 		s.out = format.appendStreamEnd(s.out, message)
