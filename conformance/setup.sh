@@ -24,3 +24,16 @@ fi
 
 # npm ls fails unless the pinned versions are in place.
 npm ls >/dev/null 2>&1 || npm ci --ignore-scripts --no-audit --no-fund
+
+# The Python libraries live outside the checkout, in the folder that Go's os.UserCacheDir names.
+# The copy of the list is written last, so an install that was cut short, or is out of date, is done again.
+environment="${XDG_CACHE_HOME:-$HOME/.cache}/drover-conformance/python"
+if ! cmp -s python-packages.txt "$environment/python-packages.txt"; then
+	if ! command -v micromamba >/dev/null; then
+		echo "micromamba is missing. It installs the Python libraries of conformance/python-packages.txt from conda-forge: put it on the PATH and run this again." >&2
+		exit 1
+	fi
+	echo "installing Python libraries in $environment" >&2
+	micromamba create --yes --quiet --prefix "$environment" --override-channels --channel conda-forge --file python-packages.txt
+	cp python-packages.txt "$environment/"
+fi
