@@ -119,7 +119,7 @@ func (b *Balance) Branches() []Branch {
 	for i, member := range b.To {
 		branches[i] = Branch{
 			Keys: []string{"to", conf.Item(i), "with"}, Layers: member.With, Target: Target{Upstream: member.Upstream},
-			Separate: true, name: member.name(),
+			Separate: true, name: member.name(), model: member.Model,
 		}
 	}
 	return branches

@@ -19,8 +19,8 @@ func (b *Balance) Build(site *Site) Handler {
 		}
 		return &balanceState{slot: int(start.Uniform() * float64(h.weights.slots))}
 	})
-	if site.whole {
-		for i := range b.To {
+	if site.updatable != nil {
+		for i := range h.pool.members {
 			h.pool.build(i)
 		}
 	}

@@ -98,13 +98,16 @@ func (s *Site) Member() (index, count int) {
 // such as how many it has ejected. Members are built on first use, so some may have no layers yet.
 func PoolState[T any](site *Site, shared bool, create func() *T) *T {
 	pool := site.route.pool
+	above := site.route
+	if pool != nil {
+		above = pool.site.route
+	}
+	key := above.id.With(uint64(site.node.id)).Named("pool")
 	switch {
+	case site.updatable != nil:
+		return keptState(site, shared, key, create)
 	case shared:
-		above := site.route
-		if pool != nil {
-			above = pool.site.route
-		}
-		return stateIn(site.fleet.shared, above.id.With(uint64(site.node.id)).Named("pool"), create)
+		return stateIn(site.fleet.shared, key, create)
 	case pool == nil:
 		return create()
 	case pool.states == nil:

@@ -225,8 +225,10 @@ func TestPoolStateSpansTheMembers(t *testing.T) {
 	for shared, want := range map[bool][]*[]string{false: {{"0/2", "1/2"}, {"0/2", "1/2"}}, true: {{"0/2", "1/2", "0/2", "1/2"}}} {
 		var pools []*[]string
 		fleet := largeFleet(Policy{NewBalance("a", "b"), census{shared, &pools}}, 0, 1, nil, nil)
-		fleet.NewClient(0, "a")
-		fleet.NewClient(1, "a")
+		shared := new(stateTable).next()
+		for index := range 2 {
+			fleet.buildUpdatable(&updatableClient{own: new(stateTable).next(), shared: shared}, index, "a")
+		}
 		assert.Equal(t, want, pools)
 	}
 }

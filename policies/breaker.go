@@ -109,7 +109,7 @@ func (b *Breaker) Build(site *Site) Handler {
 		site.Emit(Event{Kind: BreakerAdded, State: Closed})
 		return newCircuit(b)
 	})
-	return &breakerHandler{circuit: state, site: site, next: site.Next(), probeTimeout: probeTimeout(site, bounded(b.OpenFor))}
+	return &breakerHandler{Breaker: b, circuit: state, site: site, next: site.Next(), probeTimeout: probeTimeout(site, bounded(b.OpenFor))}
 }
 
 // probeTimeout is how long a probe with no deadline may hold its slot. Without
@@ -125,6 +125,7 @@ func probeTimeout(site *Site, openFor time.Duration) time.Duration {
 }
 
 type breakerHandler struct {
+	*Breaker
 	*circuit
 	site         *Site
 	next         Handler

@@ -61,17 +61,32 @@ func (b *Budget) cost(after Outcome) int {
 // token is counted in whole parts, so that ten tenths make exactly one.
 const token = 1_000_000_000
 
-// retryTokens is the state of a budget. Nil is no budget.
-type retryTokens struct {
-	*Budget
-	income, most int64
-	held         atomic.Int64
+// tokenStore is the state of a budget.
+type tokenStore struct{ held, most atomic.Int64 }
+
+func (b *Budget) newStore() *tokenStore {
+	store := new(tokenStore)
+	store.most.Store(int64(b.Burst) * token)
+	store.held.Store(store.most.Load())
+	return store
 }
 
-func (b *Budget) newTokens() *retryTokens {
-	tokens := &retryTokens{Budget: b, income: int64(math.Round(float64(b.Ratio) * token)), most: int64(b.Burst) * token}
-	tokens.held.Store(tokens.most)
-	return tokens
+// Reconfigure implements [Reconfigurer]. Tokens over a lower burst are lost.
+func (s *tokenStore) Reconfigure(layer Layer) bool {
+	s.most.Store(int64(layer.(*Retry).Budget.Burst) * token)
+	s.add(0)
+	return true
+}
+
+// retryTokens is a budget with its state. Nil is no budget.
+type retryTokens struct {
+	*Budget
+	*tokenStore
+	income int64
+}
+
+func (b *Budget) newTokens(site *Site, shared bool) *retryTokens {
+	return &retryTokens{Budget: b, tokenStore: State(site, shared, b.newStore), income: int64(math.Round(float64(b.Ratio) * token))}
 }
 
 func (t *retryTokens) earn(by Earner) {
@@ -93,14 +108,14 @@ func (t *retryTokens) spend(after Outcome) bool {
 	return t == nil || t.add(-int64(t.cost(after))*token)
 }
 
-func (t *retryTokens) add(amount int64) bool {
+func (s *tokenStore) add(amount int64) bool {
 	for {
-		held := t.held.Load()
-		after := min(t.most, held+amount)
+		held := s.held.Load()
+		after := min(s.most.Load(), held+amount)
 		if after < 0 {
 			return false
 		}
-		if after == held || t.held.CompareAndSwap(held, after) {
+		if after == held || s.held.CompareAndSwap(held, after) {
 			return true
 		}
 	}

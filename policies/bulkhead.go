@@ -47,8 +47,9 @@ func (b *Bulkhead) capacity() int {
 // Build implements [Layer].
 func (b *Bulkhead) Build(site *Site) Handler {
 	slots := State(site, b.Shared, func() *pool {
-		p := &pool{free: b.MaxConcurrent}
-		p.waitQueue = waitQueue{resource: p, maxWait: orForever(b.MaxWait), capacity: b.capacity()}
+		p := new(pool)
+		p.resource = p
+		p.Reconfigure(b)
 		return p
 	})
 	next := site.Next()
@@ -56,7 +57,7 @@ func (b *Bulkhead) Build(site *Site) Handler {
 		if admitted, _ := slots.enter(call, demand{requests: 1}); !admitted {
 			return reject(site, call, BulkheadFull)
 		}
-		defer slots.update(call, func(time.Duration) { slots.free++ })
+		defer slots.update(call, func(time.Duration) { slots.inUse-- })
 		return next.Do(call)
 	})
 }
@@ -71,14 +72,23 @@ func reject(site *Site, call *Call, outcome Outcome) Result {
 
 type pool struct {
 	waitQueue
-	free int
+	size, inUse int
+}
+
+// Reconfigure implements [Reconfigurer]. Under a lower limit, no call enters until enough have left.
+func (p *pool) Reconfigure(layer Layer) bool {
+	b := layer.(*Bulkhead)
+	p.reconfigure(func(time.Duration) {
+		p.size, p.maxWait, p.capacity = b.MaxConcurrent, orForever(b.MaxWait), b.capacity()
+	})
+	return true
 }
 
 func (p *pool) delay(time.Duration, demand) (delay, soonest time.Duration) {
-	if p.free > 0 {
+	if p.inUse < p.size {
 		return 0, 0
 	}
 	return Forever, 0
 }
 
-func (p *pool) take(time.Duration, demand) { p.free-- }
+func (p *pool) take(time.Duration, demand) { p.inUse++ }

@@ -9,12 +9,11 @@ import (
 // circuit is the state of one [Breaker]. It has no timer: the first call after
 // the open period finds that it is over.
 type circuit struct {
-	*Breaker
-
 	// status is the generation and the flags below, for reading without the lock.
 	status atomic.Uint64
 
 	mu         sync.Mutex
+	settings   *Breaker
 	state      BreakerState
 	generation uint64 // changes with the state, so that results from before are dropped
 	failures   int    // closed: in a row; half open: in all
@@ -38,9 +37,29 @@ type permit struct {
 }
 
 func newCircuit(settings *Breaker) *circuit {
-	c := &circuit{Breaker: settings}
+	c := &circuit{settings: settings}
 	c.changeTo(Closed, 0)
 	return c
+}
+
+// Reconfigure implements [Reconfigurer]. An open period keeps its end, and a window of another size starts empty.
+func (c *circuit) Reconfigure(layer Layer) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.settings
+	c.settings = layer.(*Breaker)
+	if c.recent == nil || c.settings.FailureRate == nil || before.window() != c.settings.window() {
+		c.clearWindow()
+	}
+	c.publish()
+	return true
+}
+
+func (c *circuit) clearWindow() {
+	c.recent = nil
+	if c.state == Closed && c.settings.FailureRate != nil {
+		c.recent = c.settings.window().newSlidingWindow()
+	}
 }
 
 func (c *circuit) closedIn() (generation uint64, closed bool) {
@@ -64,12 +83,10 @@ func (c *circuit) publish() {
 }
 
 func (c *circuit) changeTo(state BreakerState, at time.Duration) *Event {
-	c.state, c.failures, c.successes, c.recent = state, 0, 0, nil
+	c.state, c.failures, c.successes = state, 0, 0
 	c.generation++
 	c.freeSlots()
-	if state == Closed && c.FailureRate != nil {
-		c.recent = c.window().newSlidingWindow()
-	}
+	c.clearWindow()
 	c.publish()
 	return &Event{Kind: BreakerChanged, At: at, State: state}
 }
@@ -91,7 +108,7 @@ func (c *circuit) admit(call *Call, probeTimeout time.Duration) (_ permit, chang
 		if now > c.until {
 			c.freeSlots()
 		}
-		if c.probes >= c.HalfOpenMaxCalls {
+		if c.probes >= c.settings.HalfOpenMaxCalls {
 			return permit{state: Open}, change
 		}
 		expires := call.Deadline
@@ -127,12 +144,12 @@ func (c *circuit) record(call *Call, site *Site, generation uint64, failed bool)
 		c.successes++
 	}
 	switch {
-	case c.state == Closed && c.trips(call, failed), c.state == HalfOpen && c.failures >= c.ReopenThreshold:
+	case c.state == Closed && c.trips(call, failed), c.state == HalfOpen && c.failures >= c.settings.ReopenThreshold:
 		change := c.changeTo(Open, call.Now())
-		change.Delay = c.OpenJitter.scale(float64(c.OpenFor), float64(Forever), call.Random(site))
+		change.Delay = c.settings.OpenJitter.scale(float64(c.settings.OpenFor), float64(Forever), call.Random(site))
 		c.until = change.At + change.Delay
 		return change
-	case c.successes >= c.SuccessThreshold:
+	case c.successes >= c.settings.SuccessThreshold:
 		return c.changeTo(Closed, call.Now())
 	}
 	c.publish()
@@ -140,15 +157,15 @@ func (c *circuit) record(call *Call, site *Site, generation uint64, failed bool)
 }
 
 func (c *circuit) trips(call *Call, failed bool) bool {
-	reached := failed && c.failures == c.threshold()
+	reached := failed && c.settings.threshold() > 0 && c.failures >= c.settings.threshold()
 	if reached || c.recent == nil {
 		return reached
 	}
 	var now time.Duration
-	if c.window().Length > 0 {
+	if c.settings.window().Length > 0 {
 		now = call.Now()
 	}
 	c.recent.add(now, failed)
 	total := c.recent.total(now)
-	return total.calls >= int64(c.minCalls()) && Share(float64(total.failures)/float64(total.calls)) >= *c.FailureRate
+	return total.calls >= int64(c.settings.minCalls()) && Share(float64(total.failures)/float64(total.calls)) >= *c.settings.FailureRate
 }

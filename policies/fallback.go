@@ -101,6 +101,7 @@ func (f *Fallback) Branches() (branches []Branch) {
 	for i, entry := range f.entries() {
 		branches = append(branches, Branch{
 			Keys: []string{"to", conf.Item(i), "with"}, Layers: entry.With, Target: Target{Upstream: entry.Upstream}, Separate: true,
+			model: entry.Model,
 		})
 	}
 	return branches

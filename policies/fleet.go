@@ -53,24 +53,26 @@ func (f *Fleet) Client(index int) Handler {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.clients[index].Load() == nil {
-		handler := f.build(index, f.config.Upstream, false)
+		handler := f.build(index, f.config.Upstream, nil)
 		f.clients[index].Store(&handler)
 	}
 	return *f.clients[index].Load()
 }
 
-// NewClient builds a client that the fleet does not keep, whose calls go to the
+// buildUpdatable builds a client that the fleet does not keep, whose calls go to the
 // given upstream unless a layer says otherwise. index names it in events.
-// The members that a [Balance] lists are built at once, so all their breakers are known when it returns.
-func (f *Fleet) NewClient(index int, upstream string) Handler {
+func (f *Fleet) buildUpdatable(client *updatableClient, index int, upstream string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.build(index, upstream, true)
+	client.uses = map[draw.Key]uint64{}
+	client.handler = f.build(index, upstream, client)
+	client.uses, client.own.previous = nil, nil
+	client.built.Store(true)
 }
 
-func (f *Fleet) build(client int, upstream string, whole bool) Handler {
+func (f *Fleet) build(client int, upstream string, updatable *updatableClient) Handler {
 	defer clear(f.built)
-	site := Site{fleet: f, client: client, route: route{target: Target{Upstream: upstream}}, whole: whole}
+	site := Site{fleet: f, client: client, route: route{target: Target{Upstream: upstream}}, updatable: updatable}
 	return site.build(f.first)
 }
 

@@ -24,6 +24,8 @@ type Limiter struct {
 	// Mode is fixed, adaptive (the rate follows the 429s) or headers (it obeys what the answers say is left).
 	Mode LimiterMode `json:"mode"`
 	Adaptation
+	// MaxRetryAfter is the longest that a Retry-After or a reset holds calls back in mode headers. Left out, it is 2m.
+	MaxRetryAfter *Duration `json:"max_retry_after,omitempty"`
 	// Shared gives the whole fleet one limiter.
 	Shared bool `json:"shared,omitempty"`
 }
@@ -74,8 +76,13 @@ func (l *Limiter) filled() Layer {
 	if l.Mode == AdaptiveLimit {
 		full.Adaptation = l.around(l.Rate)
 	}
+	if l.Mode == HeadersLimit {
+		full.MaxRetryAfter = new(l.maxRetryAfter())
+	}
 	return &full
 }
+
+func (l *Limiter) maxRetryAfter() Duration { return valueOr(l.MaxRetryAfter, NewRetry().MaxRetryAfter) }
 
 // Validate checks the settings.
 func (l *Limiter) Validate() error {
@@ -83,6 +90,10 @@ func (l *Limiter) Validate() error {
 		return err
 	}
 	switch {
+	case l.MaxRetryAfter != nil && l.Mode != HeadersLimit:
+		return conf.Problem("max_retry_after", "needs \"mode: headers\"; add that, or remove it")
+	case l.maxRetryAfter() <= 0:
+		return conf.Problem("max_retry_after", "must be above 0")
 	case l.Mode == AdaptiveLimit:
 		return l.checkAround(l.Rate)
 	case l.Adaptation != Adaptation{}:
@@ -95,28 +106,73 @@ func (l *Limiter) Validate() error {
 
 // Build implements [Layer].
 func (l *Limiter) Build(site *Site) Handler {
-	return &limiterHandler{limiterState: State(site, l.Shared, l.newState), site: site, next: site.Next()}
+	return &limiterHandler{limiterState: State(site, l.Shared, l.newState), learns: l.Mode != FixedLimit, site: site, next: site.Next()}
 }
 
 // limiterState is the state of one [Limiter], and the resource that its calls wait for.
 type limiterState struct {
 	waitQueue
+	settings         *Limiter
 	requests, tokens ratelimit.Meter // either may be nil
 	adaptive         *adaptiveRate   // nil in other modes
 	stated           *statedLimits   // nil in other modes
 }
 
 func (l *Limiter) newState() *limiterState {
-	p := new(limiterState)
-	p.waitQueue = waitQueue{resource: p, maxWait: orForever(l.MaxWait), capacity: math.MaxInt}
-	p.requests, p.tokens = l.limit().Meters()
-	switch l.Mode {
-	case AdaptiveLimit:
-		p.adaptive = newAdaptiveRate(l, p.requests)
-	case HeadersLimit:
+	p := &limiterState{settings: &Limiter{Mode: l.Mode}}
+	p.resource, p.capacity = p, math.MaxInt
+	if l.Mode == HeadersLimit {
 		p.stated = new(statedLimits)
 	}
+	p.configure(0, l)
 	return p
+}
+
+// Reconfigure implements [Reconfigurer]. What has been used counts against the new limits, unless the mode changes.
+func (p *limiterState) Reconfigure(layer Layer) (keep bool) {
+	l := layer.(*Limiter)
+	p.reconfigure(func(now time.Duration) {
+		keep = l.Mode == p.settings.Mode
+		if keep {
+			p.configure(now, l)
+		}
+	})
+	return keep
+}
+
+func (p *limiterState) configure(now time.Duration, l *Limiter) {
+	before := p.settings
+	requests, tokens := l.limit().Meters()
+	sameAlgorithm := cmp.Or(l.Algorithm, TokenBucket) == cmp.Or(before.Algorithm, TokenBucket)
+	sameRate := sameAlgorithm && l.Rate == before.Rate && valueOr(l.Burst, 0) == valueOr(before.Burst, 0)
+	if !sameRate {
+		p.requests = carryOver(now, p.requests, requests)
+	}
+	if !sameAlgorithm || l.Tokens != before.Tokens {
+		p.tokens = carryOver(now, p.tokens, tokens)
+	}
+	p.settings, p.maxWait, p.mostTokens = l, orForever(l.MaxWait), math.MaxInt64
+	if p.tokens != nil {
+		p.mostTokens = p.tokens.Size()
+	}
+	switch l.Mode {
+	case AdaptiveLimit:
+		learnt := p.adaptive
+		p.adaptive = newAdaptiveRate(l, p.requests)
+		if sameRate {
+			p.adaptive.resume(now, learnt)
+		}
+	case HeadersLimit:
+		p.stated.longest = bounded(l.maxRetryAfter())
+	}
+}
+
+// carryOver returns fresh, less what is used of old. Either may be nil.
+func carryOver(now time.Duration, old, fresh ratelimit.Meter) ratelimit.Meter {
+	if old != nil && fresh != nil {
+		fresh.Take(now, min(old.Size()-old.Status(now).Remaining, fresh.Size()))
+	}
+	return fresh
 }
 
 func (p *limiterState) delay(now time.Duration, need demand) (delay, soonest time.Duration) {
@@ -147,20 +203,18 @@ func (p *limiterState) take(now time.Duration, need demand) {
 
 type limiterHandler struct {
 	*limiterState
-	site *Site
-	next Handler
+	site   *Site
+	next   Handler
+	learns bool
 }
 
 func (l *limiterHandler) Do(call *Call) (result Result) {
 	need := demand{requests: 1, tokens: call.Tokens()}
-	if l.tokens != nil && need.tokens > l.tokens.Size() {
-		return l.site.Refuse(call, Limited)
-	}
 	admitted, waited := l.enter(call, need)
 	if !admitted {
 		return reject(l.site, call, Limited)
 	}
-	if l.adaptive != nil || l.stated != nil {
+	if l.learns {
 		sent := call.Now()
 		result.Outcome = Cancelled // stands if a layer below panics
 		defer l.update(call, func(now time.Duration) { l.learn(sent, now, need, result) })

@@ -86,6 +86,12 @@ func newAdaptiveRate(l *Limiter, meter ratelimit.Meter) *adaptiveRate {
 	}
 }
 
+// resume goes on from the rate that was learnt under other settings, within the present bounds.
+func (a *adaptiveRate) resume(now time.Duration, learnt *adaptiveRate) {
+	a.set(now, learnt.rate)
+	a.halvedAt, a.successes = learnt.halvedAt, min(learnt.successes, a.stepAfter-1)
+}
+
 // learn ignores attempts sent before the last halving: they say nothing of the
 // present rate, and one overload would otherwise halve it once for each of them.
 func (a *adaptiveRate) learn(sent, now time.Duration, outcome Outcome) {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/ratelimit"
-	"github.com/drover/drover/internal/units"
 )
 
 // unstatedReset is how long a count of what remains is trusted if the upstream states no resets.
@@ -15,6 +14,7 @@ const unstatedReset = time.Second
 type statedLimits struct {
 	requests, tokens statedLimit
 	pausedUntil      time.Duration // by a Retry-After
+	longest          time.Duration // caps a pause and a reset, so that one response cannot stop every call for days
 }
 
 func (s *statedLimits) delay(now time.Duration, need demand) (delay, soonest time.Duration) {
@@ -34,8 +34,9 @@ func (s *statedLimits) learn(sent, now time.Duration, need demand, result Result
 	if result.RateLimits != nil {
 		stated = *result.RateLimits
 	}
+	stated.Requests.Reset, stated.Tokens.Reset = min(stated.Requests.Reset, s.longest), min(stated.Tokens.Reset, s.longest)
 	if result.HasHint && result.Outcome != OK {
-		s.pausedUntil = max(s.pausedUntil, now+min(result.Hint, units.MaxDuration))
+		s.pausedUntil = max(s.pausedUntil, now+min(result.Hint, s.longest))
 	}
 	arrived := !result.Unsent && result.Upstream != ""
 	s.requests.settle(sent, now, need.requests, arrived, stated.Requests)
@@ -77,7 +78,7 @@ func (l *statedLimit) settle(sent, now time.Duration, cost int64, arrived bool, 
 	}
 	l.limit = cmp.Or(stated.Limit, max(l.limit, stated.Remaining+cost))
 	l.statesResets = l.statesResets || stated.Reset > 0
-	resets := now + min(stated.Reset, units.MaxDuration)
+	resets := now + stated.Reset
 	if !l.statesResets && stated.Remaining < l.limit {
 		resets += unstatedReset
 	}

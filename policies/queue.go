@@ -40,14 +40,15 @@ const timerSlack = 5 * time.Millisecond
 // if the demand ahead of it shows that its turn must come too late.
 type waitQueue struct {
 	resource resource
-	maxWait  time.Duration
-	capacity int // the most that may wait
 
-	mu      sync.Mutex
-	waiting list.List // of *waiter
-	queued  demand
-	clock   time.Duration // the latest time that the resource has seen
-	due     time.Duration // when the first waiter expects its turn
+	mu         sync.Mutex
+	maxWait    time.Duration
+	capacity   int       // the most that may wait
+	mostTokens int64     // a call that needs more can never be admitted
+	waiting    list.List // of *waiter
+	queued     demand
+	clock      time.Duration // the latest time that the resource has seen
+	due        time.Duration // when the first waiter expects its turn
 }
 
 type waiter struct {
@@ -70,7 +71,7 @@ func (q *waitQueue) enter(call *Call, need demand) (admitted, waited bool) {
 	admitBy := min(now+q.maxWait, call.Deadline-1)
 	delay, soonest := q.resource.delay(now, q.queued.plus(need))
 	switch {
-	case now+soonest > admitBy || call.Cancelled():
+	case now+soonest > admitBy || need.tokens > q.mostTokens || call.Cancelled():
 		return false, false
 	case delay == 0 && q.waiting.Len() == 0:
 		q.resource.take(now, need)
@@ -139,7 +140,7 @@ func (q *waitQueue) advance(now time.Duration) {
 		delay, soonest := q.resource.delay(at, first.need)
 		due := min(Forever, at+delay)
 		switch {
-		case first.hasLeft(now) || at+soonest > first.admitBy:
+		case first.hasLeft(now) || at+soonest > first.admitBy || first.need.tokens > q.mostTokens:
 			at = now
 			q.remove(first)
 		case delay == 0:
@@ -166,4 +167,14 @@ func (q *waitQueue) update(call *Call, change func(now time.Duration)) {
 	q.advance(now)
 	change(now)
 	q.advance(now)
+}
+
+// reconfigure is update for a caller that has no clock. The first waiter looks again, and so lets the others through.
+func (q *waitQueue) reconfigure(change func(now time.Duration)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	change(q.clock)
+	if first := q.waiting.Front(); first != nil {
+		first.Value.(*waiter).wake()
+	}
 }

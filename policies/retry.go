@@ -148,7 +148,7 @@ func (r *Retry) Validate() error {
 func (r *Retry) Build(site *Site) Handler {
 	handler := &retryHandler{Retry: r, site: site, next: site.Next()}
 	if r.Budget != nil {
-		handler.tokens = State(site, r.Shared, r.Budget.newTokens)
+		handler.tokens = r.Budget.newTokens(site, r.Shared)
 	}
 	if r.InFlight != nil {
 		handler.counts = State(site.part("in_flight"), r.Shared, func() *inFlightCounts { return new(inFlightCounts) })

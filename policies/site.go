@@ -1,6 +1,10 @@
 package policies
 
-import "github.com/drover/drover/internal/draw"
+import (
+	"cmp"
+
+	"github.com/drover/drover/internal/draw"
+)
 
 // Site is a layer's place in one client's policy. Its methods that return a
 // [Handler] are for use in [Layer.Build] only.
@@ -11,7 +15,9 @@ type Site struct {
 	route    route
 	draws    draw.Key // the same for every layer of one kind
 	isShared bool
-	whole    bool // the members that a balance lists are built at once
+
+	updatable *updatableClient // nil outside a Transport
+	stateKey  draw.Key         // set by State if there is one
 }
 
 // Target returns where attempts from here go.
@@ -48,7 +54,7 @@ func (s *Site) build(node *Node) Handler {
 		}
 		return sender
 	}
-	site := &Site{fleet: fleet, client: s.client, node: node, route: s.route, draws: fleet.draws.Named(node.Layer.Kind()), whole: s.whole}
+	site := &Site{fleet: fleet, client: s.client, node: node, route: s.route, draws: fleet.draws.Named(node.Layer.Kind()), updatable: s.updatable}
 	if fleet.built[site.key()] == nil {
 		fleet.built[site.key()] = node.Layer.Build(site)
 	}
@@ -57,25 +63,6 @@ func (s *Site) build(node *Node) Handler {
 
 // key identifies the state of the layer at this site, within one client.
 func (s *Site) key() draw.Key { return s.route.id.With(uint64(s.node.id)) }
-
-// State returns the state of the layer at site: new for each client, or if
-// shared is true, made once for the whole fleet. Call it at most once, in [Layer.Build].
-func State[T any](site *Site, shared bool, create func() *T) *T {
-	if !shared {
-		return create()
-	}
-	site.isShared = true
-	return stateIn(site.fleet.shared, site.key(), create)
-}
-
-func stateIn[T any](states map[draw.Key]any, key draw.Key, create func() *T) *T {
-	state, made := states[key].(*T)
-	if !made {
-		state = create()
-		states[key] = state
-	}
-	return state
-}
 
 // Emit reports an event, filling in whose it is.
 func (s *Site) Emit(event Event) {
@@ -86,8 +73,20 @@ func (s *Site) Emit(event Event) {
 	if s.isShared {
 		event.Client = EveryClient
 	}
-	event.Instance = uint64(s.key().With(uint64(event.Client)))
+	event.Instance = s.instance()
+	if client := s.updatable; client != nil && !client.built.Load() {
+		client.events = append(client.events, event)
+		return
+	}
 	s.fleet.config.OnEvent(event)
+}
+
+func (s *Site) instance() uint64 {
+	client := s.client
+	if s.isShared {
+		client = EveryClient
+	}
+	return uint64(cmp.Or(s.stateKey, s.key()).With(uint64(client)))
 }
 
 // Refuse ends a call that the layer at this site does not let through.

@@ -39,7 +39,9 @@ func (t *Throttle) Validate() error {
 
 // Build implements [Layer].
 func (t *Throttle) Build(site *Site) Handler {
-	history := State(site, t.Shared, func() *acceptance { return &acceptance{recent: Window{Length: t.Window}.newSlidingWindow()} })
+	history := State(site, t.Shared, func() *acceptance {
+		return &acceptance{window: t.Window, recent: Window{Length: t.Window}.newSlidingWindow()}
+	})
 	next := site.Next()
 	return HandlerFunc(func(call *Call) Result {
 		if odds := history.refusalOdds(call, t.K); odds > 0 && call.Random(site) < odds {
@@ -56,9 +58,14 @@ func (t *Throttle) Build(site *Site) Handler {
 }
 
 type acceptance struct {
+	window Duration
+
 	mu     sync.Mutex
 	recent slidingWindow
 }
+
+// Reconfigure implements [Reconfigurer]. A window of another length starts empty.
+func (a *acceptance) Reconfigure(layer Layer) bool { return a.window == layer.(*Throttle).Window }
 
 func (a *acceptance) add(call *Call, failed bool) {
 	a.mu.Lock()

@@ -78,7 +78,6 @@ type CallSummary struct {
 type Transport struct {
 	config     TransportConfig
 	upstreams  httproute.Table
-	fleet      *Fleet
 	hosts      hostTable
 	protocols  httpattempt.Hosts
 	health     breakerHealth
@@ -89,11 +88,9 @@ type Transport struct {
 
 // NewTransport checks the policy against the configuration, and returns a transport that follows it.
 func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
-	if err := policy.Validate(); err != nil {
-		return nil, fmt.Errorf("policy: %w", err)
-	}
 	t := &Transport{config: config, start: time.Now()}
 	t.roundTrips.New = func() any { return new(roundTrip) }
+	t.config.Upstreams = maps.Clone(config.Upstreams)
 	if config.Base == nil {
 		t.config.Base = http.DefaultTransport
 	}
@@ -103,24 +100,49 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 			return nil, err
 		}
 	}
+	if err := t.Update(policy); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Update makes the transport follow another policy. If that is refused, as [NewTransport]
+// would refuse it, nothing changes. It may be called at any time, from any goroutine.
+//
+// A layer whose path is in both policies, such as "breaker" or "retry.2", keeps its state under its
+// new settings: an open breaker stays open, a budget keeps its tokens, and a bulkhead still counts
+// its calls in flight. A call that has begun goes on through the layers that it began with.
+// Do not change a policy once a transport has it; [Policy.With] returns a changed copy.
+func (t *Transport) Update(policy Policy) error {
+	if err := t.check(policy); err != nil {
+		return err
+	}
+	fleet := NewFleet(policy, FleetConfig{Seed: rand.Uint64(), Send: t.sender, OnEvent: t.observe})
+	t.announce(context.Background(), t.rebuildHosts(fleet))
+	return nil
+}
+
+func (t *Transport) check(policy Policy) error {
+	if err := policy.Validate(); err != nil {
+		return fmt.Errorf("policy: %w", err)
+	}
 	for node := range policy.Walk() {
-		if fallback, ok := node.Layer.(*Fallback); ok && fallback.Degrade && config.Degraded == nil {
-			return nil, errors.New("the policy has a fallback with degrade; give its canned answer in TransportConfig.Degraded")
+		if fallback, ok := node.Layer.(*Fallback); ok && fallback.Degrade && t.config.Degraded == nil {
+			return errors.New("the policy has a fallback with degrade; give its canned answer in TransportConfig.Degraded")
 		}
-		if err := checkUpstreams(node, slices.Sorted(maps.Keys(config.Upstreams))); err != nil {
-			return nil, err
+		if err := checkUpstreams(node, slices.Sorted(maps.Keys(t.config.Upstreams))); err != nil {
+			return err
 		}
 	}
 	for _, target := range policy.Targets("") {
 		if target.Via != "" {
-			return nil, errors.New("the policy has a via layer, which is for testing a gateway; remove it and address requests to the gateway")
+			return errors.New("the policy has a via layer, which is for testing a gateway; remove it and address requests to the gateway")
 		}
 		if err := t.upstreams.Check(target.Upstream); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	t.fleet = NewFleet(policy, FleetConfig{Seed: rand.Uint64(), Send: t.sender, OnEvent: t.observe})
-	return t, nil
+	return nil
 }
 
 // RoundTrip implements [http.RoundTripper]. The deadline of the request's
@@ -151,11 +173,21 @@ func (t *Transport) sender(target Target) Handler {
 
 func (t *Transport) observe(event Event) {
 	t.health.note(event, t.start.Add(event.At))
-	switch {
-	case t.config.OnEvent == nil:
-	case event.Kind == BreakerAdded: // it comes from addHost, which holds the lock
-		t.hosts.added = append(t.hosts.added, event)
-	default:
+	if t.config.OnEvent != nil {
+		if event.Context == nil {
+			event.Context = context.Background()
+		}
+		t.config.OnEvent(event)
+	}
+}
+
+// announce gives OnEvent the events of building layers, once no lock is held.
+func (t *Transport) announce(ctx context.Context, events []Event) {
+	if t.config.OnEvent == nil {
+		return
+	}
+	for _, event := range events {
+		event.Context = ctx
 		t.config.OnEvent(event)
 	}
 }

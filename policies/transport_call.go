@@ -81,7 +81,7 @@ func (t *Transport) newRoundTrip(request *http.Request) (*roundTrip, error) {
 
 // do runs the policy.
 func (r *roundTrip) do() (*http.Response, error) {
-	return r.finish(r.transport.handlerFor(r.route.Name(nil), r.call.ID).Do(&r.call))
+	return r.finish(r.transport.handlerFor(r.env.ctx, r.route.Name(nil), r.call.ID).Do(&r.call))
 }
 
 // recycle keeps the memory and the timer of the usual call: one successful attempt, with its response in memory.

@@ -35,7 +35,8 @@ type Branch struct {
 	// Separate gives the layers after the router their own state on this branch. A Target does so too.
 	Separate bool
 
-	name string // identifies its state in place of its position, if set
+	name  string // identifies its state in place of its position, if set
+	model string // that its attempts ask for, if it changes that
 }
 
 // Target is where the attempts at the bottom of a policy go.
@@ -69,6 +70,8 @@ type edge struct {
 type route struct {
 	id     draw.Key
 	target Target
+	// named and model are the upstream and the model that the routers above have named, or "".
+	named, model string
 
 	pool   *memberPool // of the nearest balance above, or nil
 	member int
@@ -87,6 +90,7 @@ func (r route) take(router *Node, i int) route {
 	if r.target.movesTo(branch.Target) {
 		r.group = 0
 	}
+	r.named, r.model = cmp.Or(branch.Target.Upstream, r.named), cmp.Or(branch.model, r.model)
 	r.target = r.target.changedBy(branch.Target)
 	return r
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/drover/drover/internal/conf"
 )
 
-// primary is what a policy calls the upstream that a request is addressed to, when none is configured.
-const primary = "primary"
+// Primary is what a policy calls the upstream that a request is addressed to, when none is configured.
+const Primary = "primary"
 
 // portableHeaders say what is asked for, and not who asks.
 var portableHeaders = []string{
@@ -75,7 +75,7 @@ func (t Table) Named(name string) *Upstream {
 
 // Check reports a name in a policy that no request could be sent to.
 func (t Table) Check(name string) error {
-	if name == "" || t.Named(name) != nil || len(t) == 0 && strings.EqualFold(name, primary) {
+	if name == "" || t.Named(name) != nil || len(t) == 0 && strings.EqualFold(name, Primary) {
 		return nil
 	}
 	var names []string
@@ -119,7 +119,7 @@ func (t Table) containing(address *url.URL) (found *Upstream) {
 	for _, u := range t {
 		rest, under := strings.CutPrefix(path, u.path)
 		if under && (rest == "" || rest[0] == '/') && u.host == host && u.base.Scheme == address.Scheme &&
-			(found == nil || u.path == found.path && strings.EqualFold(u.name, primary)) {
+			(found == nil || u.path == found.path && strings.EqualFold(u.name, Primary)) {
 			found = u
 		}
 	}

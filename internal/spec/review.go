@@ -36,6 +36,7 @@ func (s *Scenario) Review(policy system.Policy) policies.Review {
 		facts.Calls, facts.PeakRate = int64(math.Ceil(expected)), s.PeakRate()
 	}
 	review := policy.Client.Review(facts)
+	review.Warnings = append(review.Warnings, s.apiWarnings(policy.Client)...)
 	review.Warnings = append(review.Warnings, s.serviceWarnings(policy)...)
 	return review
 }
