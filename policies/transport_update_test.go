@@ -52,10 +52,10 @@ func endTimes(t *testing.T, transport http.RoundTripper, calls int) func() []flo
 
 func TestAnOpenBreakerStaysOpenThroughAnUpdate(t *testing.T) {
 	for before, after := range map[string]string{
-		"[breaker: {failure_threshold: 1}]":               "[timeout: 5s, retry: {}, breaker: {failure_rate: 50%}]",
-		"[breaker: {failure_threshold: 1, shared: true}]": "[timeout: 5s, breaker: {shared: true}]",
-		"[timeout: 1s, breaker: {failure_threshold: 1}]":  "[fallback: {to: [primary]}, breaker: {}]",
-		"[balance: {to: [primary]}, breaker: {failure_threshold: 1}]":  "[balance: {to: [primary], strategy: random}, breaker: {}]",
+		"[breaker: {failure_threshold: 1}]":                           "[timeout: 5s, retry: {}, breaker: {failure_rate: 50%}]",
+		"[breaker: {failure_threshold: 1, shared: true}]":             "[timeout: 5s, breaker: {shared: true}]",
+		"[timeout: 1s, breaker: {failure_threshold: 1}]":              "[fallback: {to: [primary]}, breaker: {}]",
+		"[balance: {to: [primary]}, breaker: {failure_threshold: 1}]": "[balance: {to: [primary], strategy: random}, breaker: {}]",
 	} {
 		transport, base := scriptedTransport(t, before, replyWith(503, ""))
 		chat(t, transport)

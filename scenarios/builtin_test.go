@@ -84,5 +84,20 @@ func TestBuiltinsKeepTheConventions(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, []string{"hanging-primary one-deadline"}, warned, "only a warning that is the lesson")
+	assert.Equal(t, []string{"hanging-primary one-deadline", "provider-outage best-first", "provider-outage cheapest-first"}, warned,
+		"only a warning that is the lesson, or that the providers speak different APIs")
+}
+
+func TestAReviewNamesAFallbackBetweenAPIs(t *testing.T) {
+	const text = `
+upstreams: {primary: {}, same: {}, other: {api: anthropic}}
+load: {rate: 1/s}
+duration: 1s
+policies: {alike: [fallback: {to: [primary, same]}], mixed: [fallback: {to: [primary, same, other]}]}`
+	scenario, err := scenarios.Parse("apis", []byte(text), scenarios.Options{})
+	require.NoError(t, err)
+	assert.Empty(t, scenario.Review(scenario.Policies[0].Value).Warnings)
+	warnings := scenario.Review(scenario.Policies[1].Value).Warnings
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0].String(), "fallback: primary speaks the openai API and other speaks the anthropic API")
 }
