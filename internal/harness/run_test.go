@@ -60,7 +60,7 @@ func jsonOf(t *testing.T, results *reports.Results) string {
 func TestAcceptanceCasesPassInTheSimulator(t *testing.T) {
 	selection, err := scenarios.Open([]string{"../../scenarios/testdata/cases"}, scenarios.Options{})
 	require.NoError(t, err)
-	require.Len(t, selection.Scenarios, 22)
+	require.Len(t, selection.Scenarios, 26)
 	for _, scenario := range simulateAll(t, inSimulator, selection.Scenarios...).Scenarios {
 		require.NotEmpty(t, scenario.Expectations)
 		for _, e := range scenario.Expectations {

@@ -11,11 +11,18 @@ import (
 
 // BenchmarkRun is for profiling. The conformance module sets the same work beside a peer.
 func BenchmarkRun(b *testing.B) {
-	job := scenariotest.Job(b, `
+	benchmark(b, `
 duration: 300s
 load: {rate: 1000/s, arrival: uniform}
 upstreams: {primary: {latency: {mean: 200ms}, faults: [{status: 503, probability: 30%}]}}
 policies: {retry: [retry: {max_retries: 3, base_delay: 500ms}]}`)
+}
+
+// BenchmarkServices should take at most twice as long for each attempt as BenchmarkRun.
+func BenchmarkServices(b *testing.B) { benchmark(b, fiveServices) }
+
+func benchmark(b *testing.B, scenario string) {
+	job := scenariotest.Job(b, scenario)
 	job.Plan.Detailed = true
 	var attempts float64
 	for b.Loop() {
