@@ -67,7 +67,8 @@ type Attempt struct {
 
 	addedLatency     time.Duration // service time from latency faults
 	successesAtStart uint64
-	element          *list.Element // its place in the queue, or its Work's among the open ones
+	element          *list.Element // its place in the queue
+	work             *Work         // while it is in the backend
 }
 
 // Number is the attempt's place among those of its call at this upstream, from 1.

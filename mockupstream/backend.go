@@ -40,6 +40,8 @@ type Work struct {
 	State any
 
 	attempt *Attempt // nil once the work has ended, since the sender may then reuse it
+	works   *workTable
+	slot    int
 }
 
 // Succeed ends the work, and has the model generate the response as if there were no backend.
@@ -89,12 +91,43 @@ func (w *Work) Finish(now time.Duration, outcome policies.Outcome) {
 	a.upstream.dequeue(now, a.replica)
 }
 
+// Release lets the model reuse work that has ended. A backend may call it, once, if nothing else refers to the work.
+func (w *Work) Release() {
+	if w.attempt == nil {
+		w.works.spare = append(w.works.spare, w)
+	}
+}
+
+// workTable holds the work that has not ended. Opening and closing one touches no other.
+type workTable struct {
+	slots []*Work // nil where one is free
+	free  []int
+	spare []*Work
+}
+
+func (t *workTable) open() (w *Work) {
+	if last := len(t.spare) - 1; last >= 0 {
+		w, t.spare = t.spare[last], t.spare[:last]
+	} else {
+		w = &Work{works: t}
+	}
+	if last := len(t.free) - 1; last >= 0 {
+		w.slot, t.free = t.free[last], t.free[:last]
+	} else {
+		w.slot, t.slots = len(t.slots), append(t.slots, nil)
+	}
+	t.slots[w.slot] = w
+	return w
+}
+
+func (t *workTable) close(w *Work) { t.slots[w.slot], t.free = nil, append(t.free, w.slot) }
+
 // close returns the work's attempt, or nil if the work had ended already.
 func (w *Work) close() *Attempt {
 	a := w.attempt
 	if a != nil {
 		w.attempt = nil
-		a.upstream.model.open.Remove(a.element)
+		w.works.close(w)
 	}
 	return a
 }
@@ -105,12 +138,13 @@ func (u *Upstream) startWork(now time.Duration, a *Attempt) {
 		u.stopService(now, a)
 		return
 	}
-	work := &Work{
-		Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.With(forBackend), Fault: a.fault, attempt: a,
+	work := u.model.works.open()
+	*work = Work{
+		Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.With(forBackend), Fault: a.fault, attempt: a, works: work.works, slot: work.slot,
 		Upstream: u.index, Replica: a.replica.number, Number: a.record.Number, Elsewhere: a.record.Ordinal() - a.record.Number,
 	}
 	a.hold()
-	a.stage, a.element = inBackend, u.model.open.PushBack(work)
+	a.stage, a.work = inBackend, work
 	u.Backend.Start(now, work)
 }
 

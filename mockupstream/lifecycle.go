@@ -51,7 +51,7 @@ func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 		u.leaveQueue(now, a)
 		u.end(now, a)
 	case a.stage == inBackend:
-		u.cancelWork(now, a.element.Value.(*Work))
+		u.cancelWork(now, a.work)
 		u.dequeue(now, replica)
 	case a.stage == preparing || a.stage == serving:
 		u.model.timers.Cancel(&a.timer)

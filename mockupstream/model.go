@@ -1,7 +1,6 @@
 package mockupstream
 
 import (
-	"container/list"
 	"fmt"
 	"math"
 	"time"
@@ -27,7 +26,7 @@ type Model struct {
 	timers        *timerheap.Heap
 	observer      Observer
 	hanging, held int
-	open          list.List // of *Work, in the order of starting
+	works         workTable
 	draining      bool
 }
 
@@ -116,8 +115,10 @@ var ErrTooManyHeld = fmt.Errorf("the upstreams hold more than %d attempts at onc
 // Drain ends a run that every caller has left. The work in every backend is cancelled, and the other attempts that are still held are served.
 func (m *Model) Drain(now time.Duration) {
 	m.draining = true
-	for m.open.Len() > 0 {
-		work := m.open.Front().Value.(*Work)
+	for _, work := range m.works.slots {
+		if work == nil {
+			continue
+		}
 		u, replica := work.attempt.upstream, work.attempt.replica
 		u.cancelWork(now, work)
 		u.dequeue(now, replica)

@@ -45,16 +45,16 @@ type Config struct {
 
 // Runner runs the steps of every service in one run. It is safe for concurrent use.
 type Runner struct {
-	graph    *Graph
-	fleets   [][]*policies.Fleet // by service, then by the upstream that a step names
-	do       func(policies.Env, *Request, policies.Handler) policies.Result
-	requests sync.Pool
+	graph  *Graph
+	fleets [][]*policies.Fleet // by service, then by the upstream that a step names
+	do     func(policies.Env, *Request, policies.Handler) policies.Result
+	groups sync.Pool
 }
 
 // NewRunner gives each service's layers separate state for each of its replicas and each upstream that its steps name.
 func NewRunner(graph *Graph, config Config) *Runner {
 	r := &Runner{graph: graph, do: config.Do, fleets: make([][]*policies.Fleet, len(graph.services))}
-	r.requests.New = func() any { return new(Request) }
+	r.groups.New = func() any { return new(group) }
 	for i := range graph.services {
 		r.fleets[i] = make([]*policies.Fleet, len(graph.services))
 		for _, step := range graph.services[i].steps {
@@ -88,16 +88,17 @@ type Task struct {
 	service   *service
 	key       draw.Key
 	histories []mockupstream.StepHistory // one for each request, in order
+	own       Request                    // for the requests that it makes on its own thread
 }
 
-// NewTask prepares the steps of some work. Call it in Backend.Start, since it needs the model's lock.
-func (r *Runner) NewTask(work *mockupstream.Work) Task {
+// Prepare readies a task, which may have been used before, for some work. Call it in Backend.Start, since it needs the model's lock.
+func (r *Runner) Prepare(t *Task, work *mockupstream.Work) {
 	s := &r.graph.services[work.Upstream]
 	key, requests := s.key.With(work.ID()), 0
 	for i := range s.steps {
 		requests += s.steps[i].times(key)
 	}
-	return Task{runner: r, work: work, service: s, key: key, histories: work.StepHistories(requests)}
+	t.runner, t.work, t.service, t.key, t.histories = r, work, s, key, work.StepHistories(requests)
 }
 
 // Run takes the steps on the thread env, and returns the status with which the service answers.
@@ -121,7 +122,7 @@ func (t *Task) Run(env policies.Env) (status int) {
 func (t *Task) runInTurn(env policies.Env, step *step, histories []mockupstream.StepHistory) (int, []mockupstream.StepHistory) {
 	times := step.times(t.key)
 	for nth := range times {
-		if status := t.request(env, step, nth, &histories[nth]); status != http.StatusOK {
+		if status := t.request(env, &t.own, step, nth, &histories[nth]); status != http.StatusOK {
 			return status, nil
 		}
 	}
@@ -129,13 +130,11 @@ func (t *Task) runInTurn(env policies.Env, step *step, histories []mockupstream.
 }
 
 // request takes a step's nth request through the service's layers. It returns 200 if the service may go on.
-func (t *Task) request(env policies.Env, step *step, nth int, history *mockupstream.StepHistory) int {
+func (t *Task) request(env policies.Env, request *Request, step *step, nth int, history *mockupstream.StepHistory) int {
 	if env.Cancelled() {
 		return http.StatusBadGateway
 	}
 	runner, work, id := t.runner, t.work, step.requestID(t.key, nth)
-	request := runner.requests.Get().(*Request)
-	defer runner.requests.Put(request)
 	request.Step = step.Step
 	request.Source = mockupstream.StepSource{
 		Origin:  recorder.Origin{Call: work.Call, Client: work.Client, Class: work.Class, Due: work.Due, Step: uint64(id), Service: work.Upstream},

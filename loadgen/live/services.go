@@ -97,7 +97,8 @@ func (b *backend) Start(_ time.Duration, work *mockupstream.Work) {
 		s.start = s.config.Server.Began()
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	task := s.runner.NewTask(work)
+	task := new(steps.Task)
+	s.runner.Prepare(task, work)
 	work.State = cancel
 	s.threads.Add(1)
 	s.running.Go(func() {

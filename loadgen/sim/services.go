@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/mockupstream"
 )
 
@@ -14,7 +15,11 @@ type services engine
 func (s *services) Start(_ time.Duration, work *mockupstream.Work) {
 	e := (*engine)(s)
 	t := e.newTask()
-	t.work, t.steps, work.State = work, e.runner.NewTask(work), t
+	t.work, work.State = work, t
+	if t.steps == nil {
+		t.steps = new(steps.Task)
+	}
+	e.runner.Prepare(t.steps, work)
 	e.ready.Push(t)
 }
 
@@ -36,4 +41,5 @@ func (e *engine) runSteps(t *task) {
 	default:
 		work.Fail(e.now, status)
 	}
+	work.Release()
 }

@@ -41,7 +41,7 @@ type task struct {
 	// With neither spawned nor work, the task is a call's first.
 	spawned func(policies.Env)
 	work    *mockupstream.Work
-	steps   steps.Task // of the work
+	steps   *steps.Task // of the work
 	own     callState
 
 	exchange *mockupstream.Attempt
