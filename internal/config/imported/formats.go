@@ -4,7 +4,9 @@ import (
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/config/envoy"
 	"github.com/drover/drover/internal/config/istio"
+	"github.com/drover/drover/internal/config/litellm"
+	"github.com/drover/drover/internal/config/resilience4j"
 )
 
 // formats are tried in order.
-var formats = []*config.Format{istio.Format, envoy.Format}
+var formats = []*config.Format{istio.Format, envoy.Format, litellm.Format, resilience4j.Format}
