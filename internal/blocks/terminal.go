@@ -60,8 +60,7 @@ func (t *terminal) add(blocks ...Block) {
 		case Command:
 			if b.Text != "" {
 				t.add(Paragraph(b.Title))
-				// A long line continues as in a shell, so that it can be pasted.
-				t.lines("  ", strings.Join(text.Cut(escape.Controls(b.Text), terminalWidth-len(`  \`)), "\\\n"))
+				t.lines("  ", wrapCommand(escape.Controls(b.Text)))
 			}
 		case Table:
 			t.table(b)

@@ -45,16 +45,21 @@ func (p *subject) dimension(name metrics.Name) (d dimension, notApplicable strin
 func (p *subject) load() dimension {
 	const mostForCapacity = 20_000
 	rate := p.base.Rate
-	most := 10 * rate
-	for _, levels := range p.base.Scenario.Capacities() {
-		if capacity := levels[0].Rate; !math.IsInf(capacity, 1) {
-			most = max(most, min(2*capacity, mostForCapacity))
-		}
-	}
+	most := max(10*rate, min(2*largestCapacity(p.base), mostForCapacity))
 	return dimension{least: stress.Round(rate / 20), start: stress.Round(rate), most: roundUp(most), trial: func(size, sizedFor float64) (*trial, error) {
 		length := p.length(sizedFor, p.latency, p.require.callsToSee(30))
 		return p.lasting(p.base.Lasting(length).Load(size, length), true)
 	}}
+}
+
+// largestCapacity is the most attempts a second that any upstream with a limit can serve, or 0 if none has one.
+func largestCapacity(base *stress.Base) (largest float64) {
+	for _, levels := range base.Scenario.Capacities() {
+		if !math.IsInf(levels[0].Rate, 1) {
+			largest = max(largest, levels[0].Rate)
+		}
+	}
+	return largest
 }
 
 func (p *subject) safeLoad(load float64) dimension {
@@ -71,7 +76,7 @@ func (p *subject) safeLoad(load float64) dimension {
 
 // errors needs the longest runs, since its edge is a matter of counting rare failures.
 func (p *subject) errors() dimension {
-	length := p.length(p.base.Rate, p.latency, p.require.callsToSee(150))
+	length := p.length(p.base.Rate, p.latency, p.require.callsToSee(100))
 	return dimension{least: 0.0001, start: 0.05, most: 1, trial: func(size, _ float64) (*trial, error) {
 		return p.lasting(p.base.Lasting(length).Errors(size), p.base.Traffic == stress.Steady)
 	}}

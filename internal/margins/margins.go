@@ -139,6 +139,7 @@ func planSearches(s *scenarios.Scenario, policies conf.Named[system.Policy], pla
 		return nil, err
 	}
 	planned.Upstream, planned.Traffic, planned.LeftOut = base.Upstream, base.Traffic, base.LeftOut
+	planned.Unlimited = largestCapacity(base) == 0
 	planned.Confidence = 1 - math.Pow(2, float64(1-planned.Runs))
 	if base.Traffic == stress.Steady {
 		planned.Rate = base.Rate

@@ -200,7 +200,7 @@ func (s *search) unanimous(from, direction, runsHeld int) float64 {
 // holdsAgain returns a size well above a failure at which the requirements hold, or 0.
 // Within a tenth of the edge, that would be no more than chance.
 func (s *search) holdsAgain(failed int) float64 {
-	for _, above := range []int{stepsToDouble / 3, stepsToDouble, 2 * stepsToDouble} {
+	for _, above := range []int{stepsToDouble / 3, stepsToDouble} {
 		s.seemsToHold(s.sizes[min(failed+above, len(s.sizes)-1)])
 	}
 	for _, size := range s.sizes[failed:] {

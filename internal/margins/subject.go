@@ -114,7 +114,8 @@ var hardLimits = map[metrics.Name]float64{report.Load: 100_000, report.Errors: 1
 
 func (p *subject) findSafeLoad(ctx context.Context, load report.Margin) (report.Margin, error) {
 	load.Probes, load.Steps, load.HoldsAgainAt = nil, 0, 0
-	if load.Status != report.Found && load.Status != report.Over {
+	// A collapse needs a capacity to exceed.
+	if load.Status != report.Found && load.Status != report.Over || largestCapacity(p.base) == 0 {
 		return load, nil
 	}
 	safe, err := p.search(ctx, p.safeLoad(float64(load.Value)), p.expected[report.SafeLoad])

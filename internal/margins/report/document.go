@@ -70,8 +70,10 @@ func (s *Scenario) marginBlocks(medium blocks.Medium, identities map[string]char
 		Subtitle: fmt.Sprintf("simulated, seed %d, stress on %s, while %s", s.Seed, s.Upstream, text.And(s.Require)),
 	}
 	var answers, failures blocks.Group
+	for _, answer := range s.answers() {
+		answers = append(answers, blocks.Answer{Text: answer})
+	}
 	for i := range s.Policies {
-		answers = append(answers, blocks.Answer{Text: s.headroom(&s.Policies[i])})
 		failures = append(failures, s.Policies[i].failures())
 	}
 	notes := blocks.List{Items: s.notes()}

@@ -64,6 +64,8 @@ type Scenario struct {
 	// Rate is today's calls a second, if the traffic is steady.
 	Rate    float64  `json:"rate,omitempty"`
 	LeftOut []string `json:"left_out,omitempty"`
+	// Unlimited is true if no upstream has a limit on the attempts that it serves.
+	Unlimited bool `json:"unlimited,omitempty"`
 
 	Axes []Axis `json:"axes,omitempty"`
 

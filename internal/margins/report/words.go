@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/stress"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/metrics"
@@ -61,20 +62,36 @@ func (m Margin) whatGaveWay(name metrics.Name) string {
 	return "at " + sizeText(name, metrics.Value(m.Failure.At)) + ", " + m.Failure.GaveWay
 }
 
-// headroom says in words what a policy's margins mean for today's load.
+// answers says in words what the margins mean for today's load. Policies with the same answer share it.
+func (s *Scenario) answers() []string {
+	var answers []string
+	names := map[string][]string{}
+	for i := range s.Policies {
+		answer := s.headroom(&s.Policies[i])
+		if answer != "" && names[answer] == nil {
+			answers = append(answers, answer)
+		}
+		names[answer] = append(names[answer], `"`+s.Policies[i].Name+`"`)
+	}
+	return slicex.Map(answers, func(answer string) string { return "With " + text.And(names[answer]) + ", " + answer })
+}
+
 func (s *Scenario) headroom(p *Policy) string {
 	if errors := p.Details[Errors]; errors.Status == FailsAnyway {
-		return text.Join(" ", fmt.Sprintf("%q misses the requirements with no stress at all: %s.", p.Name, errors.Failure.GaveWay), s.lowerLoad(p))
+		return text.Join(" ", "the requirements are missed with no stress at all: "+errors.Failure.GaveWay+".", s.lowerLoad(p))
 	}
 	if !p.isWhole() {
 		return ""
 	}
-	return text.Join(" ", fmt.Sprintf("%q %s.", p.Name, ridesOut(p)), s.loadHeadroom(p))
+	if load := s.loadHeadroom(p); load != "" {
+		return load + " Calls get through " + ridesOut(p) + "."
+	}
+	return "calls get through " + ridesOut(p) + "."
 }
 
 func (s *Scenario) lowerLoad(p *Policy) string {
 	load := p.Details[Load]
-	return text.If(load.Status == Found && float64(load.Value) < s.Rate, fmt.Sprintf("It meets them up to %s, and today's load is %s.", load.Text(Load), s.today()))
+	return text.If(load.Status == Found && float64(load.Value) < s.Rate, fmt.Sprintf("They are met up to %s, and today's load is %s.", load.Text(Load), s.today()))
 }
 
 func (s *Scenario) today() string { return metrics.PerSecond.Format(metrics.Value(s.Rate)) }
@@ -95,7 +112,7 @@ func ridesOut(p *Policy) string {
 			takes = append(takes, fmt.Sprintf(kind.sized, margin.Text(kind.name)))
 		}
 	}
-	return "takes " + text.Join(", but ", text.And(takes), text.And(breaks))
+	return text.Join(", but ", text.And(takes), text.And(breaks))
 }
 
 func (s *Scenario) loadHeadroom(p *Policy) string {
@@ -103,18 +120,18 @@ func (s *Scenario) loadHeadroom(p *Policy) string {
 	if !load.Value.Known() {
 		return ""
 	}
-	grows := fmt.Sprintf("It carries a steady %s", load.Text(Load))
+	grows := fmt.Sprintf("the most steady load is %s", load.Text(Load))
 	switch {
 	case load.Status == None:
-		return "It meets the requirements at no steady load."
+		return "no steady load meets the requirements."
 	case s.Rate > 0 && float64(load.Value) <= s.Rate:
-		grows = fmt.Sprintf("Today's %s has no room to grow", s.today())
+		grows = fmt.Sprintf("today's %s has no room to grow", s.today())
 	case s.Rate > 0:
-		grows = fmt.Sprintf("Today's %s can grow %s, to %s", s.today(), s.growth(load), load.Text(Load))
+		grows = fmt.Sprintf("today's %s can grow %s", s.today(), s.growth(load)) + text.If(load.Status == Found, ", to "+load.Text(Load))
 	}
 	switch {
 	case safe.Value == load.Value:
-		return fmt.Sprintf("%s, and up to there a %d s freeze ends in no collapse.", grows, FreezeSeconds)
+		return fmt.Sprintf("%s, with no collapse after a %d s freeze.", grows, FreezeSeconds)
 	case safe.Status == None:
 		return fmt.Sprintf("%s, but a %d s freeze ends in a collapse at any load.", grows, FreezeSeconds)
 	case float64(safe.Value) < s.Rate:
@@ -141,13 +158,17 @@ func (s *Scenario) notes() []string {
 			m := p.Details[margin.Name]
 			note := text.If(m.Status == NotApplicable, fmt.Sprintf("%s does not apply: %s.", margin.Name, m.Reason))
 			if m.HoldsAgainAt > 0 {
-				note = fmt.Sprintf("More stress passes again: %q fails at a %s of %s, but holds at %s. Its margin is the lower edge.",
-					p.Name, margin.Name, sizeText(margin.Name, metrics.Value(m.Failure.At)), sizeText(margin.Name, metrics.Value(m.HoldsAgainAt)))
+				note = fmt.Sprintf("More stress passes again: for %s, %q fails at %s but holds at %s%s. The margin is the lower edge.",
+					margin.Name, p.Name, sizeText(margin.Name, metrics.Value(m.Failure.At)), sizeText(margin.Name, metrics.Value(m.HoldsAgainAt)),
+					text.If(metrics.Value(m.HoldsAgainAt) < m.most(), ", which chance may explain"))
 			}
 			if note != "" && !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}
+	}
+	if s.Unlimited && s.Traffic != stress.Batch {
+		notes = append(notes, "No upstream has a capacity or a rate limit, so no load can overload one. Give them the real ones' limits to test that.")
 	}
 	if len(s.LeftOut) > 0 {
 		notes = append(notes, "The search leaves out the scenario's "+text.And(s.LeftOut)+".")
