@@ -218,6 +218,7 @@ func (s *search) probes() []report.Probe {
 		return report.Probe{
 			Size: size, Held: t.holdsIn(pooled), Runs: max(1, t.series.Seeds()), RunsHeld: t.runsHeld(),
 			SuccessRate: t.figure(pooled, metrics.SuccessRate), Amplification: t.figure(pooled, metrics.Amplification),
+			NeverRecovered: pooled != nil && pooled.NoData[metrics.Recovery] == metrics.NeverRecovered,
 		}
 	})
 }

@@ -16,7 +16,7 @@ func axisOf(label string, unit metrics.Unit, include ...float64) charts.Axis {
 	return charts.Axis{Label: label, Include: include, Format: func(v float64) string { return unit.Format(metrics.Value(v)) }}
 }
 
-func successAxis() charts.Axis { return axisOf("success_rate", metrics.Share, 0, 1) }
+func successAxis() charts.Axis { return axisOf("success_rate", metrics.Share, 0.9, 1) }
 
 // marginCharts draws, for each stress, the success rate at every size that the search tried.
 func (s *Scenario) marginCharts(identities map[string]charts.Identity) blocks.Beside {

@@ -118,7 +118,7 @@ func (d *Diff) compare(before *Scenario, old *Policy, after *Scenario, tolerance
 			moved = []compare.Standing{compare.Better, compare.WithinNoise, compare.Worse}[1+cmp.Compare(slices.Index(states, b.State), slices.Index(states, a.State))]
 		}
 		add(Change{
-			Margin: strings.Join(a.Values, ", "), Old: a.SuccessRate, New: b.SuccessRate, OldText: before.stateText(a), NewText: after.stateText(b), Standing: moved,
+			Margin: before.place(a), Old: a.SuccessRate, New: b.SuccessRate, OldText: before.stateText(a), NewText: after.stateText(b), Standing: moved,
 		}, &Failure{GaveWay: b.GaveWay, Command: b.Command})
 	}
 }

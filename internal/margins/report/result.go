@@ -141,6 +141,8 @@ type Probe struct {
 	// The figures are those of the calls that the requirements are judged on.
 	SuccessRate   metrics.Value `json:"success_rate"`
 	Amplification metrics.Value `json:"amplification"`
+	// NeverRecovered is true if some run ended before success was back to normal.
+	NeverRecovered bool `json:"never_recovered,omitempty"`
 }
 
 // Axis is one varied value of a sweep.

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/charts"
@@ -14,8 +13,8 @@ import (
 
 var meanings = map[State]string{
 	Holds:      "the requirements are met",
-	Recovers:   "they are missed, but success returns to normal after the faults",
-	Fails:      "they are missed, with no recovery to be seen",
+	Recovers:   "the requirements are missed, but success returns to normal after the faults",
+	Fails:      "the requirements are missed, with no recovery to be seen",
 	Overloaded: "the calls alone are more than an upstream can serve",
 	Collapses:  "the calls would fit, but retries keep an upstream overloaded",
 }
@@ -138,8 +137,17 @@ func (s *Scenario) worstCommand(p *Policy) blocks.Block {
 	for _, state := range slices.Backward(states) {
 		if i := slices.IndexFunc(p.Cells, func(c Cell) bool { return c.State == state && c.GaveWay != "" }); i >= 0 {
 			c := p.Cells[i]
-			return blocks.Command{Title: fmt.Sprintf("%s at %s: %s.", p.Name, strings.Join(c.Values, " and "), c.GaveWay), Text: c.Command}
+			return blocks.Command{Title: fmt.Sprintf("%s at %s: %s.", p.Name, s.place(c), c.GaveWay), Text: c.Command}
 		}
 	}
 	return nil
+}
+
+// place names a cell by its values, as in "load.rate=60/s and load.clients=2".
+func (s *Scenario) place(c Cell) string {
+	var settings []string
+	for i, axis := range s.Axes {
+		settings = append(settings, axis.Path+"="+c.Values[i])
+	}
+	return text.And(settings)
 }

@@ -127,7 +127,7 @@ func (s *Scenario) loadHeadroom(p *Policy) string {
 	case s.Rate > 0 && float64(load.Value) <= s.Rate:
 		grows = fmt.Sprintf("today's %s has no room to grow", s.today())
 	case s.Rate > 0:
-		grows = fmt.Sprintf("today's %s can grow %s", s.today(), s.growth(load)) + text.If(load.Status == Found, ", to "+load.Text(Load))
+		grows = fmt.Sprintf("today's %s can grow to %s (%s)", s.today(), load.Text(Load), s.growth(load))
 	}
 	switch {
 	case safe.Value == load.Value:
@@ -143,11 +143,16 @@ func (s *Scenario) loadHeadroom(p *Policy) string {
 // growth is rounded down, so that it never promises too much.
 func (s *Scenario) growth(m Margin) string {
 	const rounding = 1e-9
-	multiple, over := float64(m.Value)/s.Rate+rounding, text.If(m.Status == Over, "over ")
+	multiple := float64(m.Value)/s.Rate + rounding
 	if multiple < 2 {
-		return fmt.Sprintf("by %s%.0f%%", over, math.Floor(100*(multiple-1)))
+		return fmt.Sprintf("%.0f%% more", math.Floor(100*(multiple-1)))
 	}
-	return fmt.Sprintf("%s%g times", over, math.Floor(10*multiple)/10)
+	return fmt.Sprintf("%g times as much", math.Floor(10*multiple)/10)
+}
+
+// staysDown reports whether success never returned to normal in the runs at the margin itself.
+func (m Margin) staysDown() bool {
+	return slices.ContainsFunc(m.Probes, func(probe Probe) bool { return metrics.Value(probe.Size) == m.Value && probe.NeverRecovered })
 }
 
 // notes says how to read the margins of this scenario.
@@ -166,6 +171,11 @@ func (s *Scenario) notes() []string {
 				notes = append(notes, note)
 			}
 		}
+	}
+	slow := slicex.Filter(s.Policies, func(p Policy) bool { return p.Details[SafeLoad].staysDown() })
+	if len(slow) > 0 {
+		notes = append(notes, fmt.Sprintf("No collapse does not mean a quick recovery. At safe_load, %s had not recovered from the freeze when the run ended.",
+			text.And(slicex.Map(slow, func(p Policy) string { return `"` + p.Name + `"` }))))
 	}
 	if s.Unlimited && s.Traffic != stress.Batch {
 		notes = append(notes, "No upstream has a capacity or a rate limit, so no load can overload one. Give them the real ones' limits to test that.")
