@@ -91,17 +91,17 @@ func (p *subject) slowdown() dimension {
 	}}
 }
 
-// outage starts at a length in which some calls are likely to fall due.
+// outage adds one call at its start if the traffic might have none due in a short one.
 func (p *subject) outage() dimension {
 	const shortest, longestAtLeast, longest = 0.1, 60, 600
-	least := shortest
-	if p.base.Traffic == stress.Steady || p.base.Traffic == stress.Closed {
-		least = roundUp(max(least, 2/p.base.Rate))
-	}
-	most := max(10*least, roundUp(min(max(plentyOfCalls/3/p.base.Rate, longestAtLeast), longest)))
-	return dimension{least: least, start: max(least, 1), most: most, trial: func(size, sizedFor float64) (*trial, error) {
-		length := time.Duration(math.Round(size*1e6)) * time.Microsecond
-		return p.passing(p.base.Lasting(p.lead()+wholeSeconds(sizedFor)+p.tail()).Outage(p.lead(), length))
+	sparse := p.base.Traffic == stress.Closed || p.base.Traffic == stress.Steady && p.base.Rate*shortest < 2
+	most := roundUp(min(max(plentyOfCalls/3/p.base.Rate, longestAtLeast), longest))
+	return dimension{least: shortest, start: 1, most: most, trial: func(size, sizedFor float64) (*trial, error) {
+		c := p.base.Lasting(p.lead() + wholeSeconds(sizedFor) + p.tail())
+		if sparse {
+			c = c.Burst(p.lead(), 1)
+		}
+		return p.passing(c.Outage(p.lead(), time.Duration(math.Round(size*1e6))*time.Microsecond))
 	}}
 }
 

@@ -158,17 +158,16 @@ func (m Margin) staysDown() bool {
 // notes says how to read the margins of this scenario.
 func (s *Scenario) notes() []string {
 	var notes []string
+	if skipped := slicex.Filter(All, func(m metrics.Metric) bool { return s.Policies[0].Details[m.Name].Status == NotApplicable }); len(skipped) > 0 {
+		reasons := slicex.Map(skipped, func(m metrics.Metric) string { return s.Policies[0].Details[m.Name].Reason })
+		notes = append(notes, "Some margins do not apply (n/a): "+strings.Join(slicex.Unique(reasons), ". Also, ")+".")
+	}
 	for _, margin := range All {
 		for _, p := range s.Policies {
-			m := p.Details[margin.Name]
-			note := text.If(m.Status == NotApplicable, fmt.Sprintf("%s does not apply: %s.", margin.Name, m.Reason))
-			if m.HoldsAgainAt > 0 {
-				note = fmt.Sprintf("More stress passes again: for %s, %q fails at %s but holds at %s%s. The margin is the lower edge.",
+			if m := p.Details[margin.Name]; m.HoldsAgainAt > 0 {
+				notes = append(notes, fmt.Sprintf("More stress passes again: for %s, %q fails at %s but holds at %s%s. The margin is the lower edge.",
 					margin.Name, p.Name, sizeText(margin.Name, metrics.Value(m.Failure.At)), sizeText(margin.Name, metrics.Value(m.HoldsAgainAt)),
-					text.If(metrics.Value(m.HoldsAgainAt) < m.most(), ", which chance may explain"))
-			}
-			if note != "" && !slices.Contains(notes, note) {
-				notes = append(notes, note)
+					text.If(metrics.Value(m.HoldsAgainAt) < m.most(), ", which chance may explain")))
 			}
 		}
 	}
