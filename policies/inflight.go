@@ -30,13 +30,6 @@ func (b *InFlight) Validate() error {
 // inFlightCounts is the state of an [InFlight].
 type inFlightCounts struct{ attempts, retries atomic.Int64 }
 
-// part returns a site for a second piece of a layer's state, since a site holds only one.
-func (s *Site) part(name string) *Site {
-	part := *s
-	part.route.id = s.route.id.Named(name)
-	return &part
-}
-
 // admit counts a retry if there is room for it.
 func (c *inFlightCounts) admit(budget *InFlight) bool {
 	// The attempt that has just failed is still in flight when its retry is decided.

@@ -15,6 +15,7 @@ type Site struct {
 	route    route
 	draws    draw.Key // the same for every layer of one kind
 	isShared bool
+	partName string // of a second piece of the layer's state
 
 	updatable *updatableClient // nil outside a Transport
 	stateKey  draw.Key         // set by State if there is one

@@ -25,6 +25,13 @@ func State[T any](site *Site, shared bool, create func() *T) *T {
 	return create()
 }
 
+// part returns a site for a second piece of a layer's state, since a site holds only one.
+func (s *Site) part(name string) *Site {
+	part := *s
+	part.route.id, part.partName = s.route.id.Named(name), name
+	return &part
+}
+
 // Reconfigurer is state that depends on its layer's settings.
 type Reconfigurer interface {
 	// Reconfigure gives it the layer's settings after a [Transport.Update], while calls may be
@@ -92,7 +99,8 @@ func (c *updatableClient) keyFor(site *Site, shared bool) draw.Key {
 	if !shared && hasName(c.names, upstream) {
 		upstream = ""
 	}
-	key := draw.Key(0).Named(entryNumber.ReplaceAllString(site.node.Path, ".with.")).Named(strings.ToLower(upstream)).Named(site.route.model)
+	key := draw.Key(0).Named(entryNumber.ReplaceAllString(site.node.Path, ".with.")).Named(site.partName)
+	key = key.Named(strings.ToLower(upstream)).Named(site.route.model)
 	c.uses[key]++
 	return key.With(c.uses[key])
 }

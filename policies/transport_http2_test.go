@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -110,6 +111,19 @@ func TestRetriesLeaveASilentHTTP2Connection(t *testing.T) {
 	})
 }
 
+func TestAnHTTP2ConnectionThatNeverAnsweredIsLeftToo(t *testing.T) {
+	var dead atomic.Value
+	line := newWire(t, true, func(_ int64, w http.ResponseWriter, r *http.Request) {
+		dead.CompareAndSwap(nil, r.RemoteAddr)
+		if dead.Load() == r.RemoteAddr {
+			<-r.Context().Done()
+		}
+		answerEmpty(w, r)
+	})
+	transport := line.under(t, "[retry: {max_retries: 30, base_delay: 0}, timeout: 200ms]")
+	assert.Equal(t, fetched{status: 200, body: "{}"}, fetch(transport, requestOf(t, "GET", line.url, "")))
+}
+
 func TestATimeoutLeavesOtherHTTP2RequestsAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		network := newMemoryNetwork(t, func(w http.ResponseWriter, r *http.Request) {
@@ -150,8 +164,9 @@ func TestHTTP2StillResendsWhatTheServerDidNotTake(t *testing.T) {
 			})
 			transport := network.under(t, "[]")
 			require.NoError(t, chat(t, transport).err)
+			peer := network.dialed[0].peer
 			time.AfterFunc(time.Second, func() {
-				_, err := io.WriteString(network.dialed[0].peer, frame)
+				_, err := io.WriteString(peer, frame)
 				assert.NoError(t, err)
 			})
 			request := requestOf(t, "POST", chatURL, chatBody)

@@ -39,14 +39,18 @@ func Valid(text []byte) bool {
 // Body returns Content, Failure, Malformed or Empty for the whole body of a 2xx response.
 func (a *API) Body(body []byte) Kind {
 	kind := jsonKind(body)
-	if kind == Content && a.answerKey != "" {
-		answers := gjson.GetBytes(body, a.answerKey)
-		none := answers.Raw == "null" || answers.IsArray() && strings.Trim(answers.Raw, "[] \t\r\n") == ""
-		if none && !isBlocked(body) {
-			return Empty
-		}
+	if kind == Content && a.answerKey != "" && isEmptyList(body, a.answerKey) && !isBlocked(body) {
+		return Empty
 	}
 	return kind
+}
+
+// isEmptyList counts the items first, since getting the list itself would copy most of the body.
+func isEmptyList(body []byte, key string) bool {
+	if count := gjson.GetBytes(body, key+".#"); count.Exists() {
+		return count.Num == 0
+	}
+	return gjson.GetBytes(body, key).Raw == "null"
 }
 
 // Event classifies one event of a stream.
