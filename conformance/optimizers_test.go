@@ -29,7 +29,7 @@ type scoreTable struct {
 func tabulate(b *testing.B, name string) (table scoreTable) {
 	selection, err := scenarios.Open([]string{"../internal/tuning/testdata/" + name + ".yaml"}, scenarios.Options{})
 	require.NoError(b, err)
-	problem, err := tuning.NewProblem(selection, tunespec.Tune{})
+	problem, err := tuning.NewProblem(selection, tunespec.Tune{Guard: new(false)})
 	require.NoError(b, err)
 	everything := func(space optimizer.Space, oracle optimizer.Oracle, _ *rand.Rand) {
 		points := slices.Collect(space.All())

@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/margins/report"
+	"github.com/drover/drover/reports"
 )
 
 func newReport() *cobra.Command {
@@ -34,6 +36,9 @@ func newReport() *cobra.Command {
 					return err
 				}
 				return writeMargins(cmd, &out, result)
+			}
+			if slices.ContainsFunc(runs, func(r *reports.Results) bool { return r.Shard != nil && r.Shard.Grid }) {
+				return writeGrid(cmd, &out, paths)
 			}
 			files := make([]harness.Saved, len(paths))
 			for i, path := range paths {

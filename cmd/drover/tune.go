@@ -25,6 +25,7 @@ type tuneCommand struct {
 	options     tuning.Options
 	vary        []string
 	time, write string
+	guard       bool
 }
 
 func newTune() *cobra.Command {
@@ -33,8 +34,9 @@ func newTune() *cobra.Command {
 		Use:   "tune SCENARIO...",
 		Short: "Search for the settings that meet your requirements",
 		Long: `Search, in the simulator, for the settings of a policy that meet the requirements in every
-scenario at the least cost, and prove them on fresh seeds. A flag replaces the same key of a
-scenario's tune block. It exits 1 if no setting meets the requirements.`,
+scenario, do no harm under stresses that the scenarios lack, and cost the least. Prove them on
+fresh seeds. A flag replaces the same key of a scenario's tune block. It exits 1 if no setting
+meets the requirements.`,
 		Example: `  drover tune thundering-herd --policy exponential
   drover tune scenario.yaml --vary retry.base_delay=10ms..5s --vary retry.jitter=equal,full \
     --require "success_rate >= 99%" --minimize amplification --write scenario.yaml`,
@@ -43,17 +45,19 @@ scenario's tune block. It exits 1 if no setting meets the requirements.`,
 	t.selection.addFlags(cmd)
 	t.output.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&t.vary, "vary", nil, "vary a setting, as `PATH=RANGE`: retry.base_delay=10ms..5s, retry.jitter=none,full; repeatable")
+	flags.StringArrayVar(&t.vary, "vary", nil, "vary a setting, as `PATH=RANGE`: retry.base_delay=10ms..5s, retry.jitter=none,full, load.clients=1..50; repeatable")
 	flags.StringVar(&t.block.Minimize, "minimize", "", "the `METRIC` to make as small as possible (default p99)")
 	flags.StringVar(&t.block.Maximize, "maximize", "", "the `METRIC` to make as large as possible")
 	flags.StringArrayVar(&t.block.Require, "require", nil, "a `CLAIM` that must hold; repeatable (default: success_rate >= 99%, herd == 0)")
+	flags.BoolVar(&t.guard, "guard", true, "refuse a winner that does worse than the baseline under stress; --guard=false asks for the objective alone")
 	flags.IntVar(&t.options.Trials, "trials", 0, "the most candidates to try (default: 80 for each setting, or fewer if runs are slow)")
 	flags.StringVar(&t.time, "time", "", "search for this `DURATION`; the proof follows it")
 	flags.BoolVar(&t.options.Grid, "grid", false, "try every combination of the values, in place of a search")
 	flags.BoolVar(&t.options.Confirm, "confirm", false, "run the baseline and the winner live at the end")
-	flags.StringVar(&t.write, "write", "", "save the scenario to this `FILE`, with the winner added as NAME-tuned")
+	flags.StringVar(&t.write, "write", "", "save the winner to this `FILE`: the scenario or the --policies file gets NAME-tuned, and a configuration gets its values")
+	addShardFlag(cmd, "grid")
 	flags.Lookup("policy").Usage = "tune the policy of this `NAME`"
-	flags.Lookup("runs").Usage = "seeds behind the winner's figures (default: 20 to 100), and each cell of a grid (10)"
+	flags.Lookup("runs").Usage = "seeds behind the winner's figures (default: 3 to 100), and each cell of a grid (10)"
 	flags.Lookup("format").Usage = "what goes to stdout: table, json, markdown or csv"
 	flags.Lookup("out").Usage = "write a `FILE`: .json, .html, .md or .csv; repeatable"
 	return cmd
@@ -61,7 +65,10 @@ scenario's tune block. It exits 1 if no setting meets the requirements.`,
 
 func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 	t.options.Command = repeatCommand(cmd, names) // before readBlock, which clears --policy
-	if err := cmp.Or(t.readBlock(), t.readBudget(cmd), t.checkOutput()); err != nil {
+	if cmd.Flags().Changed("guard") {
+		t.block.Guard = &t.guard
+	}
+	if err := cmp.Or(t.readBlock(), t.readBudget(cmd), t.readShard(cmd), t.checkOutput()); err != nil {
 		return err
 	}
 	selected, err := t.selection.open(cmd, names)
@@ -72,8 +79,8 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	// --write may replace the scenario that it saves, but no other input.
-	others := slices.DeleteFunc(inputsOf(selected), func(input string) bool { return input == problem.SourceFile() })
+	// --write may replace the file that it adds the winner to, but no other input.
+	others := slices.DeleteFunc(inputsOf(selected), func(input string) bool { return slices.Contains(problem.Rewritable(), input) })
 	if err := cmp.Or(checkDistinct(inputsOf(selected), t.output.files), checkDistinct(others, append(t.output.files, t.write))); err != nil {
 		return err
 	}
@@ -91,6 +98,9 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	warnIfInvalid(cmd, &result.Results)
+	if result.Shard != nil && !result.Partial {
+		return nil // the winner may be in another shard
+	}
 	return exitFor(&result.Results)
 }
 
@@ -99,11 +109,14 @@ func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *
 	case t.write == "":
 	case !result.Passed:
 		printLine(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner", t.write)
+	case result.Keep && len(result.Harms()) > 0:
+		printLine(cmd.ErrOrStderr(), "%s was not written, as the best candidate does harm and the baseline meets the requirements", t.write)
 	default:
-		if err := problem.Save(t.write, result.Winner); err != nil {
+		what, err := problem.Save(t.write, result.Winner)
+		if err != nil {
 			return fmt.Errorf("--write: %w", err)
 		}
-		printLine(cmd.ErrOrStderr(), "wrote %s, with the policy %s", t.write, result.Winner.Name)
+		printLine(cmd.ErrOrStderr(), "wrote %s, with %s", t.write, what)
 	}
 	return nil
 }
@@ -159,6 +172,30 @@ func (t *tuneCommand) readBudget(cmd *cobra.Command) error {
 		return conf.Between("--trials", t.options.Trials, 1, tuning.MaxTrials)
 	}
 	return nil
+}
+
+func (t *tuneCommand) readShard(cmd *cobra.Command) (err error) {
+	t.options.Shard, err = readShard(cmd)
+	switch {
+	case t.options.Shard == nil:
+	case !t.options.Grid:
+		return errors.New("--shard: only a grid can be split, since each step of a search depends on the last; add --grid")
+	case t.write != "" || t.options.Confirm:
+		return errors.New("--shard: no shard knows the winner; remove --write and --confirm")
+	}
+	return err
+}
+
+// writeGrid renders the shards of a grid as one result.
+func writeGrid(cmd *cobra.Command, out *output, paths []string) error {
+	result, err := tuning.MergeShards(paths)
+	if err == nil {
+		err = out.render(cmd.OutOrStdout(), result.Write)
+	}
+	if err != nil {
+		return err
+	}
+	return exitFor(&result.Results)
 }
 
 func (t *tuneCommand) checkOutput() error {

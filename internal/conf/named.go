@@ -3,9 +3,12 @@ package conf
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 // MaxNameLength is the longest name, in bytes, that a user may give to anything.
@@ -85,4 +88,20 @@ func (m Named[T]) MarshalJSON() ([]byte, error) {
 		pairs[i] = slices.Concat(name, []byte(":"), value)
 	}
 	return slices.Concat([]byte("{"), bytes.Join(pairs, []byte(",")), []byte("}")), nil
+}
+
+// UnmarshalJSON reads what [Named.MarshalJSON] writes, in order.
+func (m *Named[T]) UnmarshalJSON(data []byte) (err error) {
+	*m = nil
+	object := gjson.ParseBytes(data)
+	if !object.IsObject() && object.Type != gjson.Null {
+		return errors.New("expected a JSON object")
+	}
+	for name, value := range object.ForEach {
+		if err == nil && object.IsObject() {
+			*m = append(*m, Entry[T]{Name: name.Str})
+			err = json.Unmarshal([]byte(value.Raw), &(*m)[len(*m)-1].Value)
+		}
+	}
+	return err
 }

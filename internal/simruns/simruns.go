@@ -43,6 +43,15 @@ func (v Variant) run(ctx context.Context, index int, detailed bool) (loadgen.Res
 	return sim.Run(ctx, job)
 }
 
+// In returns the variant in another scenario, with the given figures wanted. Its limit on steps grows with the calls.
+func (v Variant) In(s *scenarios.Scenario, wanted []metrics.Ref) Variant {
+	plan := s.Plan()
+	plan.Wanted = wanted
+	v.MaxSteps = uint64(float64(v.MaxSteps) * max(1, s.ExpectedCalls()/max(1, v.Scenario.ExpectedCalls())))
+	v.Scenario, v.Plan = s, &plan
+	return v
+}
+
 // Calibrate runs the variant once and returns what a run costs, in steps. It sets MaxSteps
 // far enough above that to stop only a policy that retries without end.
 func (v *Variant) Calibrate(ctx context.Context) (steps uint64) {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestStretchedDoublesTheFaultsAndCutsTheCalm(t *testing.T) {
-	selection, err := scenarios.Open([]string{"testdata/production-size.yaml", "all", "../../docs/examples/incident.yaml"}, scenarios.Options{})
+	selection, err := scenarios.Open([]string{"../tuning/testdata/production-size.yaml", "all", "../../docs/examples/incident.yaml"}, scenarios.Options{})
 	require.NoError(t, err)
 	for i, s := range selection.Scenarios {
 		base, err := NewBase(s, s.Upstreams[0].Name)
@@ -32,7 +32,7 @@ func TestStretchedDoublesTheFaultsAndCutsTheCalm(t *testing.T) {
 }
 
 func TestShrinkKeepsTheLoadOnEachClientAndWorker(t *testing.T) {
-	selection, err := scenarios.Open([]string{"testdata/production-size.yaml", "thundering-herd"}, scenarios.Options{})
+	selection, err := scenarios.Open([]string{"../tuning/testdata/production-size.yaml", "thundering-herd"}, scenarios.Options{})
 	require.NoError(t, err)
 	smaller, divisor := Shrink(selection.Scenarios[0], 1000)
 	assert.Equal(t, 25, divisor)

@@ -96,6 +96,15 @@ func (r Range) MarshalJSON() ([]byte, error) {
 	return json.Marshal(values)
 }
 
+// UnmarshalJSON reads what [Range.MarshalJSON] writes.
+func (r *Range) UnmarshalJSON(data []byte) error {
+	node, err := conf.ParseValue("", string(data))
+	if err != nil {
+		return err
+	}
+	return conf.Bind(node, r)
+}
+
 func parseSpan(low, high string) (*Span, error) {
 	span, both := &Span{}, low+high
 	switch {

@@ -28,13 +28,15 @@ const (
 type Tune struct {
 	// Policy is the one to tune. Its present values are the baseline.
 	Policy string `json:"policy,omitempty"`
-	// Vary maps LAYER.KEY, or services.NAME.LAYER.KEY, to a range such as 10ms..5s, or to a list. Left out, each layer gets sensible ranges.
+	// Vary maps LAYER.KEY, services.NAME.LAYER.KEY or a value such as load.clients to a range such as 10ms..5s, or to a list. Left out, each layer gets sensible ranges.
 	Vary Vary `json:"vary,omitempty"`
 	// Minimize or Maximize names the metric to improve. The default is to minimize p99.
 	Minimize string `json:"minimize,omitempty"`
 	Maximize string `json:"maximize,omitempty"`
 	// Require is what must hold. The default is success_rate >= 99% and herd == 0.
 	Require []string `json:"require,omitempty"`
+	// Guard keeps a winner from doing worse than the baseline under stresses that the scenario lacks. The default is true.
+	Guard *bool `json:"guard,omitempty"`
 }
 
 // Vary is the ranges of settings, by their paths.
@@ -89,6 +91,9 @@ func (t *Tune) CheckVary(policy system.Policy) error {
 		if first := slices.IndexFunc(t.Vary, same); first < i {
 			return conf.Under(conf.Problem(varied.Name, "is the same setting as %s; keep one", t.Vary[first].Name), "vary")
 		}
+		if IsScenarioValue(varied.Name) {
+			continue // only a scenario can check it
+		}
 		var refusals []error
 		for _, value := range varied.Value.Values {
 			if err := t.Accepts(policy, varied.Name, value); err != nil {
@@ -112,7 +117,7 @@ func (t *Tune) Accepts(policy system.Policy, path, value string) error {
 	}
 	var firsts, lasts []policies.Setting
 	for _, other := range t.Vary {
-		if values := other.Value.Values; other.Name != path {
+		if values := other.Value.Values; other.Name != path && !IsScenarioValue(other.Name) {
 			firsts, lasts = append(firsts, SettingOf(other.Name, values[0])), append(lasts, SettingOf(other.Name, values[len(values)-1]))
 		}
 	}

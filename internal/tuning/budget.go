@@ -25,13 +25,13 @@ func (t *tuner) shouldRelax() bool {
 
 // counted returns the number of trials that have been charged to the budget.
 func (t *tuner) counted() int {
-	return len(t.search.order) - min(t.unrunnable, brokenForEachTrial*t.budget.trials)
+	return len(t.search.order) - t.remedied - min(t.unrunnable, brokenForEachTrial*t.budget.trials)
 }
 
 // spent returns the share of the budget that is gone, by whichever limit is nearest.
 func (t *tuner) spent() float64 {
 	b := t.budget
-	spent := max(float64(t.counted())/float64(b.trials), float64(len(t.search.order))/t.space.Size())
+	spent := max(float64(t.counted())/float64(b.trials), float64(len(t.search.order)-t.remedied)/t.space.Size())
 	if b.steps > 0 {
 		spent = max(spent, min(float64(t.search.work.Steps)/float64(b.steps), float64(t.counted())/leastTrials))
 	}

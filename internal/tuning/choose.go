@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 
 	"github.com/drover/drover/internal/slicex"
@@ -31,14 +31,20 @@ func (t *tuner) conclude(ctx context.Context, result *report.Result, explain exp
 			return fmt.Errorf("none of the %d candidates could be run; the last: %s", len(t.search.order), last.whyBroken())
 		}
 	}
-	if best == nil {
-		return nil
+	// What lies around the choice may hold a better one, and the result is then made anew.
+	for searched := *result; best != nil; {
+		*result = searched
+		result.Rank, result.Keep = t.rank(best), t.shouldKeep(ctx, best)
+		if result.Keep && t.hasBaseline() {
+			best = t.search.trial(t.start())
+			t.selectBest(ctx, []*trial{best}, nil, t.seeds.full)
+		}
+		if err := t.compare(ctx, best, result); err != nil {
+			return err
+		}
+		t.advance(comparedAt)
+		best = explain(ctx, best, result)
 	}
-	if err := t.compare(ctx, best, result); err != nil {
-		return err
-	}
-	t.advance(comparedAt)
-	explain(ctx, best.point, result)
 	return nil
 }
 
@@ -55,6 +61,7 @@ func (t *tuner) shortlist(leftOut ...map[*trial]bool) []*trial {
 // it settles for one that does on average, and failing that returns the closest.
 func (t *tuner) choose(ctx context.Context) *trial {
 	failed, excluded := map[*trial]bool{}, map[*trial]bool{}
+	clear(t.failedProof) // the criterion may have changed
 	var best, fragile *trial
 	fragileSetting, backoff := "", firstBackoff
 	for range mostFinalists {
@@ -65,7 +72,11 @@ func (t *tuner) choose(ctx context.Context) *trial {
 		if ctx.Err() != nil {
 			return t.bestSoFar(failed)
 		}
-		if best == nil || t.grade(best).tier > safe {
+		if best == nil || t.grade(best).tier > harmful {
+			break
+		}
+		// A setting that meets the requirements only on average, and does no harm, comes first.
+		if t.grade(best).tier == harmful && t.criterion.everyRun() {
 			break
 		}
 		if axis := t.fragileAxis(ctx, best); axis >= 0 {
@@ -76,19 +87,17 @@ func (t *tuner) choose(ctx context.Context) *trial {
 			fragile, fragileSetting = cmp.Or(fragile, best), cmp.Or(fragileSetting, setting.Name+" "+setting.Value)
 			continue
 		}
-		for _, finalist := range slices.Compact([]*trial{t.simplify(ctx, best), best}) {
-			if !failed[finalist] && (t.prove(ctx, finalist) || ctx.Err() != nil) {
-				t.passedOver = fragileSetting
-				return finalist
-			}
-			failed[finalist] = true
+		if finalist := t.proveSimplest(ctx, best); finalist != nil {
+			t.passedOver = fragileSetting
+			return finalist
 		}
+		maps.Copy(failed, t.failedProof)
 		// A second failure suggests that all candidates with about this score are near the same
 		// limit. They are excluded, in a band of scores that widens with each further failure.
 		t.rejected++
 		if t.rejected > 1 {
 			for _, other := range t.search.order {
-				excluded[other] = other.Seeds() > 0 && t.search.gap(other, best) <= backoff*math.Abs(t.grade(best).amount)
+				excluded[other] = other.Seeds() > 0 && t.search.gap(other, best) <= backoff*t.scale(t.search.cost(best, best.Seeds()))
 			}
 			backoff *= 2
 		}
@@ -124,11 +133,26 @@ func (t *tuner) bestSoFar(failed map[*trial]bool) *trial {
 	return nil
 }
 
-// prove reports whether a finalist passes on the fresh seeds.
+// proveSimplest returns a simpler trial beside the best, or else the best itself, if it passes on the fresh seeds. Otherwise it returns nil.
+func (t *tuner) proveSimplest(ctx context.Context, best *trial) *trial {
+	for _, finalist := range slices.Compact([]*trial{t.simplify(ctx, best), best}) {
+		if !t.failedProof[finalist] && (t.prove(ctx, finalist) || ctx.Err() != nil) {
+			return finalist
+		}
+		t.failedProof[finalist] = true
+	}
+	return nil
+}
+
+// prove reports whether a finalist passes on the fresh seeds, with no harm unless the search found some too.
 func (t *tuner) prove(ctx context.Context, finalist *trial) bool {
 	again := t.fresh.trial(finalist.point)
 	again.Detailed = true
-	passes := t.passes(ctx, t.fresh, again, t.seeds.proof)
+	passes := t.passes(ctx, t.fresh, again, t.seeds.proof) && (finalist.harm > 0 || !t.harmsWhenFresh(ctx, again))
+	for passes && t.seeds.proof < t.seeds.mostProof && t.isProofNoisy(again) {
+		t.seeds.proof = min(2*t.seeds.proof, t.seeds.mostProof)
+		passes = t.passes(ctx, t.fresh, again, t.seeds.proof)
+	}
 	if !passes && ctx.Err() == nil {
 		again.Samples, again.graded.seeds = nil, 0 // frees the summaries
 	}

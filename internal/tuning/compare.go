@@ -47,10 +47,13 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *report.Result)
 	if err != nil {
 		return err
 	}
-	tuned, baseline := t.fresh.trial(best.point), t.fresh.newTrial(nil)
-	tuned.Detailed, baseline.Detailed = true, true
+	tuned, baseline := t.fresh.trial(best.point), t.freshBaseline
+	tuned.Detailed = true
 	t.runPair(ctx, tuned, baseline)
-	result.Closest = choice
+	result.Closest, result.Unchanged = choice, t.isBaseline(best)
+	for _, added := range choice.Settings[len(result.Baseline):] {
+		result.Baseline = append(slices.Clip(result.Baseline), conf.Entry[string]{Name: added.Name})
+	}
 	if tuned.Err != nil {
 		result.Notes, tuned.Samples = append(result.Notes, "On a fresh seed it could not be run: "+tuned.whyBroken()+"."), nil
 	}
@@ -86,6 +89,10 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *report.Result)
 	result.Objective.Baseline, result.Objective.Tuned = objectiveIn(before), objectiveIn(after)
 	if len(result.Misses()) == 0 && result.Objective.Tuned.Known() {
 		result.Winner, result.Closest = choice, nil
+		if t.guarded {
+			t.harmsWhenFresh(ctx, tuned)
+			result.Stresses = t.fresh.guard.describe(tuned)
+		}
 	}
 	result.Notes = append(result.Notes, t.remarks(best, result)...)
 	return nil
@@ -108,8 +115,11 @@ func (t *tuner) runPair(ctx context.Context, tuned, baseline *trial) {
 }
 
 func (t *tuner) choiceOf(best *trial) (*report.Choice, error) {
-	choice := &report.Choice{Name: t.tunedName(), Settings: t.search.settingsAt(best.point), Layers: best.policy}
+	choice := &report.Choice{Name: t.tunedName(), Settings: t.search.settingsAt(best.point), Layers: best.policy, Set: best.values}
 	layers, err := layersJSON(choice)
+	if err == nil {
+		choice.LayersJSON, err = json.Marshal(choice.Layers)
+	}
 	if err == nil {
 		choice.YAML, err = conf.YAML(conf.Named[json.RawMessage]{{Name: choice.Name, Value: layers}})
 	}
@@ -118,7 +128,7 @@ func (t *tuner) choiceOf(best *trial) (*report.Choice, error) {
 
 // shown lists the figures of a comparison: the objective, those required, and the usual ones.
 func (g *goal) shown() []metrics.Ref {
-	all := []metrics.Ref{successRate, {Metric: metrics.Lookup(metrics.OKP99)}, tailLatency, amplification}
+	all := []metrics.Ref{successRate, {Metric: metrics.Lookup(metrics.OKP99)}, tailLatency, amplification, metrics.PeakAmplification.Ref()}
 	all = append(all, slicex.Map(g.requirements, func(r requirement) metrics.Ref { return r.Ref })...)
 	if g.hasObjective {
 		all = slices.Insert(all, 1, g.objective)
@@ -129,7 +139,9 @@ func (g *goal) shown() []metrics.Ref {
 func (g *goal) compare(baseline, tuned pooledRuns, rivals conf.Named[*metrics.Summary]) report.Comparison {
 	comparison := report.Comparison{Scenario: g.Name, Runs: len(tuned.runs)}
 	comparison.Figures = slicex.Map(g.shown(), func(ref metrics.Ref) report.Figure {
-		return report.Figure{Metric: nameOf(ref), Unit: ref.Metric.Unit, Baseline: baseline.estimate(ref), Tuned: tuned.estimate(ref)}
+		f := report.Figure{Metric: nameOf(ref), Unit: ref.Metric.Unit, Baseline: baseline.estimate(ref), Tuned: tuned.estimate(ref)}
+		f.Worse = f.IsWorse(ref.Metric.Better)
+		return f
 	})
 	comparison.Requirements = slicex.Map(g.requirements, func(r requirement) report.Check {
 		own := r.judge(tuned.pooled, rivals)
@@ -143,7 +155,8 @@ func (g *goal) compare(baseline, tuned pooledRuns, rivals conf.Named[*metrics.Su
 
 // proofScenario returns the scenario with the baseline and the choice for its policies, and the requirements for its expectations.
 func (t *tuner) proofScenario(g *goal, choice *report.Choice, runs int) *scenarios.Scenario {
-	scenario := *g.Scenario
+	changed, _ := g.With(choice.Set...) // the choice has been run with these
+	scenario := *changed
 	scenario.Seed, scenario.Runs, scenario.Tune, scenario.Expect, scenario.Claims = g.Seed+freshOffset, runs, nil, nil, nil
 	scenario.Policies = conf.Named[system.Policy]{{Name: t.name, Value: t.baseline}, {Name: choice.Name, Value: choice.Layers}}
 	for _, rival := range g.rivals {
@@ -168,7 +181,8 @@ func (t *tuner) describe(g *goal, choice *report.Choice, baseline, tuned pooledR
 		for index, summary := range s.runs {
 			runs[index] = document.Run{Index: index, Seed: harness.SeedOf(scenario.Seed, index), Whole: summary}
 		}
-		if len(runs) > 0 {
+		// A baseline that ran with other values of the scenario does not belong in this one.
+		if len(runs) > 0 && (i > 0 || len(choice.Set) == 0) {
 			described.Policies = append(described.Policies, harness.Pool(scenario.Policies[i].Name, runs, false))
 		}
 	}

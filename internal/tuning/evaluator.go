@@ -7,13 +7,13 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/simruns"
-	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/optimizer"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/scenarios"
 )
 
 // trial is one candidate with its runs so far. It has a variant for each goal.
@@ -21,7 +21,12 @@ type trial struct {
 	simruns.Series[sample]
 	point    optimizer.Point // nil for the baseline
 	policy   system.Policy
-	warnings int // from the review of the policy
+	values   []string // its changes to the scenarios, as for --set
+	warnings int      // from the review of the policy
+
+	// exposures are its runs under the guard's stresses, and harm is what those have shown so far.
+	exposures []*exposure
+	harm      float64
 
 	// graded caches the last grade, with the number of seeds and the criterion that gave it.
 	graded struct {
@@ -47,11 +52,12 @@ type evaluator struct {
 	*Problem
 	parameters []parameter
 	variants   []simruns.Variant          // the baseline's, by goal
+	guard      *guard                     // nil if it has none
 	rivalRuns  []conf.Named[*rivalSeries] // by goal
 
 	trials map[string]*trial
 	order  []*trial
-	work   simruns.Cost // of the candidates
+	work   simruns.Cost
 	// failure is why a rival cannot be run.
 	failure error
 }
@@ -76,27 +82,46 @@ func (p *Problem) newEvaluator(parameters []parameter, variants []simruns.Varian
 }
 
 func (e *evaluator) settingsAt(point optimizer.Point) report.Settings {
-	settings := make(report.Settings, len(point))
-	for i, index := range point {
-		settings[i] = conf.Entry[string]{Name: e.parameters[i].path, Value: e.parameters[i].values[index]}
+	settings := make(report.Settings, len(e.parameters))
+	for i, param := range e.parameters {
+		settings[i] = conf.Entry[string]{Name: param.path, Value: param.values[point[i]]}
+	}
+	if remedy := e.remedyOf(point); remedy >= 0 {
+		settings = append(settings, e.remedies[remedy]...)
 	}
 	return settings
 }
 
-// newTrial returns a candidate that the evaluator does not remember. It is the one place where
-// a point's values are applied. Each variant has its own scenario, so a value could change that too.
+// apply gives a trial the policy and the scenario values of its point.
+func (e *evaluator) apply(t *trial) {
+	var settings []policies.Setting
+	for _, s := range e.settingsAt(t.point) {
+		if tunespec.IsScenarioValue(s.Name) {
+			t.values = append(t.values, changeOf(s.Name, s.Value))
+		} else {
+			settings = append(settings, tunespec.SettingOf(s.Name, s.Value))
+		}
+	}
+	t.policy, t.Err = e.baseline.With("", settings...)
+}
+
+// newTrial returns a candidate that the evaluator does not remember.
 func (e *evaluator) newTrial(point optimizer.Point) *trial {
 	t := &trial{point: point, policy: e.baseline}
 	if point != nil {
-		t.policy, t.Err = e.baseline.With("", slicex.Map(e.settingsAt(point), func(s conf.Entry[string]) policies.Setting {
-			return tunespec.SettingOf(s.Name, s.Value)
-		})...)
+		e.apply(t)
 	}
 	t.Reduce = func(seed, goal int, summary *metrics.Summary) sample {
 		rivals := e.rivals(goal, func(runs *rivalSeries) *metrics.Summary { return runs.Samples[seed][0] })
 		return e.goals[goal].sample(summary, rivals, t.Detailed)
 	}
 	for _, variant := range e.variants {
+		if t.Err == nil && len(t.values) > 0 {
+			var changed *scenarios.Scenario
+			if changed, t.Err = variant.Scenario.With(t.values...); t.Err == nil {
+				variant = variant.In(changed, variant.Plan.Wanted)
+			}
+		}
 		if t.Err == nil {
 			t.Err = variant.Scenario.CheckPolicy(t.policy)
 		}
@@ -151,7 +176,7 @@ func (e *evaluator) extend(ctx context.Context, trials []*trial, wanted func(*tr
 	// The rivals go first, since each run is judged against theirs with the same seed.
 	for goal, rivals := range e.rivalRuns {
 		for _, rival := range rivals {
-			simruns.Extend(ctx, []simruns.Request[*metrics.Summary]{{Series: rival.Value, Seeds: most}}, &simruns.Cost{})
+			simruns.Extend(ctx, []simruns.Request[*metrics.Summary]{{Series: rival.Value, Seeds: most}}, &e.work)
 			if rival.Value.Err != nil {
 				e.failure = fmt.Errorf("a requirement compares with the policy %q, which cannot be run in %s: %w",
 					rival.Name, e.goals[goal].Name, errors.Unwrap(rival.Value.Err))

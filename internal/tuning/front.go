@@ -57,9 +57,11 @@ func sampleFront[Item any](items []Item, figures func(Item) report.TradeOff, n i
 	return paretoFront(append(slices.Clone(spaced(front, n)), leastLoad), figures)
 }
 
-// front measures some of the search's best candidates again on fresh seeds, since their first figures were partly chance.
+// front measures some of the search's best candidates again on other seeds, since their first figures were partly chance.
 func (t *tuner) front(ctx context.Context, best optimizer.Point, result *report.Result) []report.Candidate {
-	tried := spaced(slicex.Filter(t.search.order, func(next *trial) bool { return next.Err == nil && next.Seeds() > 0 }), mostDrawn)
+	tried := spaced(slicex.Filter(t.search.order, func(next *trial) bool {
+		return next.Err == nil && next.Seeds() > 0 && t.search.remedyOf(next.point) == t.search.remedyOf(best)
+	}), mostDrawn)
 	figures := map[*trial]report.TradeOff{}
 	for _, next := range tried {
 		figures[next] = next.meanTradeOff()
@@ -69,19 +71,18 @@ func (t *tuner) front(ctx context.Context, best optimizer.Point, result *report.
 	for _, next := range sampleFront(tried, func(next *trial) report.TradeOff { return figures[next] }, 2*longestFront) {
 		points = append(points, next.point)
 	}
-	candidates, _ := t.fresh.measure(ctx, points, max(2, t.seeds.probe/2))
+	candidates, _ := t.tables.measure(ctx, points, max(2, t.seeds.probe/2))
 	if len(candidates) > 0 {
 		candidates[0].Chosen = true
 	}
 	return frontOf(candidates)
 }
 
+// frontOf always keeps the chosen candidate, so that the others can be compared with it.
 func frontOf(candidates []report.Candidate) []report.Candidate {
-	front := paretoFront(candidates, report.Candidate.TradeOff)
-	few := sampleFront(front, report.Candidate.TradeOff, longestFront)
-	isChosen := func(c report.Candidate) bool { return c.Chosen }
-	if i := slices.IndexFunc(front, isChosen); i >= 0 && !slices.ContainsFunc(few, isChosen) {
-		return paretoFront(append(few, front[i]), report.Candidate.TradeOff)
+	few := sampleFront(candidates, report.Candidate.TradeOff, longestFront)
+	if chosen := report.Chosen(candidates); chosen != nil && report.Chosen(few) == nil {
+		return slices.Insert(few, 0, *chosen)
 	}
 	return few
 }

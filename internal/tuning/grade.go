@@ -9,6 +9,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -87,12 +88,12 @@ const (
 
 func (s criterion) everyRun() bool { return s.deviations > 0 }
 
-// tier orders candidates by the requirements, best first. The objective decides only within the best
-// tier, so anything else that must come before the objective belongs in a tier of its own after safe.
+// tier orders candidates by the requirements and then by harm, best first. The objective decides only within the best tier.
 type tier int
 
 const (
-	safe     tier = iota // meets the requirements with margin to spare
+	safe     tier = iota // meets the requirements with margin to spare, and is not known to do harm
+	harmful              // meets them as surely, but does worse than the baseline under a stress
 	marginal             // meets them, but so narrowly that other seeds may fail
 	failing              // misses a requirement
 	unusable             // cannot be run, or has not been
@@ -111,6 +112,15 @@ func (s grade) score() float64 {
 }
 
 func (e *evaluator) grade(t *trial, by criterion) grade {
+	own := e.gradeRuns(t, by)
+	if own.tier == safe && t.harm > 0 {
+		return grade{harmful, t.harm}
+	}
+	return own
+}
+
+// gradeRuns leaves harm aside.
+func (e *evaluator) gradeRuns(t *trial, by criterion) grade {
 	if t.Err != nil || t.Seeds() == 0 {
 		return grade{tier: unusable}
 	}
@@ -192,7 +202,7 @@ func (e *evaluator) objectives(t *trial, n int) []float64 {
 // cost is the mean objective on a trial's first n seeds, with a sign that makes lower better.
 func (e *evaluator) cost(t *trial, n int) float64 {
 	cost := e.sign() * stat.Mean(e.objectives(t, n), nil)
-	return cost + math.Abs(cost)*warningCost*float64(t.warnings)
+	return cost + e.scale(cost)*warningCost*float64(t.warnings)
 }
 
 // gap is how much more a trial costs than another, on the seeds that both have had.
@@ -218,11 +228,11 @@ func (e *evaluator) worstMiss(t *trial, by criterion) string {
 }
 
 // where words a requirement, with its scenario if there are several.
-func (p *Problem) where(r requirement, g *goal) string {
-	if len(p.goals) > 1 {
-		return r.Text + " in " + g.Name
-	}
-	return r.Text
+func (p *Problem) where(r requirement, g *goal) string { return p.within(r.Text, g.Name) }
+
+// within adds a scenario's name to some words if there are several scenarios.
+func (p *Problem) within(words, scenario string) string {
+	return words + text.If(len(p.goals) > 1, " in "+scenario)
 }
 
 // missed reports whether any run of a seed failed one of the user's requirements.

@@ -20,32 +20,57 @@ const (
 // sweep measures every cell on the scenarios' own seeds, so that each is what "drover run" would give.
 func (t *tuner) sweep(ctx context.Context, result *report.Result) {
 	n := cmp.Or(t.options.Runs, gridRuns)
-	for points := range slices.Chunk(slices.Collect(t.space.All()), max(1, runsAtOnce/(n*len(t.goals)))) {
+	all := t.cells()
+	for points := range slices.Chunk(all, max(1, runsAtOnce/(n*len(t.goals)))) {
 		cells, trials := t.search.measure(ctx, points, n)
 		result.Grid = append(result.Grid, cells...)
 		for _, done := range trials {
 			t.search.remember(done)
 		}
-		t.advance(float64(len(result.Grid)) / t.space.Size())
+		t.advance(float64(len(result.Grid)) / float64(len(all)))
 		if len(cells) < len(points) {
 			return
 		}
 	}
 }
 
-func (t *tuner) explainGrid(best optimizer.Point, result *report.Result) {
-	cells := map[string]report.Candidate{}
+func (t *tuner) explainGrid(ctx context.Context, best *trial, result *report.Result) {
 	for i := range result.Grid {
-		point := t.search.order[i].point
-		result.Grid[i].Chosen = slices.Equal(point, best)
-		cells[keyOf(point)], result.Tried = result.Grid[i], append(result.Tried, result.Grid[i].TradeOff())
+		result.Grid[i].Chosen = slices.Equal(t.search.order[i].point, best.point)
 	}
-	result.Front, result.Tried = frontOf(result.Grid), spaced(result.Tried, mostDrawn)
-	if len(result.Grid) == int(t.space.Size()) {
-		result.HeatMap = t.heatMap(best, t.widestAxes(), widestGridInAMap, func(points []optimizer.Point) []report.Candidate {
-			return slicex.Map(points, func(point optimizer.Point) report.Candidate { return cells[keyOf(point)] })
-		})
+	if chosen := report.Chosen(result.Grid); chosen != nil && result.Winner != nil {
+		for _, c := range t.contenders(result.Objective, result.Grid, chosen) {
+			*c.lost = cmp.Or(t.whyNot(ctx, t.search.trial(c.point), best), "failed on the fresh seeds")
+		}
 	}
+	if result.Shard == nil {
+		drawGrid(result)
+	}
+}
+
+// drawGrid adds the front and, if the grid is whole, the heat map. It needs only the cells, so it serves merged shards too.
+func drawGrid(result *report.Result) {
+	result.Front = frontOf(result.Grid)
+	result.Tried = spaced(slicex.Map(result.Grid, report.Candidate.TradeOff), mostDrawn)
+	chosen := report.Chosen(result.Grid)
+	if chosen == nil {
+		return
+	}
+	parameters := make([]parameter, len(chosen.Settings))
+	for axis := range parameters {
+		values := slicex.Unique(slicex.Map(result.Grid, func(c report.Candidate) string { return c.Settings[axis].Value }))
+		parameters[axis] = parameter{path: chosen.Settings[axis].Name, values: values}
+	}
+	if len(result.Grid) != int(spaceOf(parameters).Size()) {
+		return
+	}
+	cells := map[string]report.Candidate{}
+	for _, cell := range result.Grid {
+		cells[keyOf(indexesOf(parameters, cell.Settings))] = cell
+	}
+	result.HeatMap = heatMapOf(parameters, indexesOf(parameters, chosen.Settings), widestAxes(parameters), widestGridInAMap, func(points []optimizer.Point) []report.Candidate {
+		return slicex.Map(points, func(point optimizer.Point) report.Candidate { return cells[keyOf(point)] })
+	})
 }
 
 // measure pools n seeds of each point. If ctx ends first, it returns the points before the first incomplete one.

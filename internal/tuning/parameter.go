@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/internal/tuning/report"
 )
 
 // How finely a range is divided.
@@ -44,7 +45,7 @@ func (p *Problem) parameters(coarse bool) []parameter {
 	for i, varied := range p.block.Vary {
 		param := &parameters[i]
 		*param = parameter{path: varied.Name, values: varied.Value.Values, listed: varied.Value.Span == nil}
-		param.present, _ = p.baseline.Get(param.path) // the path has been checked
+		param.present = p.presentValue(param.path)
 		span := varied.Value.Span
 		if param.listed {
 			span = param.sortIfNumbers()
@@ -65,7 +66,7 @@ func (p *Problem) parameters(coarse bool) []parameter {
 // because "multiplier: 1..4" and "max_retries: 1..4" look alike.
 func (p *Problem) isWhole(varied conf.Entry[tunespec.Range]) bool {
 	span := varied.Value.Span
-	takes := func(value float64) bool { return p.block.Accepts(p.baseline, varied.Name, span.Format(value)) == nil }
+	takes := func(value float64) bool { return p.accepts(varied.Name, span.Format(value)) == nil }
 	return span.Quantity != tunespec.Seconds && span.Low == math.Trunc(span.Low) && span.High == math.Trunc(span.High) &&
 		!takes(span.Low+0.5) && !takes(span.High-0.5)
 }
@@ -204,4 +205,12 @@ func (param *parameter) couldWidenAt(index int) bool {
 		return false
 	}
 	return index == len(param.values)-1 || index == 0 && param.numbers[0] > 0 && param.values[0] != "1"
+}
+
+// indexesOf returns the point at which the parameters have the first of the settings.
+func indexesOf(parameters []parameter, settings report.Settings) (point optimizer.Point) {
+	for i, param := range parameters {
+		point = append(point, slices.Index(param.values, settings[i].Value))
+	}
+	return point
 }

@@ -56,7 +56,7 @@ func TestDefaultRangesHoldThePresentValues(t *testing.T) {
 	require.NoError(t, err)
 	text, err := defaultRanges(system.Policy{Client: policy}).MarshalJSON()
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"timeout.total": "10s..2m30s", "timeout.2.total": "500ms..8s",
+	assert.JSONEq(t, `{"timeout.2.total": "500ms..8s",
 		"retry.max_retries": "0..20", "retry.base_delay": "10ms..10s", "retry.max_delay": "100ms..1m",
 		"retry.jitter": ["none", "equal", "full", "decorrelated"], "limiter.rate": "150/m..2500/m", "limiter.burst": "1..20"}`, string(text))
 }

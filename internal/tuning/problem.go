@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/scenarios"
 )
@@ -21,7 +23,10 @@ type Problem struct {
 	baseline  system.Policy
 	block     tunespec.Tune // the ranges and the objective that apply
 	goals     []*goal
-	notes     []string
+	// guarded is true if a winner must do no harm. Each of remedies adds retry budgets, which may undo one.
+	guarded  bool
+	remedies []report.Settings
+	notes    []string
 }
 
 // source is a tune block, or the flags that stand for one.
@@ -65,6 +70,13 @@ func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, 
 	if err := p.chooseRanges(sources); err != nil {
 		return nil, err
 	}
+	guard := p.choose(sources, "guard", func(s source) string {
+		if s.Guard == nil {
+			return ""
+		}
+		return strconv.FormatBool(*s.Guard)
+	})
+	p.guarded, p.remedies = guard.Guard == nil || *guard.Guard, budgetsFor(p.baseline, p.block.Vary)
 	objective := p.choose(sources, "objective", func(s source) string { return s.Minimize + strings.ToUpper(s.Maximize) })
 	p.block.Minimize, p.block.Maximize = objective.Minimize, objective.Maximize
 	for _, scenario := range selection.Scenarios {
@@ -146,9 +158,12 @@ func (p *Problem) chooseRanges(sources []source) error {
 	})
 	p.block.Vary = chosen.Vary
 	if len(chosen.Vary) > 0 {
-		return chosen.locate(chosen.CheckVary(p.baseline))
+		return chosen.locate(cmp.Or(chosen.CheckVary(p.baseline), p.checkValues()))
 	}
 	p.block.Vary = defaultRanges(p.baseline)
+	for _, path := range deadlines(p.baseline) {
+		p.notef("%s.total is a deadline for the whole call, so it was left as it is. Name it in --vary to tune it.", path)
+	}
 	if len(p.block.Vary) == 0 {
 		return fmt.Errorf("the policy %q has no layer with usual ranges; add a retry or a breaker to it, or name a setting with --vary", p.name)
 	}

@@ -1,11 +1,18 @@
 package tuning
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config/imported"
+	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
+	"github.com/drover/drover/internal/tuning/report"
+	"github.com/drover/drover/policies"
 )
 
 // usualRange is how a key is varied when the user names none. Only keys that have a value are varied.
@@ -33,18 +40,87 @@ var usualRanges = map[string][]usualRange{
 	"hedge":    {{key: "after", factor: 10}},
 }
 
+// defaultRanges returns the keys that are varied when the user names none.
 func defaultRanges(policy system.Policy) (vary tunespec.Vary) {
-	for prefix, layer := range policy.Walk() {
+	add := func(path, present string, usual usualRange) {
+		if r, err := usual.around(present); err == nil && len(vary) < tunespec.MaxVaried {
+			vary = append(vary, conf.Entry[tunespec.Range]{Name: path, Value: r})
+		}
+	}
+	for _, key := range imported.Keys(policy) {
+		if key.Range != "" || key.Factor > 0 && key.Value != "" {
+			add(key.Path, key.Value, usualRange{fixed: key.Range, factor: key.Factor})
+		}
+	}
+	promised := deadlines(policy)
+	for prefix, layer := range ownLayers(policy) {
 		for _, usual := range usualRanges[layer.Kind()] {
 			path := prefix + "." + usual.key
-			if present, _ := policy.Get(path); present != "" && len(vary) < tunespec.MaxVaried {
-				if r, err := usual.around(present); err == nil {
-					vary = append(vary, conf.Entry[tunespec.Range]{Name: path, Value: r})
-				}
+			if present, _ := policy.Get(path); present != "" && (usual.key != "total" || !slices.Contains(promised, prefix)) {
+				add(path, present, usual)
 			}
 		}
 	}
 	return vary
+}
+
+// ownLayers yields the layers whose keys a path can name. Those that a config layer stands for have the file's keys instead.
+func ownLayers(policy system.Policy) iter.Seq2[string, policies.Layer] {
+	own := func(layers policies.Policy) policies.Policy {
+		return slicex.Filter(layers, func(layer policies.Layer) bool { _, keyed := layer.(policies.Keyed); return !keyed })
+	}
+	policy.Client, policy.Services = own(policy.Client), slices.Clone(policy.Services)
+	for i := range policy.Services {
+		policy.Services[i].Value = own(policy.Services[i].Value)
+	}
+	return policy.Walk()
+}
+
+// deadlines lists the timeouts that bound a whole call: those of a list that come before any layer that makes
+// more attempts. Such a time is what users were promised, which no simulation can know better.
+func deadlines(policy system.Policy) (paths []string) {
+	for prefix, layers := range policy.Lists() {
+		layers, names := layers.Expand(), layerpath.Names{}
+		repeater := slices.IndexFunc(layers, func(layer policies.Layer) bool {
+			return slices.Contains([]string{"retry", "hedge", "fallback"}, layer.Kind())
+		})
+		for _, layer := range layers[:max(repeater, 0)] {
+			path := prefix + names.Next(layer.Kind())
+			if total, _ := policy.Get(path + ".total"); total != "" && layer.Kind() == "timeout" {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// usualBudgets are those that the search may add, the more generous first.
+var usualBudgets = []string{`{"ratio":"20%","burst":10}`, `{"ratio":"10%","burst":3}`}
+
+// budgetsFor returns the ways to give a retry budget to everything that lacks one, can hold one, and has none varied.
+func budgetsFor(policy system.Policy, vary tunespec.Vary) (remedies []report.Settings) {
+	isFree := func(path string) bool {
+		return !slices.ContainsFunc(vary.Names(), func(varied string) bool {
+			return strings.HasPrefix(layerpath.Canonical(varied), layerpath.Canonical(path))
+		})
+	}
+	for _, budget := range usualBudgets {
+		var settings report.Settings
+		for _, key := range imported.Keys(policy) {
+			if key.Budget != "" && isFree(key.Path) {
+				settings = append(settings, conf.Entry[string]{Name: key.Path, Value: key.Budget})
+			}
+		}
+		for path, layer := range ownLayers(policy) {
+			if retry, ok := layer.(*policies.Retry); ok && retry.Budget == nil && isFree(path+".budget") {
+				settings = append(settings, conf.Entry[string]{Name: path + ".budget", Value: budget})
+			}
+		}
+		if len(settings) > 0 && (len(remedies) == 0 || !slices.Equal(remedies[0], settings)) {
+			remedies = append(remedies, settings)
+		}
+	}
+	return remedies
 }
 
 // around fails for a present value of 0 that has no fixed range.

@@ -24,8 +24,20 @@ func (t *tuner) remarks(best *trial, result *report.Result) (notes []string) {
 		if !g.hasObjective {
 			add("%s has no timed fault, so it does not count towards %s.", g.Name, g.objective)
 		}
+		if t.divisors[i] > 1 {
+			add("The search, the ranges, the trade-offs and the heat map ran %s with 1/%d of its clients, load and capacity. The baseline and the winner were compared on all of it.",
+				g.Name, t.divisors[i])
+		}
 		for _, warning := range g.Review(best.policy).Warnings {
 			add("Warning: %s.", strings.TrimSuffix(warning.String(), "."))
+		}
+	}
+	if t.search.remedyOf(best.point) >= 0 {
+		add("The search added a retry budget, because without one these values add too much load under stress.")
+	}
+	if t.guarded {
+		for _, own := range t.fresh.guard.unguarded() {
+			add("The baseline cannot be run under %s, so the guard could not compare there: %s.", own.name, own.Err)
 		}
 	}
 	var atAnEnd []string

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,8 +17,8 @@ import (
 	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/splice"
 	"github.com/drover/drover/internal/system"
+	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/report"
-	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/scenarios"
 )
@@ -87,34 +86,15 @@ func keysOf(layer policies.Layer) (keys conf.Named[json.RawMessage], err error) 
 	return keys, err
 }
 
-// SourceFile is the file whose text [Problem.Save] writes. It is "" for a built-in scenario.
-func (p *Problem) SourceFile() string { return p.source.File }
-
-// CheckSave finds, before any search, what would stop [Problem.Save].
-func (p *Problem) CheckSave(path string) error {
-	if _, err := p.withChoice(path, &report.Choice{Name: p.tunedName(), Layers: p.baseline.Expand()}); err != nil {
-		return err
-	}
-	return wholefile.Check(path)
-}
-
-// Save writes the scenario's own text with the choice added to its policies, or put in place of one of the same name.
-func (p *Problem) Save(path string, choice *report.Choice) error {
-	text, err := p.withChoice(path, choice)
-	if err != nil {
-		return err
-	}
-	return wholefile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(text)
-		return err
-	})
-}
-
 // withChoice reads the file anew, so that edits made during a search are kept.
 func (p *Problem) withChoice(path string, choice *report.Choice) ([]byte, error) {
-	source := cmp.Or(p.source.File, p.source.Name)
+	file, isScenario := p.source.File, p.destinationOf(path) == toScenario
+	if !isScenario {
+		file = p.selection.Options.PoliciesFile
+	}
+	source := cmp.Or(file, p.source.Name)
 	before, _ := scenarios.BuiltinText(source)
-	if p.source.File != "" {
+	if file != "" {
 		if info, err := os.Stat(source); err == nil && !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s cannot be read a second time; tune a regular file", source)
 		}
@@ -133,6 +113,13 @@ func (p *Problem) withChoice(path string, choice *report.Choice) ([]byte, error)
 	before, err = relocate(before, source, path)
 	if err != nil {
 		return nil, err
+	}
+	for _, setting := range choice.Settings {
+		if isScenario && tunespec.IsScenarioValue(setting.Name) {
+			if before, err = withValue(source, before, setting); err != nil {
+				return nil, err
+			}
+		}
 	}
 	after, err := splice.Put(before, []string{"policies", choice.Name}, layers)
 	if err == nil {

@@ -49,7 +49,7 @@ func (t *tuner) selectBest(ctx context.Context, pool []*trial, leader *trial, n 
 	t.search.runTo(ctx, 1, pool...)
 	for {
 		for _, next := range pool {
-			if next.Seeds() >= n && (leader == nil || t.score(next, leader) < t.score(leader, leader)) {
+			if next.Seeds() >= n && t.takesLead(ctx, next, leader) {
 				leader = next
 			}
 		}
@@ -58,8 +58,22 @@ func (t *tuner) selectBest(ctx context.Context, pool []*trial, leader *trial, n 
 			return leader
 		}
 		t.sort(pool, leader)
-		t.search.extend(ctx, pool[:min(batchSize, len(pool))], func(next *trial) int { return min(n, 2*next.Seeds()) })
+		batch := pool[:min(batchSize, len(pool))]
+		if guard := t.search.guard; guard != nil {
+			guard.screen(ctx, t.tolerated(leader), slicex.Filter(batch, func(next *trial) bool { return t.grade(next).tier <= harmful })...)
+			batch = slicex.Filter(batch, func(next *trial) bool { return t.mayBeat(next, leader) })
+		}
+		t.search.extend(ctx, batch, func(next *trial) int { return min(n, 2*next.Seeds()) })
 	}
+}
+
+// takesLead reports whether a candidate beats the leader, which may be nil, once its harm is settled.
+func (t *tuner) takesLead(ctx context.Context, next, leader *trial) bool {
+	beats := func() bool { return leader == nil || t.score(next, leader) < t.score(leader, leader) }
+	if t.search.guard != nil && beats() && t.grade(next).tier <= harmful {
+		t.search.guard.settle(ctx, t.tolerated(leader), next)
+	}
+	return beats()
 }
 
 func (t *tuner) grade(of *trial) grade { return t.search.grade(of, t.criterion) }
@@ -92,7 +106,7 @@ func (t *tuner) mayBeat(next, leader *trial) bool {
 		return own.score() < t.grade(leader).score()
 	}
 	gap := t.search.gap(next, leader)
-	return gap != 0 && gap-t.standardError(next, leader) < -leastGain*math.Abs(t.grade(leader).amount)
+	return gap != 0 && gap-t.standardError(next, leader) < -leastGain*t.scale(t.grade(leader).amount)
 }
 
 // standardError is that of the gap between two trials. With too few seeds to pair them,
@@ -128,7 +142,7 @@ func (o oracle) Score(points []optimizer.Point) []float64 {
 	}
 	o.advance(o.spent())
 	return slicex.Map(points, func(point optimizer.Point) float64 {
-		if t := o.search.trials[keyOf(point)]; t != nil {
+		if t := o.bestAt(point); t != nil {
 			return o.score(t, o.leader)
 		}
 		return grade{tier: unusable}.score()
@@ -137,8 +151,8 @@ func (o oracle) Score(points []optimizer.Point) []float64 {
 
 // PenalizedScore implements optimizer.Oracle. It adds a penalty for missed requirements to the cost.
 func (o oracle) PenalizedScore(point optimizer.Point) float64 {
-	const missCost = 20
-	t := o.search.trials[keyOf(point)]
+	const missCost, harmCost = 20.0, 0.3
+	t := o.bestAt(point)
 	if t == nil || o.grade(t).tier == unusable {
 		return math.Inf(1)
 	}
@@ -154,13 +168,18 @@ func (o oracle) PenalizedScore(point optimizer.Point) float64 {
 	if o.leader != nil && o.grade(o.leader).tier == safe {
 		scale = o.grade(o.leader).amount
 	}
-	return cost + missCost*own.amount*max(math.Abs(cost), cmp.Or(math.Abs(scale), 1))
+	weight := missCost
+	if own.tier == harmful {
+		weight = harmCost
+	}
+	return cost + weight*own.amount*max(math.Abs(cost), cmp.Or(math.Abs(scale), 1))
 }
 
 // challenge lets new candidates take the lead.
 func (t *tuner) challenge(ctx context.Context, added []*trial) {
 	t.leader = t.selectBest(ctx, added, t.leader, t.seeds.full)
 	t.unrunnable += slicex.Count(added, func(next *trial) bool { return next.Err != nil })
+	t.remedy(ctx, added)
 }
 
 // Best implements optimizer.Oracle.
@@ -168,7 +187,7 @@ func (o oracle) Best() optimizer.Point {
 	if o.leader == nil {
 		return o.start()
 	}
-	return o.leader.point
+	return o.leader.point[:len(o.space)]
 }
 
 // Spent implements optimizer.Oracle.

@@ -3,7 +3,6 @@ package tuning
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/drover/drover/internal/tuning/optimizer"
@@ -19,16 +18,22 @@ const (
 // simplify gives up a little of the objective, one setting at a time. It prefers a value
 // whose neighbours pass too, and among those the baseline's own value or a round one.
 func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
-	if t.options.Grid {
+	if t.options.Grid || t.grade(best).tier != safe {
 		return best
 	}
-	allowed, simplified, warnings := simplifyCost*math.Abs(t.grade(best).amount), best, best.warnings
+	allowed, simplified, warnings := simplifyCost*t.scale(t.grade(best).amount), best, best.warnings
 	nearlyAsGood := func(next *trial) bool {
 		noise := 0.0
 		if next.Seeds() < t.seeds.full {
 			noise = t.standardError(next, best)
 		}
 		return next.warnings <= warnings && t.grade(next).tier == safe && t.search.gap(next, best) <= allowed+noise
+	}
+	holds := func(next *trial) bool {
+		if t.search.guard != nil {
+			t.search.guard.settle(ctx, 0, next)
+		}
+		return t.search.runWhile(ctx, next, t.seeds.full, nearlyAsGood)
 	}
 	for axis, param := range t.search.parameters {
 		from := simplified.point
@@ -37,12 +42,12 @@ func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
 		for _, index := range append(t.warningFixes(from, axis), param.near(from[axis])...) {
 			next := t.search.trial(from.With(axis, index))
 			switch {
-			case !t.search.runWhile(ctx, next, t.seeds.probe, nearlyAsGood):
+			case !t.search.runWhile(ctx, next, t.seeds.probe, nearlyAsGood) || t.harms(ctx, next, best):
 			case t.failingNeighbours(ctx, next, axis) == 0:
-				if t.search.runWhile(ctx, next, t.seeds.full, nearlyAsGood) {
+				if holds(next) {
 					simplified = next
 				}
-			case oneSided == nil && t.failingNeighbours(ctx, next, axis) == 1 && t.search.runWhile(ctx, next, t.seeds.full, nearlyAsGood):
+			case oneSided == nil && t.failingNeighbours(ctx, next, axis) == 1 && holds(next):
 				oneSided = next
 			}
 			if simplified != nil {

@@ -2,8 +2,9 @@
 // requirements at the least cost, and proves them on fresh seeds.
 //
 // A [Problem] has a goal for each scenario and a parameter for each varied setting. A trial is one
-// value of each parameter, with its runs. Trials are ordered by their grade: first by how surely
-// they meet the requirements, and then by the objective. [Problem.Run] has five phases.
+// value of each parameter, with its runs. Trials are ordered by their grade: first by how surely they meet the
+// requirements, then by the harm that the guard finds in them (guard.go), and then by the objective.
+// A large fleet is searched at a fraction of its size (sizing.go). [Problem.Run] has five phases.
 //
 //  1. Search (search.go, or grid.go for --grid). The optimizer proposes points. Each gets one seed, and
 //     only those that could beat the leader get more. If none meets the requirements in every run,
@@ -12,7 +13,8 @@
 //     values if they cost little, and run on fresh seeds. If it fails there, the next best is tried.
 //  3. Compare (compare.go). The choice and the baseline are measured on the fresh seeds. The search's
 //     own figures are never reported as the winner's, since it favours candidates that were lucky.
-//  4. Explain (explain.go, front.go) measures the settings around the choice.
+//  4. Explain (explain.go, front.go) measures the settings around the choice. If one of them
+//     proves better (contenders.go), it becomes the choice.
 //  5. Confirm (confirm.go) runs the baseline and the winner live, if that was asked for.
 package tuning
 
@@ -25,7 +27,6 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/harness"
-	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tuning/optimizer"
@@ -52,6 +53,8 @@ type Options struct {
 	Runs int
 	// Grid tries every combination of the values in place of a search.
 	Grid bool
+	// Shard, if set, takes one share of the grid's cells.
+	Shard *harness.Shard
 	// Confirm runs the baseline and the winner live at the end.
 	Confirm bool
 	// Strategy is [optimizer.Search] if nil.
@@ -62,45 +65,34 @@ type Options struct {
 	Progress harness.Progress
 }
 
-// seedCounts is how many seeds each kind of decision rests on.
-type seedCounts struct {
-	full  int // for a candidate to take the lead
-	probe int // to say that a neighbouring value passes
-	proof int // for the winner's reported figures
-	cell  int // for a cell of a search's heat map
-}
-
 const (
-	// usualSteps is the work that a search is sized for by default.
-	usualSteps        = 20_000_000
 	trialsForEachAxis = 80
 	gridRuns          = 10
-	// freshOffset sets the seeds of the proof apart from those of the search.
-	freshOffset = 1_000_000
+	// freshOffset sets the seeds of the proof apart from those of the search, and tablesOffset those of the tables.
+	freshOffset, tablesOffset = 1_000_000, 2_000_000
 	// graceAfterInterrupt is how long the best candidate so far is measured for after Ctrl-C.
 	graceAfterInterrupt = 1500 * time.Millisecond
 )
 
-// seedCountsFor takes fewer seeds for a heavy scenario, where each run also has more calls to average over.
-func seedCountsFor(stepsPerSeed uint64) seedCounts {
-	n := int(usualSteps / stepsPerSeed)
-	share := func(part, least, most int) int { return min(max(n/part, least), most) }
-	return seedCounts{full: share(100, 8, 48), probe: share(150, 4, 16), proof: 10 * share(200, 2, 10), cell: share(1000, 1, 4)}
-}
-
 // tuner is one search while it runs.
 type tuner struct {
 	*Problem
-	options       Options
-	space         optimizer.Space
-	search, fresh *evaluator
-	seeds         seedCounts
-	budget        budget
-	criterion     criterion
-	leader        *trial
-	unrunnable    int    // candidates of the search that could not be run
-	rejected      int    // finalists that failed on the fresh seeds
-	passedOver    string // names a finalist that was passed over because its neighbours fail
+	options Options
+	space   optimizer.Space
+	// search and tables may run smaller fleets. fresh runs the whole scenarios, and only finalists.
+	search, tables, fresh *evaluator
+	freshBaseline         *trial
+	divisors              []int // how many times smaller each goal's fleet is in the search
+	failedProof           map[*trial]bool
+	secondThoughts        int // proofs of candidates from the tables
+	remedied              int // candidates that were made by adding a retry budget
+	seeds                 seedCounts
+	budget                budget
+	criterion             criterion
+	leader                *trial
+	unrunnable            int    // candidates of the search that could not be run
+	rejected              int    // finalists that failed on the fresh seeds
+	passedOver            string // names a finalist that was passed over because its neighbours fail
 }
 
 // Run searches. If ctx ends first it returns the best so far, marked partial. An error means that there is no result.
@@ -109,26 +101,33 @@ func (p *Problem) Run(ctx context.Context, options Options) (*report.Result, err
 	if err != nil {
 		return nil, err
 	}
-	return t.run(ctx, t.explain)
+	result, err := t.run(ctx, t.explain)
+	if err == nil && t.guarded && result.Winner != nil && !result.Partial {
+		t.during("finding the margins", func() { t.addMargins(ctx, result) })
+	}
+	return result, err
 }
 
-// explainer adds to a result what lies around the chosen point.
-type explainer func(ctx context.Context, best optimizer.Point, result *report.Result)
+// explainer adds to a result what lies around the choice. It returns a better choice if it finds one there, and otherwise nil.
+type explainer func(ctx context.Context, best *trial, result *report.Result) *trial
 
 func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, error) {
 	result := t.newResult()
 	if t.options.Grid {
-		t.during(fmt.Sprintf("trying %s of %s", text.Counted(int(t.space.Size()), "variant"), t.name), func() { t.sweep(ctx, result) })
+		t.during(fmt.Sprintf("trying %s of %s", text.Counted(len(t.cells()), "variant"), t.name), func() { t.sweep(ctx, result) })
 	} else {
 		t.during(fmt.Sprintf("searching %s of %s", text.Counted(len(t.space), "setting"), t.name), func() { t.explore(ctx) })
 	}
 	result.Trials = t.counted()
 	var err error
 	t.during("proving the best on fresh seeds", func() { err = t.conclude(ctx, result, explain) })
-	if err := cmp.Or(t.search.failure, t.fresh.failure, err); err != nil {
+	if err := cmp.Or(t.search.failure, t.tables.failure, t.fresh.failure, err); err != nil {
 		return nil, err
 	}
-	result.Candidates, result.Simulated = len(t.search.order), t.search.work.Runs+t.fresh.work.Runs
+	result.Candidates = len(t.search.order)
+	for _, e := range []*evaluator{t.search, t.tables, t.fresh} {
+		result.Simulated, result.Steps = result.Simulated+e.work.Runs, result.Steps+e.work.Steps
+	}
 	if t.options.Confirm && result.Winner != nil && ctx.Err() == nil {
 		err = t.confirm(ctx, result)
 	}
@@ -143,15 +142,20 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	if size := t.space.Size(); options.Grid && size > MaxGridCells {
 		return nil, fmt.Errorf("the grid has %.0f cells and the most is %d; list fewer values with --vary, or search without --grid", size, MaxGridCells)
 	}
-	var stepsPerSeed uint64
-	variants := make([]simruns.Variant, len(p.goals))
-	for i, g := range p.goals {
-		variants[i] = simruns.Variant{Scenario: g.Scenario, Policy: p.baseline, Plan: &g.plan, FirstSeed: g.Seed}
-		stepsPerSeed += variants[i].Calibrate(ctx)
+	if size := t.space.Size(); options.Shard != nil && float64(options.Shard.Count) > size {
+		return nil, fmt.Errorf("--shard: the grid has only %.0f cells; use no more shards than that", size)
 	}
-	t.search, t.fresh = p.newEvaluator(parameters, variants, 0), p.newEvaluator(parameters, variants, freshOffset)
-	t.seeds = seedCountsFor(stepsPerSeed)
-	t.seeds.proof = cmp.Or(options.Runs, t.seeds.proof)
+	// A grid's cells are what "drover run" gives, so it shrinks nothing.
+	z := p.size(ctx, !options.Grid)
+	t.search, t.tables = p.newEvaluator(parameters, z.searched, 0), p.newEvaluator(parameters, z.searched, tablesOffset)
+	t.fresh, t.divisors, t.failedProof = p.newEvaluator(parameters, z.whole, freshOffset), z.divisors, map[*trial]bool{}
+	t.freshBaseline = t.fresh.newTrial(nil)
+	t.freshBaseline.Detailed = true
+	t.seeds = seedCountsFor(z.searchSteps, z.wholeSteps)
+	t.seeds.proof, t.seeds.mostProof = cmp.Or(options.Runs, t.seeds.proof), cmp.Or(options.Runs, t.seeds.mostProof)
+	if err := t.addGuards(z); err != nil {
+		return nil, err
+	}
 	t.criterion = criterion{deviations: usualDeviations, fullMarginAt: t.seeds.full}
 
 	t.budget = budget{trials: cmp.Or(options.Trials, MaxTrials), time: options.Time, start: time.Now()}
@@ -159,6 +163,21 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 		t.budget.trials, t.budget.steps = trialsForEachAxis*len(parameters), usualSteps
 	}
 	return t, nil
+}
+
+func (t *tuner) addGuards(z sizes) error {
+	if !t.guarded {
+		return nil
+	}
+	least := t.seeds.stress
+	var searchErr, freshErr error
+	t.search.guard, searchErr = t.newGuard(guard{
+		sizes: guardSizes, variants: z.stressed, limit: searchLimit, leastSeeds: 2, mostSeeds: 2 * least, work: &t.search.work,
+	})
+	t.fresh.guard, freshErr = t.newGuard(guard{
+		sizes: guardSizes, variants: t.fresh.variants, limit: 1, leastSeeds: least, mostSeeds: least * least, work: &t.fresh.work,
+	})
+	return cmp.Or(searchErr, freshErr)
 }
 
 func (t *tuner) during(title string, work func()) {
@@ -179,7 +198,7 @@ func (t *tuner) newResult() *report.Result {
 	objective := t.goals[0].objective
 	result := &report.Result{
 		Results: document.Results{Format: document.FormatVersion, Version: version.String(), Scenarios: []document.Scenario{}},
-		Command: t.options.Command, Policy: t.name, Vary: t.block.Vary, Notes: slices.Clone(t.notes), Comparisons: []report.Comparison{},
+		Command: t.options.Command, Policy: t.name, Vary: t.block.Vary, Guard: t.guarded, Notes: slices.Clip(slices.Clone(t.notes)), Comparisons: []report.Comparison{},
 		Objective: report.Objective{
 			Metric: nameOf(objective), Unit: objective.Metric.Unit, Maximize: t.sign() < 0,
 			Baseline: metrics.NoData(), Tuned: metrics.NoData(),
@@ -188,6 +207,7 @@ func (t *tuner) newResult() *report.Result {
 			return conf.Entry[string]{Name: param.path, Value: param.present}
 		}),
 	}
+	result.Shard = t.shard(result.Version)
 	for _, skipped := range t.selection.Skipped {
 		result.Skipped = append(result.Skipped, document.Skipped(skipped))
 	}

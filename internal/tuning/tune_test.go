@@ -21,7 +21,6 @@ import (
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tunespec"
-	"github.com/drover/drover/internal/tuning/optimizer"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
@@ -55,6 +54,7 @@ func openProblem(t testing.TB, seed uint64, flags tunespec.Tune, names ...string
 	t.Helper()
 	selection, err := scenarios.Open(names, scenarios.Options{Seed: &seed})
 	require.NoError(t, err)
+	flags.Guard = cmp.Or(flags.Guard, new(false)) // most tests are about the search alone
 	problem, err := NewProblem(selection, flags)
 	require.NoError(t, err)
 	return problem
@@ -77,7 +77,7 @@ func runBriefly(t testing.TB, problem *Problem, options Options) *report.Result 
 	t.Helper()
 	tuner, err := problem.newTuner(t.Context(), options)
 	require.NoError(t, err)
-	result, err := tuner.run(t.Context(), func(context.Context, optimizer.Point, *report.Result) {})
+	result, err := tuner.run(t.Context(), func(context.Context, *trial, *report.Result) *trial { return nil })
 	require.NoError(t, err)
 	return result
 }

@@ -32,6 +32,8 @@ type Results struct {
 type Shard struct {
 	Index int `json:"index"` // from 0
 	Count int `json:"count"`
+	// Grid is true if it is a share of the cells of a tuning grid, and not of runs.
+	Grid bool `json:"grid,omitempty"`
 	// Job is the same in all the shards of one job, and in no other.
 	Job string `json:"job"`
 }

@@ -61,8 +61,8 @@ func (r *Result) frontChart(figure int, title, note string) *charts.Scatter {
 		Caption: charts.Caption{Title: title, Note: note}, X: axisOf(frontMetrics[figure]), Y: axisOf(metrics.SuccessRate),
 		Sets: []charts.PointSet{
 			{Name: "tried", Points: slicex.Map(r.Tried, at)},
-			{Name: "on the front, fails", Identity: 1, Hollow: true, Points: front(false)},
-			{Name: "on the front, passes", Identity: 1, Points: front(true)},
+			{Name: "a trade-off that fails", Identity: 1, Hollow: true, Points: front(false)},
+			{Name: "a trade-off that passes", Identity: 1, Points: front(true)},
 			{Name: "baseline", Identity: 2, Points: proven("baseline", func(f Figure) Estimate { return f.Baseline })},
 			{Name: "tuned", Identity: 3, Points: proven("tuned", func(f Figure) Estimate { return f.Tuned })},
 		},
@@ -77,6 +77,8 @@ func (r *Result) hover(c Candidate) string {
 	lines = append(lines, strings.Join(slicex.Map(r.gridMetrics(), func(name metrics.Name) string { return string(name) + " " + c.text(name) }), ", "))
 	if c.Misses != "" {
 		lines = append(lines, "misses "+c.Misses)
+	} else if c.Lost != "" {
+		lines = append(lines, c.Lost)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -89,6 +91,7 @@ func (r *Result) heatChart() *charts.HeatMap {
 		chart.Title += " and " + h.Row
 	}
 	chart.Note = "The other settings keep their tuned values. A cell passes if it meets the requirements on average. " +
+		"Point at a cell that seems better than the choice to see why it lost. " +
 		r.legend(slices.Concat(h.Cells...), "The framed cell")
 	chart.Columns = slicex.Map(h.Cells[0], func(c Candidate) string { return *c.Settings.Find(h.Column) })
 	for _, row := range slices.Backward(h.Cells) {

@@ -30,7 +30,7 @@ func (r *Result) writeCSV(w io.Writer) error {
 	}
 	names := slicex.Unique(append(r.gridMetrics(), slices.Sorted(maps.Keys(measured))...))
 	header := slices.Concat(r.Baseline.Names(), texts(names),
-		[]string{"runs", "passed", "missed_runs", "misses", "unfinished", "chosen", "part"})
+		[]string{"runs", "passed", "missed_runs", "misses", "unfinished", "chosen", "part", "lost"})
 	rows := [][]string{slicex.Map(header, escape.Formula)}
 	for _, part := range parts {
 		for _, c := range part.candidates {
@@ -38,7 +38,7 @@ func (r *Result) writeCSV(w io.Writer) error {
 				slicex.Map(c.values(), escape.Formula), slicex.Map(names, func(name metrics.Name) string { return wording.CSVNumber(c.Metrics.Get(name)) }),
 				[]string{
 					strconv.Itoa(c.Runs), strconv.FormatBool(c.Misses == ""), strconv.Itoa(c.MissedRuns), escape.Formula(c.Misses),
-					strconv.FormatBool(c.Unfinished), strconv.FormatBool(c.Chosen), part.name,
+					strconv.FormatBool(c.Unfinished), strconv.FormatBool(c.Chosen), part.name, escape.Formula(c.Lost),
 				}))
 		}
 	}

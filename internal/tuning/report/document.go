@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/jsonfile"
@@ -31,16 +32,16 @@ func (r *Result) Write(w io.Writer, format reports.Format) error {
 
 func (r *Result) document(medium blocks.Medium) *blocks.Document {
 	document := &blocks.Document{Title: "drover: tuning " + r.Policy, Status: r.Conclusion(), Tone: blocks.Bad, Version: r.Version, Glossary: wording.Glossary}
-	if r.Passed {
+	if r.Passed && (r.Keep || len(r.Harms()) == 0) {
 		document.Tone = blocks.Good
-	} else if r.Partial {
+	} else if r.Partial || r.Passed {
 		document.Tone = blocks.Caution
 	}
-	remarks := blocks.List{Items: r.remarks()}
+	remarks := blocks.Group{blocks.List{Items: r.remarks()}, r.sources()}
 	if medium == blocks.Graphic {
-		document.Body = blocks.Group{r.answerBlocks(), remarks, r.sensitivityTable(), r.charts(), r.frontTable(), r.gridTable(), blocks.Command{Title: "The command that repeats it", Text: r.Command}}
+		document.Body = blocks.Group{r.answerBlocks(), r.stressTable(), r.marginsTable(), remarks, r.sensitivityTable(), r.charts(), r.frontTable(), r.gridTable(), blocks.Command{Title: "The command that repeats it", Text: r.Command}}
 	} else {
-		document.Body = blocks.Group{r.answerBlocks(), r.sensitivityTable(), r.frontTable(), r.gridTable(), remarks, blocks.Command{Title: "Repeat with:", Text: r.Command}}
+		document.Body = blocks.Group{r.answerBlocks(), r.stressTable(), r.marginsTable(), r.sensitivityTable(), r.frontTable(), r.gridTable(), remarks, blocks.Command{Title: "Repeat with:", Text: r.Command}}
 	}
 	return document
 }
@@ -53,12 +54,20 @@ func (r *Result) answerBlocks() blocks.Group {
 	}
 	if r.Winner == nil {
 		title = "The closest candidate:"
+	} else if r.Keep {
+		title = "The best candidate:"
 	}
 	group := blocks.Group{blocks.Heading{
 		Title: "tuning " + r.Policy, Subtitle: fmt.Sprintf("%s %s, %s", direction, r.Objective.Metric, text.Counted(r.Trials, "trial")),
 	}}
 	if choice := r.choice(); choice != nil {
-		group = append(group, blocks.Answer{Text: r.answer()}, blocks.Code{Title: title, Text: choice.YAML})
+		group = append(group, blocks.Answer{Text: r.answer()})
+		if !r.Keep || !r.Unchanged {
+			group = append(group, blocks.Code{Title: title, Text: choice.YAML})
+		}
+		if len(choice.Set) > 0 {
+			group = append(group, blocks.Code{Title: "The scenario's values:", Text: strings.Join(choice.Set, "\n") + "\n"})
+		}
 	}
 	for _, comparison := range r.Comparisons {
 		group = append(group, r.comparisonTable(comparison))
@@ -75,4 +84,12 @@ func (r *Result) remarks() []string {
 		notes = append(notes, s.Problems...)
 	}
 	return notes
+}
+
+// sources says what the figures of a team's own configuration rest on.
+func (r *Result) sources() blocks.Block {
+	if len(r.Scenarios) == 0 {
+		return nil
+	}
+	return wording.SourceList(r.Scenarios[0].Sources)
 }

@@ -2,10 +2,12 @@
 package report
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	margins "github.com/drover/drover/internal/margins/report"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/reports"
@@ -26,6 +28,17 @@ type Result struct {
 	// Winner is nil if no candidate met the requirements on the fresh seeds. Closest is then the nearest miss.
 	Winner  *Choice `json:"winner"`
 	Closest *Choice `json:"closest,omitempty"`
+	// Keep is true if the advice is to stay with the baseline. Unchanged is true if the choice has the baseline's own values.
+	Keep      bool `json:"keep"`
+	Unchanged bool `json:"unchanged"`
+	// Guard is true if harm came before the objective. Stresses then has the winner's figures under each stress.
+	Guard    bool     `json:"guard"`
+	Stresses []Stress `json:"stresses,omitempty"`
+
+	// Margins has those of the baseline and the winner in the first scenario, if the guard was on.
+	Margins *margins.Scenario `json:"margins,omitempty"`
+	// Rank is set in one shard of a grid.
+	Rank *Rank `json:"rank,omitempty"`
 
 	Comparisons []Comparison  `json:"comparisons"`
 	Sensitivity []Sensitivity `json:"sensitivity,omitempty"`
@@ -40,8 +53,9 @@ type Result struct {
 	// adds those that could not be run, and the neighbours of the finalists.
 	Trials     int `json:"trials"`
 	Candidates int `json:"candidates"`
-	// Simulated counts the candidates' runs.
-	Simulated int `json:"simulated_runs"`
+	// Simulated counts the runs, of any size, and Steps the simulator's work in them.
+	Simulated int    `json:"simulated_runs"`
+	Steps     uint64 `json:"simulated_steps"`
 
 	// Tried has the figures of some of the search's candidates, on its own seeds, for the charts.
 	Tried []TradeOff `json:"-"`
@@ -64,7 +78,11 @@ type Objective struct {
 type Choice struct {
 	Name     string        `json:"name"`
 	Settings Settings      `json:"settings"`
-	Layers   system.Policy `json:"layers"`
+	Layers   system.Policy `json:"-"`
+	// LayersJSON is Layers as it is saved. A merge of shards only copies it, since it may name files that are not at hand.
+	LayersJSON json.RawMessage `json:"layers"`
+	// Set is its changes to the scenarios, as values of --set.
+	Set []string `json:"set,omitempty"`
 	// YAML is an entry for a scenario's policies, without the keys that keep their defaults.
 	YAML string `json:"yaml"`
 	// MissedRuns counts the fresh seeds with which it missed any requirement.
@@ -87,6 +105,23 @@ type Figure struct {
 	Unit     metrics.Unit `json:"unit"`
 	Baseline Estimate     `json:"baseline"`
 	Tuned    Estimate     `json:"tuned"`
+	// Worse is true if the choice gives up some of it.
+	Worse bool `json:"worse,omitempty"`
+}
+
+// IsWorse reports whether the tuned figure is worse than the baseline's by enough to notice, and beyond both intervals.
+func (f Figure) IsWorse(better metrics.Direction) bool {
+	const noticeable = 0.05
+	low, high := f.Baseline, f.Tuned
+	scale := math.Abs(float64(low.Value))
+	if better == metrics.HigherIsBetter {
+		low, high = high, low
+		if f.Unit == metrics.Share {
+			scale = max(1-scale, 0.01)
+		}
+	}
+	apart := low.Interval == nil || high.Interval == nil || low.Interval.High < high.Interval.Low
+	return better != metrics.Neutral && apart && !low.LowerBound && float64(high.Value-low.Value) > noticeable*scale
 }
 
 // Estimate is a figure pooled over runs.
@@ -124,9 +159,12 @@ type Sensitivity struct {
 	// Least and Most bound the change in the objective over those values.
 	Least metrics.Value `json:"least_change"`
 	Most  metrics.Value `json:"most_change"`
-	// Failing has the nearest values that fail, each with the requirement that it misses by the most.
+	// Failing has the nearest values that fail, each with the requirement that it misses by the most, or its worst harm.
 	Failing Settings `json:"failing"`
 	Runs    int      `json:"runs"`
+	// Better is a passing value that seems to beat the winner's, or "", and Lost says why it did not win.
+	Better string `json:"better,omitempty"`
+	Lost   string `json:"lost,omitempty"`
 }
 
 // Candidate is a setting with its figures, pooled over its runs and averaged over the scenarios.
@@ -142,6 +180,16 @@ type Candidate struct {
 	LowerBounds []metrics.Name `json:"lower_bounds,omitempty"`
 	Unfinished  bool           `json:"unfinished,omitempty"`
 	Chosen      bool           `json:"chosen,omitempty"`
+	// Lost says why it did not win, if it passes and has a better objective than the winner.
+	Lost string `json:"lost,omitempty"`
+}
+
+// Chosen returns the candidate that is the choice, or nil.
+func Chosen(candidates []Candidate) *Candidate {
+	if i := slices.IndexFunc(candidates, func(c Candidate) bool { return c.Chosen }); i >= 0 {
+		return &candidates[i]
+	}
+	return nil
 }
 
 // HeatMap is the objective over two settings, while the others keep the choice's values.

@@ -11,7 +11,7 @@ import (
 	"github.com/drover/drover/reports/document"
 )
 
-// Conclusion is the result in a line, led by FOUND, FAILED, INVALID or INTERRUPTED.
+// Conclusion is the result in a line, led by FOUND, KEEP, FAILED, SHARD, INVALID or INTERRUPTED.
 func (r *Result) Conclusion() string {
 	missed := r.Misses()
 	switch {
@@ -19,6 +19,8 @@ func (r *Result) Conclusion() string {
 		return "INTERRUPTED before any candidate was run"
 	case r.Partial:
 		return "INTERRUPTED: this is the best so far, and it is not proven"
+	case r.Shard != nil:
+		return fmt.Sprintf(`SHARD %d/%d: this is the best of its own cells; merge all the shards with "drover report"`, r.Shard.Index, r.Shard.Count)
 	case r.Invalid():
 		return "INVALID: the live run was disturbed by a limit of drover or its machine, so it confirms nothing"
 	case r.Winner == nil:
@@ -32,6 +34,14 @@ func (r *Result) Conclusion() string {
 		how = fmt.Sprintf("on average over %s, but not in %d of them", seeds, r.Winner.MissedRuns)
 	}
 	conclusion := fmt.Sprintf("FOUND: %s meets the requirements %s", r.Winner.Name, how)
+	switch {
+	case r.Keep && r.Unchanged:
+		conclusion = fmt.Sprintf("KEEP: %s meets the requirements %s, and no setting that was tried is better%s", r.Policy, how, text.If(r.Guard, " without harm"))
+	case r.Keep:
+		conclusion = fmt.Sprintf("KEEP: %s meets the requirements, and no setting in the ranges is better%s", r.Policy, text.If(r.Guard, " without harm"))
+	case len(r.Harms()) > 0:
+		conclusion += ", but under stress it does some harm"
+	}
 	if r.Comparisons[len(r.Comparisons)-1].Engine == document.Live {
 		conclusion += "; it passed live too"
 	}
@@ -57,32 +67,63 @@ func (r *Result) answer() string {
 	case r.Winner == nil:
 		return "The closest candidate " + strings.Join(slicex.Map(missed, Miss.String), ", and ") + "."
 	}
-	sentence := fmt.Sprintf("%s has %s %s, against %s for %s", r.Winner.Name, r.objectiveName(), o.Unit.Format(o.Tuned), o.Unit.Format(o.Baseline), r.Policy)
-	if !o.Baseline.Known() {
-		sentence = fmt.Sprintf("%s has %s %s. There is no such figure for %s", r.Winner.Name, r.objectiveName(), o.Unit.Format(o.Tuned), r.Policy)
+	if r.Keep && r.Unchanged {
+		return fmt.Sprintf("Keep %s as it is. It meets the requirements, and no other setting that was tried improves %s%s.",
+			r.Policy, o.Metric, text.If(r.Guard, " without doing harm under stress"))
 	}
+	return text.Join(" ", text.If(r.Keep, "Keep "+r.Policy+" as it is."), r.gains(), r.baselineMisses(), r.losses(), r.harm())
+}
+
+// gains gives the objective in each scenario, since a mean of an outage and a quiet day describes neither.
+func (r *Result) gains() string {
+	var parts []string
+	for _, c := range r.simulated() {
+		for _, f := range slicex.Filter(c.Figures, func(f Figure) bool { return f.Metric == r.Objective.Metric && f.Tuned.Value.Known() }) {
+			against := text.If(f.Baseline.Value.Known(), ", against "+f.Baseline.plain(f.Unit)+text.If(len(parts) == 0, " for "+r.Policy))
+			parts = append(parts, f.Tuned.plain(f.Unit)+text.If(len(r.simulated()) > 1, " in "+c.Scenario)+against)
+		}
+	}
+	return fmt.Sprintf("%s has %s %s.", r.Winner.Name, r.Objective.Metric, strings.Join(parts, "; "))
+}
+
+func (r *Result) baselineMisses() string {
 	var failed []string
-	for _, comparison := range r.Comparisons {
+	for _, comparison := range r.simulated() {
 		for _, check := range comparison.Requirements {
-			if comparison.Engine == document.Sim && !check.BaselinePassed && !slices.Contains(failed, check.Text) {
+			if !check.BaselinePassed && !slices.Contains(failed, check.Text) {
 				failed = append(failed, check.Text)
 			}
 		}
 	}
-	switch noBetter := o.Maximize && o.Tuned <= o.Baseline || !o.Maximize && o.Tuned >= o.Baseline; {
-	case len(failed) > 0:
-		return sentence + ". The baseline misses " + strings.Join(failed, " and ") + "."
-	case noBetter:
-		return sentence + ". The baseline also meets the requirements on average, so keep it unless you need them met in every run."
+	o := r.Objective
+	noBetter := o.Maximize && o.Tuned <= o.Baseline || !o.Maximize && o.Tuned >= o.Baseline
+	if noBetter && len(failed) == 0 && !r.Keep {
+		return "The baseline meets the requirements on average, but not in every run."
 	}
-	return sentence + "."
+	return text.If(len(failed) > 0, "The baseline misses "+strings.Join(failed, " and ")+".")
 }
 
-func (r *Result) objectiveName() string {
-	if len(r.simulated()) > 1 {
-		return fmt.Sprintf("a mean %s of", r.Objective.Metric)
+// losses names the other figures that got worse in the scenarios themselves.
+func (r *Result) losses() string {
+	var parts []string
+	for _, c := range r.simulated() {
+		for _, f := range slicex.Filter(c.Figures, func(f Figure) bool { return f.Worse && f.Metric != r.Objective.Metric }) {
+			parts = append(parts, fmt.Sprintf("%s goes from %s to %s%s", f.Metric, f.Baseline.plain(f.Unit), f.Tuned.plain(f.Unit), text.If(len(r.simulated()) > 1, " in "+c.Scenario)))
+		}
 	}
-	return string(r.Objective.Metric)
+	return text.If(len(parts) > 0, "In return, "+text.And(parts)+".")
+}
+
+func (r *Result) harm() string {
+	switch {
+	case !r.Guard:
+		return "The guard was off, so it may do worse than the baseline under other faults."
+	case len(r.Harms()) > 0 && r.Keep:
+		return "It does harm: it has " + r.harmSentence() + "."
+	case len(r.Harms()) > 0:
+		return "No setting that was tried meets the requirements without harm. This one does the least: it has " + r.harmSentence() + "."
+	}
+	return text.If(len(r.Stresses) > 0, fmt.Sprintf("It does no harm under any of the %d stresses.", len(r.Stresses)))
 }
 
 // simulated leaves out the live comparisons.

@@ -45,6 +45,10 @@ func (c Check) verdict(runs int) string {
 	return "met: " + c.Text
 }
 
+func (e Estimate) plain(unit metrics.Unit) string {
+	return text.If(e.LowerBound, "≥") + unit.Format(e.Value)
+}
+
 func (e Estimate) text(unit metrics.Unit, runs int) string {
 	value := unit.Format(e.Value)
 	switch {
@@ -61,27 +65,30 @@ func (e Estimate) text(unit metrics.Unit, runs int) string {
 
 func (r *Result) sensitivityTable() blocks.Table {
 	table := blocks.Table{Title: "How far each setting can move while the others keep their tuned values", Labels: 1, Columns: slices.Concat(
-		blocks.Words("setting"), blocks.Figures("baseline", "tuned"), blocks.Words("matters", "values that pass", "change in "+string(r.Objective.Metric)),
+		blocks.Words("setting"), blocks.Figures("baseline", "tuned"), blocks.Words("values that pass", "change in "+string(r.Objective.Metric)),
 	)}
-	var failing []string
+	var failing, better []string
 	for i, s := range r.Sensitivity {
 		passing := strings.Join(s.Passing, ", ")
 		if s.Ordered {
 			passing = strings.Join(slices.Compact(slices.Clone(s.Passing)), "..")
 		}
 		change := strings.Join(slices.Compact([]string{r.change(s.Least), r.change(s.Most)}), " to ")
-		table.Add(blocks.Cells(s.Path, cmp.Or(r.Baseline[i].Value, "-"), r.Winner.Settings[i].Value, s.Matters, passing, change))
+		table.Add(blocks.Cells(s.Path, cmp.Or(r.Baseline[i].Value, "-"), r.Winner.Settings[i].Value, passing, change))
 		for _, entry := range s.Failing {
 			if !slices.Contains(failing, entry.Value) {
 				failing = append(failing, entry.Value)
 			}
 		}
-		table.Legend = "Each range was checked on at least " + text.Counted(s.Runs, "fresh seed") +
-			". A setting matters more if fewer of its values pass, or if they change " + string(r.Objective.Metric) + " more."
+		if s.Better != "" {
+			better = append(better, fmt.Sprintf(" %s %s seems better, but it %s.", s.Path, s.Better, s.Lost))
+		}
+		table.Legend = "A value passes if it meets the requirements on at least " + text.Counted(s.Runs, "new seed") + text.If(r.Guard, " and adds no harm") + "."
 	}
 	if len(failing) > 0 {
-		table.Legend += " Other values fail on: " + strings.Join(failing, "; ") + "."
+		table.Legend += " The next values fail on: " + strings.Join(failing, "; ") + "."
 	}
+	table.Legend += strings.Join(better, "")
 	return table
 }
 
@@ -129,6 +136,19 @@ func (c Candidate) passes() string {
 	return "yes"
 }
 
+// verdict says why a candidate is or is not the choice.
+func (r *Result) verdict(c Candidate) string {
+	switch {
+	case c.Chosen:
+		return "chosen"
+	case c.Misses != "":
+		return "misses " + c.Misses
+	case c.Lost != "":
+		return c.Lost
+	}
+	return "no better " + string(r.Objective.Metric)
+}
+
 func (c Candidate) mark() string {
 	if c.Chosen {
 		return "* "
@@ -136,17 +156,28 @@ func (c Candidate) mark() string {
 	return ""
 }
 
+// differences names the settings in which a candidate differs from the choice.
+func (r *Result) differences(c Candidate) string {
+	var parts []string
+	for i, name := range r.shortNames() {
+		if choice := r.choice(); choice == nil || choice.Settings[i] != c.Settings[i] {
+			parts = append(parts, name+" "+c.Settings[i].Value)
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
 var frontMetrics = []metrics.Name{metrics.SuccessRate, metrics.P99, metrics.Amplification}
 
 func (r *Result) frontTable() blocks.Table {
 	table := blocks.Table{
-		Title:   "The trade-off front: no candidate here beats another on all three figures",
-		Columns: slices.Concat(blocks.Figures(texts(frontMetrics)...), blocks.Words("passes", strings.Join(r.shortNames(), ", "))),
+		Title:   "Other trade-offs between success, tail latency and load",
+		Columns: slices.Concat(blocks.Figures(texts(r.gridMetrics())...), blocks.Words("differs from the choice in", "outcome")),
 	}
 	for _, c := range r.Front {
-		table.Add(blocks.Cells(append(slicex.Map(frontMetrics, c.text), c.mark()+c.passes(), strings.Join(c.values(), ", "))...))
+		table.Add(blocks.Cells(append(slicex.Map(r.gridMetrics(), c.text), r.differences(c), r.verdict(c))...))
 	}
-	table.Legend = r.legend(r.Front, "*")
+	table.Legend = "The choice aside, no row beats another on success_rate, p99 and amplification at once. " + r.legend(r.Front, "")
 	return table
 }
 
@@ -154,7 +185,7 @@ func (r *Result) legend(candidates []Candidate, marker string) string {
 	runs, legend := 0, ""
 	for _, c := range candidates {
 		runs = max(runs, c.Runs)
-		if c.Chosen {
+		if c.Chosen && marker != "" {
 			legend = marker + " is the chosen policy. "
 		}
 	}
@@ -175,15 +206,15 @@ func (r *Result) gridTable() blocks.Table {
 		Title: "The grid", Labels: len(r.Baseline), Legend: r.legend(r.Grid, "*"),
 		Columns: slices.Concat(blocks.Words(r.shortNames()...), blocks.Figures(texts(r.gridMetrics())...), blocks.Words("passes")),
 	}
-	var misses []string
+	var reasons []string
 	for _, c := range r.Grid {
-		verdict := c.mark() + c.passes()
-		if c.Misses != "" && !slices.Contains(misses, c.Misses) {
-			misses = append(misses, c.Misses)
-			table.Legend += fmt.Sprintf(" (%d) fails on: %s.", len(misses), c.Misses)
+		verdict, reason := c.mark()+c.passes(), cmp.Or(text.If(c.Misses != "", "fails on: "+c.Misses), c.Lost)
+		if reason != "" && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+			table.Legend += fmt.Sprintf(" (%d) %s.", len(reasons), reason)
 		}
-		if c.Misses != "" {
-			verdict += fmt.Sprintf(" (%d)", 1+slices.Index(misses, c.Misses))
+		if reason != "" {
+			verdict += fmt.Sprintf(" (%d)", 1+slices.Index(reasons, reason))
 		}
 		table.Add(blocks.Cells(slices.Concat(c.values(), slicex.Map(r.gridMetrics(), c.text), []string{verdict})...))
 	}
