@@ -47,6 +47,9 @@ func (n Node) Or(other Node) Node {
 // Place returns the index of the node's document among those that were read, and the way to it from the top.
 func (n Node) Place() (document int, path []splice.Step) { return n.document, n.path }
 
+// Source returns the name of the file that the node is in, or "" for the zero Node.
+func (n Node) Source() string { return n.finding("", nil).File }
+
 // Key returns the last key on the way to the node, as it is written.
 func (n Node) Key() string {
 	for _, step := range slices.Backward(n.path) {
@@ -125,6 +128,14 @@ func (n Node) Text() string {
 		return ""
 	}
 	return n.value.Text
+}
+
+// Rendered is [Node.Text] for a value that decides what the file means, and so cannot be a placeholder.
+func (n Node) Rendered() string {
+	if placeholder.MatchString(n.Text()) {
+		n.Failf("is a placeholder")
+	}
+	return n.Text()
 }
 
 // Float reads a number from least to most.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/slicex"
@@ -36,23 +37,38 @@ func Open(path, keys string) (*imported.Layer, error) {
 	return imported.In(policy)[0], nil
 }
 
-// Read is [Open] for a text that must be valid.
-func Read(tb testing.TB, text, keys string) *imported.Layer {
+// Parse is [Open] for a text.
+func Parse(tb testing.TB, text string, keys ...string) (*imported.Layer, error) {
 	tb.Helper()
-	layer, err := Open(Save(tb, "config.yaml", text), keys)
+	return Open(Save(tb, "config.yaml", text), strings.Join(keys, ", "))
+}
+
+// Read is [Parse] for a text that must be valid.
+func Read(tb testing.TB, text string, keys ...string) *imported.Layer {
+	tb.Helper()
+	layer, err := Parse(tb, text, keys...)
 	require.NoError(tb, err)
 	return layer
 }
 
 // Written returns the text of a file with the layer's changes.
-func Written(tb testing.TB, text, keys string) string {
+func Written(tb testing.TB, text string, keys ...string) string {
 	tb.Helper()
-	texts, err := Read(tb, text, keys).Rewritten()
+	texts, err := Read(tb, text, keys...).Rewritten()
 	require.NoError(tb, err)
 	for _, changed := range texts {
 		return string(changed)
 	}
 	return text
+}
+
+// Layers shows a layer's own, a line for each.
+func Layers(layer *imported.Layer) string {
+	return strings.Join(slicex.Map(layer.Layers(), func(inner policies.Layer) string {
+		settings, _ := json.Marshal(inner) // a test would show the empty line
+		flow, _ := conf.FlowYAML(settings)
+		return inner.Kind() + ": " + flow
+	}), "\n")
 }
 
 // Lines returns findings as "LINE: TEXT", one to a line.

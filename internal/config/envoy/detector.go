@@ -29,6 +29,11 @@ type detector struct {
 	nextSweep time.Duration // 0 before the first call
 }
 
+// Reconfigure implements [policies.Reconfigurer]. New settings start afresh, as a changed cluster does in Envoy.
+func (d *detector) Reconfigure(layer policies.Layer) bool {
+	return *layer.(*OutlierDetection) == *d.OutlierDetection
+}
+
 type host struct {
 	failures, gatewayFailures, localFailures int // in a row
 	requests, successes                      int // in this interval

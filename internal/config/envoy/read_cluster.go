@@ -32,7 +32,7 @@ var Strategies = map[string]policies.Strategy{"ROUND_ROBIN": policies.RoundRobin
 func (r *Route) readCluster(s config.Section, priority string) {
 	s.Known(refused, clusterKeys...)
 	r.Connect = s.Length("connect_timeout", durations, defaultConnect, config.Key{})
-	r.Strategy = Strategies[cmp.Or(s.Get("lb_policy").Text(), "ROUND_ROBIN")]
+	r.Strategy = Strategies[cmp.Or(s.Get("lb_policy").Rendered(), "ROUND_ROBIN")]
 	if r.Strategy == "" {
 		r.Strategy = policies.RandomMember
 		s.Omit("hosts are picked at random", "lb_policy")

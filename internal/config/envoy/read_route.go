@@ -55,7 +55,7 @@ func readRoute(policy *config.Policy, host, action, cluster config.Node) {
 
 func (r *Route) readRetries(s config.Section) {
 	s.Known(refused, retryKeys...)
-	words, codes := Words(s.Get("retry_on").Text()), s.Get("retriable_status_codes")
+	words, codes := Words(s.Get("retry_on").Rendered()), s.Get("retriable_status_codes")
 	var statuses []int
 	for _, code := range codes.Items() {
 		statuses = append(statuses, code.Int(0, 0, Unlimited))

@@ -83,7 +83,7 @@ func readRetries(route *envoy.Route, s config.Section) {
 
 func readConditions(route *envoy.Route, s config.Section) {
 	at := s.Get("retryOn")
-	retryOn := cmp.Or(at.Text(), defaultRetryOn)
+	retryOn := cmp.Or(at.Rendered(), defaultRetryOn)
 	if at.Text() == "" && route.Retries > 0 {
 		if minorVersion(s.Policy) < no503Since {
 			retryOn += ",503"

@@ -21,7 +21,7 @@ type host struct{ name, namespace string }
 const clusterDomain = ".svc.cluster.local"
 
 func hostOf(manifest, node config.Node) host {
-	name := strings.ToLower(node.Text())
+	name := strings.ToLower(node.Rendered())
 	if !strings.ContainsAny(name, ".*") {
 		return host{name, manifest.Get("metadata", "namespace").Text()}
 	}

@@ -57,7 +57,7 @@ func readBudget(route *envoy.Route, s config.Section, maxRetries config.Node) {
 func readBalancer(route *envoy.Route, s config.Section, avoidTried config.Node) {
 	hashed := s.Get("consistentHash").Exists()
 	route.SkipTried = avoidTried.Bool(!hashed)
-	route.Strategy = cmp.Or(envoy.Strategies[s.Get("simple").Text()], policies.LeastBusy)
+	route.Strategy = cmp.Or(envoy.Strategies[s.Get("simple").Rendered()], policies.LeastBusy)
 	if hashed || s.Get("simple").Text() == "PASSTHROUGH" {
 		route.Strategy = policies.RandomMember
 		s.Omit("hosts are picked at random", "consistentHash", "simple")
