@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/document"
 )
 
@@ -68,13 +69,17 @@ type checkout struct {
 
 // newCheckout has no scenarios on main if onMain is empty.
 func newCheckout(t *testing.T, onMain, changed string) *checkout {
+	return newCheckoutOf(t, "resilience/errors.yaml", onMain, changed)
+}
+
+func newCheckoutOf(t *testing.T, file, onMain, changed string) *checkout {
 	c := &checkout{T: t, folder: t.TempDir()}
 	require.Zero(t, c.shell(`
-git init -q -b main origin && cd origin && mkdir resilience
-[ -z "$MAIN" ] || echo "$MAIN" > resilience/errors.yaml
+git init -q -b main origin && cd origin && mkdir "$(dirname "$FILE")"
+[ -z "$MAIN" ] || echo "$MAIN" > "$FILE"
 git add -A && git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m main
-cd .. && git clone -q origin work && mkdir -p work/resilience
-echo "$CHANGED" > work/resilience/errors.yaml`, map[string]string{"MAIN": onMain, "CHANGED": changed}), c.output)
+cd .. && git clone -q origin work && mkdir -p "work/$(dirname "$FILE")"
+echo "$CHANGED" > "work/$FILE"`, map[string]string{"FILE": file, "MAIN": onMain, "CHANGED": changed}), c.output)
 	c.folder = filepath.Join(c.folder, "work")
 	return c
 }
@@ -107,7 +112,7 @@ func (c *checkout) requireAsUnsharded(folder string) {
 	for _, name := range []string{"whole.json", folder + "/results.json"} {
 		results, err := document.Load(filepath.Join(c.folder, name))
 		require.NoError(c, err)
-		require.Equal(c, "1 passed", results.Scenarios[0].Score())
+		require.Equal(c, "1 passed", wording.Score(&results.Scenarios[0]))
 		// As text, since no data is not equal to itself.
 		figures = append(figures, fmt.Sprint(results.Scenarios[0].Policies[0].Metrics))
 	}
