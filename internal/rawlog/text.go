@@ -21,7 +21,7 @@ var (
 	originColumns  = []string{"call", "client", "class", "due"}
 	callColumns    = slices.Concat(runColumns, originColumns, []string{"sent", "first_content", "ended", "latency", "outcome", "upstream"})
 	attemptColumns = slices.Concat(runColumns, originColumns, []string{
-		"upstream", "number", "arrived", "ended", "outcome", "held", "faulted", "held_back", "early", "wasted", "cost",
+		"upstream", "number", "arrived", "ended", "outcome", "held", "faulted", "held_back", "early", "wasted", "cost", "replica", "caller", "repeat",
 	})
 )
 
@@ -46,6 +46,9 @@ func (l *line) attempt(attempt *recorder.Attempt) {
 		l.bytes = strconv.AppendBool(l.next(), flag)
 	}
 	l.bytes = strconv.AppendFloat(l.next(), attempt.Cost, 'f', -1, 64)
+	l.bytes = strconv.AppendInt(l.next(), int64(attempt.Replica), 10)
+	l.name(l.upstreams, attempt.Caller())
+	l.bytes = strconv.AppendBool(l.next(), attempt.IsRepeat())
 }
 
 func (l *line) origin(origin *recorder.Origin) {
