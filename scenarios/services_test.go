@@ -92,3 +92,12 @@ policies: {p: []}`)
 	assert.True(t, math.IsInf(capacities[3][0].Rate, 1))
 	assert.Equal(t, []recorder.Level{level(0, 6)}, capacities[5])
 }
+
+func TestAClosedLoopGoesAtThePaceOfItsSteps(t *testing.T) {
+	scenario := mustParse(t, `
+duration: 1h
+load: {think: 0s, clients: 100}
+upstreams: {primary: {steps: [cache, {upstream: llm, times: 10}]}, cache: {}, llm: {latency: 1s}}
+policies: {p: []}`)
+	assert.InDelta(t, 10, scenario.PeakRate(), 1e-9)
+}

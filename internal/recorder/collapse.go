@@ -47,6 +47,11 @@ func (d *demand) add(s *seconds, upstream int, oldest, newest int64) {
 	}
 }
 
+// callsClearlyExceed reports whether the calls alone were above the capacity by more than chance.
+func (d *demand) callsClearlyExceed() bool {
+	return d.calls > d.capacity+chanceMargin*math.Sqrt(d.capacity)
+}
+
 // capacityAt is the attempts a second that an upstream can serve at a time. It is infinite if there is no limit.
 func (p *Plan) capacityAt(upstream int, at time.Duration) float64 {
 	if upstream >= len(p.Capacity) {
@@ -123,7 +128,7 @@ func (d *collapseDetector) observe(s *seconds) {
 			window.add(s, upstream, collapseWindow, 1)
 			switch {
 			// Calls that arrive at just the capacity exceed it in half of all windows, by chance.
-			case window.calls > window.capacity+chanceMargin*math.Sqrt(window.capacity) && overloaded == None:
+			case window.callsClearlyExceed() && overloaded == None:
 				overloaded = upstream
 			case window.calls <= window.capacity && window.attempts > window.capacity && amplified && collapsed == None:
 				collapsed = upstream
@@ -146,7 +151,7 @@ func (d *collapseDetector) findInSystem(s *seconds) (collapsed, overloaded int) 
 		swamped := window.attempts > window.capacity
 		switch {
 		case window.calls > window.capacity:
-			if swamped || s.plan.System.Positions[upstream].IsEntry {
+			if window.callsClearlyExceed() && (swamped || s.plan.System.Positions[upstream].IsEntry) {
 				overloaded = d.overloaded.prefer(overloaded, upstream)
 			}
 		case swamped && window.attempts >= collapseAmplification*window.calls:

@@ -209,8 +209,11 @@ func (s *Scenario) PeakRate() float64 {
 
 func (s *Scenario) closedLoopRate() float64 {
 	cycle := math.Inf(1)
-	for _, upstream := range s.Upstreams {
-		cycle = min(cycle, upstream.Value.Latency.Mean()+s.meanTokenTime(&upstream.Value)+2*upstream.Value.Network.Mean())
+	for i := range s.Upstreams {
+		name, upstream := s.Upstreams[i].Name, &s.Upstreams[i].Value
+		if name == s.DefaultUpstream() || !s.isNamedByAStep(name) {
+			cycle = min(cycle, upstream.Latency.Mean()+s.meanTokenTime(upstream)+s.meanStepsTime(upstream, 0)+2*upstream.Network.Mean())
+		}
 	}
 	if s.Load.Think != nil {
 		cycle += s.Load.Think.Mean()

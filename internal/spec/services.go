@@ -31,6 +31,17 @@ func (s *Scenario) Replicas(upstream string) int {
 	return 1
 }
 
+func (s *Scenario) isNamedByAStep(upstream string) bool {
+	for i := range s.Upstreams {
+		for _, step := range s.Upstreams[i].Value.EachStep() {
+			if step.Upstream == upstream {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // resolveSteps checks the upstreams that steps name, and spells each as its own entry does.
 func (s *Scenario) resolveSteps() error {
 	for i := range s.Upstreams {

@@ -133,7 +133,11 @@ func (s *Services) do(env policies.Env, request *steps.Request, layers policies.
 	s.named++
 	c.record.Call = s.named
 	s.requests.add(c)
+	open := s.requests.open
 	s.config.Lock.Unlock()
+	if open > MaxOpenCalls {
+		s.invalidate("more than %d requests of steps were open at once; add a timeout, %s", MaxOpenCalls, keepUpRemedy)
+	}
 
 	request.Call.Driver = &driver{call: c}
 	result := layers.Do(&request.Call)

@@ -72,6 +72,5 @@ load: {rate: 800/s}
 upstreams: {primary: {replicas: 100, latency: {mean: 100ms}, capacity: {workers: 1}}}
 policies: {p: `+policy+"}"))
 		assert.InEpsilon(t, want, meanOf(summary.Latencies().OK), 0.06, policy)
-		t.Log(policy, want, meanOf(summary.Latencies().OK))
 	}
 }
