@@ -4,7 +4,7 @@
 // depth, at which a list becomes empty and a union takes another branch, and a budget of steps.
 //
 // It reads the keywords that the AI APIs' structured output takes. It ignores not, if, contains,
-// propertyNames and patternProperties, and takes oneOf for anyOf.
+// propertyNames, patternProperties and dependencies between properties, and takes oneOf for anyOf.
 package jsonexample
 
 import (
@@ -240,12 +240,18 @@ func (s *search) array(all rules, depth, variant int) bool {
 	unique := slices.Contains(each[bool](all, "uniqueItems"), true)
 	lengths := slices.Compact([]int{usual, least})
 	return least <= most && s.firstOf(len(lengths), func(try int) bool {
-		ok := s.write("[")
+		ok, seen := s.write("["), map[string]bool{}
 		for i := 0; ok && i < lengths[try]; i++ {
 			if unique {
 				variant = i
 			}
-			ok = (i == 0 || s.write(",")) && s.value(all.item(i), depth-1, variant)
+			ok = i == 0 || s.write(",")
+			start := len(s.out)
+			ok = ok && s.value(all.item(i), depth-1, variant)
+			if ok && unique {
+				item := string(s.out[start:])
+				ok, seen[item] = !seen[item], true
+			}
 		}
 		return ok && s.write("]")
 	})

@@ -65,7 +65,7 @@ func TestExamplesAreValid(t *testing.T) {
 		requireValid(t, schema)
 	}
 	for _, format := range strings.Fields("date-time date time duration email hostname uri uri-reference ipv4 ipv6 uuid json-pointer regex") {
-		requireValid(t, `{"type":"string","format":"`+format+`"}`)
+		requireValid(t, `{"minItems":3,"uniqueItems":true,"items":{"type":"string","format":"`+format+`"}}`)
 	}
 }
 
@@ -79,6 +79,7 @@ var impossible = []string{
 	`{"anyOf":[{"$ref":"#"},{"$ref":"#"}]}`, `{"allOf":[{"$ref":"#"},{"$ref":"#"}]}`, wide(50, `{"$ref":"#"}`),
 	`{"type":"integer","minimum":0.2,"maximum":0.8}`, `{"type":"number","multipleOf":0}`,
 	`{"type":"string","minLength":1e18}`, `{"type":"array","minItems":1e18}`, `{"type":"object","minProperties":1e18}`,
+	`{"type":"array","minItems":3,"uniqueItems":true,"items":{"type":"boolean"}}`,
 	`{"type":"array","minItems":1000,"items":{"type":"array","minItems":1000}}`,
 	`{"type":"string","pattern":"` + strings.Repeat("a{1000}", 1000) + `"}`,
 	strings.Repeat("[", 100_000), `{"description":"` + strings.Repeat(" ", jsonexample.MaxSchema) + `"}`,

@@ -1,6 +1,7 @@
 package jsonexample
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -11,13 +12,13 @@ import (
 
 const word = "moo"
 
-// formats holds a value of each format. The names and addresses are ones that are reserved for examples.
+// formats holds a value of each format, with a place for a number. The names and addresses are reserved for examples.
 var formats = map[string]string{
-	"date-time": "2025-01-01T00:00:00Z", "date": "2025-01-01", "time": "00:00:00Z", "duration": "P1D",
-	"email": "moo@example.com", "idn-email": "moo@example.com", "hostname": "example.com", "idn-hostname": "example.com",
-	"uri": "https://example.com/", "url": "https://example.com/", "iri": "https://example.com/",
-	"ipv4": "192.0.2.1", "ipv6": "2001:db8::1", "json-pointer": "/moo", "relative-json-pointer": "0",
-	"uuid": "00000000-0000-4000-8000-000000000000", "uuid4": "00000000-0000-4000-8000-000000000000",
+	"date-time": "2%03d-01-01T00:00:00Z", "date": "2%03d-01-01", "time": "00:00:00.%03dZ", "duration": "P%dD",
+	"email": "moo%d@example.com", "idn-email": "moo%d@example.com", "hostname": "moo%d.example.com", "idn-hostname": "moo%d.example.com",
+	"uri": "https://example.com/%d", "url": "https://example.com/%d", "iri": "https://example.com/%d",
+	"ipv4": "192.0.2.%d", "ipv6": "2001:db8::%d", "json-pointer": "/%d", "relative-json-pointer": "%d",
+	"uuid": "00000000-0000-4000-8000-%012d", "uuid4": "00000000-0000-4000-8000-%012d",
 }
 
 func (s *search) text(all rules, variant int) bool {
@@ -32,7 +33,7 @@ func (s *search) text(all rules, variant int) bool {
 	text = text[:min(len(text), most)]
 	for _, format := range each[string](all, "format") {
 		if known, ok := formats[format]; ok {
-			text = known
+			text = fmt.Sprintf(known, 1+variant)
 		}
 	}
 	for _, pattern := range each[string](all, "pattern") {
