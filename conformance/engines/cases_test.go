@@ -2,6 +2,7 @@ package engines
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +16,9 @@ import (
 )
 
 const cases = "../../scenarios/testdata/cases"
+
+// untimedSystems are the built-in systems with no timeout, quota or timed fault, whose counts a busy machine cannot move.
+var untimedSystems = []string{"agent-task", "bad-replica"}
 
 // runBoth returns a scenario's live and simulated results.
 func runBoth(t *testing.T, scenario *scenarios.Scenario) (live, sim reports.Scenario) {
@@ -55,7 +59,7 @@ func TestACallOutlivesVegetasDefaultTimeout(t *testing.T) {
 
 func TestAcceptanceCasesPassLive(t *testing.T) {
 	t.Parallel()
-	selection, err := scenarios.Open([]string{cases}, scenarios.Options{})
+	selection, err := scenarios.Open(slices.Concat([]string{cases}, untimedSystems), scenarios.Options{})
 	require.NoError(t, err)
 	for _, scenario := range selection.Scenarios {
 		if scenario.DefaultEngine() == scenarios.Sim {
