@@ -79,7 +79,7 @@ const (
 	Caution Tone = "caution"
 )
 
-// Block is one of the types below, or a [Table].
+// Block is one of the types below, a [Table] or a [Diagram].
 type Block interface{ isBlock() }
 
 type (

@@ -101,6 +101,8 @@ func (d *Document) element(block Block) g.Node {
 		return h.Ul(h.Class("notes"), h.Li(textNode(b.Text), g.Map(b.Under, func(under Outline) g.Node { return d.element(under) })))
 	case Code:
 		return g.If(b.Text != "", titled(b.Title, "", h.Pre(h.Code(g.Text(strings.Join(b.lines(), "\n"))))))
+	case Diagram:
+		return d.element(Code{Title: b.Title, Text: strings.Join(b.lines(), "\n")})
 	case Command:
 		return d.element(Code(b))
 	case Link:

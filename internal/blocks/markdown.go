@@ -90,6 +90,8 @@ func (m *markdown) add(blocks ...Block) {
 			m.add(b.asList())
 		case Outline:
 			m.block(b.lines("", bullet)...)
+		case Diagram:
+			m.code(b.Title, "text", strings.Join(b.lines(), "\n"))
 		case Code:
 			m.code(b.Title, "yaml", strings.Join(b.lines(), "\n"))
 		case Command:

@@ -52,6 +52,9 @@ func (t *terminal) add(blocks ...Block) {
 			t.list(b.asList())
 		case Outline:
 			t.lines("", b.lines("", escape.Controls)...)
+		case Diagram:
+			t.add(Warning(b.Title))
+			t.lines("  ", b.lines()...)
 		case Code:
 			if b.Text != "" {
 				t.add(Paragraph(b.Title))

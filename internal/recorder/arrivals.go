@@ -83,6 +83,17 @@ func (a *arrivals) slot(ticks int64) int64 { return (a.current - ticks) & (ticks
 
 func (a *arrivals) ago(ticks int64) *arrivalCounts { return &a.history[a.slot(ticks)] }
 
+// busiestTick is the start of the first tick with the most delayed attempts, in a window that ended so many ticks ago.
+func (a *arrivals) busiestTick(ago, width int64) time.Duration {
+	busiest := ago
+	for back := ago; back < ago+width; back++ {
+		if len(a.ordinals[a.slot(back)]) >= len(a.ordinals[a.slot(busiest)]) {
+			busiest = back
+		}
+	}
+	return time.Duration(a.current-busiest) * tick
+}
+
 func perSecond(inPeak int64) metrics.Value {
 	return metrics.Value(inPeak * int64(time.Second/(ticksInPeak*tick)))
 }

@@ -28,6 +28,7 @@ const (
 // wave is a window in which far more delayed attempts arrived than in the windows around it.
 type wave struct {
 	at, length  time.Duration
+	peak        time.Duration // the start of its busiest tick
 	attempts    int64
 	firstTries  int64
 	sameOrdinal int64 // the most that were their calls' nth attempts, for any one n
@@ -76,7 +77,7 @@ func (h *herdDetector) findWave(a *arrivals, width int64) {
 	}
 	h.pending = append(h.pending, wave{
 		at: time.Duration(a.current+1-(waveSide+1)*width) * tick, length: time.Duration(width) * tick,
-		attempts: inside, firstTries: firstTries, sameOrdinal: slices.Max(h.counts),
+		peak: a.busiestTick(waveSide*width, width), attempts: inside, firstTries: firstTries, sameOrdinal: slices.Max(h.counts),
 	})
 }
 
@@ -116,7 +117,7 @@ func (h *herdDetector) judgeWaves(now time.Duration) {
 		expected := float64(rate) * w.length.Seconds() * max(1, h.rounds)
 		if h.wouldBeLargest(w.attempts) && float64(w.sameOrdinal) >= herdFactor*expected && poissonTail(w.sameOrdinal, expected) < herdChance {
 			h.largest = &metrics.Wave{
-				At: max(0, w.at).Seconds(), Length: w.length.Seconds(), Attempts: w.attempts, Held: 2*w.firstTries > w.attempts, CallRate: rate,
+				At: w.peak.Seconds(), Length: w.length.Seconds(), Attempts: w.attempts, Held: 2*w.firstTries > w.attempts, CallRate: rate,
 			}
 		}
 	}

@@ -1,7 +1,9 @@
 package recorder
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/drover/drover/reports/metrics"
 )
@@ -10,7 +12,8 @@ const (
 	stormWindow     = 5    // seconds
 	stormShare      = 0.75 // repeats for each expected attempt
 	stormLeastCalls = 20
-	stormAttempts   = 5 // for each expected attempt, at one upstream
+	stormAttempts   = 5   // for each expected attempt, at one upstream
+	stormQuiet      = 0.2 // of the repeats in the window's busiest second
 
 	amplificationLeastCalls = 20
 )
@@ -54,24 +57,25 @@ func (d *stormDetector) expectedIn(plan *Plan, second *second) float64 {
 }
 
 func (d *stormDetector) observe(s *seconds) {
-	var calls, arrived, repeats int64
+	var calls, repeats int64
+	var window [stormWindow]secondOfLoad // the latest first
 	var expected float64
 	var attemptsAt byUpstream
 	sustained := int64(math.MaxInt64)
 	for back := int64(1); back <= stormWindow; back++ {
-		second, repeatsBefore := s.closed(back), repeats
+		second, now := s.closed(back), &window[back-1]
 		for upstream := range s.plan.Upstreams {
 			if d.covers(s.plan, upstream) {
 				attemptsAt[upstream] += int64(second.attemptsAt[upstream])
-				arrived, repeats = arrived+int64(second.arrivedAt[upstream]), repeats+int64(second.repeatsAt[upstream])
+				now.arrived, now.repeats = now.arrived+int64(second.arrivedAt[upstream]), now.repeats+int64(second.repeatsAt[upstream])
 			}
 		}
-		expectedNow := d.expectedIn(s.plan, second)
-		sustained = min(sustained, repeats-repeatsBefore)
-		if float64(repeats-repeatsBefore) < stormShare*expectedNow {
+		now.expected = d.expectedIn(s.plan, second)
+		sustained = min(sustained, now.repeats)
+		if float64(now.repeats) < stormShare*now.expected {
 			sustained = 0
 		}
-		calls, expected = calls+second.due, expected+expectedNow
+		calls, expected, repeats = calls+second.due, expected+now.expected, repeats+now.repeats
 	}
 	d.expected += d.expectedIn(s.plan, s.closed(1))
 	d.sustained = max(d.sustained, sustained)
@@ -79,13 +83,35 @@ func (d *stormDetector) observe(s *seconds) {
 		d.manyAttempts = d.manyAttempts || calls >= stormLeastCalls && expected >= stormLeastCalls && float64(attempts) >= stormAttempts*expected
 	}
 	if repeats > d.mostRepeats {
-		length := float64(min(s.first, stormWindow))
-		d.mostRepeats = repeats
-		d.worst = metrics.Traffic{From: float64(s.first) - length, Until: float64(s.first), CallRate: expected / length, AttemptRate: float64(arrived) / length}
+		d.mostRepeats, d.worst = repeats, stormTraffic(window[:], s.first)
 		if d.group != None {
 			d.worst.Upstream = s.plan.Upstreams[d.group]
 		}
 	}
+}
+
+type secondOfLoad struct {
+	arrived, repeats int64
+	expected         float64
+}
+
+// stormTraffic sums up a window that ends at until, and whose latest second is first. It leaves out the
+// quiet seconds at both ends, so that the span is where a chart shows the repeats.
+func stormTraffic(window []secondOfLoad, until int64) metrics.Traffic {
+	most := slices.MaxFunc(window, func(a, b secondOfLoad) int { return cmp.Compare(a.repeats, b.repeats) }).repeats
+	quiet := func(s secondOfLoad) bool { return float64(s.repeats) < stormQuiet*float64(most) }
+	for quiet(window[0]) {
+		window, until = window[1:], until-1
+	}
+	for quiet(window[len(window)-1]) {
+		window = window[:len(window)-1]
+	}
+	var arrived, expected float64
+	for _, s := range window {
+		arrived, expected = arrived+float64(s.arrived), expected+s.expected
+	}
+	length := float64(len(window))
+	return metrics.Traffic{From: float64(until) - length, Until: float64(until), CallRate: expected / length, AttemptRate: arrived / length}
 }
 
 // worstStorm returns the worst window of the storm that multiplied its load most, or nil if there was none. load is in seconds.

@@ -107,16 +107,19 @@ func TestReportsGiveTheEvidence(t *testing.T) {
 	const capacity = "duration: 30s\nupstreams: {primary: {latency: 100ms, capacity: {workers: 3%s}%s}}\nload: {rate: %s, arrival: uniform}\n"
 	collapse := fmt.Sprintf(capacity, "", ", faults: [{kind: freeze, from: 5s, until: 8s}]", "20/s") +
 		"policies: {p: [retry: {max_retries: 2, base_delay: 0}, timeout: 1s]}"
+	const burst = "load: {bursts: [{at: 2s, calls: 100}]}\nupstreams: {primary: {faults: [{status: 503}]}}\npolicies: {p: [retry: {max_retries: 4, base_delay: 0}]}"
 	for _, c := range []struct{ scenario, want, never string }{
 		{
 			"load: {bursts: [{at: 0, calls: 50}]}\nupstreams: {primary: {faults: [{status: 503, until: 500ms}]}}\npolicies: {p: [retry: {base_delay: 1s, jitter: none}]}",
-			"At 1s, 50 retries arrived within 10ms, while calls came at no more than 50/s", "limiter",
+			"At 1s, 50 retries arrived within 10ms, which is charted as a spike of 500/s in retries; the busiest whole second nearby had 50 calls", "limiter",
 		},
+		{burst, "At 2s, 400 retries arrived within", "At 1.9"},
+		{burst, "From 2s to 3s, 100 calls were made and 500 attempts arrived (500/s on average)", "From 0s"},
 		{
 			"duration: 5s\nload: {rate: 30/s}\nupstreams: {primary: {}}\npolicies: {p: [limiter: {rate: 20/s, algorithm: fixed}]}",
 			"20 held calls arrived within 10ms", "its retries",
 		},
-		{collapse, "Calls at 20/s fitted the 30/s that primary can serve", "was overloaded"},
+		{collapse, "The calls at 20/s fitted the 30/s that primary can serve", "was overloaded"},
 		{collapse, "to 3 attempts for each call", "herd:"},
 		{fmt.Sprintf(capacity, ", queue: 3", "", "90/s") + "policies: {p: [retry: {max_retries: 1}]}", "calls came at 90/s against a capacity of 30/s", "a collapse"},
 		{limited + "duration: 60s", "429s would begin after about 75s", "caused"},

@@ -77,6 +77,10 @@ func firstOrBest(s *document.Scenario, ranked []*document.Policy) *document.Poli
 
 // describe is for a policy with no rival, whose figures may be few.
 func describe(p *document.Policy) string {
+	sent := "sent %s× as many attempts as calls"
+	if p.HasServices() {
+		sent = "sent %s× as many attempts as if nothing had failed"
+	}
 	var facts []string
 	for _, fact := range []struct {
 		metric metrics.Name
@@ -84,7 +88,7 @@ func describe(p *document.Policy) string {
 	}{
 		{metrics.SuccessRate, "succeeded in %s of its calls"},
 		{metrics.OKP99, "had an ok_p99 of %s"},
-		{metrics.Amplification, "sent %s× as many attempts as calls"},
+		{metrics.Amplification, sent},
 	} {
 		if p.Metrics.Get(fact.metric).Known() {
 			facts = append(facts, fmt.Sprintf(fact.words, figureText(p, fact.metric)))

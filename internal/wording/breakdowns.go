@@ -50,17 +50,22 @@ func classTable(s *document.Scenario) blocks.Table {
 }
 
 // upstreamTable gives each upstream's share of the calls, its load and its cost. It has no rows for a lone upstream.
+// Behind a lone service there are no shares, and it has rows only to give costs, which the table of hops lacks.
 func upstreamTable(s *document.Scenario) blocks.Table {
-	if len(s.Upstreams) < 2 {
+	shared, priced := len(frontUpstreams(s)) > 1, slices.Contains(mainMetrics(s), metrics.Cost)
+	if len(s.Upstreams) < 2 || !shared && !priced {
 		return blocks.Table{}
 	}
-	names := []metrics.Name{metrics.Succeeded, metrics.Attempts, metrics.PeakRPS, metrics.OKP99}
-	if slices.Contains(mainMetrics(s), metrics.Cost) {
+	names, shareColumn := []metrics.Name{metrics.Attempts, metrics.PeakRPS}, []blocks.Column(nil)
+	if shared {
+		names, shareColumn = []metrics.Name{metrics.Succeeded, metrics.Attempts, metrics.PeakRPS, metrics.OKP99}, blocks.Figures("share of calls")
+	}
+	if priced {
 		names = append(names, metrics.Cost)
 	}
 	table := blocks.Table{
 		Title: "By upstream" + perRun(s), Labels: 2,
-		Columns: slices.Concat(policyColumns("upstream"), blocks.Figures("share of calls"), blocks.Figures(MetricNames(names)...)),
+		Columns: slices.Concat(policyColumns("upstream"), shareColumn, blocks.Figures(MetricNames(names)...)),
 	}
 	for _, p := range s.EachPolicy() {
 		for _, upstream := range s.Upstreams {
@@ -75,7 +80,7 @@ func upstreamTable(s *document.Scenario) blocks.Table {
 			figures := slicex.Map(names, func(name metrics.Name) blocks.Cell {
 				return figureCell(p, name.In(metrics.Scope{Upstream: upstream.Name}))
 			})
-			table.Add([]blocks.Cell{{Text: p.Name}, {Text: upstream.Name}, share}, figures)
+			table.Add([]blocks.Cell{{Text: p.Name}, {Text: upstream.Name}, share}[:table.Labels+len(shareColumn)], figures)
 		}
 	}
 	return table

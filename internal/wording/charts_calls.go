@@ -17,7 +17,7 @@ func (t timeCharts) results() blocks.Block {
 		Caption: charts.Caption{Title: "Calls a second, by result", Note: "By when each call was due, however late it ended."},
 		Y:       charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}},
 	}
-	upstreams := t.engines[0].Upstreams
+	upstreams := frontUpstreams(t.engines[0])
 	byUpstream := len(upstreams) > 1 && !slices.ContainsFunc(t.drawn, func(p *document.Policy) bool {
 		return slices.ContainsFunc(upstreams, func(u document.Upstream) bool { return p.Timeline.Upstreams[u.Name].Served == nil })
 	})
@@ -126,7 +126,7 @@ func (t timeCharts) queue(upstream string) blocks.Block {
 		return nil
 	}
 	chart := charts.Strips{Caption: charts.Caption{Title: "Queue at " + upstream, Note: "The most attempts that were waiting for a worker."}, Y: countAxis}
-	return t.strips(chart, upstream, func(p *document.Policy, row *charts.Strip) {
+	return t.strips(chart, t.faultsAt(upstream), func(p *document.Policy, row *charts.Strip) {
 		row.Series = []charts.Series{{Name: "waiting", Look: charts.Solid, Values: floats(p.Timeline.Upstreams[upstream].Queue)}}
 	})
 }

@@ -17,14 +17,16 @@ const finestStep = 0.1
 
 // load draws the attempts at each upstream against its capacity.
 func (t timeCharts) load() (drawn blocks.Group) {
+	front := frontUpstreams(t.engines[0])
 	for _, upstream := range t.engines[0].Upstreams {
+		behindService := !slices.ContainsFunc(front, func(u document.Upstream) bool { return u.Name == upstream.Name })
 		top := t.loadScale(upstream.Name)
 		if top == 0 {
 			continue
 		}
 		chart := charts.Strips{
 			Caption: charts.Caption{Title: "Attempts a second at " + upstream.Name, Note: t.loadNote(upstream)},
-			Tall:    true,
+			Tall:    !hasServices(t.engines[0]), // a system has many of these charts
 		}
 		var capacities []float64
 		for _, level := range upstream.Capacity {
@@ -39,9 +41,15 @@ func (t timeCharts) load() (drawn blocks.Group) {
 		// On a linear scale, a capacity far below the peaks would lie on the axis.
 		root := slices.ContainsFunc(capacities, func(rate float64) bool { return rate > 0 && rate < top/10 })
 		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top, Root: root}
-		drawn = append(drawn, t.strips(chart, upstream.Name, func(p *document.Policy, row *charts.Strip) {
+		drawn = append(drawn, t.strips(chart, t.faultsAt(upstream.Name), func(p *document.Policy, row *charts.Strip) {
 			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get(metrics.Succeeded), p.Metrics.Get(metrics.Calls)); {
-			case len(t.engines[0].Upstreams) == 1:
+			case behindService:
+				if amplification := p.Upstreams[upstream.Name].Get(metrics.Amplification); amplification.Known() {
+					row.Note = "amplification " + metrics.Ratio.Format(amplification)
+				} else if !anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS) {
+					return
+				}
+			case len(front) == 1:
 				row.Note, row.Alert = shareNote(p.Metrics.Get(metrics.SuccessRate), "succeeded"), text.Join(", ", verdictWords(p)...)
 			case anyAbove0(p.Timeline.Upstreams[upstream.Name].PeakRPS):
 				row.Note = shareNote(share, "served here")
@@ -52,6 +60,11 @@ func (t timeCharts) load() (drawn blocks.Group) {
 		}))
 	}
 	return drawn
+}
+
+// faultsAt is the upstream whose faults an upstream's charts shade. It is "", for all, in a system, where a fault at one is felt at the others.
+func (t timeCharts) faultsAt(upstream string) string {
+	return text.If(!hasServices(t.engines[0]), upstream)
 }
 
 func shareNote(share metrics.Value, what string) string {
@@ -70,6 +83,9 @@ func (t timeCharts) loadNote(upstream document.Upstream) string {
 	}
 	if len(upstream.Capacity) > 0 {
 		notes = append(notes, "The upstream cannot keep up with load that stays above the dashed line.")
+		if slices.ContainsFunc(allHops(t.engines[0]), func(hop metrics.Hop) bool { return hop.From == upstream.Name }) {
+			notes = append(notes, "It can serve less than that while its steps are slow or retried.")
+		}
 	}
 	if runs := t.engines[0].Runs; runs > 1 {
 		notes = append(notes, "The figures under the names are of all "+text.Counted(runs, "run")+".")

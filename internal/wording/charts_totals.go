@@ -122,10 +122,11 @@ func (s *section) classBars(run *document.Scenario) []charts.BarGroup {
 }
 
 func (s *section) shareBars(run *document.Scenario) []charts.BarGroup {
-	if len(run.Upstreams) < 2 {
+	front := frontUpstreams(run)
+	if len(front) < 2 {
 		return nil
 	}
-	return slicex.Map(run.Upstreams, func(u document.Upstream) charts.BarGroup {
+	return slicex.Map(front, func(u document.Upstream) charts.BarGroup {
 		return s.group(run, "served by "+u.Name, metrics.Share, func(p *document.Policy) (metrics.Value, string) {
 			return shareOfCalls(p.Upstreams[u.Name].Get(metrics.Succeeded), p.Metrics.Get(metrics.Calls))
 		})
@@ -171,13 +172,21 @@ func breakerHealthTable(s *document.Scenario) blocks.Table {
 			cut = append(cut, fmt.Sprintf("For %s, these are the %d of %d that were open the longest.", p.Name, mostListed, len(each)))
 		}
 		for _, b := range each[:min(len(each), mostListed)] {
-			client := strconv.Itoa(b.Client)
-			if b.Client == policies.EveryClient {
-				client = "shared"
-			}
-			table.Add(blocks.Cells(p.Name, client, b.Upstream, fmt.Sprint(b.Opens), metrics.Seconds.Format(metrics.Value(b.TimeOpen)), fmt.Sprint(b.Refused)))
+			guarded := b.Upstream + text.If(b.Replica > 0, fmt.Sprint(", replica ", b.Replica))
+			table.Add(blocks.Cells(p.Name, breakerOwner(b), guarded, fmt.Sprint(b.Opens), metrics.Seconds.Format(metrics.Value(b.TimeOpen)), fmt.Sprint(b.Refused)))
 		}
 	}
 	table.Legend = strings.Join(cut, " ")
 	return table
+}
+
+// breakerOwner names the client, or the replica of a service, that holds a breaker.
+func breakerOwner(b metrics.BreakerHealth) string {
+	switch {
+	case b.Client == policies.EveryClient:
+		return text.Join(", ", b.Service, "shared")
+	case b.Service != "":
+		return fmt.Sprintf("%s, replica %d", b.Service, b.Client+1)
+	}
+	return strconv.Itoa(b.Client)
 }

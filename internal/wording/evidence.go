@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -20,28 +21,69 @@ func explainHerd(p *document.Policy) (meaning, evidence string) {
 		meaning, what = "calls that its limiter had held back were released together in a wave", "held calls"
 		remedy = "a limiter that paces calls evenly, with a small burst"
 	}
-	return meaning, fmt.Sprintf("At %s%s, %d %s arrived within %s, while calls came at no more than %s. The usual remedy is %s.",
-		timeText(wave.At), inRun(p, wave.Run), wave.Attempts, what, timeText(wave.Length), rateText(float64(wave.CallRate)), remedy)
+	return meaning, fmt.Sprintf("At %s%s, %d %s arrived within %s%s; the busiest whole second nearby had %s. The usual remedy is %s.",
+		timeText(wave.At), inRun(p, wave.Run), wave.Attempts, what, timeText(wave.Length), chartedSpike(p, wave),
+		text.Counted(int(wave.CallRate), "call"), remedy)
+}
+
+// chartedSpike gives the height at which a wave of retries is drawn. A chart's steps are fixed, so they may split the wave.
+func chartedSpike(p *document.Policy, wave *metrics.Wave) string {
+	if wave.Held || wave.Run > 0 || !hasTimeline(p) {
+		return ""
+	}
+	var height int64
+	for _, seen := range p.Timeline.Upstreams {
+		for step, rate := range seen.PeakRetryRPS {
+			if from := float64(step) * p.Timeline.Step; from < wave.At+wave.Length && from+p.Timeline.Step > wave.At-wave.Length {
+				height = max(height, rate)
+			}
+		}
+	}
+	return text.If(height > 0, ", which is charted as a spike of "+rateText(float64(height))+" in retries")
 }
 
 func explainStorm(p *document.Policy) (meaning, evidence string) {
 	const multiplied = "repeats multiplied the load on an upstream"
 	meaning = fmt.Sprintf("%s, to %s attempts for each call at the worst (peak_amplification)", multiplied, figureText(p, metrics.PeakAmplification))
+	if p.HasServices() {
+		meaning = fmt.Sprintf("%s; at the worst, all the upstreams together got %s× the attempts that they would if nothing failed (peak_amplification)",
+			multiplied, figureText(p, metrics.PeakAmplification))
+	}
 	if !p.Metrics.Get(metrics.PeakAmplification).Known() {
 		meaning = fmt.Sprintf("%s (amplification %s over the whole run)", multiplied, figureText(p, metrics.Amplification))
 	}
 	if worst := p.Evidence.Storm; worst != nil {
-		evidence = fmt.Sprintf("%s, attempts came at %s and calls at %s. The usual remedy is a retry budget, or fewer retries or hedges.",
-			spanText(p, *worst), rateText(worst.AttemptRate), rateText(worst.CallRate))
+		evidence = stormEvidence(p, *worst)
 	}
 	return meaning, evidence
 }
 
+// stormEvidence gives counts, since a mean rate can be far below the spike that a chart shows.
+func stormEvidence(p *document.Policy, t metrics.Traffic) string {
+	count := func(rate float64) string {
+		return metrics.Count.Format(metrics.Value(math.Round(rate * (t.Until - t.From))))
+	}
+	if p.HasServices() {
+		return fmt.Sprintf("%s, %s attempts arrived at %s (%s on average), where %s would have if nothing failed. The usual remedy is to retry at one hop only, with a budget.",
+			spanText(p, t), count(t.AttemptRate), t.Upstream, rateText(t.AttemptRate), count(t.CallRate))
+	}
+	return fmt.Sprintf("%s, %s calls were made and %s attempts arrived (%s on average). The usual remedy is a retry budget, or fewer retries or hedges.",
+		spanText(p, t), count(t.CallRate), count(t.AttemptRate), rateText(t.AttemptRate))
+}
+
+// ownLoad names an overload's CallRate, which behind a service is not a rate of calls.
+func ownLoad(p *document.Policy) string {
+	if p.HasServices() {
+		return "needed attempts"
+	}
+	return "calls"
+}
+
 func explainCollapse(p *document.Policy) (meaning, evidence string) {
 	if o := p.Evidence.Collapse; o != nil {
-		evidence = fmt.Sprintf("%s, %s of calls succeeded. Calls at %s fitted the %s that %s can serve, but attempts at %s did not. "+
+		evidence = fmt.Sprintf("%s, %s of calls succeeded. The %s at %s fitted the %s that %s can serve, but attempts at %s did not. "+
 			"The usual remedy is a retry budget or a breaker.", spanText(p, o.Traffic), metrics.Share.Format(metrics.Value(o.SuccessRate)),
-			rateText(o.CallRate), rateText(o.Capacity), o.Upstream, rateText(o.AttemptRate))
+			ownLoad(p), rateText(o.CallRate), rateText(o.Capacity), o.Upstream, rateText(o.AttemptRate))
 	}
 	return "repeats kept an overload going, and most calls failed from that and not from any injected fault", evidence
 }
@@ -58,8 +100,8 @@ func overloadFindings(s *document.Scenario) []finding {
 		upstreams = append(upstreams, o.Upstream)
 		findings = append(findings, finding{
 			Text: "The upstream " + o.Upstream + " was overloaded: the calls alone were more than it can serve, so no policy is to blame for that.",
-			Evidence: fmt.Sprintf("%s, calls came at %s against a capacity of %s, and %s succeeded with %s. The usual remedy is more capacity or fewer calls.",
-				spanText(p, o.Traffic), rateText(o.CallRate), rateText(o.Capacity), metrics.Share.Format(metrics.Value(o.SuccessRate)), named(p)),
+			Evidence: fmt.Sprintf("%s, %s came at %s against a capacity of %s, and %s succeeded with %s. The usual remedy is more capacity or fewer calls.",
+				spanText(p, o.Traffic), ownLoad(p), rateText(o.CallRate), rateText(o.Capacity), metrics.Share.Format(metrics.Value(o.SuccessRate)), named(p)),
 		})
 	}
 	return findings

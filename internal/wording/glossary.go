@@ -9,5 +9,6 @@ var Glossary = map[string]string{
 	"wasted": "served too late", "early_retries": "before Retry-After", "elapsed": "to the last call's end",
 	"recovery": "until success is back", "latency_recovery": "until latency is back",
 	"breaker_opens": "across the fleet", "false_opens": "outside any fault",
+	"multiplier":   "caller's own retries",
 	"time_to_open": "from a fault's start", "time_to_close": "from a fault's end",
 }

@@ -57,6 +57,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 			comparisonTable(s),
 			blocks.Sparklines(loadChart(s)),
 			notesOf(s),
+			systemDiagram(s), hopTable(s), replicaTable(s),
 			failureTable(s), extraTable(s), classTable(s), upstreamTable(s), breakerTable(s),
 			unmetExpectations(s, len(r.Scenarios) == 1),
 		}
@@ -103,7 +104,7 @@ func notesOf(s *document.Scenario) (list blocks.List) {
 	for _, f := range findingsOf(s) {
 		list.Items, list.Details = append(list.Items, f.Text), append(list.Details, f.Evidence)
 	}
-	list.Items = slices.Concat(list.Items, retryNotes(s), recoveryNotes(s))
+	list.Items = slices.Concat(list.Items, hopFindings(s), retryNotes(s), recoveryNotes(s))
 	return list
 }
 

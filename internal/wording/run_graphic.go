@@ -3,6 +3,7 @@ package wording
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/drover/drover/internal/blocks"
@@ -27,6 +28,10 @@ type section struct {
 // fillGraphic arranges a run's report for a format that has charts and folds.
 func fillGraphic(report *blocks.Document, r *document.Results) {
 	report.Identities = identify(r)
+	if slices.ContainsFunc(r.Scenarios, func(s document.Scenario) bool { return hasServices(&s) }) {
+		report.Glossary = maps.Clone(Glossary)
+		report.Glossary[string(metrics.Amplification)] = "attempts for each needed"
+	}
 	var sections []*section
 	for i := range r.Scenarios {
 		agreement := compare.AgreementAt(r, i)
@@ -135,7 +140,7 @@ func (s *section) build() blocks.Group {
 	t, settings := newTimeCharts(s), settingsTable(s.engines[0])
 	var first, second blocks.Block = t.load(), t.results()
 	// With several upstreams, who served the calls says more than the load on any one.
-	if len(s.engines[0].Upstreams) > 1 {
+	if len(frontUpstreams(s.engines[0])) > 1 {
 		first, second = second, first
 	}
 	return blocks.Group{
@@ -148,6 +153,8 @@ func (s *section) build() blocks.Group {
 		s.beside(func(run *document.Scenario) blocks.Block { return blocks.Answer{Tag: s.which(run), Text: Answer(run)} }),
 		s.comparison(),
 		s.beside(s.findings),
+		s.beside(s.systemChart),
+		foldIf(s.several, "The hops and the replicas", s.tables(hopTable), s.tables(replicaTable)),
 		foldIf(s.several || len(settings.Rows) > mostSettings, "Each policy's settings", settings),
 		s.beside(checklist),
 		s.engineAgreement(),

@@ -29,7 +29,7 @@ func settingsTable(s *document.Scenario) blocks.Table {
 		if json.Unmarshal(s.Expanded[p.Name], &expanded) != nil {
 			expanded = savedPolicy{}
 		}
-		addLayers(&table, p.Name, "", policy.Client, expanded.Client)
+		addLayers(&table, p.Name, text.If(hasServices(s), theClient+": "), policy.Client, expanded.Client)
 		for _, service := range slices.Sorted(maps.Keys(policy.Services)) {
 			addLayers(&table, p.Name, service+": ", policy.Services[service], expanded.Services[service])
 		}

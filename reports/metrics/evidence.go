@@ -15,7 +15,7 @@ type Evidence struct {
 // Wave is the largest bunch of attempts that counted as a herd.
 type Wave struct {
 	Run      int     `json:"run"` // from 0
-	At       float64 `json:"at"`
+	At       float64 `json:"at"`  // the start of its busiest 10 ms
 	Length   float64 `json:"length"`
 	Attempts int64   `json:"attempts"`
 	// Held is true if most were first tries that a limiter had held back, and not retries.
