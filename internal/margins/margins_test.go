@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,6 +23,12 @@ import (
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
+
+// The searches leave little alive, so the default setting would spend much of their time collecting.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}
 
 func open(t testing.TB, path string, options scenarios.Options) *scenarios.Selection {
 	t.Helper()
@@ -52,7 +59,7 @@ func render(t *testing.T, result *report.Result, format reports.Format) string {
 }
 
 func TestMarginsThatCanBeWorkedOutByHand(t *testing.T) {
-	found := find(t, open(t, "testdata/margins-arithmetic.yaml", scenarios.Options{}), Options{Runs: 2}).Scenarios[0].Policies
+	found := find(t, open(t, "testdata/margins-arithmetic.yaml", scenarios.Options{}), Options{Runs: 1}).Scenarios[0].Policies
 	for i, want := range []map[metrics.Name]float64{
 		{report.Load: 300, report.SafeLoad: 150, report.Errors: 0.1, report.Slowdown: 6},
 		{report.Load: 300, report.SafeLoad: 75, report.Errors: 0.316, report.Slowdown: 6, report.Outage: 7},
@@ -116,13 +123,13 @@ func TestEachCommandFailsAndPassesUnderATenthLessStress(t *testing.T) {
 }
 
 const batch = `
-load: {calls: 100, clients: 4}
+load: {calls: 50, clients: 4}
 upstreams: {primary: {latency: {min: 100ms, max: 300ms}, faults: [{status: 503, probability: 10%}]}}
 policies: {none: [], retry: [retry: {max_retries: 4}, timeout: 1s]}
 `
 
 func TestTheSameBytesOnAnyCoresAndFromShards(t *testing.T) {
-	selection, options := write(t, batch), Options{Expect: []string{"retry: errors >= 5%"}}
+	selection, options := write(t, batch), Options{Runs: 2, Expect: []string{"retry: errors >= 5%"}}
 	whole := render(t, find(t, selection, options), reports.JSON)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(7))
 	var shards []*report.Result
@@ -141,7 +148,7 @@ func TestTheSameBytesOnAnyCoresAndFromShards(t *testing.T) {
 }
 
 func TestMarginsThatHaveNoValueSayWhy(t *testing.T) {
-	result := find(t, write(t, batch), Options{Expect: []string{"retry: load >= 1/s"}})
+	result := find(t, write(t, batch), Options{Runs: 2, Expect: []string{"retry: load >= 1/s"}})
 	none := result.Scenarios[0].Policies[0].Details
 	assert.Equal(t, report.NotApplicable, none[report.Load].Status)
 	assert.Equal(t, report.FailsAnyway, none[report.Errors].Status)

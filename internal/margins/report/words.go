@@ -193,7 +193,7 @@ func (s *Scenario) legend() string {
 		return "Each figure comes from one seed, so it has no stated confidence."
 	}
 	return fmt.Sprintf("Each figure pools %d seeds. Every seed held at the start of its range and failed at the end, so a typical run's edge lies in it with %s confidence.",
-		s.Runs, metrics.Share.Format(metrics.Value(math.Floor(1000*s.Confidence-1e-9)/1000)))
+		s.Runs, metrics.Share.Format(metrics.Value(min(math.Floor(1000*s.Confidence), 999)/1000)))
 }
 
 // Conclusion is the result in a line.
