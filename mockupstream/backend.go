@@ -47,8 +47,9 @@ type Work struct {
 // Succeed ends the work, and has the model generate the response as if there were no backend.
 func (w *Work) Succeed(now time.Duration) {
 	if a := w.close(); a != nil {
-		a.upstream.generate(now, now, a)
-		a.upstream.dequeue(now, a.replica)
+		u, replica := a.upstream, a.replica // the sender may reuse the attempt once it has its response
+		u.generate(now, now, a)
+		u.dequeue(now, replica)
 	}
 }
 
@@ -56,8 +57,7 @@ func (w *Work) Succeed(now time.Duration) {
 func (w *Work) Fail(now time.Duration, status int) {
 	if a := w.close(); a != nil {
 		a.refuse(status, "")
-		a.upstream.finishService(now, a)
-		a.upstream.dequeue(now, a.replica)
+		a.upstream.finishWork(now, a)
 	}
 }
 
@@ -87,8 +87,7 @@ func (w *Work) Finish(now time.Duration, outcome policies.Outcome) {
 	if outcome != policies.OK {
 		a.Response.Outcome, a.Response.Kind, a.Response.behavior = outcome, "", behavior{}
 	}
-	a.upstream.finishService(now, a)
-	a.upstream.dequeue(now, a.replica)
+	a.upstream.finishWork(now, a)
 }
 
 // Release lets the model reuse work that has ended. A backend may call it, once, if nothing else refers to the work.
@@ -146,6 +145,12 @@ func (u *Upstream) startWork(now time.Duration, a *Attempt) {
 	a.hold()
 	a.stage, a.work = inBackend, work
 	u.Backend.Start(now, work)
+}
+
+func (u *Upstream) finishWork(now time.Duration, a *Attempt) {
+	replica := a.replica
+	u.finishService(now, a)
+	u.dequeue(now, replica)
 }
 
 func (u *Upstream) cancelWork(now time.Duration, work *Work) {
