@@ -11,7 +11,9 @@ import (
 
 	"github.com/drover/drover/internal/config/configtest"
 	"github.com/drover/drover/internal/scenariotest"
+	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 )
 
 const gateway = `# The gateway.
@@ -116,6 +118,18 @@ load: {calls: 1}
 upstreams: {primary: {}, east: {}, backup: {}}
 policies: {p: [config: {file: %q, name: chat}]}`, configtest.Save(t, "config.yaml", gateway)))
 	assert.Equal(t, []policies.Target{{Upstream: "east"}, {Upstream: "primary"}, {Upstream: "backup"}}, job.Policy.Client.Targets("primary"))
+}
+
+func TestAStreamHasItsOwnTimeoutForEachRead(t *testing.T) {
+	path := configtest.Save(t, "config.yaml", proxy{lone, "num_retries: 0, timeout: 1, stream_timeout: 3", ""}.text())
+	for delay, want := range map[string]float64{"2s": 1, "4s": 0} {
+		result, err := sim.Run(t.Context(), scenariotest.Job(t, fmt.Sprintf(`
+load: {calls: 1, request: {stream: true, output_tokens: 5}}
+upstreams: {primary: {latency: 10ms, token_delay: %s}}
+policies: {p: [config: %q]}`, delay, path)))
+		require.NoError(t, err)
+		assert.InDelta(t, want, float64(result.Summary.Metrics[metrics.SuccessRate]), 0, delay)
+	}
 }
 
 func TestNoSecretOrHostIsShown(t *testing.T) {

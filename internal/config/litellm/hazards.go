@@ -24,6 +24,7 @@ var (
 const (
 	noSuchFaults = "no fault stands for the errors that it is for"
 	cached       = "a cached answer makes no attempt, and here none is cached"
+	everyCall    = "as a default of every call, it can replace the router's setting"
 	budgets      = "a spent budget refuses calls"
 )
 
@@ -47,6 +48,9 @@ var unmodelled = map[string]map[string]string{
 	},
 	"litellm_params": {
 		"max_budget": budgets, "fallbacks": "they run inside each attempt at this deployment", "silent_model": "it sends a copy of each call",
+	},
+	"default_litellm_params": {
+		"num_retries": everyCall, "max_retries": everyCall, "timeout": everyCall, "fallbacks": everyCall,
 	},
 	"environment_variables": {
 		"INITIAL_RETRY_DELAY": "it changes the backoff", "MAX_RETRY_DELAY": "it changes the backoff", "JITTER": "it changes the backoff",
@@ -115,6 +119,7 @@ func (f *file) checkDocument(document config.Node) {
 
 func (f *file) checkSettings() {
 	in := f.in
+	noteUnmodelled(&in.Findings, f.router.Get("default_litellm_params"))
 	for _, node := range f.router.Unknown(slices.Concat(modelledKeys, otherKeys, slicex.SortedKeys(unmodelled["router_settings"]))...) {
 		if node.Key() == "request_timeout" {
 			in.Hazardf(node, "LiteLLM ignores request_timeout under router_settings; write timeout")

@@ -28,8 +28,6 @@ func outcomeOf(call *policies.Call, result policies.Result) outcome {
 		o.status = http.StatusInternalServerError
 	case result.Outcome == policies.Quota:
 		o.status = http.StatusTooManyRequests
-	case result.Outcome.IsStatus() && result.Body == policies.ContentFault && !call.Stream:
-		o.status = http.StatusUnprocessableEntity
 	case !result.Outcome.IsStatus() && !o.final:
 		// A layer refused it, as the limit on parallel requests does.
 		o.Outcome, o.status, o.sent = http.StatusTooManyRequests, http.StatusTooManyRequests, false

@@ -134,12 +134,13 @@ func TestTheWorstCaseOfTheDefaultsIsExact(t *testing.T) {
 	assert.Equal(t, policies.Review{Attempts: 3, Wait: 35750 * ms, HintedWait: 212250 * ms, Backoff: 5750 * ms}, worst)
 }
 
-func TestAnErrorObjectInA200IsNotRetried(t *testing.T) {
-	for outcome, want := range map[policies.Outcome]int{500: 1, policies.Network: 3} {
+// LiteLLM takes the code in an error object as its status, and the null of a server error as a 500.
+func TestAnErrorObjectOrBrokenJSONInA200IsRetried(t *testing.T) {
+	for _, outcome := range []policies.Outcome{500, policies.Network} {
 		_, attempts := configtest.Play(t, proxy{lone, "", ""}.layers(t, old), func(configtest.Attempt) configtest.Reply {
 			return configtest.Reply{Result: policies.Result{Outcome: outcome, Body: policies.ContentFault}}
 		}, 0)
-		assert.Len(t, attempts, want)
+		assert.Len(t, attempts, 3)
 	}
 }
 

@@ -134,6 +134,9 @@ func (f *file) readKinds(policy config.Node, suffix string, kinds []string) map[
 			numbers[kind] = n
 		}
 	}
+	if len(numbers) == 0 {
+		return nil
+	}
 	return numbers
 }
 

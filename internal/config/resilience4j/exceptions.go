@@ -2,6 +2,7 @@ package resilience4j
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ var thrownFor = map[string]string{
 	"Throwable": "any", "Exception": "any", "RuntimeException": statuses + ",network," + refusals + "," + readTimeout,
 	"TimeoutException": "timeout", "CallNotPermittedException": "breaker_open", "RequestNotPermitted": "limited", "BulkheadFullException": "bulkhead_full",
 
-	"IOException": "network," + readTimeout, "SocketException": "network", "ConnectException": "connect",
+	"IOException": "network," + readTimeout, "SocketException": "network", "ConnectException": "connect", "PrematureCloseException": "network",
 	"SocketTimeoutException": readTimeout, "HttpTimeoutException": readTimeout, "ReadTimeoutException": readTimeout,
 
 	"RestClientException": statuses + ",network," + readTimeout, "RestClientResponseException": statuses, "HttpStatusCodeException": statuses,
@@ -41,13 +42,15 @@ var thrownFor = map[string]string{
 
 // libraries are the packages of those exceptions. Spring's and Feign's clients wrap every exception of the JDK's network classes.
 var (
-	wrappingLibraries = []string{"org.springframework.web.", "feign."}
-	libraries         = append([]string{"java.", "io.netty.", "io.github.resilience4j."}, wrappingLibraries...)
+	wrappingLibraries = []string{"org.springframework.web.client.", "org.springframework.web.reactive.function.client.", "feign."}
+	libraries         = []string{"java.", "javax.", "jakarta.", "io.netty.", "reactor.", "io.github.resilience4j.", "org.springframework.", "feign."}
 )
 
 func isIn(class string, packages []string) bool {
 	return slices.ContainsFunc(packages, func(prefix string) bool { return strings.HasPrefix(class, prefix) })
 }
+
+var className = regexp.MustCompile(`^[\pL_][\pL\d_]*([.$][\pL_][\pL\d_]*)+$`)
 
 func simpleName(class string) string { return class[strings.LastIndexAny(class, ".$")+1:] }
 
@@ -102,6 +105,10 @@ func (b *builder) selected(list, predicate value, own string) (all policies.Matc
 	all = policies.Matches{}
 	for _, v := range []value{list, predicate} {
 		for _, class := range v.items {
+			if !className.MatchString(class) {
+				v.Failf("expected the full names of classes, as in java.io.IOException")
+				continue
+			}
 			written = true
 			name := config.Quote(simpleName(class))
 			usual, seen := b.classes[name]

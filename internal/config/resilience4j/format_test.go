@@ -82,6 +82,7 @@ func TestBadInput(t *testing.T) {
 		"COUNT_BASED, TIME_BASED":        instance("circuitbreaker", "slidingWindowType: calls"),
 		"names no config":                instance("retry", "baseConfig: missing"),
 		"in a circle":                    instance("retry", "baseConfig: b") + configs("retry", "b: {baseConfig: c}, c: {baseConfig: b}"),
+		"the full names of classes":      instance("retry", "retryExceptions: [IOException]"),
 		"is a placeholder":               instance("retry", "maxAttempts: '${TRIES}'"),
 	} {
 		_, err := configtest.Open(configtest.Save(t, "application.yml", text), "")

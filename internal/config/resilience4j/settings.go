@@ -111,7 +111,8 @@ func (s *settings) addKey(m module, levels map[string]*level, p property) string
 	return name
 }
 
-// resolve fills in a placeholder from another property, or else from its default. The environment is not read.
+// resolve fills in a placeholder from another property, or else from its default. The environment is not read,
+// so any other placeholder stays, and is an error if the value is needed.
 func (s *settings) resolve(node config.Node) value {
 	v := value{Node: node, text: strings.TrimSpace(node.Text()), items: texts(node), set: node.Exists()}
 	if match := placeholder.FindStringSubmatch(v.text); match != nil {
@@ -121,8 +122,6 @@ func (s *settings) resolve(node config.Node) value {
 		case strings.Contains(v.text, ":"):
 			s.in.NotModelledf(node, "the environment can replace %s; the placeholder's default is taken", config.Quote(node.Key()))
 			v.text, v.items = match[2], strings.FieldsFunc(match[2], func(r rune) bool { return r == ',' || r == ' ' })
-		default:
-			node.Failf("has no value")
 		}
 	}
 	return v
