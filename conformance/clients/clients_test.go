@@ -105,7 +105,7 @@ func anthropicGo(ctx context.Context, j job, number int) (s seen) {
 	}
 	if answer != nil && len(answer.Content) > 0 {
 		s.Text = answer.Content[0].Text
-		if answer.StopReason == anthropic.StopReasonEndTurn {
+		if answer.StopReason == anthropic.StopReasonMaxTokens {
 			s.Tokens = answer.Usage.OutputTokens
 		}
 	}
