@@ -10,7 +10,7 @@ upstreams:
         request: {prompt_tokens: 1000, output_tokens: 100}
         prompt_growth: 500 # each step sends the history again
   llm:
-    latency: {min: 40ms, max: 60ms} # far quicker than a real model, to keep a live run short
+    latency: {min: 80ms, max: 120ms} # far quicker than a real model, to keep a live run short
     price: {input: 2, output: 8}
     faults:
       - {status: 503, probability: 4%}

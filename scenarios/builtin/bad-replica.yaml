@@ -5,7 +5,7 @@ load: {rate: 200/s, arrival: uniform, clients: 2}
 upstreams:
   primary:
     replicas: 12
-    latency: {min: 40ms, max: 60ms}
+    latency: {min: 200ms, max: 300ms}
     faults:
       - {status: 503, replicas: [3]}
 policies:

@@ -4,15 +4,15 @@ duration: 8s
 load: {rate: 50/s, arrival: uniform}
 upstreams:
   primary: # the shop, which holds a worker until its steps have ended
-    latency: 15ms
+    latency: 50ms
     capacity: {workers: 20, queue: 20}
     steps:
       - parallel: [db, {upstream: recommender, optional: true}]
-  db: {latency: 20ms} # healthy throughout
+  db: {latency: 60ms} # healthy throughout
   recommender:
-    latency: 40ms
+    latency: 120ms
     faults:
-      - {kind: latency, delay: 2s, from: 2s, until: 6s}
+      - {kind: latency, delay: 2s, from: 2s, until: 5s}
 policies:
   wait:
     - timeout: 1s
@@ -21,21 +21,21 @@ policies:
     services:
       primary:
         - by_upstream:
-            recommender: [timeout: 200ms]
+            recommender: [timeout: 250ms]
   timeout-and-breaker:
     client: [timeout: 1s]
     services:
       primary:
         - by_upstream:
-            recommender: [breaker: {open_for: 1s}, timeout: 200ms]
+            recommender: [breaker: {open_for: 1s}, timeout: 250ms]
 expect:
   wait:
-    - success_rate(2s..6s) < 10%
-    - answers(503, primary) > 50 # its queue is full
+    - success_rate(2s..5s) < 10%
+    - answers(503, primary) > 30 # its queue is full
     - answers(ok, db) == wait.attempts(db) # yet the database never failed
   timeout:
     - success_rate == 100%
-    - p50(2s..6s) > 200ms
+    - p50(2s..5s) > 250ms
   timeout-and-breaker:
     - success_rate == 100%
-    - p50(2s..6s) < 100ms
+    - p50(2s..5s) < 200ms
