@@ -54,9 +54,6 @@ func (c *inFlightCounts) release() {
 
 // do makes an attempt. If it is a retry, it gives back the place that was admitted.
 func (c *inFlightCounts) do(next Handler, call *Call, isRetry bool) Result {
-	if c == nil {
-		return next.Do(call)
-	}
 	c.attempts.Add(1)
 	defer c.attempts.Add(-1)
 	if !isRetry {
