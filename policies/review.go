@@ -156,7 +156,7 @@ func (f Facts) rule(at place) review.Rule {
 	case *Breaker:
 		return l.rule(f, at.members)
 	case *Balance:
-		return &review.Balance{Replicas: f.replicasUnder(l, at.upstream)}
+		return &review.Balance{Replicas: f.replicasUnder(l, at.upstream), Expanded: at.node.Expanded}
 	case *Retry:
 		return l.rule()
 	}

@@ -12,5 +12,6 @@ upstreams:
 policies:
   no-retry: [timeout: 1s]
 tune:
+  maximize: success_rate
   require:
     - success_rate(25s..40s) >= 99%

@@ -101,7 +101,8 @@ type Finding struct {
 	File string
 	Line int
 	Text string
-	// Rejected is true if the program, or its validation, would refuse the file for it. No such file is written.
+	// Rejected is true if the program, or its validation, would refuse the file for it, or would
+	// ignore a value that can be tuned. Tuning leaves out, and nothing writes, a change that brings one.
 	Rejected bool
 }
 
@@ -112,7 +113,7 @@ func (f *Findings) Hazardf(at Node, format string, args ...any) {
 	f.Hazards = addFinding(f.Hazards, at.finding(format, args))
 }
 
-// Rejectf notes a hazard for which the program would refuse the file, although its meaning is clear.
+// Rejectf notes a hazard that no change may bring, although the meaning of the file is clear.
 func (f *Findings) Rejectf(at Node, format string, args ...any) {
 	finding := at.finding(format, args)
 	finding.Rejected = true

@@ -109,7 +109,7 @@ func plan(s *scenarios.Scenario, policies conf.Named[system.Policy], options Opt
 	if err != nil {
 		return nil, nil, err
 	}
-	planned := &report.Scenario{Name: s.Name, Seed: s.Seed, Require: require.texts(), Expect: options.Expect}
+	planned := &report.Scenario{Name: s.Name, Seed: s.Seed, Require: require.texts(), Expect: options.Expect, Sources: harness.Sources(policies)}
 	for _, policy := range policies {
 		if err := sim.Check(policy.Value.Client); err != nil {
 			return nil, nil, s.Locate(conf.Under(err, "policies", policy.Name))

@@ -4,10 +4,12 @@ package review
 type Balance struct {
 	// Replicas is how many members its one branch stands for. It is 0 if each member has a branch, or if it is not known.
 	Replicas int
+	// Expanded is true if the user did not write the layer, and so cannot act on a warning about it.
+	Expanded bool
 }
 
 func (b *Balance) review(r *reviewer, at *Step, within limits) cost {
-	r.warnIf(b.Replicas == 1, at, "members", "it has nothing to choose from, since the upstream has one replica; list members in to, or add replicas")
+	r.warnIf(b.Replicas == 1 && !b.Expanded, at, "members", "it has nothing to choose from, since the upstream has one replica; list members in to, or add replicas")
 	total := r.worstBranch(at, within)
 	total.refusal = 0
 	var beyondRefusal float64

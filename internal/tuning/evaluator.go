@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
@@ -103,6 +104,9 @@ func (e *evaluator) apply(t *trial) {
 		}
 	}
 	t.policy, t.Err = e.baseline.With("", settings...)
+	if t.Err == nil {
+		t.Err = imported.CheckChanges(t.policy)
+	}
 }
 
 // newTrial returns a candidate that the evaluator does not remember.

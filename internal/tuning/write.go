@@ -78,6 +78,9 @@ func (p *Problem) CheckSave(path string) error {
 // more policy, or in place of one of the same name. The rest of any file stays as it is.
 func (p *Problem) Save(path string, choice *report.Choice) (what string, err error) {
 	to, values := p.destinationOf(path), text.And(choice.Set)
+	if to == toConfig {
+		values = text.And(slices.Concat(choice.Set, p.changesAroundConfig(choice)))
+	}
 	unsaved := text.If(to != toScenario && values != "", "; it cannot hold "+values+", so change that in the scenario")
 	if to == toConfig {
 		return "the tuned values" + unsaved, imported.Write(choice.Layers, path)
@@ -91,6 +94,19 @@ func (p *Problem) Save(path string, choice *report.Choice) (what string, err err
 		_, err := w.Write(changed)
 		return err
 	})
+}
+
+// changesAroundConfig lists, as PATH=VALUE, what a choice changes in the layers that are not the config layer's.
+func (p *Problem) changesAroundConfig(choice *report.Choice) (changes []string) {
+	for _, setting := range choice.Settings {
+		alone, err := p.baseline.With("", tunespec.SettingOf(setting.Name, setting.Value))
+		present, _ := p.baseline.Get(setting.Name) // it is "" for a value of the scenario
+		if !tunespec.IsScenarioValue(setting.Name) && present != setting.Value && err == nil &&
+			sameJSON(imported.InSystem(alone), imported.InSystem(p.baseline)) {
+			changes = append(changes, setting.Name+"="+setting.Value)
+		}
+	}
+	return changes
 }
 
 func isFolder(path string) bool {

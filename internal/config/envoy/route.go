@@ -116,7 +116,7 @@ func (r *Route) pool() *policies.Bulkhead {
 func (r *Route) ReviewTimeouts(policy *config.Policy, perTry config.Node) {
 	switch {
 	case r.perTryIgnored():
-		policy.Hazardf(perTry, "%s has no effect, since it is not below the route's timeout of %s", perTry.Key(), config.FormatDuration(r.Timeout))
+		policy.Rejectf(perTry, "%s has no effect, since it is not below the route's timeout", perTry.Key())
 	case r.PerTry > 0 && r.Retrying() && !slices.Contains(r.RetryOn, policies.Match(policies.TimedOut)):
 		policy.Hazardf(perTry, "a try that reaches %s ends the call; only the conditions 5xx, gateway-error and reset retry it", perTry.Key())
 	}

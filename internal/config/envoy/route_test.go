@@ -229,7 +229,7 @@ func TestFindings(t *testing.T) {
 		{"retry_policy: {num_retries: 3}", "", "9: nothing is retried"},
 		{"retry_policy: {retry_on: gateway_error}", "", `9: retry_on has "gateway_error", which selects nothing; did you mean "gateway-error"?`},
 		{"retry_policy: {retry_on: reset, retriable_status_codes: [429]}", "", "9: retriable_status_codes has no effect"},
-		{"retry_policy: {retry_on: 5xx, per_try_timeout: 20s}", "", "9: per_try_timeout has no effect, since it is not below the route's timeout of 15s"},
+		{"retry_policy: {retry_on: 5xx, per_try_timeout: 20s}", "", "9: per_try_timeout has no effect, since it is not below the route's timeout"},
 		{"retry_policy: {retry_on: 5xx, num_retry: 2}", "", `did you mean "num_retries"?`},
 		{"retry_policy: {retry_on: 5xx, retry_back_off: {max_interval: 1s}}", "", "9: Envoy refuses a retry_back_off that has no base_interval"},
 		{"retry_policy: {retry_on: 5xx}", "", "11: by default only 3 retries can be under way at once"},

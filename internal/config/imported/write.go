@@ -15,7 +15,6 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
-	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/splice"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/wholefile"
@@ -134,9 +133,22 @@ func (l *Layer) verify(changed map[string][]byte) error {
 	if err := cmp.Or(readErr, ranErr); err != nil || !bytes.Equal(read, ran) {
 		return cmp.Or(err, errors.New("it would not read back the same"))
 	}
-	known := slicex.Map(l.written.Hazards, func(hazard config.Finding) string { return hazard.Text })
-	for _, hazard := range policy.Hazards {
-		if hazard.Rejected && !slices.Contains(known, hazard.Text) {
+	return l.newRejection()
+}
+
+// CheckChanges reports changes to a policy's config layers that no written file may hold.
+func CheckChanges(policy system.Policy) error {
+	for _, layer := range InSystem(policy) {
+		if err := layer.newRejection(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Layer) newRejection() error {
+	for _, hazard := range l.policy.Hazards {
+		if hazard.Rejected && !slices.ContainsFunc(l.written.Hazards, func(old config.Finding) bool { return old.Text == hazard.Text }) {
 			return errors.New(hazard.Text)
 		}
 	}

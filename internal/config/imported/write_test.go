@@ -3,6 +3,7 @@ package imported_test
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
@@ -23,7 +23,7 @@ import (
 
 const ordersPath = "../../../docs/examples/orders.yaml"
 
-func textOf(tb require.TestingT, path string) string {
+func textOf(tb testing.TB, path string) string {
 	text, err := os.ReadFile(path)
 	require.NoError(tb, err)
 	return string(text)
@@ -53,19 +53,23 @@ func open(path string, text []byte) (all conf.Named[system.Policy], err error) {
 	return all, conf.Bind(root.Child("policies"), &all)
 }
 
-// asSaved draws one of the samples as an editor may have saved it, and one of its policies.
-func asSaved(t *rapid.T, texts []string, path string) (string, conf.Entry[system.Policy]) {
-	text := rapid.SampledFrom(texts).Draw(t, "text")
-	if rapid.Bool().Draw(t, "no last line break") {
-		text = strings.TrimRight(text, "\n")
+// forSeeds checks a property on seeded draws.
+func forSeeds(t *testing.T, check func(t *testing.T, random *rand.Rand)) {
+	for seed := range uint64(40) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { check(t, rand.New(rand.NewPCG(seed, 0))) }) //nolint:gosec // a seeded test
 	}
-	if rapid.Bool().Draw(t, "CRLF") {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
-	}
-	text = rapid.SampledFrom([]string{"", "\ufeff", "# é\n", "---\n---\n"}).Draw(t, "start") + text
-	all, err := open(path, []byte(text))
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+// asSaved draws one of the texts as an editor may have saved it, and one of its policies.
+func asSaved(t *testing.T, random *rand.Rand, texts []string) (string, conf.Entry[system.Policy]) {
+	text := pick(random, texts...)
+	text = pick(random, text, strings.TrimRight(text, "\n"))
+	text = pick(random, "", "\ufeff", "# é\n", "---\n---\n") + pick(random, text, strings.ReplaceAll(text, "\n", "\r\n"))
+	all, err := open("in.yaml", []byte(text))
 	require.NoError(t, err)
-	return text, all[rapid.IntRange(0, len(all)-1).Draw(t, "policy")]
+	return text, pick(random, all...)
 }
 
 func setting(key config.Key, value string) policies.Setting {
@@ -74,8 +78,8 @@ func setting(key config.Key, value string) policies.Setting {
 
 func TestWritingPresentValuesChangesNoByte(t *testing.T) {
 	texts, out := samples(t), filepath.Join(t.TempDir(), "out.yaml")
-	rapid.Check(t, func(t *rapid.T) {
-		text, policy := asSaved(t, texts, "in.yaml")
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		text, policy := asSaved(t, random, texts)
 		var settings []policies.Setting
 		for _, key := range imported.Keys(policy.Value) {
 			if _, err := key.Unit(key.Value); err == nil && key.Value != "" {
@@ -92,19 +96,24 @@ func TestWritingPresentValuesChangesNoByte(t *testing.T) {
 func TestAWrittenFileGivesTheLayersThatWereRun(t *testing.T) {
 	texts := []string{textOf(t, ordersPath), textOf(t, "testdata/istio.yaml"), textOf(t, "testdata/envoy.yaml")}
 	out := filepath.Join(t.TempDir(), "out.yaml")
-	rapid.Check(t, func(t *rapid.T) {
-		text, policy := asSaved(t, texts, "in.yaml")
-		keys := rapid.SliceOfNDistinct(rapid.SampledFrom(imported.Keys(policy.Value)), 1, 5, func(key config.Key) string { return key.Path }).Draw(t, "keys")
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		text, policy := asSaved(t, random, texts)
+		keys := imported.Keys(policy.Value)
+		random.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+		keys = keys[:1+random.IntN(5)]
 		settings := slicex.Map(keys, func(key config.Key) policies.Setting {
 			values := slicex.Filter([]string{"7", "40", "2.5", "40ms", "50ms", "reset,5xx"}, func(value string) bool {
 				_, err := key.Unit(value)
 				return err == nil
 			})
-			// A cap must not fall below what it caps.
+			// A bound must not fall below what it bounds.
 			if strings.Contains(key.Path, "max_interval") || strings.Contains(key.Path, "max_ejection_time") {
 				values = []string{"90s"}
 			}
-			return setting(key, rapid.SampledFrom(values).Draw(t, key.Path))
+			if key.Path == "config.timeout" {
+				values = []string{"2500ms"}
+			}
+			return setting(key, pick(random, values...))
 		})
 		changed, err := policy.Value.With("test", settings...)
 		require.NoError(t, err)

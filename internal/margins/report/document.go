@@ -10,6 +10,7 @@ import (
 	"github.com/drover/drover/internal/jsonfile"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 )
@@ -53,6 +54,7 @@ func (r *Result) document(medium blocks.Medium) *blocks.Document {
 		} else {
 			section.Blocks = s.marginBlocks(medium, d.Identities)
 		}
+		section.Blocks = append(section.Blocks, wording.SourceList(s.Sources))
 		d.Body = append(d.Body, section)
 	}
 	for _, skipped := range r.Skipped {

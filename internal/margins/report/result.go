@@ -70,6 +70,8 @@ type Scenario struct {
 	Axes []Axis `json:"axes,omitempty"`
 
 	Policies []Policy `json:"policies"`
+	// Sources says how policies were read from other programs' configuration.
+	Sources []document.Source `json:"sources,omitempty"`
 	// Expect is the expectations as they were given, and Expectations how they came out for each policy.
 	Expect       []string               `json:"expect,omitempty"`
 	Expectations []document.Expectation `json:"expectations,omitempty"`
