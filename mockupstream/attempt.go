@@ -77,6 +77,9 @@ func (a *Attempt) Number() int { return a.record.Number }
 // Done reports whether the model is done with the attempt, which may then be sent again as a new one.
 func (a *Attempt) Done() bool { return a.stage == finished && !a.opening.Scheduled() }
 
+// Hangs reports whether the attempt will get no response, however long its caller waits.
+func (a *Attempt) Hangs() bool { return a.stage == hanging }
+
 // RespondsBy returns a time by which the caller is sure to have the response, or policies.Forever.
 func (a *Attempt) RespondsBy() time.Duration {
 	if a.stage == serving && a.fault == nil && a.upstream.Config.Network.IsZero() {

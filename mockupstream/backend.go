@@ -36,6 +36,8 @@ type Work struct {
 	Key draw.Key
 	// Fault, if not nil, breaks the response's body or stream. A backend that forwards a response must apply it.
 	Fault *Fault
+	// Real is part of the attempt's record, for the backend of a proxy to fill in. It is nil at other upstreams.
+	Real *recorder.Real
 	// State belongs to the backend.
 	State any
 
@@ -140,7 +142,7 @@ func (u *Upstream) startWork(now time.Duration, a *Attempt) {
 	work := u.model.works.open()
 	*work = Work{
 		Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.With(forBackend), Fault: a.fault, attempt: a, works: work.works, slot: work.slot,
-		Upstream: u.index, Replica: a.replica.number, Number: a.record.Number, Elsewhere: a.record.Ordinal() - a.record.Number,
+		Upstream: u.index, Replica: a.replica.number, Number: a.record.Number, Elsewhere: a.record.Ordinal() - a.record.Number, Real: a.record.Real,
 	}
 	a.hold()
 	a.stage, a.work = inBackend, work

@@ -22,6 +22,8 @@ type Config struct {
 	API API `json:"api"`
 	// Listen is a fixed host:port, for a gateway to point at. Left out, a free port on loopback is used.
 	Listen string `json:"listen,omitempty"`
+	// Proxy is the base URL of a real service, which gets the attempts that the faults and the limits let through.
+	Proxy ProxyURL `json:"proxy,omitempty"`
 	// Replicas each have their own workers, queue, rate limit and policy state. Left out, there is one.
 	Replicas *int `json:"replicas,omitempty"`
 	// Latency is the time to serve an attempt, up to its first output token.
@@ -95,6 +97,7 @@ func (c *Config) Validate() error {
 	return cmp.Or(
 		conf.Between("replicas", c.ReplicaCount(), 1, MaxReplicas),
 		c.checkSteps(),
+		c.checkProxy(),
 		conf.Under(c.CheckFaults(c.Faults), "faults"),
 		conf.Under(c.Price.check(c.Models), "price"),
 		conf.Under(Ascending(c.Phases, func(phase Phase) units.Duration { return phase.At }), "phases"),

@@ -16,6 +16,9 @@ func (u *Upstream) Send(now time.Duration, a *Attempt) {
 	a.upstream, a.key = u, u.key.With(a.ID()).With(uint64(a.History.attempts))
 	a.record, a.Response = recorder.Attempt{}, Response{}
 	a.record.Origin, a.record.Upstream, a.record.Number, a.record.HeldBack = a.Origin, u.index, a.History.attempts, a.HeldBack
+	if u.Config.IsProxy() {
+		a.record.Real = new(recorder.Real)
+	}
 	u.chooseReplica(a)
 	a.record.Repeats, a.record.PassedOn, a.record.Replica = a.Repeats, a.passedOn, a.replica.number
 	a.Response.Status = http.StatusOK
@@ -43,7 +46,7 @@ func (a *Attempt) Abandon(now time.Duration, why policies.Outcome) {
 	case a.stage == returning:
 		u.model.timers.Cancel(&a.timer)
 		a.stage = finished
-	case !u.Config.Capacity.DropAbandoned:
+	case !u.Config.dropsAbandoned():
 	case a.stage == frozen:
 		u.model.timers.Cancel(&a.timer)
 		u.end(now, a)

@@ -3,6 +3,7 @@ package mockupstream
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/drover/drover/internal/conf"
@@ -102,8 +103,10 @@ func (m *Model) HeldAtServices() (held int) {
 	return held
 }
 
-// Idle reports whether the model has nothing scheduled, so that only a caller or a backend can move it on.
-func (m *Model) Idle() bool { return m.timers.Next() == timerheap.Never }
+// Idle reports whether the model has nothing scheduled and waits for no real service, so that only a caller or a step can move it on.
+func (m *Model) Idle() bool {
+	return m.timers.Next() == timerheap.Never && !slices.ContainsFunc(m.works.slots, func(w *Work) bool { return w != nil && w.Real != nil })
+}
 
 // MaxHeld is the most attempts that a run's upstreams may hold. Whoever drives the model enforces it.
 const MaxHeld = 400_000

@@ -15,10 +15,12 @@ type Options struct {
 	Engine scenarios.Engine
 	// AllowRemote lets load go to, and upstreams listen on, addresses other than loopback.
 	AllowRemote bool
+	// MaxForwarded is the most requests that proxy upstreams may forward in all, or 0 for no limit. With AllowRemote, a proxy needs one.
+	MaxForwarded int64
 }
 
 // Run runs each policy of each selected scenario, and judges the expectations. If ctx ends first,
 // it returns what has finished, marked partial. An error means that there are no results.
 func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*reports.Results, error) {
-	return harness.Run(ctx, selection, harness.Options{Engine: options.Engine, AllowRemote: options.AllowRemote})
+	return harness.Run(ctx, selection, harness.Options{Engine: options.Engine, AllowRemote: options.AllowRemote, MaxForwarded: options.MaxForwarded})
 }

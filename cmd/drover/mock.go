@@ -36,6 +36,7 @@ With a --format other than table, stdout holds the report alone and all else goe
 	}
 	cmd.Flags().StringVar(&m.options.Listen, "listen", "", "the `HOST:PORT` of the default upstream (default: the scenario's, or a free port on 127.0.0.1)")
 	addAllowRemoteFlag(cmd, &m.options.AllowRemote)
+	addMaxForwardedFlag(cmd, &m.options.MaxForwarded)
 	m.selection.addScenarioFlags(cmd)
 	m.output.addFlags(cmd)
 	m.records.addAttemptsFlag(cmd)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +37,7 @@ func newRun() *cobra.Command {
 	completeWith(cmd, "engine", scenarios.Live.Choices())
 	addShardFlag(cmd, "runs")
 	addAllowRemoteFlag(cmd, &r.options.AllowRemote)
+	addMaxForwardedFlag(cmd, &r.options.MaxForwarded)
 	r.selection.addFlags(cmd)
 	r.output.addFlags(cmd)
 	r.records.addCallsFlag(cmd)
@@ -59,6 +61,15 @@ func readShard(cmd *cobra.Command) (shard *harness.Shard, err error) {
 
 func addAllowRemoteFlag(cmd *cobra.Command, allowed *bool) {
 	cmd.Flags().BoolVar(allowed, "allow-remote", false, "allow addresses other than loopback, to listen on and to send load to")
+}
+
+func addMaxForwardedFlag(cmd *cobra.Command, most *int64) {
+	cmd.Flags().Func("max-forwarded", "forward at most `N` requests to real services, over all runs; a proxy needs it with --allow-remote", func(text string) (err error) {
+		if *most, err = strconv.ParseInt(text, 10, 64); err != nil || *most < 1 {
+			return errors.New("must be a whole number, 1 or more")
+		}
+		return nil
+	})
 }
 
 func (r *runCommand) run(cmd *cobra.Command, names []string) error {

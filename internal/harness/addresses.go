@@ -31,9 +31,10 @@ func CheckAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
 	return eachGateway(scenario, func(gateway *url.URL) error { return loopback.CheckHost(gateway.Hostname()) })
 }
 
+const probeTimeout = 5 * time.Second
+
 // checkGateways finds a gateway that cannot be measured, before its policy is blamed for that.
 func checkGateways(scenario *scenarios.Scenario, allowRemote bool) error {
-	const probeTimeout = 5 * time.Second
 	return eachGateway(scenario, func(gateway *url.URL) error {
 		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 		defer cancel()

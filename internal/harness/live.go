@@ -40,7 +40,11 @@ func runLive(ctx context.Context, e *entry) error {
 	}
 	defer follow(e.options.Progress, title, runs, func(r *run) time.Duration { return needs[r.policy].length })()
 
+	exceeded := e.options.forwarding.Exceeded()
 	for _, group := range groups {
+		if !exceeded && e.options.forwarding.Exceeded() {
+			break // the run that reached the limit has made the entry invalid
+		}
 		if err := runGroup(ctx, group, needs, sockets); err != nil || ctx.Err() != nil {
 			return err
 		}
@@ -49,7 +53,7 @@ func runLive(ctx context.Context, e *entry) error {
 }
 
 func groupRuns(runs []*run, needs []need, sockets int) (groups [][]*run) {
-	alone := hasFixedPort(runs[0].entry.scenario)
+	alone := hasFixedPort(runs[0].entry.scenario) || hasProxy(runs[0].entry.scenario)
 	var work float64
 	var used int
 	for _, r := range runs {
@@ -73,6 +77,7 @@ func runGroup(ctx context.Context, group []*run, needs []need, sockets int) erro
 			Warm:        needs[r.policy].warm(sockets / len(group)),
 			StartAt:     first.Add(time.Duration(i) * stagger),
 			AllowRemote: r.entry.options.AllowRemote,
+			Forwarding:  r.entry.options.forwarding,
 		}
 		running.Go(func() error { return r.complete(live.Run(ctx, r.job(), options)) })
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/forward"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/loadgen/sim"
@@ -28,6 +29,10 @@ type Options struct {
 	Progress Progress
 	// AllowRemote lets load go to, and upstreams listen on, addresses other than loopback.
 	AllowRemote bool
+	// MaxForwarded is the most requests that proxy upstreams may forward in all the runs, or 0 for no limit. With AllowRemote, a proxy needs one.
+	MaxForwarded int64
+
+	forwarding *forward.Limits
 }
 
 // Run runs the selected scenarios. If ctx ends first it returns what has
@@ -40,6 +45,7 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 	for _, skipped := range selection.Skipped {
 		results.Skipped = append(results.Skipped, document.Skipped(skipped))
 	}
+	options.forwarding = &forward.Limits{AllowRemote: options.AllowRemote, Max: options.MaxForwarded}
 	var entries []*entry
 	for _, scenario := range selection.Scenarios {
 		engines, skipped := enginesFor(scenario, options.Engine)
@@ -103,7 +109,13 @@ func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options
 		if err := CheckAddresses(scenario, options.AllowRemote); err != nil {
 			return err
 		}
+		if err := CheckProxies(scenario, options.forwarding); err != nil {
+			return err
+		}
 		return checkGateways(scenario, options.AllowRemote)
+	}
+	if err := sim.CheckUpstreams(scenario); err != nil {
+		return err
 	}
 	for _, policy := range scenario.Policies {
 		if err := sim.Check(policy.Value.Client); err != nil {

@@ -143,6 +143,21 @@ func (r *Result) ReadHints(response *http.Response) {
 	}
 }
 
+// RealAPI returns the [Options.API] for a real server's response at a route. On a route
+// of no known API, a real server may send anything, so only what it calls JSON is judged.
+func RealAPI(route *aiapi.API, response *http.Response) *aiapi.API {
+	isJSON := response.ContentLength != 0 && strings.EqualFold(mediaType(response.Header), "application/json")
+	if route == aiapi.Unknown && !isJSON || response.Request != nil && response.Request.Method == http.MethodHead {
+		return nil
+	}
+	return route
+}
+
+func mediaType(header http.Header) string {
+	name, _, _ := strings.Cut(header.Get("Content-Type"), ";")
+	return strings.TrimSpace(name)
+}
+
 // Succeeded reports whether the status is a 2xx.
 func Succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
 

@@ -67,7 +67,7 @@ func (s *streamReader) readEvents() (Outcome, error) {
 		case s.contentBy < Forever && s.call.Now() >= s.contentBy:
 			return 0, os.ErrDeadlineExceeded
 		default:
-			kind = s.kindOf(frame)
+			kind = KindOf(frame, s.API)
 			s.note(frame)
 		}
 		// A stream with no content at all commits at its end.
@@ -111,10 +111,11 @@ func (s *streamReader) note(frame sse.Frame) {
 	}
 }
 
-func (s *streamReader) kindOf(frame sse.Frame) aiapi.Kind {
+// KindOf classifies a frame of a stream. With a nil API, any data is content.
+func KindOf(frame sse.Frame, api *aiapi.API) aiapi.Kind {
 	kind := aiapi.Metadata
-	if s.API != nil {
-		kind = s.API.Event(frame.Name, frame.Data)
+	if api != nil {
+		kind = api.Event(frame.Name, frame.Data)
 	} else if len(frame.Data) > 0 {
 		kind = aiapi.Content
 	}

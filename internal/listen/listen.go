@@ -4,6 +4,7 @@ package listen
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -60,8 +61,11 @@ func Open(config Config) (*Ports, error) {
 		}
 		p, limits := &port{all: all, upstream: i, address: listener.Addr().(*net.TCPAddr), socket: listener}, config.Limits
 		p.timer = time.AfterFunc(policies.Forever, p.applyFault)
+		var handling context.Context
+		handling, p.stopHandlers = context.WithCancel(context.Background())
 		p.http = &http.Server{
-			Handler: config.Handler(i), ConnState: all.countConnection, ErrorLog: log.New(io.Discard, "", 0),
+			BaseContext: func(net.Listener) context.Context { return handling },
+			Handler:     config.Handler(i), ConnState: all.countConnection, ErrorLog: log.New(io.Discard, "", 0),
 			MaxHeaderBytes: limits.HeaderBytes, ReadHeaderTimeout: limits.Header, ReadTimeout: limits.Request, IdleTimeout: limits.Idle,
 		}
 		all.ports = append(all.ports, p)

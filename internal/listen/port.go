@@ -26,6 +26,8 @@ type port struct {
 	upstream int
 	address  *net.TCPAddr
 	http     *http.Server
+	// stopHandlers reaches those that closing a connection does not: one that has not read its body, or has upgraded.
+	stopHandlers context.CancelFunc
 
 	mu       sync.Mutex
 	shutFor  mockupstream.Kind // "" while it is open
@@ -97,4 +99,5 @@ func (p *port) close() {
 	// Their only other errors are those of the listener, which is closed already.
 	_ = p.http.Shutdown(ctx)
 	_ = p.http.Close()
+	p.stopHandlers()
 }

@@ -2,6 +2,7 @@
 package loopback
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/netip"
@@ -35,3 +36,33 @@ func CheckHost(host string) error {
 
 // Only is a net.Dialer's Control that refuses, before any packet, an address that is not loopback.
 func Only(_, address string, _ syscall.RawConn) error { return CheckAddress(address) }
+
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Dial returns a dialer for an http.Transport. Unless allowRemote is true, it reaches loopback only.
+func Dial(allowRemote bool) dialFunc {
+	if allowRemote {
+		return new(net.Dialer).DialContext
+	}
+	return onlyLoopback((&net.Dialer{Control: Only}).DialContext)
+}
+
+// onlyLoopback gives dial nothing but loopback addresses, so that no name is ever looked up.
+func onlyLoopback(dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if err := CheckAddress(address); err != nil {
+			return nil, err
+		}
+		host, port, _ := net.SplitHostPort(address) // it has just been checked
+		if !strings.EqualFold(host, "localhost") {
+			return dial(ctx, network, address)
+		}
+		conn, err := dial(ctx, network, net.JoinHostPort("127.0.0.1", port))
+		if err != nil {
+			if conn, otherErr := dial(ctx, network, net.JoinHostPort("::1", port)); otherErr == nil {
+				return conn, nil
+			}
+		}
+		return conn, err
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/control"
+	"github.com/drover/drover/internal/forward"
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/loopback"
@@ -30,6 +31,8 @@ type Options struct {
 	Listen string
 	// AllowRemote allows addresses other than loopback.
 	AllowRemote bool
+	// MaxForwarded is the most requests that proxy upstreams may forward, or 0 for no limit. With AllowRemote, a proxy needs one.
+	MaxForwarded int64
 	// Attempts, if set, gets the raw records. The caller commits it.
 	Attempts *rawlog.AttemptLog
 	// Read is what the scenario was read with, for the command that repeats the run.
@@ -60,10 +63,11 @@ type Upstream struct {
 
 // Mock is a scenario's upstreams, each on a port of its own. It is safe for concurrent use.
 type Mock struct {
-	scenario *scenarios.Scenario
-	options  Options
-	limits   Limits
-	ports    *listen.Ports
+	scenario   *scenarios.Scenario
+	options    Options
+	limits     Limits
+	ports      *listen.Ports
+	forwarding forward.Limits // over all sessions
 
 	session  atomic.Pointer[session]
 	resets   atomic.Int64
@@ -82,6 +86,10 @@ func Start(scenario *scenarios.Scenario, options Options, limits Limits) (*Mock,
 	m := &Mock{scenario: scenario, options: options, limits: limits}
 	upstreams, err := m.addressed()
 	if err != nil {
+		return nil, err
+	}
+	m.forwarding.AllowRemote, m.forwarding.Max = options.AllowRemote, options.MaxForwarded
+	if err := harness.CheckProxies(scenario, &m.forwarding); err != nil {
 		return nil, err
 	}
 	m.ports, err = listen.Open(listen.Config{

@@ -61,9 +61,7 @@ func (s *session) summary() (*metrics.Summary, error) {
 		// A client that sent its requests elsewhere must not pass as one that caused no trouble.
 		unknown.Add(metrics.EveryMatch, whyNoAttempts)
 	}
-	// Without both failures and repeats there is no collapse, whatever the capacity.
-	mayCollapse := summary.Metrics[metrics.Failed] > 0 && summary.Metrics[metrics.Amplification] > 1
-	if mayCollapse && slices.ContainsFunc(s.mock.scenario.Upstreams, capacityDependsOnTokens) {
+	if summary.MayCollapse() && slices.ContainsFunc(s.mock.scenario.Upstreams, capacityDependsOnTokens) {
 		unknown.Add(metrics.UpstreamCapacity, whyCapacity)
 	}
 	summary.Forget(unknown, s.mock.scenario.Wanted())

@@ -68,6 +68,7 @@ func (m *Mock) newSession(index int) *session {
 	s.server = server.New(server.Config{
 		Upstreams: m.scenario.Upstreams, Seed: m.scenario.Seed, Lock: &s.lock, Bodies: &m.bodies,
 		Calls: s, Observer: s, OnFinish: s.finish,
+		Forwarding: &m.forwarding, OnProblem: func(problem string) { s.refused(problem, nil) },
 	})
 	if graph.HasSteps() {
 		s.startServices(graph)

@@ -34,6 +34,7 @@ type Recorder struct {
 	breakers breakers
 	timeline *timeline // nil unless the plan is detailed
 	hops     *hops     // nil outside a system
+	proxied  [MaxUpstreams]*proxied
 
 	late, attemptsEnded int64
 }
@@ -145,6 +146,9 @@ func (r *Recorder) AttemptEnded(attempt *Attempt) {
 	if r.hops != nil {
 		r.hops.attemptEnded(attempt)
 	}
+	if attempt.Real != nil {
+		r.proxyAttemptEnded(attempt)
+	}
 	if r.plan.OnAttempt != nil {
 		r.plan.OnAttempt(attempt)
 	}
@@ -216,6 +220,7 @@ func (r *Recorder) Finish(end time.Duration) (*metrics.Summary, error) {
 		summary.Timeline = r.timeline.finish(end)
 		summary.Breakers = r.breakers.health(end)
 	}
+	r.finishProxied(summary)
 	return summary, nil
 }
 

@@ -73,6 +73,7 @@ type Attempt struct {
 	Overloaded bool             // a queue or a rate limit refused it, or its caller left after it had been queued
 	Ended      time.Duration
 	Cost       float64 // dollars
+	Real       *Real   // nil unless the upstream is a proxy
 }
 
 // IsRepeat reports whether the attempt would not have been made had nothing failed or been slow.

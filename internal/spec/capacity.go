@@ -54,6 +54,8 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []recorder.Level {
 		rate := float64(time.Second) / slowdown
 		if workers != nil && *workers == 0 {
 			rate = 0
+		} else if upstream.IsProxy() {
+			rate = math.Inf(1) // how long the real service holds a worker is not known
 		} else if workers != nil {
 			busy := float64(*workers)
 			rate = busy * float64(time.Second) / (latency.Mean() + forTokens + s.meanStepsTime(upstream, at) + busy*slowdown)

@@ -126,6 +126,9 @@ func (p *Problem) choosePolicy(sources []source) error {
 		p.name = known[0]
 	}
 	for _, scenario := range p.selection.Scenarios {
+		if err := sim.CheckUpstreams(scenario); err != nil {
+			return err
+		}
 		switch i := scenario.Policies.Index(p.name); {
 		case i < 0:
 		case p.source == nil:

@@ -59,6 +59,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 			notesOf(s),
 			systemDiagram(s), hopTable(s), replicaTable(s),
 			failureTable(s), extraTable(s), classTable(s), upstreamTable(s), breakerTable(s),
+			realServices(s),
 			unmetExpectations(s, len(r.Scenarios) == 1),
 		}
 		if agreement := compare.AgreementAt(r, i); agreement != nil {

@@ -153,6 +153,7 @@ func (s *section) build() blocks.Group {
 		s.beside(func(run *document.Scenario) blocks.Block { return blocks.Answer{Tag: s.which(run), Text: Answer(run)} }),
 		s.comparison(),
 		s.beside(s.findings),
+		s.stacked(realServices),
 		s.beside(s.systemChart),
 		foldIf(s.several, "The hops and the replicas", s.tables(hopTable), s.tables(replicaTable)),
 		foldIf(s.several || len(settings.Rows) > mostSettings, "Each policy's settings", settings),

@@ -17,7 +17,7 @@ import (
 func (e *engine) newSender(target policies.Target) policies.Handler {
 	upstream, via := e.job.Plan.UpstreamIndex(target.Upstream), target.Via
 	config := &e.job.Scenario.Upstreams[upstream]
-	template := newRequestTemplate(config.Value.API, e.job.Keys(upstream), e.job.Scenario.Load.Targets, target.Replica)
+	template := newRequestTemplate(&config.Value, e.job.Keys(upstream), e.job.Scenario.Load.Targets, target.Replica)
 	if via != "" {
 		return newRelay(e, config.Name, template, via, e.ports.Address(upstream))
 	}
@@ -149,7 +149,7 @@ func (d *direct) receive(c *connection, call *policies.Call, request *http.Reque
 	if fault := response.Header[server.UnreachableHeader]; len(fault) > 0 {
 		return c.unreachable(call, mockupstream.Kind(fault[0]), began)
 	}
-	options := d.template.readOptions(call, request, began)
+	options := d.template.readOptions(call, request, response, began)
 	options.SetDeadline = c.setDeadlineFunc
 	judged := httpjudge.Read(call, response, options)
 	c.reusable = judged.Drained && !response.Close

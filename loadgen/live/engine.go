@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/finetimer"
+	"github.com/drover/drover/internal/forward"
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/recorder"
@@ -30,6 +31,8 @@ type Options struct {
 	StartAt time.Time
 	// AllowRemote lets a via layer send to hosts other than loopback.
 	AllowRemote bool
+	// Forwarding bounds what proxy upstreams send on. Left out, they reach loopback only.
+	Forwarding *forward.Limits
 }
 
 type engine struct {
@@ -97,7 +100,10 @@ func (e *engine) open(graph *steps.Graph) (err error) {
 		return err
 	}
 	upstreams := e.job.Scenario.Upstreams
-	e.server = server.New(server.Config{Upstreams: upstreams, Seed: e.job.Seed, Calls: e, Observer: e.recorder, Lock: &e.mu})
+	e.server = server.New(server.Config{
+		Upstreams: upstreams, Seed: e.job.Seed, Calls: e, Observer: e.recorder, Lock: &e.mu,
+		Forwarding: e.options.Forwarding, OnProblem: e.stopFor,
+	})
 	err = e.server.UseFineTimer()
 	if err == nil {
 		err = e.startServices(graph)

@@ -72,7 +72,7 @@ func (r *relay) attempt(call *policies.Call, state *driver) policies.Result {
 	if failure, ok := attempt.Send(call, base, request); !ok {
 		return r.failure(ctx, state, failure)
 	}
-	result := e.resultOf(attempt.Read(call, r.template.readOptions(call, request, began)))
+	result := e.resultOf(attempt.Read(call, r.template.readOptions(call, request, attempt.Response, began)))
 	e.noteAnswer(state.call, result.Outcome)
 	return result
 }

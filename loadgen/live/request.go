@@ -26,10 +26,12 @@ type requestTemplate struct {
 	path    string
 	headers []http.Header // by class
 	targets *targets.List // the user's own requests, or nil
+	proxied bool          // a real service responds
 }
 
-func newRequestTemplate(api mockupstream.API, keys []string, targets *targets.List, replica int) requestTemplate {
-	t := requestTemplate{api: aiapi.Unknown, path: api.Path(), targets: targets}
+func newRequestTemplate(upstream *mockupstream.Config, keys []string, targets *targets.List, replica int) requestTemplate {
+	api := upstream.API
+	t := requestTemplate{api: aiapi.Unknown, path: api.Path(), targets: targets, proxied: upstream.IsProxy()}
 	if api != mockupstream.Plain {
 		t.api = aiapi.ForPath(t.path)
 	}
@@ -114,13 +116,16 @@ func (t *requestTemplate) appendBody(b []byte, call *policies.Call) []byte {
 }
 
 // readOptions say how to judge the response to a request. nil stands for the engine's own request.
-func (t *requestTemplate) readOptions(call *policies.Call, request *http.Request, began time.Duration) httpjudge.Options {
+func (t *requestTemplate) readOptions(call *policies.Call, request *http.Request, response *http.Response, began time.Duration) httpjudge.Options {
 	options := httpjudge.Options{Began: began, Deadline: call.Deadline}
 	if request == nil || request.Method != http.MethodHead {
 		options.API = t.api
 	}
 	if t.targets != nil && t.api != aiapi.Unknown {
 		options.API = aiapi.ForPath(request.URL.Path)
+	}
+	if t.proxied {
+		options.API = httpjudge.RealAPI(options.API, response)
 	}
 	return options
 }

@@ -82,7 +82,7 @@ func (s *Services) newSender(target policies.Target) policies.Handler {
 	upstream := s.config.Upstreams.Index(target.Upstream)
 	config := &s.config.Upstreams[upstream]
 	keys := slices.Concat([]string{string(config.Value.APIKey)}, s.keys)
-	return s.newDirect(upstream, config.Name, newRequestTemplate(config.Value.API, keys, nil, target.Replica))
+	return s.newDirect(upstream, config.Name, newRequestTemplate(&config.Value, keys, nil, target.Replica))
 }
 
 // backend is Services as a mockupstream.Backend. Each piece of work gets a goroutine.

@@ -3,12 +3,14 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/spec"
@@ -18,6 +20,7 @@ import (
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/scenarios"
 )
 
 // longestDrain is how long open calls are waited for after the load.
@@ -40,6 +43,17 @@ func Check(policy policies.Policy) error {
 	for _, target := range policy.Targets("") {
 		if target.Via != "" {
 			return errors.New("sends through a real gateway or client, which cannot be simulated; use --engine live")
+		}
+	}
+	return nil
+}
+
+// CheckUpstreams reports an upstream that cannot be simulated.
+func CheckUpstreams(scenario *scenarios.Scenario) error {
+	for _, upstream := range scenario.Upstreams {
+		if upstream.Value.IsProxy() {
+			err := errors.New(`a real service cannot be simulated; measure it with "drover run --engine live", and put the lines that the report gives in place of proxy`)
+			return scenario.Locate(conf.Under(err, "upstreams", upstream.Name, "proxy"))
 		}
 	}
 	return nil
@@ -76,7 +90,7 @@ type failure struct{ error }
 
 // Run simulates a job. If ctx ends first, the result is partial.
 func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error) {
-	if err := Check(job.Policy.Client); err != nil {
+	if err := cmp.Or(Check(job.Policy.Client), CheckUpstreams(job.Scenario)); err != nil {
 		return result, err
 	}
 	graph := job.NewGraph()

@@ -23,7 +23,8 @@ type Attempt struct {
 	Owner Owner
 
 	responded chan struct{}
-	response  mockupstream.Response // a copy for the handler, which holds no lock
+	started   chan *mockupstream.Work // at a proxy, gets the attempt's turn to be forwarded
+	response  mockupstream.Response   // a copy for the handler, which holds no lock
 	message   message
 	start     time.Time
 	onFinish  func(time.Duration, *Attempt, policies.Outcome) // nil once it has been told
@@ -39,7 +40,7 @@ const maxRetained = 16 << 10
 // Responded implements mockupstream.Caller.
 func (a *Attempt) Responded() {
 	a.response = a.Response
-	if !a.Response.Streamed && a.Response.Kind != mockupstream.ConnectHang {
+	if !a.Response.Streamed && !a.Response.Forwarded && a.Response.Kind != mockupstream.ConnectHang {
 		a.finish(a.Response.Received, a.Response.Outcome)
 	}
 	a.responded <- struct{}{}
@@ -95,7 +96,8 @@ func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, route route, 
 	return true
 }
 
-func (e *endpoint) send(a *Attempt) {
+// send reports whether the attempt hangs from the moment that it is sent.
+func (e *endpoint) send(a *Attempt) (hangs bool) {
 	s := e.server
 	now := s.lock()
 	defer s.unlock(now)
@@ -107,6 +109,7 @@ func (e *endpoint) send(a *Attempt) {
 	a.Replica, _ = e.replicaIn(a.HTTP.Header) // ServeHTTP has checked it
 	s.config.Calls.Identify(now, a)
 	e.upstream.Send(now, &a.Attempt)
+	return a.Hangs()
 }
 
 func (e *endpoint) leave(a *Attempt) {

@@ -2,12 +2,14 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/finetimer"
+	"github.com/drover/drover/internal/forward"
 	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
@@ -37,6 +39,10 @@ type Config struct {
 	OnFinish func(now time.Duration, attempt *Attempt, outcome policies.Outcome)
 	// Bodies, if set, bounds the bytes of the request bodies that are being read.
 	Bodies *Budget
+	// Forwarding bounds what proxy upstreams send on. Left out, they reach loopback only.
+	Forwarding *forward.Limits
+	// OnProblem must be set if an upstream is a proxy. It is told, outside the lock, of a failure that is no fault of the real service.
+	OnProblem func(problem string)
 }
 
 // Server is the upstreams of one run, each with an HTTP handler. Package internal/listen puts them on ports.
@@ -44,6 +50,7 @@ type Server struct {
 	config    Config
 	endpoints []*endpoint
 	attempts  sync.Pool
+	transport onceOnly // to the real services
 
 	// Under the lock.
 	timers   timerheap.Heap
@@ -66,13 +73,19 @@ type endpoint struct {
 
 // New returns a server whose fault timeline has not begun.
 func New(config Config) *Server {
-	s := &Server{config: config, unserved: Unserved{}, alarmAt: timerheap.Never}
+	config.Forwarding = cmp.Or(config.Forwarding, new(forward.Limits))
+	s := &Server{config: config, transport: onceOnly{config.Forwarding.NewTransport()}, unserved: Unserved{}, alarmAt: timerheap.Never}
 	s.attempts.New = func() any { return &Attempt{responded: make(chan struct{}, 1)} }
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.timers, config.Observer)
 	s.alarm = finetimer.Coarse(s.ring)
 	for i, upstream := range s.model.Upstreams {
 		e := &endpoint{server: s, index: i, upstream: upstream, provider: providerOf(upstream.Config.API)}
-		e.handler = e.routes()
+		if upstream.Config.IsProxy() {
+			p := &proxy{endpoint: e, base: upstream.Config.Proxy.URL()}
+			e.handler, upstream.Backend = p, p
+		} else {
+			e.handler = e.routes()
+		}
 		s.endpoints = append(s.endpoints, e)
 	}
 	return s
@@ -138,5 +151,6 @@ func (s *Server) Close() {
 		s.closed = true
 		model.Drain(now)
 	})
+	s.transport.CloseIdleConnections()
 	s.alarm.Close()
 }

@@ -13,7 +13,7 @@ func Pool(runs []*Summary) *Summary {
 	first := runs[0]
 	pooled := &Summary{
 		NoData: map[Name]string{}, Histograms: map[string]Latencies{},
-		Timeline: first.Timeline, Breakers: first.Breakers, Evidence: poolEvidence(runs), System: poolSystem(runs),
+		Timeline: first.Timeline, Breakers: first.Breakers, Evidence: poolEvidence(runs), System: poolSystem(runs), Proxied: PoolProxied(runs),
 	}
 	for _, run := range runs {
 		pooled.Late += run.Late

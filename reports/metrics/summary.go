@@ -23,6 +23,8 @@ type Summary struct {
 
 	// System is nil unless the scenario has steps or replicas.
 	System *System `json:"system,omitempty"`
+	// Proxied has an entry for each upstream with a proxy that got an attempt.
+	Proxied map[string]Proxied `json:"proxied,omitempty"`
 
 	// The timeline and the breakers are those of the first run.
 	Timeline *Timeline      `json:"timeline,omitempty"`
@@ -45,6 +47,9 @@ func (s *Summary) values(scope Scope) Values {
 	}
 	return s.Metrics
 }
+
+// MayCollapse is false without both failures and repeats, since there is then no collapse whatever the capacity.
+func (s *Summary) MayCollapse() bool { return s.Metrics[Failed] > 0 && s.Metrics[Amplification] > 1 }
 
 // Latencies returns those of the whole run.
 func (s *Summary) Latencies() Latencies { return s.Histograms[Scope{}.String()] }

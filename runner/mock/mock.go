@@ -15,6 +15,8 @@ type Options struct {
 	Listen string
 	// AllowRemote allows addresses other than loopback.
 	AllowRemote bool
+	// MaxForwarded is the most requests that proxy upstreams may forward in all, or 0 for no limit. With AllowRemote, a proxy needs one.
+	MaxForwarded int64
 }
 
 // Mock is a scenario's upstreams, each on a port of its own. It is safe for concurrent use.
@@ -26,7 +28,7 @@ type Counts = metrics.Counts
 // Start serves a scenario that was read with scenarios.Options.Serving, until [Mock.Stop].
 // Its fault timeline starts at the first attempt.
 func Start(scenario *scenarios.Scenario, options Options) (*Mock, error) {
-	run, err := mockrun.Start(scenario, mockrun.Options{Listen: options.Listen, AllowRemote: options.AllowRemote}, mockrun.DefaultLimits)
+	run, err := mockrun.Start(scenario, mockrun.Options{Listen: options.Listen, AllowRemote: options.AllowRemote, MaxForwarded: options.MaxForwarded}, mockrun.DefaultLimits)
 	if err != nil {
 		return nil, err
 	}
