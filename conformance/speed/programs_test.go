@@ -37,6 +37,8 @@ func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "bare":
 		serveBare()
+	case "reverseproxy":
+		serveReverseProxy()
 	case "toxiproxy":
 		serveToxiproxy()
 	default:
