@@ -101,3 +101,13 @@ func TestABadProxyIsRefusedWithoutShowingItsCredentials(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAStepMayCallARealService(t *testing.T) {
+	g := newRealService(t)
+	s := g.run(t, `
+load: {calls: 8, clients: 1}
+upstreams: {primary: {steps: [db]}, db: {api: plain, proxy: '`+g.URL+`'}}
+policies: {p: []}`)
+	assert.Equal(t, metrics.Value(6), s.Policy("p").Outcomes["ok"])
+	assert.Equal(t, map[string]int64{"502": 2}, s.Policy("p").Proxied["db"].Failures)
+}

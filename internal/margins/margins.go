@@ -109,6 +109,9 @@ func plan(s *scenarios.Scenario, policies conf.Named[system.Policy], options Opt
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := sim.CheckUpstreams(s); err != nil {
+		return nil, nil, err
+	}
 	planned := &report.Scenario{Name: s.Name, Seed: s.Seed, Require: require.texts(), Expect: options.Expect, Sources: harness.Sources(policies)}
 	for _, policy := range policies {
 		if err := sim.Check(policy.Value.Client); err != nil {

@@ -121,6 +121,9 @@ func anyPolicy(s *document.Scenario, test func(*document.Policy) bool) bool {
 
 // recoveryNotes says why a policy has no recovery time, in a scenario with something to recover from.
 func recoveryNotes(s *document.Scenario) []string {
+	if !s.Valid {
+		return nil // the last calls of such a run fail through no fault of a policy
+	}
 	var notes []string
 	for _, reason := range []string{metrics.NeverRecovered, metrics.TooFewBefore, metrics.NoneAfter, metrics.NoSuccess} {
 		switch policies := slicex.Filter(s.EachPolicy(), func(p *document.Policy) bool { return p.NoData[metrics.Recovery] == reason }); {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -281,4 +282,27 @@ func TestACallerThatLeavesCancelsTheRealRequestAndFreesItsWorker(t *testing.T) {
 	ended := <-r.ended
 	assert.Equal(t, []any{policies.TimedOut, recorder.Forwarded}, []any{ended.Outcome, ended.Real.Forwarding})
 	assert.Equal(t, 200, r.get("/").status)
+}
+
+func TestAStalledWholeResponseNeverComes(t *testing.T) {
+	answered := make(chan struct{})
+	r, _ := startProxy(t, mockupstream.OpenAI, "faults: [{kind: stall}]", func(w http.ResponseWriter, r *http.Request) {
+		realModel(w, r)
+		close(answered)
+	})
+	ctx, leave := context.WithCancel(t.Context())
+	go func() { <-answered; time.AfterFunc(50*time.Millisecond, leave) }()
+	assert.Zero(t, r.do(r.attempt(ctx, question)).status)
+	assert.Equal(t, []policies.Outcome{policies.TimedOut, policies.TimedOut}, []policies.Outcome{(<-r.ended).Outcome, <-r.finished})
+}
+
+func TestClosingEndsAProxiedRequestWhoseBodyWasNeverRead(t *testing.T) {
+	r, _ := startProxy(t, mockupstream.Plain, "latency: 1h", realModel)
+	conn, err := net.Dial("tcp", r.ports.Address(0))
+	require.NoError(t, err)
+	defer conn.Close()
+	_, _ = io.WriteString(conn, "PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n")
+	<-r.arrived
+	r.ports.Close()
+	assert.Equal(t, recorder.NotForwarded, (<-r.ended).Real.Forwarding)
 }
