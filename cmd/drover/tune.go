@@ -50,7 +50,7 @@ meets the requirements.`,
 	flags.StringVar(&t.block.Maximize, "maximize", "", "the `METRIC` to make as large as possible")
 	flags.StringArrayVar(&t.block.Require, "require", nil, "a `CLAIM` that must hold; repeatable (default: success_rate >= 99%, herd == 0)")
 	flags.BoolVar(&t.guard, "guard", true, "refuse a winner that does worse than the baseline under stress; --guard=false asks for the objective alone")
-	flags.IntVar(&t.options.Trials, "trials", 0, "the most candidates to try (default: 80 for each setting, or fewer if runs are slow)")
+	flags.IntVar(&t.options.Trials, "trials", 0, "the most candidates to try (default: 60 for each setting, 80 without the guard, or fewer if runs are slow)")
 	flags.StringVar(&t.time, "time", "", "search for this `DURATION`; the proof follows it")
 	flags.BoolVar(&t.options.Grid, "grid", false, "try every combination of the values, in place of a search")
 	flags.BoolVar(&t.options.Confirm, "confirm", false, "run the baseline and the winner live at the end")

@@ -19,8 +19,8 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-// scenarioSeed draws scenarios other than those that the guard's constants were chosen on.
-const scenarioSeed = 1
+// scenarioSeed draws the scenarios. Change it after fitting the guard to them.
+const scenarioSeed = 3
 
 // randomScenario is a small service with some standing errors, one timed fault and a usual policy.
 func randomScenario(r *rand.Rand) string {
@@ -46,14 +46,14 @@ func otherSizes(r *rand.Rand) stressSizes {
 	}
 	return stressSizes{
 		outages: []time.Duration{around(5 * time.Second), around(time.Second), around(30 * time.Second)}, freezes: []time.Duration{around(5 * time.Second)},
-		slowdowns: []float64{2 * factor()}, burst: around(5 * time.Second), stretch: 2 * factor(),
+		slowdowns: []float64{2 * factor()}, bursts: []time.Duration{around(5 * time.Second)}, stretch: 2 * factor(),
 	}
 }
 
-// BenchmarkNoHarm tunes random scenarios until 30 have had a winner, with the guard and without. It judges
+// BenchmarkNoHarm tunes random scenarios briefly until 30 have had a winner, with the guard and without. It judges
 // each winner by the guard's limits, but under stresses of other sizes and on seeds of its own.
 func BenchmarkNoHarm(b *testing.B) {
-	const wanted, judgeSeeds = 10, 16
+	const wanted, judgeSeeds = 30, 16
 	for _, isGuarded := range []bool{true, false} {
 		b.Run(fmt.Sprintf("guard=%t", isGuarded), func(b *testing.B) {
 			for b.Loop() {
@@ -62,7 +62,7 @@ func BenchmarkNoHarm(b *testing.B) {
 				for n := 1; winners < wanted; n++ {
 					text, sizes, file := randomScenario(r), otherSizes(r), filepath.Join(b.TempDir(), "random.yaml")
 					require.NoError(b, os.WriteFile(file, []byte(text), 0o600))
-					t, err := openProblem(b, 1, tunespec.Tune{Guard: &isGuarded}, file).newTuner(b.Context(), Options{})
+					t, err := openProblem(b, 1, tunespec.Tune{Guard: &isGuarded}, file).newTuner(b.Context(), Options{Trials: 80, Runs: 20})
 					require.NoError(b, err)
 					result, err := t.run(b.Context(), t.explain)
 					require.NoError(b, err)
@@ -86,6 +86,7 @@ func BenchmarkNoHarm(b *testing.B) {
 					case isGuarded:
 						b.Logf("scenario %d: %s: %v\n%s", n, judge.worstHarm(winner), result.Winner.Settings, text)
 					}
+					b.Logf("of %d winners, %d are harmless, %d are the baseline and %d name their harm", winners, harmless, kept, said)
 				}
 				b.ReportMetric(float64(harmless), "changed-harmlessly")
 				b.ReportMetric(float64(kept), "kept")
@@ -109,6 +110,14 @@ func BenchmarkProductionSize(b *testing.B) {
 		require.True(b, result.Passed)
 		runs := float64(result.Steps) / float64(problem.size(b.Context(), false).wholeSteps)
 		b.ReportMetric(runs, "runs")
+		var marginSteps uint64
+		for _, policy := range result.Margins.Policies {
+			for _, margin := range policy.Details {
+				marginSteps += margin.Steps
+			}
+		}
+		b.ReportMetric(runs*float64(marginSteps)/float64(result.Steps), "of-them-margins")
+		b.Logf("%v gives %v, against %v", result.Winner.Settings, result.Objective.Tuned, result.Objective.Baseline)
 		assert.LessOrEqual(b, runs, 100.0)
 	}
 }

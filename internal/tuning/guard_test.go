@@ -159,3 +159,12 @@ func TestABoundOnACountKeepsTheFleetWhole(t *testing.T) {
 	}
 	assert.False(t, problemOf(t, blip+"policies: {p: [retry: {budget: {}, shared: true}]}").isPerClient())
 }
+
+func TestAConfigurationKeepsItsDeadlineAndItsOwnKindOfBudget(t *testing.T) {
+	selection, err := scenarios.Open([]string{"../../docs/examples/orders-freeze.yaml"}, scenarios.Options{PoliciesFile: "../../docs/examples/orders.yaml"})
+	require.NoError(t, err)
+	problem, err := NewProblem(selection, tunespec.Tune{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"config.retries.attempts", "config.retries.perTryTimeout", "config.retries.backoff"}, problem.block.Vary.Names())
+	assert.Equal(t, []report.Settings{{{Name: "config.trafficPolicy.retryBudget.percent", Value: "20"}}}, problem.remedies)
+}

@@ -14,8 +14,9 @@ import (
 // They inform and decide nothing, so a failure to find them is only a note.
 func (t *tuner) addMargins(ctx context.Context, result *report.Result) {
 	s := t.goals[0].Scenario
-	options := margins.Options{Runs: 1, Upstream: stressedUpstream(s, t.baseline), Progress: t.options.Progress}
+	options := margins.Options{Runs: 1, Upstream: stressedUpstream(s, t.baseline)}
 	found, err := margins.Find(ctx, s, conf.Named[system.Policy]{{Name: t.name, Value: t.baseline}}, options)
+	t.advance(0.5)
 	if err == nil && !result.Unchanged {
 		s, _ = s.With(result.Winner.Set...) // the winner has been run with these
 		tuned, tunedErr := margins.Find(ctx, s, conf.Named[system.Policy]{{Name: result.Winner.Name, Value: result.Winner.Layers}}, options)

@@ -164,8 +164,8 @@ func (p *Problem) chooseRanges(sources []source) error {
 		return chosen.locate(cmp.Or(chosen.CheckVary(p.baseline), p.checkValues()))
 	}
 	p.block.Vary = defaultRanges(p.baseline)
-	for _, path := range deadlines(p.baseline) {
-		p.notef("%s.total is a deadline for the whole call, so it was left as it is. Name it in --vary to tune it.", path)
+	for _, deadline := range deadlines(p.baseline) {
+		p.notef("The timeout of %s is a deadline for the whole call, so it was left as it is. Name it in --vary to tune it.", deadline.Value)
 	}
 	if len(p.block.Vary) == 0 {
 		return fmt.Errorf("the policy %q has no layer with usual ranges; add a retry or a breaker to it, or name a setting with --vary", p.name)

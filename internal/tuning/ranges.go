@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/slicex"
@@ -48,15 +49,15 @@ func defaultRanges(policy system.Policy) (vary tunespec.Vary) {
 		}
 	}
 	for _, key := range imported.Keys(policy) {
-		if key.Range != "" || key.Factor > 0 && key.Value != "" {
+		if (key.Range != "" || key.Factor > 0 && key.Value != "") && !setsDeadline(policy, key) {
 			add(key.Path, key.Value, usualRange{fixed: key.Range, factor: key.Factor})
 		}
 	}
-	promised := deadlines(policy)
+	promised := deadlines(policy).Names()
 	for prefix, layer := range ownLayers(policy) {
 		for _, usual := range usualRanges[layer.Kind()] {
 			path := prefix + "." + usual.key
-			if present, _ := policy.Get(path); present != "" && (usual.key != "total" || !slices.Contains(promised, prefix)) {
+			if present, _ := policy.Get(path); present != "" && !slices.Contains(promised, path) {
 				add(path, present, usual)
 			}
 		}
@@ -76,22 +77,29 @@ func ownLayers(policy system.Policy) iter.Seq2[string, policies.Layer] {
 	return policy.Walk()
 }
 
-// deadlines lists the timeouts that bound a whole call: those of a list that come before any layer that makes
-// more attempts. Such a time is what users were promised, which no simulation can know better.
-func deadlines(policy system.Policy) (paths []string) {
+// deadlines returns, by their paths, the timeouts that bound a whole call: those of a list that come before any layer
+// that makes more attempts. Such a time is what users were promised, which no simulation can know better.
+func deadlines(policy system.Policy) (totals conf.Named[string]) {
 	for prefix, layers := range policy.Lists() {
 		layers, names := layers.Expand(), layerpath.Names{}
 		repeater := slices.IndexFunc(layers, func(layer policies.Layer) bool {
 			return slices.Contains([]string{"retry", "hedge", "fallback"}, layer.Kind())
 		})
 		for _, layer := range layers[:max(repeater, 0)] {
-			path := prefix + names.Next(layer.Kind())
-			if total, _ := policy.Get(path + ".total"); total != "" && layer.Kind() == "timeout" {
-				paths = append(paths, path)
+			path := names.Next(layer.Kind()) + ".total"
+			if total, _ := layers.Get(path); total != "" && layer.Kind() == "timeout" {
+				totals = append(totals, conf.Entry[string]{Name: prefix + path, Value: total})
 			}
 		}
 	}
-	return paths
+	return totals
+}
+
+// setsDeadline reports whether a key of a team's own configuration is a deadline, by trying another value of it.
+func setsDeadline(policy system.Policy, key config.Key) bool {
+	changed, err := policy.With("", policies.Setting{Path: key.Path, Value: "12h"})
+	before, after := deadlines(policy), deadlines(changed)
+	return err == nil && len(before) == len(after) && !slices.Equal(before, after)
 }
 
 // usualBudgets are those that the search may add, the more generous first.
@@ -112,7 +120,7 @@ func budgetsFor(policy system.Policy, vary tunespec.Vary) (remedies []report.Set
 			}
 		}
 		for path, layer := range ownLayers(policy) {
-			if retry, ok := layer.(*policies.Retry); ok && retry.Budget == nil && isFree(path+".budget") {
+			if retry, ok := layer.(*policies.Retry); ok && retry.Budget == nil && retry.InFlight == nil && isFree(path+".budget") {
 				settings = append(settings, conf.Entry[string]{Name: path + ".budget", Value: budget})
 			}
 		}

@@ -35,6 +35,13 @@ func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
 		}
 		return t.search.runWhile(ctx, next, t.seeds.full, nearlyAsGood)
 	}
+	// A budget that helped a neighbour may be needless here.
+	if t.search.remedyOf(best.point) >= 0 {
+		plain := t.search.trial(best.point[:len(t.space)])
+		if t.search.runWhile(ctx, plain, t.seeds.probe, nearlyAsGood) && holds(plain) {
+			simplified = plain
+		}
+	}
 	for axis, param := range t.search.parameters {
 		from := simplified.point
 		var oneSided *trial

@@ -19,14 +19,14 @@ type stressSizes struct {
 	// The first outage and the first freeze also fall on each upstream that a service calls.
 	outages, freezes []time.Duration
 	slowdowns        []float64
-	burst            time.Duration // the calls of so long come at once
+	bursts           []time.Duration // the calls of so long come at once
 	stretch          float64
 }
 
 // guardSizes are the guard's. The outage of 5s comes first because it is the one that most candidates fail.
 var guardSizes = stressSizes{
 	outages: []time.Duration{5 * time.Second, time.Second, 30 * time.Second},
-	freezes: []time.Duration{5 * time.Second}, slowdowns: []float64{2, 4}, burst: 5 * time.Second, stretch: 2,
+	freezes: []time.Duration{5 * time.Second}, slowdowns: []float64{2, 4}, bursts: []time.Duration{5 * time.Second, 10 * time.Second}, stretch: 2,
 }
 
 const (
@@ -67,9 +67,11 @@ func (z stressSizes) cases(s *scenarios.Scenario, policy system.Policy) ([]named
 			all = append(all, namedCase{units.FormatNumber(multiple) + " times the latency", base.Lasting(calmBefore + calmAfter).Slowdown(multiple)})
 		}
 	}
-	if base.Traffic == stress.Steady || base.Traffic == stress.Closed {
-		calls := int64(min(math.Ceil(base.Rate*z.burst.Seconds()), spec.MaxOpenCalls/2))
-		all = append(all, namedCase{fmt.Sprintf("a burst of %d calls", calls), base.Lasting(calmBefore+calmAfter).Burst(calmBefore, calls)})
+	for _, length := range z.bursts {
+		if base.Traffic == stress.Steady || base.Traffic == stress.Closed {
+			calls := int64(min(math.Ceil(base.Rate*length.Seconds()), spec.MaxOpenCalls/2))
+			all = append(all, namedCase{fmt.Sprintf("a burst of %d calls", calls), base.Lasting(calmBefore+calmAfter).Burst(calmBefore, calls)})
+		}
 	}
 	if base.HasTimedFaults() {
 		name := "its own faults at " + units.FormatNumber(z.stretch) + " times their length"

@@ -67,7 +67,9 @@ type Options struct {
 
 const (
 	trialsForEachAxis = 80
-	gridRuns          = 10
+	// The guard leaves fewer candidates to choose from, and takes a share of the work.
+	guardedTrials, guardedSeeds = 60, 24
+	gridRuns                    = 10
 	// freshOffset sets the seeds of the proof apart from those of the search, and tablesOffset those of the tables.
 	freshOffset, tablesOffset = 1_000_000, 2_000_000
 	// graceAfterInterrupt is how long the best candidate so far is measured for after Ctrl-C.
@@ -152,6 +154,10 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	t.freshBaseline = t.fresh.newTrial(nil)
 	t.freshBaseline.Detailed = true
 	t.seeds = seedCountsFor(z.searchSteps, z.wholeSteps)
+	trials := trialsForEachAxis
+	if p.guarded {
+		trials, t.seeds.full = guardedTrials, min(t.seeds.full, guardedSeeds)
+	}
 	t.seeds.proof, t.seeds.mostProof = cmp.Or(options.Runs, t.seeds.proof), cmp.Or(options.Runs, t.seeds.mostProof)
 	if err := t.addGuards(z); err != nil {
 		return nil, err
@@ -160,7 +166,7 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 
 	t.budget = budget{trials: cmp.Or(options.Trials, MaxTrials), time: options.Time, start: time.Now()}
 	if options.Trials == 0 && options.Time == 0 && !options.Grid {
-		t.budget.trials, t.budget.steps = trialsForEachAxis*len(parameters), usualSteps
+		t.budget.trials, t.budget.steps = trials*len(parameters), usualSteps
 	}
 	return t, nil
 }

@@ -174,6 +174,9 @@ func (r *Result) frontTable() blocks.Table {
 		Title:   "Other trade-offs between success, tail latency and load",
 		Columns: slices.Concat(blocks.Figures(texts(r.gridMetrics())...), blocks.Words("differs from the choice in", "outcome")),
 	}
+	if len(r.Front) < 2 {
+		return table
+	}
 	for _, c := range r.Front {
 		table.Add(blocks.Cells(append(slicex.Map(r.gridMetrics(), c.text), r.differences(c), r.verdict(c))...))
 	}
