@@ -20,6 +20,9 @@ type Options struct {
 	// Serving is for serving the upstreams alone to an outside client, which needs no load or
 	// policies. Of the expectations it keeps those about the policy named [OutsideClient].
 	Serving bool
+	// ForService is for "drover run --service". The requests go to the user's service and need not fit
+	// an upstream, and a scenario with no policies gets an empty one that is named "service".
+	ForService bool
 
 	policies     conf.Named[system.Policy] // from AddPolicy
 	expectations conf.Named[[]string]      // from AddExpectations

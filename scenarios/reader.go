@@ -79,6 +79,9 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if err := cmp.Or(r.addExtraClaims(s), r.selectPolicies(s)); err != nil {
 		return s, err
 	}
+	if r.ForService {
+		return s, s.CheckBesideTargets()
+	}
 	return s, s.CheckTargets()
 }
 
@@ -93,11 +96,14 @@ func (r *reader) complete(s *Scenario) (err error) {
 		}
 		s.Policies = append(s.Policies, extra)
 	}
+	if r.ForService && len(s.Policies) == 0 {
+		s.Policies = conf.Named[system.Policy]{{Name: "service"}}
+	}
 	switch {
 	case s.Load == nil:
 		return s.Locate(conf.Problem("", `has no load; add one, as in "load: {rate: 100/s}"`))
 	case len(s.Policies) == 0:
-		return s.Locate(conf.Problem("", `has no policies; add one, as in "policies: {no-retry: []}"`))
+		return s.Locate(conf.Problem("", `has no policies; add one, as in "policies: {no-retry: []}", or run it with --service`))
 	case s.Runs*len(s.Policies) > spec.MaxPolicyRuns:
 		return s.Locate(conf.Problem("policies", "%d policies of %d runs each are over the limit of %d runs; use fewer", len(s.Policies), s.Runs, spec.MaxPolicyRuns))
 	}

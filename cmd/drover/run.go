@@ -19,22 +19,28 @@ type runCommand struct {
 	output    output
 	records   records
 	engine    string
+	service   string
 	options   harness.Options
 }
 
 func newRun() *cobra.Command {
 	r := &runCommand{}
 	cmd := &cobra.Command{
-		Use:   "run SCENARIO...",
+		Use:   "run SCENARIO... [--service URL [-- COMMAND ARG...]]",
 		Short: "Run scenarios and compare their policies",
-		Long:  `Run scenarios and compare their policies. A SCENARIO is a file, a folder, a built-in name, or "all".`,
+		Long: `Run scenarios and compare their policies. A SCENARIO is a file, a folder, a built-in name, or "all".
+
+With --service the load goes to your own service, and the upstreams are served for it to call. COMMAND
+starts it afresh for each run, with OPENAI_BASE_URL, ANTHROPIC_BASE_URL and DROVER_URL set.`,
 		Example: `  drover run thundering-herd
   drover run all --engine sim --policies mine.yaml
-  drover run scenario.yaml --engine sim --runs 20 --out report.html --out results.json`,
+  drover run scenario.yaml --engine sim --runs 20 --out report.html --out results.json
+  drover run scenario.yaml --service http://127.0.0.1:8000 -- python app.py`,
 		RunE: r.run,
 	}
 	cmd.Flags().StringVar(&r.engine, "engine", "", "live (real HTTP), sim (virtual time) or both (default: the scenario's, or live)")
 	completeWith(cmd, "engine", scenarios.Live.Choices())
+	cmd.Flags().StringVar(&r.service, "service", "", "send the load to your own service at this `URL`; a command after -- starts it")
 	addShardFlag(cmd, "runs")
 	addAllowRemoteFlag(cmd, &r.options.AllowRemote)
 	addMaxForwardedFlag(cmd, &r.options.MaxForwarded)
@@ -72,8 +78,12 @@ func addMaxForwardedFlag(cmd *cobra.Command, most *int64) {
 	})
 }
 
-func (r *runCommand) run(cmd *cobra.Command, names []string) error {
+func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 	if err := r.readFlags(cmd); err != nil {
+		return err
+	}
+	names, err := r.readService(cmd, args)
+	if err != nil {
 		return err
 	}
 	selected, err := r.selection.open(cmd, names)

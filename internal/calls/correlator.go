@@ -42,6 +42,12 @@ func (c *call) WhyLeft() policies.Outcome {
 	return policies.TimedOut
 }
 
+// Recorder is told of the calls that a [Correlator] infers.
+type Recorder interface {
+	CallDue(*recorder.Call)
+	CallEnded(*recorder.Call)
+}
+
 // Correlator infers the calls of an outside client from its attempts.
 // It gives each call to the recorder once no more of its attempts can come.
 type Correlator struct {
@@ -51,7 +57,7 @@ type Correlator struct {
 	// Last is when an attempt last arrived or ended.
 	Last time.Duration
 
-	recorder *recorder.Recorder
+	recorder Recorder
 	table    *Table[*call]
 	matcher  matcher
 	maxCalls int
@@ -61,7 +67,7 @@ type Correlator struct {
 
 // NewCorrelator returns one that remembers up to maxCalls calls. Once stopping is set, a
 // connection that closes was closed by the server, so its attempt is unfinished and did not time out.
-func NewCorrelator(rec *recorder.Recorder, upstreams, maxCalls int, stopping *atomic.Bool) *Correlator {
+func NewCorrelator(rec Recorder, upstreams, maxCalls int, stopping *atomic.Bool) *Correlator {
 	r := &Correlator{recorder: rec, maxCalls: maxCalls, stopping: stopping}
 	r.table = NewTable(upstreams, r.removed)
 	r.matcher = newMatcher(r.table)

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
@@ -53,6 +55,13 @@ func newEntry(scenario *scenarios.Scenario, engine string, read scenarios.Option
 	}
 	described, err := Describe(scenario, engine)
 	described.Command = Command(scenario, engine, read)
+	if service := options.Service; service != nil {
+		described.Service = service.URL.String()
+		described.Command += " --service " + shellescape.Quote(described.Service)
+		if service.Start != nil {
+			described.Command += " -- COMMAND" // its arguments may hold a secret
+		}
+	}
 	e := &entry{Scenario: described, scenario: scenario, options: options, plan: scenario.Plan(), done: make([][]*run, len(scenario.Policies))}
 	for index := range scenario.Runs {
 		e.indexes = append(e.indexes, index)

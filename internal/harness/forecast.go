@@ -35,7 +35,7 @@ func (n need) sockets() int { return 2*max(n.held, n.burst) + socketsForRun }
 func (n need) warm(sockets int) int { return max(0, min(max(n.held, n.burst), maxWarm, sockets/4)) }
 
 // forecast asks the simulator what each policy will need. Where it cannot say
-// quickly, as for a gateway, the load and a few retries stand in.
+// quickly, as for a gateway or a service, the load and a few retries stand in.
 func forecast(ctx context.Context, e *entry) []need {
 	s := e.scenario
 	needs := make([]need, len(s.Policies))
@@ -43,7 +43,9 @@ func forecast(ctx context.Context, e *entry) []need {
 		const guessedAmplification = 3
 		n := &needs[i]
 		*n = need{length: cmp.Or(s.Duration.Std(), time.Minute), burst: s.Load.LargestBurst(), work: s.PeakRate() * guessedAmplification}
-		n.simulate(ctx, s, policy.Value)
+		if e.Service == "" {
+			n.simulate(ctx, s, policy.Value)
+		}
 		n.work *= 1 + s.StreamedChunks()/chunksInAnswer
 	}
 	return needs

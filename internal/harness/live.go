@@ -53,7 +53,7 @@ func runLive(ctx context.Context, e *entry) error {
 }
 
 func groupRuns(runs []*run, needs []need, sockets int) (groups [][]*run) {
-	alone := hasFixedPort(runs[0].entry.scenario) || hasProxy(runs[0].entry.scenario)
+	alone := runs[0].entry.Service != "" || hasFixedPort(runs[0].entry.scenario) || hasProxy(runs[0].entry.scenario)
 	var work float64
 	var used int
 	for _, r := range runs {
@@ -77,6 +77,7 @@ func runGroup(ctx context.Context, group []*run, needs []need, sockets int) erro
 			Warm:        needs[r.policy].warm(sockets / len(group)),
 			StartAt:     first.Add(time.Duration(i) * stagger),
 			AllowRemote: r.entry.options.AllowRemote,
+			Service:     r.entry.options.Service.forRun(r),
 			Forwarding:  r.entry.options.forwarding,
 		}
 		running.Go(func() error { return r.complete(live.Run(ctx, r.job(), options)) })

@@ -41,7 +41,10 @@ func (r *noiseRun) simulate(ctx context.Context, maxSteps uint64) {
 // learnNoise makes the noise runs. The reported runs of the simulated entries must be done.
 func learnNoise(ctx context.Context, entries []*entry) {
 	// Of several shards, the one that has a scenario's first run makes all its noise runs.
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Runs >= seedsForNoise || !slices.Contains(e.indexes, 0) })
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
+		// The simulator knows nothing of the user's service, so only real runs can say how its figures vary.
+		return e.Runs >= seedsForNoise || !slices.Contains(e.indexes, 0) || e.Service != ""
+	})
 	simulateAll := func(runs []*noiseRun, maxSteps uint64) {
 		_ = onAllCores(ctx, len(runs), func(ctx context.Context, i int) error { runs[i].simulate(ctx, maxSteps); return nil })
 	}

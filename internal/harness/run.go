@@ -31,6 +31,8 @@ type Options struct {
 	AllowRemote bool
 	// MaxForwarded is the most requests that proxy upstreams may forward in all the runs, or 0 for no limit. With AllowRemote, a proxy needs one.
 	MaxForwarded int64
+	// Service, if set, gets the load in place of the upstreams. It needs the live engine.
+	Service *Service
 
 	forwarding *forward.Limits
 }
@@ -110,6 +112,9 @@ func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options
 			return err
 		}
 		if err := CheckProxies(scenario, options.forwarding); err != nil {
+			return err
+		}
+		if err := options.Service.check(scenario, options.AllowRemote); err != nil {
 			return err
 		}
 		return checkGateways(scenario, options.AllowRemote)

@@ -69,8 +69,12 @@ const standInKey = "drover-mock-key"
 
 // Environ returns an environment, as os.Environ gives it, changed to send the official SDKs to the
 // mock. Their keys are replaced, so a real one is neither needed nor sent, unless a proxy's real service needs it.
-func (m *Mock) Environ(environ []string) []string {
-	openAI, anthropic := m.provider(mockupstream.OpenAI), m.provider(mockupstream.Anthropic)
+func (m *Mock) Environ(environ []string) []string { return Environ(m.scenario, m.addresses(), environ) }
+
+// Environ is [Mock.Environ] for a scenario's upstreams at the given hosts and ports.
+func Environ(scenario *scenarios.Scenario, addresses, environ []string) []string {
+	upstreams := listUpstreams(scenario, addresses)
+	openAI, anthropic := providerOf(scenario, upstreams, mockupstream.OpenAI), providerOf(scenario, upstreams, mockupstream.Anthropic)
 	given := environ
 	unproxied := []string{"127.0.0.1", "localhost"}
 	usesAzure := false
@@ -94,7 +98,7 @@ func (m *Mock) Environ(environ []string) []string {
 	}
 	// Of two variables with one name, os/exec keeps the later.
 	return append(environ,
-		"DROVER_URL="+m.URL(), "NO_PROXY="+noProxy, "no_proxy="+noProxy,
+		"DROVER_URL="+upstreams[0].URL, "NO_PROXY="+noProxy, "no_proxy="+noProxy,
 		"OPENAI_BASE_URL="+openAI.url+"/v1", "OPENAI_API_BASE="+openAI.url+"/v1", "ANTHROPIC_BASE_URL="+anthropic.url,
 	)
 }
@@ -106,12 +110,11 @@ type provider struct {
 	keepsKeys bool
 }
 
-// provider returns the first upstream with an API. If there is none it
+// providerOf returns the first upstream with an API. If there is none it
 // is the default upstream, so that an SDK never falls back on the real API.
-func (m *Mock) provider(api mockupstream.API) provider {
-	upstreams := m.Upstreams()
+func providerOf(scenario *scenarios.Scenario, upstreams []Upstream, api mockupstream.API) provider {
 	chosen := upstreams[max(0, slices.IndexFunc(upstreams, func(u Upstream) bool { return u.API.Provider() == api }))]
-	config := m.scenario.Upstreams.Find(chosen.Name)
+	config := scenario.Upstreams.Find(chosen.Name)
 	return provider{
 		url: chosen.URL, key: cmp.Or(string(config.APIKey), standInKey),
 		keepsKeys: config.IsProxy() && config.APIKey == "" && config.API.Provider() == api,

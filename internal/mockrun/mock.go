@@ -149,14 +149,22 @@ func (m *Mock) defaultIndex() int {
 }
 
 // Upstreams lists what is served: the default upstream, then the others in the scenario's order.
-func (m *Mock) Upstreams() []Upstream {
-	var list []Upstream
-	for i, config := range m.scenario.Upstreams {
+func (m *Mock) Upstreams() []Upstream { return listUpstreams(m.scenario, m.addresses()) }
+
+func (m *Mock) addresses() (addresses []string) {
+	for i := range m.scenario.Upstreams {
+		addresses = append(addresses, m.ports.Address(i))
+	}
+	return addresses
+}
+
+func listUpstreams(scenario *scenarios.Scenario, addresses []string) (list []Upstream) {
+	for i, config := range scenario.Upstreams {
 		at := len(list)
-		if i == m.defaultIndex() {
+		if config.Name == scenario.DefaultUpstream() {
 			at = 0
 		}
-		list = slices.Insert(list, at, Upstream{Name: config.Name, API: config.Value.API, URL: "http://" + m.ports.Address(i)})
+		list = slices.Insert(list, at, Upstream{Name: config.Name, API: config.Value.API, URL: "http://" + addresses[i]})
 	}
 	return list
 }

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/version"
-	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -61,16 +59,11 @@ func (s *session) summary() (*metrics.Summary, error) {
 		// A client that sent its requests elsewhere must not pass as one that caused no trouble.
 		unknown.Add(metrics.EveryMatch, whyNoAttempts)
 	}
-	if summary.MayCollapse() && slices.ContainsFunc(s.mock.scenario.Upstreams, capacityDependsOnTokens) {
+	if summary.MayCollapse() && s.mock.scenario.CapacityDependsOnTokens() {
 		unknown.Add(metrics.UpstreamCapacity, whyCapacity)
 	}
 	summary.Forget(unknown, s.mock.scenario.Wanted())
 	return summary, nil
-}
-
-func capacityDependsOnTokens(upstream conf.Entry[mockupstream.Config]) bool {
-	u := &upstream.Value
-	return u.RateLimit != nil && !u.RateLimit.Tokens.IsZero() || u.Capacity.Workers != nil && u.TokenDelay.Mean()+u.PromptDelay.Mean() > 0
 }
 
 // problems lists what makes the run invalid.

@@ -37,7 +37,7 @@ func (d *demand) add(s *seconds, upstream int, oldest, newest int64) {
 		d.capacity += s.plan.throughputAt(upstream, time.Duration(index)*time.Second+time.Second/2)
 		switch system := s.plan.System; {
 		case len(s.plan.Upstreams) == 1:
-			d.calls += float64(second.allDue)
+			d.calls += float64(max(second.allDue, second.allRequests))
 		case system != nil && !system.Positions[upstream].SharesLoad:
 			// Calls that fail on the way never make their first tries here.
 			d.calls += float64(max(second.allExpected[upstream], int64(second.firstTriesAt[upstream])))
@@ -193,7 +193,7 @@ func (s *seconds) lastWindow() (failing, amplified bool) {
 	var due, succeeded, allDue, arrived, faulted int64
 	for i := range s.recent {
 		second := &s.recent[i]
-		due, succeeded, allDue = due+second.due, succeeded+second.succeeded, allDue+second.allDue
+		due, succeeded, allDue = due+second.due, succeeded+second.succeeded, allDue+max(second.allDue, second.allRequests)
 		for upstream := range s.plan.Upstreams {
 			arrived, faulted = arrived+int64(second.allArrivedAt[upstream]), faulted+int64(second.faultedAt[upstream])
 		}

@@ -99,6 +99,17 @@ func (r *Recorder) CallDue(call *Call) {
 	}
 }
 
+// RequestBegan notes a request that a gateway or the user's service makes for a call.
+// A call may need several, and the verdicts do not take those for repeats.
+func (r *Recorder) RequestBegan(origin *Origin) {
+	r.whole.seconds.requestBegan(origin.Due, true)
+	for _, acc := range r.narrowed {
+		if acc.followsTime() {
+			acc.seconds.requestBegan(origin.Due, acc.covers(origin))
+		}
+	}
+}
+
 // CallEnded completes a call that was noted as due.
 func (r *Recorder) CallEnded(call *Call) {
 	r.whole.callEnded(call)

@@ -19,11 +19,12 @@ type second struct {
 	due, open, succeeded int64
 	attemptsAt           [MaxUpstreams]int32
 	expected             byUpstream // in a system
+	requests             int64      // that a gateway or the user's service made of the upstreams, however many attempts each took
 	// The scope's attempts that arrived in it.
 	arrivedAt, repeatsAt [MaxUpstreams]int32
 
 	// The traffic of every class, since they share the upstreams' capacity.
-	allDue                                int64
+	allDue, allRequests                   int64
 	allExpected                           byUpstream
 	allArrivedAt, firstTriesAt, faultedAt [MaxUpstreams]int32
 }
@@ -91,6 +92,14 @@ func (s *seconds) closeEnded(now time.Duration) {
 	until := int64(now/time.Second) - 1
 	for s.first < until && (s.pending[0].index > s.first || s.pending[0].open == 0) {
 		s.closeUpTo(min(until, max(s.first+1, s.pending[0].index)))
+	}
+}
+
+func (s *seconds) requestBegan(due time.Duration, inScope bool) {
+	then := s.at(due)
+	then.allRequests++
+	if inScope {
+		then.requests++
 	}
 }
 

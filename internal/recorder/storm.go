@@ -51,7 +51,7 @@ func (d *stormDetector) covers(plan *Plan, upstream int) bool {
 // expectedIn is the attempts that a second's calls would have made in the group if nothing failed.
 func (d *stormDetector) expectedIn(plan *Plan, second *second) float64 {
 	if d.group == None {
-		return float64(second.due)
+		return float64(max(second.due, second.requests))
 	}
 	return plan.System.expectedAt(d.group, &second.expected)
 }

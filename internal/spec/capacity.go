@@ -173,3 +173,14 @@ func (s *Scenario) CapacityLosses(upstream *mockupstream.Config) []CapacityLoss 
 	}
 	return losses
 }
+
+// CapacityDependsOnTokens reports whether what some upstream can serve depends on the size of the requests.
+func (s *Scenario) CapacityDependsOnTokens() bool {
+	for i := range s.Upstreams {
+		u := &s.Upstreams[i].Value
+		if u.RateLimit != nil && !u.RateLimit.Tokens.IsZero() || u.Capacity.Workers != nil && u.TokenDelay.Mean()+u.PromptDelay.Mean() > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/success"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
@@ -35,6 +36,8 @@ type Load struct {
 	Request Request `json:"request"`
 	// Targets is a vegeta targets file, whose requests the calls take in turn.
 	Targets *targets.List `json:"targets,omitempty"`
+	// Success says which responses of a service or a gateway count as a success. Left out, a whole 2xx does.
+	Success *success.Rule `json:"success,omitempty"`
 	// Classes divide the calls into kinds, each with its own request and metrics.
 	Classes conf.Named[Class] `json:"classes,omitempty"`
 }

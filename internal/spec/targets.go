@@ -7,7 +7,7 @@ func (s *Scenario) CheckTargets() error {
 	if s.Load.Targets == nil {
 		return nil
 	}
-	if err := s.checkBesideTargets(); err != nil {
+	if err := s.CheckBesideTargets(); err != nil {
 		return err
 	}
 	reached := map[int]bool{}
@@ -27,11 +27,11 @@ func (s *Scenario) CheckTargets() error {
 	return nil
 }
 
-// checkBesideTargets refuses the keys of a request that the targets would silently overrule.
-func (s *Scenario) checkBesideTargets() error {
+// CheckBesideTargets refuses the keys of a request that the targets would silently overrule.
+func (s *Scenario) CheckBesideTargets() error {
 	load := s.root.Child("load")
 	// Targets from a flag are meant to overrule the file.
-	if load.Child("targets").Line == 0 {
+	if s.Load.Targets == nil || load.Child("targets").Line == 0 {
 		return nil
 	}
 	requests := []*conf.Node{load.Child("request")}

@@ -76,7 +76,7 @@ func runSetting(s *document.Scenario) string {
 	if s.Runs > 1 {
 		seed = fmt.Sprintf("%d runs from %s", s.Runs, seed)
 	}
-	return text.Join(", ", engineNames[s.Engine], load, seed)
+	return text.Join(", ", engineNames[s.Engine], text.If(s.Service != "", "through "+s.Service), load, seed)
 }
 
 // ScenarioWarnings lists what a reader must know before trusting the scenario's figures.

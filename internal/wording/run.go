@@ -57,6 +57,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 			comparisonTable(s),
 			blocks.Sparklines(loadChart(s)),
 			notesOf(s),
+			serviceTable(s),
 			systemDiagram(s), hopTable(s), replicaTable(s),
 			failureTable(s), extraTable(s), classTable(s), upstreamTable(s), breakerTable(s),
 			realServices(s),

@@ -154,6 +154,7 @@ func (s *section) build() blocks.Group {
 		s.comparison(),
 		s.beside(s.findings),
 		s.stacked(realServices),
+		s.tables(serviceTable),
 		s.beside(s.systemChart),
 		foldIf(s.several, "The hops and the replicas", s.tables(hopTable), s.tables(replicaTable)),
 		foldIf(s.several || len(settings.Rows) > mostSettings, "Each policy's settings", settings),

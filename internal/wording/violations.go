@@ -22,14 +22,21 @@ var violations = []struct {
 // matchedMetrics are those whose lack needs explaining, each standing for the others that go with it.
 var matchedMetrics = []metrics.Name{metrics.Calls, metrics.Amplification, metrics.Herd, metrics.OKP99, metrics.EarlyRetries, metrics.FutileRetries, metrics.InstantRetries}
 
-// retryNotes says how an outside client retried, and what could not be told about it.
+// inferredMetrics are those that depend on telling a service's repeats from its new requests.
+var inferredMetrics = []metrics.Name{metrics.PeakRetryRPS, metrics.EarlyRetries, metrics.Herd, metrics.Storm, metrics.Collapse}
+
+// retryNotes says how an outside client or the user's service retried, and what could not be told about it.
 func retryNotes(s *document.Scenario) []string {
-	if s.Engine != document.Mock {
-		return nil
-	}
 	var notes []string
 	for _, p := range s.EachPolicy() {
-		notes = slices.Concat(notes, violationNotes(p), unmatchedNotes(p))
+		switch {
+		case s.Engine == document.Mock:
+			notes = slices.Concat(notes, violationNotes(p), unmatchedNotes(p, matchedMetrics))
+		case s.Service != "":
+			for _, note := range unmatchedNotes(p, inferredMetrics) {
+				notes = append(notes, text.If(len(s.Policies) > 1, p.Name+": ")+note)
+			}
+		}
 	}
 	return notes
 }
@@ -49,15 +56,15 @@ func violationNotes(p *document.Policy) (notes []string) {
 	return notes
 }
 
-func unmatchedNotes(p *document.Policy) []string {
+func unmatchedNotes(p *document.Policy, names []metrics.Name) []string {
 	var reasons []string
-	for _, name := range matchedMetrics {
+	for _, name := range names {
 		if why := p.NoData[name]; why != "" && !slices.Contains(reasons, why) {
 			reasons = append(reasons, why)
 		}
 	}
 	return slicex.Map(reasons, func(why string) string {
-		lacking := slicex.Filter(matchedMetrics, func(name metrics.Name) bool { return p.NoData[name] == why })
+		lacking := slicex.Filter(names, func(name metrics.Name) bool { return p.NoData[name] == why })
 		return "There is no data for " + text.And(MetricNames(lacking)) + ": " + why + "."
 	})
 }

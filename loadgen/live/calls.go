@@ -38,6 +38,8 @@ type openCall struct {
 
 	// Of the attempts that the engine itself wrote to the upstream.
 	sent, abandoned atomic.Int32
+	// relayed counts the attempts that went to a gateway or a client.
+	relayed atomic.Int32
 	// strayed means that an attempt may arrive after the call has ended.
 	strayed atomic.Bool
 	// leaving is the outcome with which an attempt was last abandoned; 0 if none was.
@@ -46,6 +48,7 @@ type openCall struct {
 	// Under the engine's lock.
 	received int32
 	seen     route
+	requests []*relayedRequest
 	entry    calls.Entry[*openCall]
 }
 
@@ -85,18 +88,33 @@ func (l *loadCalls) end(c *openCall) {
 	}
 }
 
-// Identify implements server.Calls.
-func (l *loadCalls) Identify(now time.Duration, attempt *server.Attempt) {
+// identify finds the call of an attempt that no step sent.
+func (e *engine) identify(now time.Duration, attempt *server.Attempt) {
+	const beyondCalls = 1 << 62 // no call of the load has such a number
+	l := &e.calls
 	id, named := callNamedBy(attempt)
 	c, found := l.table.Find(id)
-	if !named || !found || l.isFromAnotherRun(attempt) {
+	switch {
+	case !named && e.own != nil:
+		l.indirect++
+		e.own.correlator.Identify(now, attempt)
+		attempt.Call += beyondCalls
+		return
+	case !named || !found || l.isFromAnotherRun(attempt):
 		// It counts as load, and auditRelays withholds the figures that would need its call.
 		l.unmatched++
-		attempt.Origin, attempt.History = recorder.Origin{Call: 1<<62 + l.unmatched, Due: now}, new(mockupstream.History)
+		attempt.Origin, attempt.History = recorder.Origin{Call: beyondCalls + beyondCalls/2 + l.unmatched, Due: now}, new(mockupstream.History)
 		return
 	}
 	c.entry.Attach(attempt, c.record.Origin)
+	asked := attempt.Request
 	l.receive(c, attempt)
+	if e.own != nil {
+		attempt.Request = asked // a service writes its own prompts
+	}
+	if !attempt.Direct && c.attachRelayed(attempt, len(e.job.Plan.Upstreams)) {
+		e.noteRequest(&attempt.Origin)
+	}
 }
 
 // receive completes an attempt with what its call and its headers say of it.
@@ -122,8 +140,7 @@ func callNamedBy(attempt *server.Attempt) (uint64, bool) {
 	if values := attempt.HTTP.Header[callHeader]; len(values) > 0 {
 		digits = values[0]
 	} else if _, rest, found := bytes.Cut(attempt.Body, []byte(promptPrefix)); found {
-		number, _, _ := bytes.Cut(rest, []byte(`"`))
-		digits = string(number)
+		digits = string(rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789"))])
 	}
 	id, err := strconv.ParseUint(digits, 10, 64)
 	return id, err == nil

@@ -18,6 +18,9 @@ func (e *engine) newSender(target policies.Target) policies.Handler {
 	upstream, via := e.job.Plan.UpstreamIndex(target.Upstream), target.Via
 	config := &e.job.Scenario.Upstreams[upstream]
 	template := newRequestTemplate(&config.Value, e.job.Keys(upstream), e.job.Scenario.Load.Targets, target.Replica)
+	if e.own != nil {
+		return e.newServiceRelay(config.Name, template)
+	}
 	if via != "" {
 		return newRelay(e, config.Name, template, via, e.ports.Address(upstream))
 	}

@@ -33,6 +33,8 @@ type Options struct {
 	AllowRemote bool
 	// Forwarding bounds what proxy upstreams send on. Left out, they reach loopback only.
 	Forwarding *forward.Limits
+	// Service, if set, gets the load in place of the upstreams.
+	Service *OwnService
 }
 
 type engine struct {
@@ -40,7 +42,8 @@ type engine struct {
 	job      *loadgen.Job
 	options  Options
 	server   *server.Server
-	services *Services // nil unless an upstream has steps
+	services *Services   // nil unless an upstream has steps
+	own      *ownService // nil unless the load goes to the user's service
 	fleet    *policies.Fleet
 	gateway  *http.Transport
 	relayed  relayed
@@ -69,17 +72,29 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	defer e.giveUp()
 	e.onProblem = e.stopFor
 	e.pacing = policies.NewWallEnv(e.ctx, time.Time{})
+	if options.Service != nil {
+		e.own = e.newOwnService(*options.Service)
+		defer e.own.startup.Close()
+	}
 	err := e.open(graph)
 	if httpjudge.IsExhaustion(err) {
 		return loadgen.Result{Problems: []string{ranOut(err)}, Partial: true}, nil
 	} else if err != nil {
 		return loadgen.Result{}, err
 	}
+	if err := e.startOwnService(); err != nil {
+		e.giveUp()
+		e.closeDown()
+		if ctx.Err() != nil {
+			return loadgen.Result{Partial: true}, nil
+		}
+		return loadgen.Result{}, err
+	}
 	e.fleet = job.NewFleet(loadgen.OncePerTarget(e.newSender), e.observe)
 	e.warmUp()
 
 	e.supervise(e.attack())
-	end, cutShort := time.Since(e.start), ctx.Err() != nil || len(e.problemsSoFar()) > 0
+	end, cutShort := time.Since(e.start), ctx.Err() != nil || len(e.problemsSoFar()) > 0 || e.own.hasExited()
 	if !cutShort {
 		end = job.End(end)
 	}
@@ -100,16 +115,21 @@ func (e *engine) open(graph *steps.Graph) (err error) {
 		return err
 	}
 	upstreams := e.job.Scenario.Upstreams
+	var onFinish func(time.Duration, *server.Attempt, policies.Outcome)
+	isRelayed := func(target policies.Target) bool { return target.Via != "" }
+	if e.own != nil || slices.ContainsFunc(e.job.Policy.Client.Targets(""), isRelayed) {
+		onFinish = e.finish // it costs each stream a lock, which direct attempts can do without
+	}
 	e.server = server.New(server.Config{
 		Upstreams: upstreams, Seed: e.job.Seed, Calls: e, Observer: e.recorder, Lock: &e.mu,
-		Forwarding: e.options.Forwarding, OnProblem: e.stopFor,
+		Forwarding: e.options.Forwarding, OnProblem: e.stopFor, OnFinish: onFinish,
 	})
 	err = e.server.UseFineTimer()
 	if err == nil {
 		err = e.startServices(graph)
 	}
 	if err == nil {
-		err = e.openPorts(listen.Config{Upstreams: upstreams, Handler: e.server.Handler})
+		err = e.openPorts(listen.Config{Upstreams: upstreams, Handler: e.handler})
 	}
 	if err != nil {
 		if e.services != nil {
@@ -123,7 +143,7 @@ func (e *engine) open(graph *steps.Graph) (err error) {
 
 // warmUp does beforehand what would otherwise delay the first calls.
 func (e *engine) warmUp() {
-	if first := e.job.Policy.Client.Targets(e.job.Scenario.DefaultUpstream()); len(first) > 0 && first[0].Via == "" {
+	if first := e.job.Policy.Client.Targets(e.job.Scenario.DefaultUpstream()); len(first) > 0 && first[0].Via == "" && e.own == nil {
 		e.pools[e.job.Plan.UpstreamIndex(first[0].Upstream)].fill(e.ctx, e.options.Warm)
 	}
 	for client := range min(e.job.Scenario.Load.Clients, e.options.Warm) {
@@ -170,6 +190,7 @@ func (e *engine) closeDown() {
 		time.Sleep(step)
 	}
 	e.awaitGateway()
+	e.stopOwnService()
 	if e.services != nil {
 		e.services.Await(e.ctx, min(loadgen.ServicesDrain, e.job.GiveUpAt(e.schedule, LongestDrain)-time.Since(e.start)))
 		e.services.Close()

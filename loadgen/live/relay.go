@@ -11,13 +11,13 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// relay sends attempts through a gateway, or through a [Client].
+// relay sends attempts through a gateway, the user's service, or a [Client].
 type relay struct {
 	engine   *engine
 	name     string
 	template requestTemplate
 	base     string
-	gateway  bool
+	gateway  bool // or a service
 }
 
 func newRelay(e *engine, name string, template requestTemplate, via, upstream string) *relay {
@@ -27,6 +27,16 @@ func newRelay(e *engine, name string, template requestTemplate, via, upstream st
 	return &relay{engine: e, name: name, template: template, base: strings.TrimRight(via, "/"), gateway: true}
 }
 
+// newServiceRelay sends to the user's service. Without targets, a URL that has a path of its own is used as it is.
+func (e *engine) newServiceRelay(name string, template requestTemplate) *relay {
+	r := newRelay(e, name, template, e.own.URL, "")
+	hasPath := strings.Count(r.base, "/") > len("//") && !strings.HasSuffix(r.base, "/v1")
+	if hasPath && template.targets == nil {
+		r.base, r.template.path = e.own.URL, ""
+	}
+	return r
+}
+
 func (r *relay) Do(call *policies.Call) policies.Result {
 	if outcome, over := call.Over(); over {
 		return policies.Result{Outcome: outcome, Unsent: true}
@@ -34,6 +44,7 @@ func (r *relay) Do(call *policies.Call) policies.Result {
 	state, number := driverOf(call), call.StartAttempt()
 	// Whatever its response, the gateway may have more attempts on their way.
 	state.call.strayed.Store(true)
+	state.call.relayed.Add(1)
 	result := r.attempt(call, state)
 	if r.gateway && (result.Outcome == policies.TimedOut || result.Outcome == policies.Cancelled) {
 		r.engine.relayed.abandoned.Store(true)
@@ -72,7 +83,7 @@ func (r *relay) attempt(call *policies.Call, state *driver) policies.Result {
 	if failure, ok := attempt.Send(call, base, request); !ok {
 		return r.failure(ctx, state, failure)
 	}
-	result := e.resultOf(attempt.Read(call, r.template.readOptions(call, request, attempt.Response, began)))
+	result := e.resultOf(r.read(call, &attempt, r.template.readOptions(call, request, attempt.Response, began)))
 	e.noteAnswer(state.call, result.Outcome)
 	return result
 }
@@ -85,7 +96,11 @@ func (r *relay) failure(ctx context.Context, state *driver, failure httpjudge.Re
 	case !r.gateway:
 		result.Outcome = cmp.Or(state.client.outcomeOf(failure.Err), result.Outcome)
 	case result.Unsent && result.Outcome == policies.Network:
-		r.engine.invalidate("the gateway %s stopped taking connections (%v), which is no fault of the upstream; see its log", r.base, failure.Err)
+		what := "gateway"
+		if r.engine.own != nil {
+			what = "service"
+		}
+		r.engine.invalidate("the %s %s stopped taking connections (%v), which is no fault of the upstream; see its log", what, r.base, failure.Err)
 	}
 	return result
 }

@@ -20,11 +20,13 @@ import (
 
 // relayed is what came back from gateways and clients, to compare with what the upstreams saw.
 type relayed struct {
-	abandoned atomic.Bool // a gateway was left with a request that it may still be working on
+	abandoned atomic.Bool  // a gateway was left with a request that it may still be working on
+	refused   atomic.Int64 // the 2xx responses that load.success refused
 
 	// Under the engine's lock.
-	answers int64
-	unseen  int64 // successes of calls that no upstream had an attempt of
+	requests int64
+	answers  int64
+	unseen   int64 // successes of calls that no upstream had an attempt of
 }
 
 // runMark begins the id of this run, which each relayed attempt carries.
@@ -40,6 +42,16 @@ func (l *loadCalls) isFromAnotherRun(attempt *server.Attempt) bool {
 
 const noAttempts = "the gateway or client answered %d times, yet the mock saw no attempt from it; " +
 	"point it at the upstream's listen address, with a path that the upstream's API serves, and turn its cache off"
+
+const noServiceAttempts = "the service answered %d times, yet the mock saw no attempt from it; check that the load's requests are " +
+	"ones that it serves, and that it calls the mock (OPENAI_BASE_URL, ANTHROPIC_BASE_URL, DROVER_URL or a listen address)"
+
+func (e *engine) noAttemptsProblem(answers int64) string {
+	if e.own != nil {
+		return fmt.Sprintf(noServiceAttempts, answers)
+	}
+	return fmt.Sprintf(noAttempts, answers)
+}
 
 func (l *loadCalls) sawNoneRelayed() bool { return l.indirect == 0 && l.unmatched == 0 }
 
@@ -59,7 +71,7 @@ func (s *route) arrivedAt(upstream int) {
 // watchServing makes a plan note which upstream served each call, where a gateway chooses among several.
 func (e *engine) watchServing(plan recorder.Plan) recorder.Plan {
 	hasGateway := slices.ContainsFunc(e.job.Policy.Client.Targets(""), func(target policies.Target) bool { return Gateway(target) != "" })
-	if others := plan.OnAttempt; hasGateway && len(plan.Upstreams) > 1 {
+	if others := plan.OnAttempt; (hasGateway || e.options.Service != nil) && len(plan.Upstreams) > 1 {
 		plan.OnAttempt = func(attempt *recorder.Attempt) {
 			if c, ok := e.calls.table.Find(attempt.Call); ok && attempt.Outcome == policies.OK && !c.seen.served {
 				c.seen.served, c.seen.upstream = true, attempt.Upstream
@@ -83,7 +95,7 @@ func (e *engine) noteAnswer(call *openCall, outcome policies.Outcome) {
 	answers, elsewhere := e.relayed.answers, e.relayed.unseen >= maxUnseen && e.calls.sawNoneRelayed()
 	e.mu.Unlock()
 	if elsewhere {
-		e.invalidate(noAttempts, answers)
+		e.stopFor(e.noAttemptsProblem(answers))
 	}
 }
 
@@ -100,7 +112,7 @@ func (e *engine) upstreamBehind(call *openCall) (name string) {
 // awaitGateway lets the retries arrive that a gateway makes after its caller has left, which are load like any other.
 func (e *engine) awaitGateway() {
 	const quiet, longest = 500 * time.Millisecond, 10 * time.Second
-	if !e.relayed.abandoned.Load() {
+	if !e.relayed.abandoned.Load() && e.own == nil {
 		return
 	}
 	arrived := func() int64 {
@@ -123,9 +135,15 @@ func (e *engine) auditRelays(result *loadgen.Result) {
 	if unserved := e.server.Unserved(); len(unserved) > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the mock could not serve some requests, which are in no figure: %s.", unserved))
 	}
+	if refused := e.relayed.refused.Load(); refused > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%d responses had a 2xx status but did not meet load.success; they count as 500.", refused))
+	}
+	if e.own != nil {
+		e.auditOwnService(result)
+	}
 	switch unmatched := e.calls.unmatched; {
 	case unmatched > 0:
-		facts := metrics.Repeats | metrics.Pairing | metrics.WhichEarly
+		facts := metrics.Senders | metrics.Repeats | metrics.Pairing | metrics.WhichEarly
 		if len(e.job.Plan.Upstreams) > 1 {
 			facts |= metrics.ServingUpstream
 		}
@@ -141,8 +159,8 @@ func (e *engine) auditRelays(result *loadgen.Result) {
 		}
 	case len(result.Problems) > 0:
 	case e.relayed.answers > 0 && e.calls.sawNoneRelayed():
-		result.Problems = append(result.Problems, fmt.Sprintf(noAttempts, e.relayed.answers))
-	case e.relayed.unseen > 0:
+		result.Problems = append(result.Problems, e.noAttemptsProblem(e.relayed.answers))
+	case e.relayed.unseen > 0 && (e.own == nil || e.own.correlator.Calls == 0):
 		result.Warnings = append(result.Warnings, fmt.Sprintf(
 			"%d calls succeeded with no attempt at the mock; a cache or another upstream answered them.", e.relayed.unseen))
 	}

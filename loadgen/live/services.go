@@ -216,6 +216,6 @@ func (e *engine) observeService(service int, event policies.Event) {
 // Identify implements server.Calls.
 func (e *engine) Identify(now time.Duration, attempt *server.Attempt) {
 	if !e.services.Identify(attempt) {
-		e.calls.Identify(now, attempt)
+		e.identify(now, attempt)
 	}
 }

@@ -27,6 +27,9 @@ func (p *pacer) Pace(_ time.Duration, hits uint64) (wait time.Duration, stop boo
 		// The clock starts only now that vegeta has made its workers.
 		e.start = time.Now()
 		e.server.Begin(e.start)
+		if e.own != nil {
+			e.own.loading.Store(true)
+		}
 	}
 	for !e.pacing.Cancelled() {
 		now := time.Since(e.start)

@@ -58,6 +58,8 @@ type Scenario struct {
 	Engine      string `json:"engine"`
 	Seed        uint64 `json:"seed"`
 	Runs        int    `json:"runs"`
+	// Service is the URL of the user's own service, if the load went to one.
+	Service string `json:"service,omitempty"`
 	// Valid is false if the harness could not keep up or ran out of a local resource; Problems says how.
 	Valid    bool     `json:"valid"`
 	Problems []string `json:"problems,omitempty"`

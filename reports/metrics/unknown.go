@@ -15,6 +15,8 @@ const (
 	ServingUpstream                    // which of several upstreams served each call
 	ClientState                        // what never reaches an upstream, such as a call that a breaker refused
 	UpstreamCapacity                   // how many of the client's requests an upstream can serve in a second
+	Senders                            // whether all the attempts were made for the calls that were counted
+	LoadCall                           // which call of the load each request of a service was made for
 	factCount        = iota
 
 	// EveryMatch is what is lost when an outside client's attempts cannot be matched at all.
@@ -28,12 +30,16 @@ func needs(name Name) Facts {
 		return CallCount
 	case Downtime:
 		return CallCount | CallEnds
-	case Amplification, Herd:
+	case Amplification:
+		return CallCount | Senders
+	case Herd:
 		return CallCount | Repeats
 	case PeakRetryRPS:
 		return Repeats
-	case Storm, PeakAmplification:
+	case Storm:
 		return Pairing
+	case PeakAmplification:
+		return Pairing | LoadCall
 	case Collapse:
 		return Pairing | UpstreamCapacity
 	case EarlyRetries:
@@ -63,6 +69,16 @@ func (u *Unknown) Add(facts Facts, why string) {
 	}
 }
 
+// Except returns u with some facts known after all.
+func (u Unknown) Except(facts Facts) Unknown {
+	for i := range u.reasons {
+		if facts&(1<<i) != 0 {
+			u.reasons[i] = ""
+		}
+	}
+	return u
+}
+
 // Why returns the reason why a figure of the whole run is not known, or "" if it is known.
 func (u *Unknown) Why(name Name) string { return u.reasonFor(needs(name)) }
 
@@ -79,6 +95,9 @@ func (u *Unknown) reasonFor(facts Facts) string {
 func (u *Unknown) whyIn(scope narrowing, name Name) string {
 	facts, ofAttempts := needs(name), Lookup(name).ofAttempts
 	byCall := scope == toClass || scope == toSpan // these hold the attempts of their calls
+	if byCall && (ofAttempts || facts&(Repeats|Pairing) != 0) {
+		facts |= LoadCall
+	}
 	switch {
 	case byCall && ofAttempts:
 		facts |= Pairing
@@ -118,7 +137,7 @@ func (s *Summary) Forget(u Unknown, wanted []Ref) {
 	if u.Why(Collapse) != "" {
 		s.Evidence.Collapse, s.Evidence.Overloaded = nil, nil
 	}
-	if u.Why(Amplification) != "" && s.System != nil {
+	if u.reasonFor(CallCount|Repeats) != "" && s.System != nil {
 		for i := range s.System.Hops {
 			hop := &s.System.Hops[i]
 			hop.Expected, hop.Repeats, hop.Retries = NoData(), NoData(), NoData()
@@ -134,7 +153,10 @@ func (s *Summary) Forget(u Unknown, wanted []Ref) {
 	}
 	if u.reasonFor(CallEnds) != "" {
 		s.Histograms = nil
-		s.Timeline.forgetCalls(u.reasonFor(Repeats) != "")
+		s.Timeline.forgetCalls()
+	}
+	if u.reasonFor(Repeats) != "" {
+		s.Timeline.forgetRepeats()
 	}
 }
 
@@ -154,8 +176,8 @@ func (s *Summary) forgetIn(values Values, scope narrowing, u *Unknown) {
 	}
 }
 
-// forgetCalls leaves only the attempts. Without repeats, all of them are drawn as first tries.
-func (t *Timeline) forgetCalls(andRepeats bool) {
+// forgetCalls leaves only the attempts.
+func (t *Timeline) forgetCalls() {
 	clear(t.Calls)
 	clear(t.Succeeded)
 	clear(t.OpenCalls)
@@ -165,7 +187,11 @@ func (t *Timeline) forgetCalls(andRepeats bool) {
 	for step := range t.Calls {
 		t.OKP50[step], t.OKP99[step] = NoData(), NoData()
 	}
-	if !andRepeats {
+}
+
+// forgetRepeats draws every attempt as a first try.
+func (t *Timeline) forgetRepeats() {
+	if t == nil {
 		return
 	}
 	for _, upstream := range t.Upstreams {

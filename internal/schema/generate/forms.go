@@ -10,6 +10,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/success"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/internal/tunespec"
@@ -55,6 +56,12 @@ func (g *generator) formOf(t reflect.Type) (name string, form func() *Schema) {
 		}
 	case *mockupstream.Headers:
 		return "headers", func() *Schema { return orEmpty(&Schema{AdditionalProperties: anyOf(text, &Schema{Type: "number"})}) }
+	case *success.Status:
+		return "success_status", func() *Schema {
+			return anyOf(&Schema{Type: "integer", Minimum: "200", Maximum: "599"}, pattern(success.StatusPattern, "2xx"))
+		}
+	case *success.Fields:
+		return "json_fields", func() *Schema { return &Schema{Type: "object"} }
 	case *targets.List:
 		return "targets", func() *Schema { return text }
 	case *tunespec.Range:
