@@ -21,6 +21,8 @@ type demand struct {
 	due, succeeded int64
 	// calls is what the upstream would have got with no repeats, and capacity what it could serve.
 	calls, attempts, capacity float64
+	// firstTries is above calls while a client releases calls that it had held back.
+	firstTries float64
 }
 
 // add appends the closed seconds from so many back up to so many back.
@@ -34,6 +36,7 @@ func (d *demand) add(s *seconds, upstream int, oldest, newest int64) {
 		d.due += second.due
 		d.succeeded += second.succeeded
 		d.attempts += float64(second.allArrivedAt[upstream])
+		d.firstTries += float64(second.firstTriesAt[upstream])
 		d.capacity += s.plan.throughputAt(upstream, time.Duration(index)*time.Second+time.Second/2)
 		switch system := s.plan.System; {
 		case len(s.plan.Upstreams) == 1:
@@ -45,6 +48,11 @@ func (d *demand) add(s *seconds, upstream int, oldest, newest int64) {
 			d.calls += float64(second.firstTriesAt[upstream])
 		}
 	}
+}
+
+// repeatsExceed reports whether it took the repeats to bring the attempts above the capacity.
+func (d *demand) repeatsExceed() bool {
+	return max(d.calls, d.firstTries) <= d.capacity && d.attempts > d.capacity
 }
 
 // callsClearlyExceed reports whether the calls alone were above the capacity by more than chance.
@@ -130,7 +138,7 @@ func (d *collapseDetector) observe(s *seconds) {
 			// Calls that arrive at just the capacity exceed it in half of all windows, by chance.
 			case window.callsClearlyExceed() && overloaded == None:
 				overloaded = upstream
-			case window.calls <= window.capacity && window.attempts > window.capacity && amplified && collapsed == None:
+			case window.repeatsExceed() && amplified && collapsed == None:
 				collapsed = upstream
 			}
 		}
@@ -148,13 +156,12 @@ func (d *collapseDetector) findInSystem(s *seconds) (collapsed, overloaded int) 
 		}
 		var window demand
 		window.add(s, upstream, collapseWindow, 1)
-		swamped := window.attempts > window.capacity
 		switch {
 		case window.calls > window.capacity:
-			if window.callsClearlyExceed() && (swamped || s.plan.System.Positions[upstream].IsEntry) {
+			if window.callsClearlyExceed() && (window.attempts > window.capacity || s.plan.System.Positions[upstream].IsEntry) {
 				overloaded = d.overloaded.prefer(overloaded, upstream)
 			}
-		case swamped && window.attempts >= collapseAmplification*window.calls:
+		case window.repeatsExceed() && window.attempts >= collapseAmplification*window.calls:
 			collapsed = d.collapsed.prefer(collapsed, upstream)
 		}
 	}

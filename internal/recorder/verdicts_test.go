@@ -81,6 +81,17 @@ func TestWithoutRepeatsThereIsNoStormOrCollapse(t *testing.T) {
 	assert.Greater(t, overloaded, 3, "the scenarios must include overloads")
 }
 
+func TestTheBacklogOfALimiterIsNoCollapse(t *testing.T) {
+	for _, replicas := range []int{1, 2} {
+		got := simulate(t, fmt.Sprintf(`
+duration: 30s
+load: {rate: 200/s, arrival: uniform, stages: [{at: 10s, rate: 10/s}]}
+upstreams: {primary: {replicas: %d, latency: 100ms, capacity: {workers: 1, queue: 0}}}`, replicas), "limiter: {rate: 60/s, max_wait: 5m}")
+		require.Equal(t, got.Metrics[metrics.Calls], got.Metrics[metrics.Attempts], "every call is sent, and none twice")
+		assert.Zero(t, got.Metrics[metrics.Collapse], "%d replicas", replicas)
+	}
+}
+
 func TestALayerThatNeverActsChangesNoFigure(t *testing.T) {
 	for seed := range uint64(15) {
 		r := rand.New(rand.NewPCG(seed, 3))
