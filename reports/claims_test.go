@@ -3,42 +3,23 @@ package reports_test
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
-func diffText(t *testing.T, d *compare.Diff) string {
-	var text strings.Builder
-	require.NoError(t, writeDiff(&text, d, reports.Table))
-	return strings.Join(strings.Fields(text.String()), " ")
-}
-
 const someHang = `
 duration: 20s
 load: {rate: 25/s}
 upstreams: {primary: {latency: 100ms, faults: [{kind: timeout, probability: 3%}]}}
 `
-
-func TestRemovingATimeoutIsNoImprovement(t *testing.T) {
-	older, newer := simulateText(t, someHang+"policies: {p: [timeout: 60s]}"), simulateText(t, someHang+"policies: {p: []}")
-	d := diffOf(older, newer)
-	assert.False(t, d.Passed)
-	assert.Empty(t, d.ChangesThat(compare.Better))
-	assert.Equal(t, compare.Unproven, standingIn(t, d, metrics.P99))
-	assert.Equal(t, compare.Worse, standingIn(t, d, metrics.Unfinished))
-	assert.Contains(t, diffText(t, d), "p p99 60s ≥")
-	assert.True(t, diffOf(newer, older).Passed, "adding one is no regression")
-	assert.True(t, diffOf(newer, newer).Passed)
-}
 
 func TestALowerBoundIsNotRanked(t *testing.T) {
 	results := simulateText(t, someHang+"policies: {limited: [timeout: 60s], none: []}\nexpect: {limited: [p99 > none.p99]}")
@@ -50,29 +31,10 @@ func TestALowerBoundIsNotRanked(t *testing.T) {
 	assert.Contains(t, reportOf(t, results, reports.CSV), ",p99 p999 max elapsed\n")
 }
 
-func TestASofterScenarioAndWeakerExpectationsEarnNoCredit(t *testing.T) {
-	const flaky = "duration: 5s\nload: {rate: 100/s}\nupstreams: {primary: {faults: [{status: 503, probability: 50%}]}}\npolicies: {p: []}\n"
-	older := simulateText(t, flaky+"expect: {p: [success_rate > 30%, p99 < 1s, herd == 0]}")
-	newer := simulateText(t, strings.Replace(flaky, "50%", "1%", 1)+"expect: {p: [success_rate > 10%, p99 < 900ms]}")
-	d := diffOf(older, newer)
-	assert.False(t, d.Passed)
-	assert.Empty(t, d.ChangesThat(compare.Better))
-	assert.Equal(t, compare.ScenarioChanged, standingIn(t, d, metrics.SuccessRate))
-	assert.Len(t, d.Weakened, 2)
-	assert.Contains(t, diffText(t, d), "text, p: success_rate > 30% became success_rate > 10% • text, p: herd == 0 was deleted")
-
-	accepting := compare.DefaultTolerances()
-	accepting.WeakerExpectations = true
-	assert.True(t, compare.NewDiff(older, newer, accepting).Passed)
-
-	other := simulateFile(t, "dead-primary")
-	assert.Len(t, diffOf(resultsOf(&older.Scenarios[0], &other.Scenarios[0]), other).Weakened, 3, "they go with their scenario")
-}
-
 func TestEveryFormatSaysWhenNothingWasJudged(t *testing.T) {
-	skipped := among(madeUp("p", runsOf(metrics.OKP99, 1)...))
+	skipped := resultstest.Among(resultstest.MadeUp("p", resultstest.RunsOf(metrics.OKP99, 1)...))
 	skipped.Expectations = []document.Expectation{{Policy: "q", Text: "herd == 0", Status: document.NotJudged}}
-	for _, results := range []*reports.Results{resultsOf(skipped), resultsOf(among(skipped.Policies...))} {
+	for _, results := range []*reports.Results{resultstest.Of(skipped), resultstest.Of(resultstest.Among(skipped.Policies...))} {
 		assert.True(t, results.Passed)
 		for _, format := range []reports.Format{reports.Table, reports.Markdown, reports.JUnit, reports.HTML} {
 			assert.Contains(t, reportOf(t, results, format), "NOTHING JUDGED", format)
@@ -85,25 +47,25 @@ func TestEveryFormatSaysWhenNothingWasJudged(t *testing.T) {
 
 func TestTheHeadlineSaysWhatTheFiguresSay(t *testing.T) {
 	policy := func(name string, success metrics.Value, metric metrics.Name, value metrics.Value) reports.Policy {
-		return madeUp(name, metrics.Values{metrics.SuccessRate: success, metric: value}, metrics.Values{metrics.SuccessRate: success, metric: value})
+		return resultstest.MadeUp(name, metrics.Values{metrics.SuccessRate: success, metric: value}, metrics.Values{metrics.SuccessRate: success, metric: value})
 	}
 	for want, s := range map[string]*reports.Scenario{
-		`"c" succeeded most often (100% against 50% for "now"), with quicker successes (ok_p99 1s against 3s).`: among(
+		`"c" succeeded most often (100% against 50% for "now"), with quicker successes (ok_p99 1s against 3s).`: resultstest.Among(
 			policy("now", 0.5, metrics.OKP99, 3), policy("b", 0.9, metrics.OKP99, 1), policy("c", 1, metrics.OKP99, 1)),
-		`"b" and "c" tie for the best success rate (100%, against 50% for "now").`: among(
+		`"b" and "c" tie for the best success rate (100%, against 50% for "now").`: resultstest.Among(
 			policy("now", 0.5, metrics.OKP99, 1), policy("b", 1, metrics.OKP99, 1), policy("c", 1, metrics.OKP99, 1)),
-		"at the cost of slower first tokens (ttft_p99 30s against 7s)": among(policy("a", 0.5, metrics.TTFTP99, 7), policy("b", 1, metrics.TTFTP99, 30)),
-		"at the cost of a later finish (elapsed 300s against 60s)":     among(policy("a", 0.5, metrics.Elapsed, 60), policy("b", 1, metrics.Elapsed, 300)),
-		"at no clear cost": among(policy("a", 0.5, metrics.Amplification, 0.93), policy("b", 0.9, metrics.Amplification, 0.96)),
+		"at the cost of slower first tokens (ttft_p99 30s against 7s)": resultstest.Among(policy("a", 0.5, metrics.TTFTP99, 7), policy("b", 1, metrics.TTFTP99, 30)),
+		"at the cost of a later finish (elapsed 300s against 60s)":     resultstest.Among(policy("a", 0.5, metrics.Elapsed, 60), policy("b", 1, metrics.Elapsed, 300)),
+		"at no clear cost": resultstest.Among(policy("a", 0.5, metrics.Amplification, 0.93), policy("b", 0.9, metrics.Amplification, 0.96)),
 	} {
 		assert.Contains(t, wording.Answer(s), want)
 	}
 }
 
 func TestRunsThatDidNotRecoverAreCounted(t *testing.T) {
-	p := madeUp("p", runsOf(metrics.Recovery, 1, metrics.NoData(), 1, metrics.NoData(), 1)...)
+	p := resultstest.MadeUp("p", resultstest.RunsOf(metrics.Recovery, 1, metrics.NoData(), 1, metrics.NoData(), 1)...)
 	p.NoData[metrics.Recovery] = metrics.NeverRecovered
-	prose := proseOf(t, resultsOf(among(p)))
+	prose := proseOf(t, resultstest.Of(resultstest.Among(p)))
 	assert.Contains(t, prose, `"p" did not recover in 2 of 5 runs`)
 	assert.NotContains(t, prose, "never recovered")
 }
@@ -117,7 +79,7 @@ func TestAnIntervalStaysWithinWhatIsPossible(t *testing.T) {
 func TestEnginesDoNotDisagreeOnAPercentileOfAFewCalls(t *testing.T) {
 	agree := func(calls int, metric metrics.Name) bool {
 		text := fmt.Sprintf("load: {calls: %d}\nupstreams: {primary: {latency: {p50: 1s, p99: 2s}}}\npolicies: {p: []}", calls)
-		results := resultsOf(&simulateText(t, text).Scenarios[0], &simulateText(t, text).Scenarios[0])
+		results := resultstest.Of(&simulateText(t, text).Scenarios[0], &simulateText(t, text).Scenarios[0])
 		results.Scenarios[0].Engine = document.Live
 		results.Scenarios[0].Policies[0].Metrics[metric] *= 2
 		return compare.AgreementAt(results, 1).Agree()
@@ -131,9 +93,9 @@ func TestWithNoNoiseRunsOnlyALargeGapCounts(t *testing.T) {
 	many := func(rate metrics.Value) metrics.Values {
 		return metrics.Values{metrics.SuccessRate: rate, metrics.Calls: 1e6}
 	}
-	near := among(madeUp("a", many(0.60)), madeUp("b", many(0.65)))
+	near := resultstest.Among(resultstest.MadeUp("a", many(0.60)), resultstest.MadeUp("b", many(0.65)))
 	assert.Len(t, compare.Rank(near, metrics.SuccessRate).Leaders, 2)
-	far := proseOf(t, resultsOf(among(madeUp("a", many(0.6)), madeUp("b", many(0.9)))))
+	far := proseOf(t, resultstest.Of(resultstest.Among(resultstest.MadeUp("a", many(0.6)), resultstest.MadeUp("b", many(0.9)))))
 	assert.Contains(t, far, "far ahead in this one run")
 	assert.NotContains(t, far, "beyond noise")
 
@@ -147,11 +109,64 @@ func TestWithNoNoiseRunsOnlyALargeGapCounts(t *testing.T) {
 
 func TestTheSummaryRanksByDowntimeAgainstTheBudget(t *testing.T) {
 	scenario := func(name string) *reports.Scenario {
-		s := among(madeUp("now", runsOf(metrics.Downtime, 648)...), madeUp("next", runsOf(metrics.Downtime, 1)...))
+		s := resultstest.Among(resultstest.MadeUp("now", resultstest.RunsOf(metrics.Downtime, 648)...), resultstest.MadeUp("next", resultstest.RunsOf(metrics.Downtime, 1)...))
 		s.Name, s.SLO = name, 0.999
 		return s
 	}
-	results := resultsOf(scenario("a"), scenario("b"))
+	results := resultstest.Of(scenario("a"), scenario("b"))
 	assert.Regexp(t, `Downtime over all scenarios policy downtime of monthly budget .* next \* 2s 0.0772% now 1296s 50%`, proseOf(t, results))
 	assert.Contains(t, reportOf(t, results, reports.HTML), "Downtime over all scenarios")
+}
+
+func TestAnswers(t *testing.T) {
+	good := func() metrics.Values { return metrics.Values{"success_rate": 0.99, "ok_p99": 2, "amplification": 1.5} }
+	invalid := resultstest.Among(resultstest.MadeUp("a", good()), resultstest.MadeUp("b", metrics.Values{"success_rate": 0.1}))
+	invalid.Valid = false
+	for want, s := range map[string]*reports.Scenario{
+		`"a" succeeded in 99% of its calls, had an ok_p99 of 2s and sent 1.5× as many attempts as calls.`: resultstest.Among(resultstest.MadeUp("a", good())),
+		`"a" and "b" tie on success rate (99%), and none is clearly ahead on latency or attempts.`:        resultstest.Among(resultstest.MadeUp("a", good()), resultstest.MadeUp("b", good())),
+		`"b" succeeded most often (99% against 60% for "a"), with fewer attempts (amplification 1.5 against 4) ` +
+			`but slower successes (ok_p99 2s against 100ms). "a" caused a herd and a collapse.`: resultstest.Among(
+			resultstest.MadeUp("a", metrics.Values{"success_rate": 0.6, "ok_p99": 0.1, "amplification": 4, "herd": 1, "collapse": 1}), resultstest.MadeUp("b", good())),
+		"No call succeeded under any policy.":         resultstest.Among(resultstest.MadeUp("a", resultstest.RunsOf("success_rate", 0)...), resultstest.MadeUp("b", resultstest.RunsOf("success_rate", 0)...)),
+		"The run is invalid, so no policy is ranked.": invalid,
+	} {
+		assert.Equal(t, want, wording.Answer(s))
+	}
+}
+
+func TestEnginesAgreeWithinTheirLimits(t *testing.T) {
+	both := func(metric metrics.Name, live, sim metrics.Value) *reports.Results {
+		const calls = 1e7 // so many that no gap is put down to the size of the sample
+		results := resultstest.Of(resultstest.Among(resultstest.MadeUp("p", metrics.Values{metrics.Calls: calls, metric: live})), resultstest.Among(resultstest.MadeUp("p", metrics.Values{metrics.Calls: calls, metric: sim})))
+		results.Scenarios[0].Engine = document.Live
+		return results
+	}
+	for _, c := range []struct {
+		metric             metrics.Name
+		live, near, tooFar metrics.Value
+	}{
+		{"success_rate", 0.9, 0.92, 0.921}, {"amplification", 2, 1.9, 1.89}, {"ok_p50", 0.02, 0.005, 0.004},
+		{"ok_p99", 2, 1.8, 1.79}, {"ok_p99", metrics.NoData(), metrics.NoData(), 1}, {"herd", 1, 1, 0}, {"collapse", 0, 0, 1},
+	} {
+		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.near)), "The engines agree", c.metric)
+		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.tooFar)), "The engines DISAGREE on "+string(c.metric)+" of p.")
+	}
+	invalid := both("herd", 1, 1)
+	invalid.Scenarios[0].Valid = false
+	assert.False(t, compare.AgreementAt(invalid, 1).Agree())
+	assert.Nil(t, compare.AgreementAt(invalid, 0))
+}
+
+func TestAgreementMentionsABurstOnlyWhereOneOverflowed(t *testing.T) {
+	for name, mentioned := range map[string]bool{"thundering-herd": true, "dead-primary": false} {
+		s := simulateFile(t, name).Scenarios[0]
+		results := resultstest.Of(&s, &s)
+		results.Scenarios[0].Engine = document.Live
+		if statement := wording.AgreementStatement(compare.AgreementAt(results, 1)); mentioned {
+			assert.Contains(t, statement, "A live burst takes some milliseconds")
+		} else {
+			assert.NotContains(t, statement, "burst")
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 )
 
@@ -101,7 +102,7 @@ func TestMarkdownFitsACommentAndKeepsWhatFailed(t *testing.T) {
 		s := sound
 		s.Name, list = fmt.Sprint("scenario-", i), append(list, &s)
 	}
-	markdown := reportOf(t, resultsOf(append(list, &failing)...), reports.Markdown)
+	markdown := reportOf(t, resultstest.Of(append(list, &failing)...), reports.Markdown)
 	assert.Less(t, len([]rune(markdown)), 65536)
 	assert.True(t, strings.HasPrefix(markdown, "## drover: FAILED"))
 	assert.Contains(t, markdown, "| scenario-39 | full-jitter |")

@@ -8,18 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/scenarios"
 )
-
-func simulateText(t *testing.T, text string) *reports.Results {
-	t.Helper()
-	scenario, err := scenarios.Parse("text.yaml", []byte(text), scenarios.Options{})
-	require.NoError(t, err)
-	return simulateWith(t, harness.Options{}, scenario)
-}
 
 func (e element) strip(chart, policy string) element {
 	return e.all(chartTitled(chart) + ` .plot[data-name="` + policy + `"]`)[0]

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
@@ -167,10 +168,10 @@ func TestHTMLAxisLeavesOutOnlyStragglersAndSaysSo(t *testing.T) {
 		return &metrics.Timeline{Step: step, Calls: calls, Succeeded: calls, OKP50: latencies, OKP99: latencies, Upstreams: map[string]metrics.UpstreamTimeline{"api": seen}}
 	}
 	for lastRepeats, end := range map[int64]string{5: "10.1", 50: "101"} {
-		s := among(madeUp("fine", metrics.Values{}), madeUp("coarse", metrics.Values{}), madeUp("none", metrics.Values{}))
+		s := resultstest.Among(resultstest.MadeUp("fine", metrics.Values{}), resultstest.MadeUp("coarse", metrics.Values{}), resultstest.MadeUp("none", metrics.Values{}))
 		s.Duration, s.Upstreams = 10, []document.Upstream{{Name: "api"}}
 		s.Policies[0].Timeline, s.Policies[1].Timeline = timeline(0.1, 100, 0), timeline(0.5, 200, lastRepeats)
-		chart := pageOf(t, resultsOf(s)).all(chartTitled("Attempts a second"))[0]
+		chart := pageOf(t, resultstest.Of(s)).all(chartTitled("Attempts a second"))[0]
 		assert.Equal(t, []string{end}, chart.attributes(".rows", "data-end"))
 		assert.Equal(t, []string{"0.1", "0.5"}, chart.attributes(".plot", "data-step"))
 		assert.Equal(t, lastRepeats == 5, strings.Contains(chart.texts("figcaption p")[0], "after the axis ends, until 100s"))
@@ -189,7 +190,7 @@ func TestHTMLKeepsNamesAsText(t *testing.T) {
 }
 
 func TestHTMLSummaryLinksToEachScenario(t *testing.T) {
-	page := pageOf(t, simulateWith(t, harness.Options{}, scenarioFile(t, "everything", "runs=1"), scenarioFile(t, "thundering-herd")))
+	page := pageOf(t, resultstest.Simulate(t, scenarioFile(t, "everything", "runs=1"), scenarioFile(t, "thundering-herd")))
 	links := page.attributes("main > .block a", "href")
 	require.Len(t, links, 2)
 	for i, name := range page.texts("main > .block a") {
@@ -201,13 +202,13 @@ func TestHTMLGivesAPolicyOneLookThatNoRivalHas(t *testing.T) {
 	field := func(name string, policies ...string) *reports.Scenario {
 		var list []reports.Policy
 		for _, policy := range policies {
-			list = append(list, madeUp(policy, metrics.Values{"success_rate": 1}))
+			list = append(list, resultstest.MadeUp(policy, metrics.Values{"success_rate": 1}))
 		}
-		s := among(list...)
+		s := resultstest.Among(list...)
 		s.Name = name
 		return s
 	}
-	page := pageOf(t, resultsOf(field("one", "a", "b"), field("two", "c", "d"), field("three", strings.Split("dcbaefghijkl", "")...)))
+	page := pageOf(t, resultstest.Of(field("one", "a", "b"), field("two", "c", "d"), field("three", strings.Split("dcbaefghijkl", "")...)))
 	looks, owners := map[string]string{}, map[string]string{}
 	for _, cell := range page.all("th > div:has(.marker)") {
 		name, look := cell.LastChild.Data, cell.attributes(".marker", "class")[0]
@@ -223,7 +224,7 @@ func TestHTMLSetsTheEnginesSideBySide(t *testing.T) {
 	sim := simulateFile(t, "thundering-herd").Scenarios[0]
 	live := simulateFile(t, "thundering-herd", "load.rate=200/s").Scenarios[0]
 	live.Engine, live.Fingerprint = document.Live, sim.Fingerprint
-	page := pageOf(t, resultsOf(&live, &sim))
+	page := pageOf(t, resultstest.Of(&live, &sim))
 
 	assert.Len(t, page.all("section"), 1)
 	assert.Equal(t, []string{"live engine", "simulator"}, page.texts(`.block:has(h4:contains("Comparison")) tbody th:nth-child(2)`)[:2])
@@ -255,10 +256,10 @@ func TestHTMLMarksWhatCannotBeTrusted(t *testing.T) {
 }
 
 func TestHTMLOfNextToNothing(t *testing.T) {
-	s := among(madeUp("client", metrics.Values{"calls": 0, "attempts": 0, "success_rate": metrics.NoData()}))
+	s := resultstest.Among(resultstest.MadeUp("client", metrics.Values{"calls": 0, "attempts": 0, "success_rate": metrics.NoData()}))
 	s.Engine, s.Upstreams = document.Mock, []document.Upstream{{Name: "primary"}}
-	page := pageOf(t, resultsOf(s))
+	page := pageOf(t, resultstest.Of(s))
 	assert.Equal(t, []string{wording.Answer(s)}, page.texts(".answer"))
 	assert.Empty(t, page.all("figure"))
-	assert.Equal(t, []string{"NOTHING RAN (no expectations)"}, pageOf(t, resultsOf()).texts(".status"))
+	assert.Equal(t, []string{"NOTHING RAN (no expectations)"}, pageOf(t, resultstest.Of()).texts(".status"))
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/tidwall/sjson"
 	"pgregory.net/rapid"
 
+	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/jsonfile"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 )
@@ -101,7 +103,7 @@ func smallResults(t testing.TB) string {
 	scenario.Policies = scenario.Policies[2:]
 	s := simulateWith(t, harness.Options{}, scenario).Scenarios[0]
 	s.Resolved = nil
-	data, err := json.Marshal(resultsOf(&s))
+	data, err := json.Marshal(resultstest.Of(&s))
 	require.NoError(t, err)
 	return string(data)
 }
@@ -115,7 +117,7 @@ func renderIfLoaded(t *testing.T, text string) {
 	for _, format := range reports.FormatNames() {
 		require.NoError(t, reports.Write(io.Discard, results, reports.Format(format)))
 	}
-	require.NoError(t, writeDiff(io.Discard, diffOf(results, results), reports.JSON))
+	require.NoError(t, jsonfile.Write(io.Discard, compare.NewDiff(results, results, compare.DefaultTolerances())))
 }
 
 var repetitive = regexp.MustCompile(`intervals$|histograms\.(class|upstream)|backup$|first_content$`)

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -39,7 +40,7 @@ func withOddNames(t *testing.T) *reports.Results {
 		}
 		list = append(list, &s)
 	}
-	results := resultsOf(list...)
+	results := resultstest.Of(list...)
 	results.Skipped = []document.Skipped{{Name: oddNames[8], Reason: oddNames[9]}}
 	return results
 }
@@ -71,10 +72,10 @@ func TestTheTableFitsAndIsHarmlessWhateverTheNames(t *testing.T) {
 func TestFiguresStayAlignedUnderWideAndThaiNames(t *testing.T) {
 	var field []reports.Policy
 	for _, name := range oddNames {
-		field = append(field, madeUp(name, metrics.Values{"success_rate": 0.5, "amplification": 7}))
+		field = append(field, resultstest.MadeUp(name, metrics.Values{"success_rate": 0.5, "amplification": 7}))
 	}
 	widths := map[int]int{}
-	for line := range strings.SplitSeq(reportOf(t, resultsOf(among(field...)), reports.Table), "\n") {
+	for line := range strings.SplitSeq(reportOf(t, resultstest.Of(resultstest.Among(field...)), reports.Table), "\n") {
 		if strings.HasSuffix(line, " 7") || strings.HasSuffix(line, " amplification") {
 			widths[columnsOf(line)]++
 		}
@@ -91,13 +92,13 @@ func TestTheTableIsTheSameInAnEastAsianLocale(t *testing.T) {
 
 func TestSparklinesShareOneScaleAndAxis(t *testing.T) {
 	loaded := func(name string, step float64, peaks ...int64) reports.Policy {
-		p := madeUp(name, metrics.Values{"success_rate": 1, "peak_rps": 70})
+		p := resultstest.MadeUp(name, metrics.Values{"success_rate": 1, "peak_rps": 70})
 		p.Timeline = &metrics.Timeline{Step: step, Calls: make([]int64, len(peaks)), Upstreams: map[string]metrics.UpstreamTimeline{"primary": {PeakRPS: peaks}}}
 		return p
 	}
-	s := among(loaded("fine", 1, 10, 10, 10, 70, 0, 0, 30, 20), loaded("coarse", 2, 10, 40, 10, 10, 0, 20))
+	s := resultstest.Among(loaded("fine", 1, 10, 10, 10, 70, 0, 0, 30, 20), loaded("coarse", 2, 10, 40, 10, 10, 0, 20))
 	s.Duration, s.Windows = 8, []document.Window{{Label: "9 calls"}, {Upstream: "primary", Label: "503", From: 4, Until: 8}}
-	assert.Contains(t, reportOf(t, resultsOf(s), reports.Table), `
+	assert.Contains(t, reportOf(t, resultstest.Of(s), reports.Table), `
 Upstream load (█ is about 70/s, 2s a bar)
 policy  0s      peak_rps  verdict
 ──────  ──────  ────────  ───────
@@ -109,7 +110,7 @@ coarse  ▂▅▂▂ ▃      70/s  -
 }
 
 func TestTheFlagshipShowsTheHerdAndNothingThatDoesNotApply(t *testing.T) {
-	text := proseOf(t, simulateFile(t, "thundering-herd"))
+	text := proseOf(t, simulateWith(t, harness.Options{}, scenarioFile(t, "thundering-herd")))
 	for _, part := range []string{
 		`thundering-herd · simulator`, `"full-jitter" succeeded most often`, `policy success_rate ok_p50 ok_p99`, `full-jitter \* (100|99\.\d+)%`,
 		`"exponential" caused a herd: its retries came back together`, `no-retry \d+ of \d+ 503: \d+`, `PASSED \(expectations: 7 passed\)$`,
@@ -164,16 +165,16 @@ func TestTroubleIsMarkedPlainly(t *testing.T) {
 			r.Skipped = []document.Skipped{{Name: "other", Reason: "it needs a backup"}}
 		},
 	} {
-		results := lonePolicy(metrics.Values{"success_rate": 0.5, "p99": 2})
+		results := resultstest.LonePolicy(metrics.Values{"success_rate": 0.5, "p99": 2})
 		change(results, &results.Scenarios[0])
 		assert.Regexp(t, want, proseOf(t, results))
 	}
 }
 
 func TestWhatAMockSawLeavesOutFiguresWithNoData(t *testing.T) {
-	s := among(madeUp("client", metrics.Values{"calls": 10, "attempts": 30, "amplification": 3, "futile_retries": 4, "ok_p99": metrics.NoData()}))
+	s := resultstest.Among(resultstest.MadeUp("client", metrics.Values{"calls": 10, "attempts": 30, "amplification": 3, "futile_retries": 4, "ok_p99": metrics.NoData()}))
 	s.Engine = document.Mock
-	text := proseOf(t, resultsOf(s))
+	text := proseOf(t, resultstest.Of(s))
 	assert.Regexp(t, `as the mock upstream saw it.* policy calls attempts amplification ─.* client 10 30 3 .*futile_retries`, text)
 	assert.NotRegexp(t, `no data|NaN|ok_p99`, text)
 }
@@ -184,11 +185,11 @@ func TestSeveralScenariosEndWithOneSummary(t *testing.T) {
 
 	var list []*reports.Scenario
 	for i := range 3 {
-		s := among(madeUp("old", metrics.Values{"success_rate": 0.5, "amplification": 3, "herd": 1}), madeUp("new", metrics.Values{"success_rate": 1, "amplification": 1.2}))
+		s := resultstest.Among(resultstest.MadeUp("old", metrics.Values{"success_rate": 0.5, "amplification": 3, "herd": 1}), resultstest.MadeUp("new", metrics.Values{"success_rate": 1, "amplification": 1.2}))
 		s.Name, list = fmt.Sprint("scenario-", i), append(list, s)
 	}
 	list[2].Engine, list[2].Valid = document.Live, false
-	_, summary, found := strings.Cut(reportOf(t, resultsOf(list...), reports.Table), "Summary\n")
+	_, summary, found := strings.Cut(reportOf(t, resultstest.Of(list...), reports.Table), "Summary\n")
 	require.True(t, found)
 	assert.Contains(t, summary, `scenario    engine            old          new
 ──────────  ──────  ─────────────  ───────────

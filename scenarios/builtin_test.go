@@ -2,28 +2,23 @@ package scenarios_test
 
 import (
 	"flag"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/harness"
-	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/reports/metrics"
-	"github.com/drover/drover/runner"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/scenarios"
 )
 
 var seeds = flag.Uint64("seeds", 20, "how many seeds the built-in scenarios and the starter must pass on")
 
-func simulate(t *testing.T, scenario *scenarios.Scenario) *reports.Scenario {
+func simulate(t testing.TB, scenario *scenarios.Scenario) *reports.Scenario {
 	t.Helper()
-	selection := &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}
-	results, err := runner.Run(t.Context(), selection, runner.Options{Engine: scenarios.Sim})
-	require.NoError(t, err)
-	return &results.Scenarios[0]
+	return &resultstest.Simulate(t, scenario).Scenarios[0]
 }
 
 func builtins(t *testing.T) []*scenarios.Scenario {
@@ -33,22 +28,41 @@ func builtins(t *testing.T) []*scenarios.Scenario {
 	return selection.Scenarios
 }
 
-// assertClaimsHold judges a scenario on its own runs alone, without the further ones that measure noise.
-func assertClaimsHold(t *testing.T, scenario *scenarios.Scenario, seed uint64) {
+func assertClaimsHold(t testing.TB, scenario scenarios.Scenario, seed uint64) {
 	t.Helper()
-	summaries, plan := map[string]*metrics.Summary{}, scenario.Plan()
-	for _, policy := range scenario.Policies {
-		var runs []*metrics.Summary
-		for run := range scenario.Runs {
-			result, err := sim.Run(t.Context(), loadgen.Job{Scenario: scenario, Policy: policy.Value, Seed: harness.SeedOf(seed, run), Plan: plan})
-			require.NoError(t, err)
-			runs = append(runs, result.Summary)
-		}
-		summaries[policy.Name] = metrics.Pool(runs)
+	require.NotEmpty(t, scenario.Claims)
+	scenario.Seed = seed
+	for _, e := range simulate(t, &scenario).Expectations {
+		assert.Equal(t, document.Passed, e.Status, "%s, seed %d: %s: %s (%s)", scenario.Name, seed, e.Policy, e.Text, e.Measured())
 	}
-	for _, claim := range scenario.Claims {
-		judgement := claim.Judge(summaries[claim.Policy], summaries[claim.Rival])
-		assert.True(t, judgement.Passed, "seed %d: %s: %s: %v against %v", seed, claim.Policy, claim.Text, judgement.Value, judgement.Bound)
+}
+
+func referenceCases(t testing.TB) []*scenarios.Scenario {
+	t.Helper()
+	selection, err := scenarios.Open([]string{"testdata/cases"}, scenarios.Options{})
+	require.NoError(t, err)
+	require.Len(t, selection.Scenarios, 26)
+	return selection.Scenarios
+}
+
+func TestAcceptanceCasesPassInTheSimulator(t *testing.T) {
+	for _, scenario := range referenceCases(t) {
+		t.Run(scenario.Name, func(t *testing.T) {
+			t.Parallel()
+			assertClaimsHold(t, *scenario, scenario.Seed)
+		})
+	}
+}
+
+// BenchmarkVerdictsHoldOnAnySeed judges the cases of verdicts and of published results. -benchtime sets the number of seeds, as in 20x.
+func BenchmarkVerdictsHoldOnAnySeed(b *testing.B) {
+	cases := referenceCases(b)
+	for seed := uint64(1); b.Loop(); seed++ {
+		for _, scenario := range cases {
+			if strings.HasPrefix(scenario.Name, "verdict-") || strings.HasPrefix(scenario.Name, "published-") {
+				assertClaimsHold(b, *scenario, seed)
+			}
+		}
 	}
 }
 
@@ -58,9 +72,8 @@ func TestShippedScenariosPassOnAnySeed(t *testing.T) {
 	for _, scenario := range append(builtins(t), starter) {
 		t.Run(scenario.Name, func(t *testing.T) {
 			t.Parallel()
-			require.NotEmpty(t, scenario.Claims)
 			for seed := range *seeds {
-				assertClaimsHold(t, scenario, seed+1)
+				assertClaimsHold(t, *scenario, seed+1)
 			}
 		})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
@@ -55,18 +56,6 @@ func jsonOf(t *testing.T, results *reports.Results) string {
 	var text bytes.Buffer
 	require.NoError(t, reports.Write(&text, results, reports.JSON))
 	return text.String()
-}
-
-func TestAcceptanceCasesPassInTheSimulator(t *testing.T) {
-	selection, err := scenarios.Open([]string{"../../scenarios/testdata/cases"}, scenarios.Options{})
-	require.NoError(t, err)
-	require.Len(t, selection.Scenarios, 26)
-	for _, scenario := range simulateAll(t, inSimulator, selection.Scenarios...).Scenarios {
-		require.NotEmpty(t, scenario.Expectations)
-		for _, e := range scenario.Expectations {
-			assert.Equal(t, document.Passed, e.Status, "%s, %s: %s, but it is %v", scenario.Name, e.Policy, e.Text, e.Value)
-		}
-	}
 }
 
 func TestOnlyTheSeedChangesASimulatedFigure(t *testing.T) {
@@ -115,7 +104,7 @@ func TestIntervalsCoverTheTruthNineteenTimesInTwenty(t *testing.T) {
 	for seed := range 200 {
 		scenario := scenariotest.Parse(t, "runs: 5\nload: {calls: 100}\nupstreams: {primary: {faults: [{status: 503, probability: 30%}]}}\npolicies: {p: []}",
 			fmt.Sprint("seed=", seed))
-		if interval := simulateAll(t, inSimulator, scenario).Scenarios[0].Policies[0].Intervals["success_rate"]; interval.Low <= 0.7 && 0.7 <= interval.High {
+		if interval := resultstest.Simulate(t, scenario).Scenarios[0].Policies[0].Intervals["success_rate"]; interval.Low <= 0.7 && 0.7 <= interval.High {
 			covered++
 		}
 	}
@@ -144,6 +133,12 @@ func TestAnInterruptedJobJudgesNothing(t *testing.T) {
 	}
 }
 
+// light is the mixed scenario with fewer calls, for tests that run it many times.
+func light(t *testing.T, set ...string) *scenarios.Scenario {
+	t.Helper()
+	return scenariotest.Parse(t, mixed, append(set, "load.rate=10/s")...)
+}
+
 // shardsOf goes through files, as real shards do.
 func shardsOf(t *testing.T, count int, all ...*scenarios.Scenario) (files []harness.Saved) {
 	t.Helper()
@@ -160,7 +155,7 @@ func shardsOf(t *testing.T, count int, all ...*scenarios.Scenario) (files []harn
 }
 
 func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
-	all := []*scenarios.Scenario{scenariotest.Parse(t, mixed), scenariotest.Parse(t, mixed, "name=other", "runs=1")}
+	all := []*scenarios.Scenario{light(t), light(t, "name=other", "runs=1")}
 	whole := jsonOf(t, simulateAll(t, inSimulator, all...))
 	for _, count := range []int{1, 2, 4, 8} {
 		files := shardsOf(t, count, all...)
@@ -172,8 +167,8 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 }
 
 func TestShardsThatDoNotBelongTogetherAreRefused(t *testing.T) {
-	scenario := scenariotest.Parse(t, mixed)
-	three, two, reseeded := shardsOf(t, 3, scenario), shardsOf(t, 2, scenario), shardsOf(t, 2, scenariotest.Parse(t, mixed, "seed=9"))
+	scenario := light(t)
+	three, two, reseeded := shardsOf(t, 3, scenario), shardsOf(t, 2, scenario), shardsOf(t, 2, light(t, "seed=9"))
 	whole := harness.Saved{File: "whole.json", Results: simulateAll(t, inSimulator, scenario)}
 	for want, files := range map[string][]harness.Saved{
 		"shard 1/3 is missing": {three[0], three[2]},
@@ -236,6 +231,16 @@ func TestNoiseRunsAreTheNextSeedsAndChangeNoFigure(t *testing.T) {
 	}
 }
 
+func TestNoiseRunsAreAllThatTheTestsShortcutLacks(t *testing.T) {
+	scenario := scenariotest.Parse(t, mixed, "runs=2", "duration=10s")
+	whole, short := simulateAll(t, inSimulator, scenario), resultstest.Simulate(t, scenario)
+	for _, p := range whole.Scenarios[0].EachPolicy() {
+		p.Noise = document.Noise{}
+	}
+	short.Version = whole.Version
+	assert.Equal(t, jsonOf(t, whole), jsonOf(t, short))
+}
+
 func TestALiveRunLearnsItsNoiseInTheSimulator(t *testing.T) {
 	scenario := scenariotest.Parse(t, "load: {calls: 5}\nupstreams: {primary: {latency: 1ms}}\npolicies: {p: []}")
 	policy := simulateAll(t, harness.Options{Engine: scenarios.Live}, scenario).Scenarios[0].Policies[0]
@@ -253,7 +258,7 @@ func TestNothingToRunOrMergeIsAnError(t *testing.T) {
 }
 
 func TestShardsWithAnUnknownMetricAreRefused(t *testing.T) {
-	files := shardsOf(t, 2, scenariotest.Parse(t, mixed))
+	files := shardsOf(t, 2, light(t))
 	files[1].Results.Scenarios[0].Policies[0].Runs[0].Whole.Metrics["novel"] = 1
 	_, err := harness.Merge(files)
 	assert.ErrorContains(t, err, `has the metric "novel"`)

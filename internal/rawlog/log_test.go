@@ -1,4 +1,4 @@
-package reports_test
+package rawlog_test
 
 import (
 	"encoding/csv"
@@ -21,9 +21,11 @@ import (
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/scenarios"
 )
 
 // rawRecord is one line of a log, by column. A null is empty.
@@ -110,7 +112,10 @@ func TestFiguresCanBeRecomputedFromRawRecords(t *testing.T) {
 		require.NoError(t, err)
 		attemptLog, err := rawlog.CreateAttemptLog(attemptPath)
 		require.NoError(t, err)
-		results := simulateWith(t, harness.Options{Calls: callLog, Attempts: attemptLog}, scenarioFile(t, "everything", "runs=2", "duration=12s"))
+		scenario := resultstest.File(t, "../../reports/testdata/everything.yaml", "runs=2", "duration=12s")
+		options := harness.Options{Engine: scenarios.Sim, Calls: callLog, Attempts: attemptLog}
+		results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, options)
+		require.NoError(t, err)
 		require.NoError(t, callLog.Commit())
 		require.NoError(t, attemptLog.Commit())
 

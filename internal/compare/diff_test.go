@@ -1,9 +1,7 @@
-package reports_test
+package compare_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -11,25 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/compare"
-	"github.com/drover/drover/internal/jsonfile"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
-func diffOf(older, newer *reports.Results) *compare.Diff {
-	return compare.NewDiff(older, newer, compare.DefaultTolerances())
-}
-
 func catches(older, newer *reports.Results, policy string, metric metrics.Name) bool {
 	return slices.ContainsFunc(diffOf(older, newer).ChangesThat(compare.Worse), func(c compare.Change) bool { return c.Policy == policy && c.Metric == metric })
 }
 
 func independentErrors(t testing.TB, seed, runs int, set ...string) *reports.Results {
-	return simulateFile(t, "independent-errors", append(set, fmt.Sprint("seed=", seed), fmt.Sprint("runs=", runs))...)
+	return simulate(t, resultstest.Case(t, "independent-errors", append(set, fmt.Sprint("seed=", seed), fmt.Sprint("runs=", runs))...))
 }
 
 const (
@@ -80,10 +73,6 @@ func BenchmarkDiffErrorRates(b *testing.B) {
 	}
 }
 
-func lonePolicy(runs ...metrics.Values) *reports.Results {
-	return resultsOf(among(madeUp("p", runs...)))
-}
-
 func standingIn(t *testing.T, d *compare.Diff, metric metrics.Name) compare.Standing {
 	t.Helper()
 	i := slices.IndexFunc(d.Changes, func(c compare.Change) bool { return c.Metric == metric })
@@ -111,32 +100,32 @@ func TestDiffStandings(t *testing.T) {
 		"a bill where there was none":    {"cost", values{0}, values{2}, compare.Worse},
 		"a figure that one side has not": {"ttft_p99", values{metrics.NoData()}, values{1}, compare.Incomparable},
 	} {
-		d := diffOf(lonePolicy(runsOf(c.metric, c.older...)...), lonePolicy(runsOf(c.metric, c.newer...)...))
+		d := diffOf(resultstest.LonePolicy(resultstest.RunsOf(c.metric, c.older...)...), resultstest.LonePolicy(resultstest.RunsOf(c.metric, c.newer...)...))
 		assert.Equal(t, c.want, standingIn(t, d, c.metric), why)
 		assert.Equal(t, c.want != compare.Worse, d.Passed, why)
 	}
 }
 
 func TestAToleranceForgivesARegression(t *testing.T) {
-	older, newer := lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...)
+	older, newer := resultstest.LonePolicy(resultstest.RunsOf("success_rate", 0.9)...), resultstest.LonePolicy(resultstest.RunsOf("success_rate", 0.7)...)
 	assert.True(t, compare.NewDiff(older, newer, compare.Tolerances{Success: 0.21}).Passed)
 	assert.False(t, compare.NewDiff(older, newer, compare.Tolerances{Success: 0.19}).Passed)
 }
 
 func TestLatencyIsNotBetterForFailing(t *testing.T) {
-	d := diffOf(lonePolicy(metrics.Values{"success_rate": 1, "p99": 2}), lonePolicy(metrics.Values{"success_rate": 0.1, "p99": 0.01}))
+	d := diffOf(resultstest.LonePolicy(metrics.Values{"success_rate": 1, "p99": 2}), resultstest.LonePolicy(metrics.Values{"success_rate": 0.1, "p99": 0.01}))
 	assert.Equal(t, compare.ByFailing, standingIn(t, d, "p99"))
 }
 
 func TestNoLongerRecoveringIsARegression(t *testing.T) {
-	older, newer := lonePolicy(runsOf("recovery", 0)...), lonePolicy(runsOf("recovery", metrics.NoData())...)
+	older, newer := resultstest.LonePolicy(resultstest.RunsOf("recovery", 0)...), resultstest.LonePolicy(resultstest.RunsOf("recovery", metrics.NoData())...)
 	newer.Scenarios[0].Policies[0].NoData["recovery"] = metrics.NeverRecovered
 	assert.Equal(t, compare.Worse, standingIn(t, diffOf(older, newer), "recovery"))
 	assert.Equal(t, compare.Better, standingIn(t, diffOf(newer, older), "recovery"))
 }
 
 func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
-	older := simulateFile(t, "dead-primary")
+	older := simulate(t, resultstest.Case(t, "dead-primary"))
 	for note, change := range map[string]func(*reports.Scenario){
 		"different scenarios under the name dead-primary": func(s *reports.Scenario) { s.Fingerprint = "other" },
 		"different engines, sim and then live":            func(s *reports.Scenario) { s.Engine = document.Live },
@@ -145,7 +134,7 @@ func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
 		"renamed was compared with dead-primary":          func(s *reports.Scenario) { s.Name = "renamed" },
 		"an expectation that held now fails":              func(s *reports.Scenario) { s.Expectations[0].Status = document.Failed },
 	} {
-		newer := simulateFile(t, "dead-primary")
+		newer := simulate(t, resultstest.Case(t, "dead-primary"))
 		change(&newer.Scenarios[0])
 		d := diffOf(older, newer)
 		assert.Contains(t, strings.Join(d.Notes, "\n"), note)
@@ -154,7 +143,7 @@ func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
 }
 
 func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
-	sound := simulateFile(t, "dead-primary")
+	sound := simulate(t, resultstest.Case(t, "dead-primary"))
 	for _, c := range []struct {
 		spoil func(*reports.Results)
 		want  error
@@ -165,7 +154,7 @@ func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
 		{func(r *reports.Results) { r.Scenarios[0].Policies = nil }, compare.ErrNothingCompared},
 		{func(r *reports.Results) { r.Scenarios[0].Name, r.Scenarios[0].Fingerprint = "other", "other" }, compare.ErrNothingCompared},
 	} {
-		spoilt := simulateFile(t, "dead-primary")
+		spoilt := simulate(t, resultstest.Case(t, "dead-primary"))
 		c.spoil(spoilt)
 		for _, d := range []*compare.Diff{diffOf(sound, spoilt), diffOf(spoilt, sound)} {
 			assert.False(t, d.Passed)
@@ -173,26 +162,4 @@ func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
 			assert.Contains(t, wording.DiffConclusion(d), "NO VERDICT")
 		}
 	}
-}
-
-func TestDiffFormats(t *testing.T) {
-	d := diffOf(lonePolicy(runsOf("success_rate", 0.9)...), lonePolicy(runsOf("success_rate", 0.7)...))
-	written := func(format reports.Format) string {
-		var text strings.Builder
-		require.NoError(t, writeDiff(&text, d, format))
-		return text.String()
-	}
-	assert.Regexp(t, `(?s)Worse: made-up \(sim\).*p +success_rate +90% +70% +-20 points.*REGRESSION \(1 worse`, written(reports.Table))
-	assert.Contains(t, written(reports.Markdown), "| p | success_rate | 90% | 70% | **-20 points** |")
-	var decoded compare.Diff
-	require.NoError(t, json.Unmarshal([]byte(written(reports.JSON)), &decoded))
-	assert.Equal(t, d.Changes, decoded.Changes)
-	assert.Error(t, writeDiff(&strings.Builder{}, d, reports.CSV))
-}
-
-func writeDiff(w io.Writer, diff *compare.Diff, format reports.Format) error {
-	if format == reports.JSON {
-		return jsonfile.Write(w, diff)
-	}
-	return blocks.Write(w, format, wording.Diff(diff))
 }

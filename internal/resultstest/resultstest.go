@@ -1,0 +1,64 @@
+// Package resultstest makes results for tests, from simulated runs or from made-up figures.
+package resultstest
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/loadgen"
+	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/reports/document"
+	"github.com/drover/drover/scenarios"
+)
+
+// Simulate returns what [harness.Run] would in the simulator, less the noise runs, which cost up to
+// nine times as much as the reported ones. Only a test of a close ranking or of a diff needs those.
+func Simulate(tb testing.TB, list ...*scenarios.Scenario) *document.Results {
+	tb.Helper()
+	return Of(slicex.Map(list, func(s *scenarios.Scenario) *document.Scenario { return simulate(tb, s) })...)
+}
+
+func simulate(tb testing.TB, scenario *scenarios.Scenario) *document.Scenario {
+	tb.Helper()
+	s, err := harness.Describe(scenario, document.Sim)
+	require.NoError(tb, err)
+	s.Command = harness.Command(scenario, document.Sim, scenarios.Options{})
+	plan := scenario.Plan()
+	for _, policy := range scenario.Policies {
+		runs := make([]document.Run, scenario.Runs)
+		for i := range runs {
+			plan.Detailed = i == 0
+			seed := harness.SeedOf(scenario.Seed, i)
+			result, err := sim.Run(tb.Context(), loadgen.Job{Scenario: scenario, Policy: policy.Value, Seed: seed, Plan: plan})
+			require.NoError(tb, err)
+			require.Empty(tb, result.Problems)
+			runs[i] = document.Run{Index: i, Seed: seed, Whole: result.Summary}
+		}
+		s.Policies = append(s.Policies, harness.Pool(policy.Name, runs, false))
+	}
+	s.Expectations = harness.Judge(&s, scenario.Claims, false)
+	return &s
+}
+
+// Case reads one of the reference cases in scenarios/testdata/cases, with any PATH=VALUE changes.
+func Case(tb testing.TB, name string, set ...string) *scenarios.Scenario {
+	tb.Helper()
+	_, here, _, _ := runtime.Caller(0)
+	return File(tb, filepath.Join(filepath.Dir(here), "..", "..", "scenarios", "testdata", "cases", name+".yaml"), set...)
+}
+
+// File reads a scenario as if it lay in the working folder, with any PATH=VALUE changes.
+func File(tb testing.TB, path string, set ...string) *scenarios.Scenario {
+	tb.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(tb, err)
+	scenario, err := scenarios.Parse(filepath.Base(path), text, scenarios.Options{Set: set})
+	require.NoError(tb, err)
+	return scenario
+}
