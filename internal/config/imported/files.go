@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
@@ -27,6 +28,8 @@ type Files struct {
 	paths     []string
 	texts     map[string][]byte // by path
 	documents []config.Document
+
+	readings sync.Map // what asWritten has returned, by the names of the upstreams
 }
 
 // Open reads files together. A folder stands for the YAML and JSON files in it. With an error it returns what it has read.
@@ -116,8 +119,19 @@ func (f *Files) Paths() []string { return f.paths }
 
 // Names lists the policies in the files, under the usual assumptions. There is at least one.
 func (f *Files) Names() ([]string, error) {
-	all, err := f.read(f.documents, nil, nil)
+	all, err := f.asWritten(nil, nil)
 	return slicex.Map(all, func(policy *config.Policy) string { return policy.Name }), err
+}
+
+// asWritten reads the files with no change. With no assumptions either, every layer on these files shares one reading.
+func (f *Files) asWritten(upstreams []string, assumed []*conf.Node) ([]*config.Policy, error) {
+	if len(assumed) > 0 {
+		return f.read(f.documents, upstreams, assumed)
+	}
+	reading, _ := f.readings.LoadOrStore(strings.Join(upstreams, "\n"), sync.OnceValues(func() ([]*config.Policy, error) {
+		return f.read(f.documents, upstreams, nil)
+	}))
+	return reading.(func() ([]*config.Policy, error))()
 }
 
 func (f *Files) read(documents []config.Document, upstreams []string, assumed []*conf.Node) ([]*config.Policy, error) {

@@ -47,13 +47,15 @@ func nameOf(manifest config.Node) string { return manifest.Get("metadata", "name
 
 func read(in *config.Input) {
 	var services []config.Node
-	var rules []*rule
+	var inOrder []*rule
+	byHost := rules{}
 	for _, manifest := range manifestsIn(in.Documents...) {
 		switch kind := kindOf(manifest); {
 		case kind == "VirtualService":
 			services = append(services, manifest)
 		case kind == "DestinationRule":
-			rules = append(rules, &rule{manifest: manifest, host: hostOf(manifest, manifest.Get("spec", "host"))})
+			r := &rule{manifest: manifest, host: hostOf(manifest, manifest.Get("spec", "host"))}
+			inOrder, byHost[r.host.name] = append(inOrder, r), append(byHost[r.host.name], r)
 		case kind == "EnvoyFilter":
 			in.NotModelledf(manifest, "this EnvoyFilter, which may change any setting")
 		case manifest.Get("kind").Text() == "HTTPRoute":
@@ -63,9 +65,9 @@ func read(in *config.Input) {
 		}
 	}
 	for _, service := range services {
-		readService(in, service, rules)
+		readService(in, service, byHost)
 	}
-	for _, r := range rules {
+	for _, r := range inOrder {
 		if !r.used {
 			policy := in.NewPolicy(nameOf(r.manifest))
 			policy.NotModelledf(r.manifest, "no VirtualService in these files leads to this DestinationRule, so Istio's default route stands in")
@@ -74,7 +76,7 @@ func read(in *config.Input) {
 	}
 }
 
-func readService(in *config.Input, service config.Node, rules []*rule) {
+func readService(in *config.Input, service config.Node, byHost rules) {
 	gateways := slicex.Map(service.Get("spec", "gateways").Items(), config.Node.Text)
 	atGateway := len(gateways) > 0 && slicex.Count(gateways, func(name string) bool { return name == "mesh" }) == 0
 	routes := service.Get("spec", "http").Items()
@@ -93,10 +95,10 @@ func readService(in *config.Input, service config.Node, rules []*rule) {
 			policy.NotModelledf(route.Get("route"), "the split between destinations: every call takes the settings of the one with the most weight")
 		}
 		for _, destination := range destinations {
-			rulesFor(rules, hostOf(service, destination.Get("destination", "host")))
+			byHost.use(hostOf(service, destination.Get("destination", "host")))
 		}
 		destination := envoy.Heaviest(destinations).Get("destination")
-		applying := rulesFor(rules, hostOf(service, destination.Get("host")))
+		applying := byHost.use(hostOf(service, destination.Get("host")))
 		if len(applying) == 0 {
 			policy.NotModelledf(destination, "no DestinationRule for this host is in these files, so Istio's defaults stand in and no retry budget can be tuned; add its file")
 		}

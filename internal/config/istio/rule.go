@@ -31,37 +31,26 @@ func hostOf(manifest, node config.Node) host {
 	return host{name: name}
 }
 
-// fit says how closely a rule's host matches another: 0 for not at all, and more for a longer match.
-func (h host) fit(other host) int {
-	full := other.name
-	if !strings.Contains(full, ".") {
-		full += "." + other.namespace + clusterDomain
-	}
-	if suffix, wild := strings.CutPrefix(h.name, "*"); wild && strings.HasSuffix(full, suffix) {
-		return len(h.name)
-	}
-	if h.name == other.name && (h.namespace == other.namespace || h.namespace == "" || other.namespace == "") {
-		return len(full) + len("*.")
-	}
-	return 0
-}
+// rules are the DestinationRules, by the name of their host.
+type rules map[string][]*rule
 
-// rulesFor returns the rules with the most specific match for a host, and marks them as used.
-func rulesFor(rules []*rule, destination host) (best []*rule) {
-	closest := 1
-	for _, r := range rules {
-		fit := r.host.fit(destination)
-		if fit > closest {
-			closest, best = fit, nil
-		}
-		if fit == closest {
-			best = append(best, r)
-		}
+// use returns the rules with the most specific match for a host, and marks them as used.
+func (all rules) use(destination host) []*rule {
+	found := slicex.Filter(all[destination.name], func(r *rule) bool {
+		return r.host.namespace == destination.namespace || r.host.namespace == "" || destination.namespace == ""
+	})
+	full := destination.name
+	if !strings.Contains(full, ".") {
+		full += "." + destination.namespace + clusterDomain
 	}
-	for _, r := range best {
+	const longestName = 253 // in DNS
+	for i := max(0, len(full)-longestName); len(found) == 0 && i <= len(full); i++ {
+		found = all["*"+full[i:]]
+	}
+	for _, r := range found {
 		r.used = true
 	}
-	return best
+	return found
 }
 
 // traffic is the parts of a traffic policy that apply to one destination. Each is where it is written, or would be.
