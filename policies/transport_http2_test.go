@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -108,6 +109,50 @@ func TestRetriesLeaveASilentHTTP2Connection(t *testing.T) {
 		}
 		group.Wait()
 		assert.Len(t, network.dialed, 2)
+	})
+}
+
+// countingWrapper stands for a user's own RoundTripper.
+type countingWrapper struct {
+	http.RoundTripper
+	methods []string
+}
+
+func (w *countingWrapper) RoundTrip(request *http.Request) (*http.Response, error) {
+	w.methods = append(w.methods, request.Method)
+	return w.RoundTripper.RoundTrip(request)
+}
+
+func TestAWrappedBaseLeavesASilentConnectionAndSeesOnlyItsUsersRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		network := newMemoryNetwork(t, answerEmpty)
+		wrapper := &countingWrapper{RoundTripper: network.base}
+		transport := transportOf(t, "[retry: {max_retries: 2, base_delay: 0}, timeout: 5s]", policies.TransportConfig{Base: wrapper})
+		require.NoError(t, chat(t, transport).err)
+		network.dialed[0].silence()
+		for range 3 {
+			assert.Equal(t, fetched{status: 200, body: "{}"}, chat(t, transport))
+		}
+		assert.Equal(t, slices.Repeat([]string{"POST"}, 6), wrapper.methods)
+		assert.Len(t, network.dialed, 2)
+	})
+}
+
+func TestATimeoutKeepsAnHTTP2ConnectionThatStillAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		network := newMemoryNetwork(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.RawQuery == "hang" {
+				<-r.Context().Done()
+			}
+			answerEmpty(w, r)
+		})
+		transport := network.under(t, "timeout: 5s")
+		require.NoError(t, chat(t, transport).err)
+		for range 3 {
+			time.AfterFunc(time.Second, func() { assert.NoError(t, chat(t, transport).err) })
+			requireFailure(t, policies.TimedOut, fetch(transport, requestOf(t, "GET", chatURL+"?hang", "")).err)
+		}
+		assert.Len(t, network.dialed, 1)
 	})
 }
 

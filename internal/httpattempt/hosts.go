@@ -18,7 +18,8 @@ const maxHosts = 4096
 // Under HTTP/1 an attempt that times out takes its connection with it. Under HTTP/2 the
 // connection stays in the pool, so if it has gone silent every later attempt is lost too.
 // Closing it would cut the other requests that it carries, which may be healthy. So it is
-// retired: net/http lets those finish, and dials again for the next.
+// retired: net/http lets those finish, and dials again for the next. The one way to ask
+// for that is a request with Close set, which itself still goes on the old connection.
 type Hosts struct {
 	byName sync.Map // of *host
 	count  atomic.Int64
@@ -26,7 +27,7 @@ type Hosts struct {
 
 type host struct {
 	http2 atomic.Bool
-	// generation is odd from a timeout until the connection has been retired.
+	// generation is odd from a timeout until the connection has been retired. A response adds 2.
 	generation atomic.Uint64
 	retiring   chan struct{} // holds a value meanwhile; waiting for it can be cancelled, unlike for a mutex
 }
@@ -56,10 +57,15 @@ func (v *Visit) Unknown() bool { return v.host == nil && v.origin.Scheme == "htt
 func (v *Visit) Prepare(base http.RoundTripper, request *http.Request) {
 	switch {
 	case v.host != nil && v.host.http2.Load():
-		if v.host.generation.Load()%2 == 1 {
-			v.host.retire(request.Context(), base, v.origin)
+		bare, isBare := base.(*http.Transport)
+		if isBare && v.host.isSuspect() {
+			v.host.retire(request.Context(), bare, v.origin)
 		}
 		v.generation = v.host.generation.Load() &^ 1
+		// Any other RoundTripper might sign, log or rewrite a request that its user never made. So the attempt retires the connection itself.
+		if !isBare && v.host.generation.CompareAndSwap(v.generation+1, v.generation+2) {
+			request.Close = true
+		}
 	case !v.Unknown() && isReplayable(request):
 		// HTTP/1 would send it again unseen, although the server may have acted on it.
 		// HTTP/2 does so only when the server says that it has not, and needs GetBody then.
@@ -79,11 +85,17 @@ func (v *Visit) End(a *Attempt, timedOut bool) {
 	if (http2 || a.Response != nil) && v.host.http2.Load() != http2 {
 		v.host.http2.Store(http2)
 	}
-	// An attempt from before the last retirement says nothing of the new connection.
-	if timedOut && v.host.http2.Load() {
+	switch {
+	case !v.host.http2.Load():
+	case timedOut:
+		// If the host has answered since the attempt began, it is only slow. If the connection has been retired since, it is gone.
 		v.host.generation.CompareAndSwap(v.generation, v.generation+1)
+	case a.Response != nil:
+		v.host.generation.Add(2)
 	}
 }
+
+func (h *host) isSuspect() bool { return h.generation.Load()%2 == 1 }
 
 func (h *Hosts) add(name string) *host {
 	if h.count.Add(1) > maxHosts {
@@ -94,16 +106,16 @@ func (h *Hosts) add(name string) *host {
 	return added.(*host)
 }
 
-// retire takes the host's connection out of use. The one way to ask that of any RoundTripper is a
-// request with Close set. So it sends "OPTIONS *", which asks for nothing, and does not wait for the answer.
-func (h *host) retire(attempt context.Context, base http.RoundTripper, origin *url.URL) {
+// retire takes the host's connection out of use at no cost to an attempt.
+// It sends "OPTIONS *", which asks for nothing, and does not wait for the answer.
+func (h *host) retire(attempt context.Context, base *http.Transport, origin *url.URL) {
 	select {
 	case h.retiring <- struct{}{}:
 		defer func() { <-h.retiring }()
 	case <-attempt.Done():
 		return
 	}
-	if h.generation.Load()%2 == 0 {
+	if !h.isSuspect() {
 		return
 	}
 	// The attempt's own context would show this request to the user's tracing.
@@ -119,7 +131,7 @@ func (h *host) retire(attempt context.Context, base http.RoundTripper, origin *u
 	request := &http.Request{
 		Method: http.MethodOptions, URL: &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: "*"}, Header: http.Header{}, Close: true,
 	}
-	if response, err := base.RoundTrip(request.WithContext(ctx)); err == nil && response != nil && response.Body != nil {
+	if response, err := base.RoundTrip(request.WithContext(ctx)); err == nil {
 		response.Body.Close()
 	}
 	if attempt.Err() == nil {
