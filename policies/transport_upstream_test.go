@@ -71,6 +71,29 @@ func TestARedirectTakesNoCredentialsToAnotherUpstream(t *testing.T) {
 	assert.Empty(t, base.requests[2].Header.Get("X-Api-Key"))
 }
 
+func TestARedirectToAnotherUpstreamKeepsItsQueryButNoKey(t *testing.T) {
+	transport, base := twoProviders(t, "[]",
+		replyWithHeader(307, "Location", "http://primary.test/v1/items?id=7&key=its-own&api_key=hush"), replyWith(200, ""))
+	response, err := (&http.Client{Transport: transport}).Do(requestOf(t, "DELETE", "https://backup.test/openai/items?id=7", ""))
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, "http://primary.test/v1/items?id=7", base.requests[1].URL.String())
+}
+
+func TestAFallbackKeepsWhatSaysHowToReadTheRequest(t *testing.T) {
+	const policy, path = "fallback: {to: [primary, backup]}", "/models/m:streamGenerateContent"
+	transport, base := twoProviders(t, policy, replyWith(503, ""))
+	require.NoError(t, fetch(transport, requestOf(t, "POST", "http://primary.test/v1"+path+"?alt=sse&key=hush", "{}")).err)
+	assert.Equal(t, "https://backup.test/openai"+path+"?alt=sse&key=its-own", base.requests[1].URL.String())
+
+	// Without these, the backup would replace the whole file with one part of it.
+	transport, base = twoProviders(t, policy, replyWith(503, ""))
+	request := requestOf(t, "PUT", "http://primary.test/v1/file", "part")
+	request.Header = http.Header{"Content-Range": {"bytes 4-7/8"}, "X-Http-Method-Override": {"PATCH"}}
+	require.NoError(t, fetch(transport, request).err)
+	assert.Subset(t, base.requests[1].Header, request.Header)
+}
+
 func TestABackupsCookieIsNotKeptForThePrimary(t *testing.T) {
 	transport, _ := twoProviders(t, "fallback: {to: [primary, backup]}", replyWith(503, ""), replyWithHeader(200, "Set-Cookie", "session=hush"))
 	jar, err := cookiejar.New(nil)

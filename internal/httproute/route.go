@@ -21,10 +21,13 @@ const Primary = "primary"
 // portableHeaders say what is asked for, and not who asks.
 var portableHeaders = []string{
 	"Accept", "Accept-Encoding", "Accept-Language", "Anthropic-Beta", "Anthropic-Version", "Cache-Control",
-	"Content-Encoding", "Content-Type", "Idempotency-Key", "If-Match", "If-Modified-Since", "If-None-Match",
+	"Content-Encoding", "Content-Range", "Content-Type", "Idempotency-Key", "If-Match", "If-Modified-Since", "If-None-Match",
 	"If-Range", "If-Unmodified-Since", "Last-Event-Id", "Openai-Beta", "Range", "Traceparent", "User-Agent",
-	"X-Idempotency-Key", "X-Request-Id",
+	"X-Http-Method-Override", "X-Idempotency-Key", "X-Request-Id",
 }
+
+// formatParameter is how Google's APIs are asked for a stream of events, in place of an Accept header.
+const formatParameter = "alt"
 
 // Upstream is a policies.Upstream that has been checked.
 type Upstream struct {
@@ -172,7 +175,7 @@ func (r Route) CheckQuery(address *url.URL, to *Upstream) error {
 	}
 	query, err := url.ParseQuery(address.RawQuery)
 	for name := range query {
-		if !hasName(credentialParameters, name) && !hasName(to.forward, name) {
+		if !hasName(credentialParameters, name) && !r.keepsParameter(name, to) {
 			err = errQueryLost
 		}
 	}
@@ -180,6 +183,15 @@ func (r Route) CheckQuery(address *url.URL, to *Upstream) error {
 		return fmt.Errorf("not sent to %s: %w", to.name, errQueryLost)
 	}
 	return nil
+}
+
+// keepsParameter reports whether a query parameter goes to an upstream that the request's credentials are not for.
+func (r Route) keepsParameter(name string, to *Upstream) bool {
+	if name == formatParameter || hasName(to.forward, name) {
+		return true
+	}
+	// A redirect wrote this query for this upstream, but may have copied a key into it.
+	return to == r.from && !hasName(credentialParameters, name) && (r.owner == nil || !r.owner.base.Query().Has(name))
 }
 
 var errQueryLost = errors.New("the request's query would be lost; name its parameters in that upstream's Forward")
@@ -209,7 +221,7 @@ func (r Route) Address(request *http.Request, to *Upstream) {
 	}
 	if foreign || to.base.RawQuery != "" {
 		query := target.Query()
-		maps.DeleteFunc(query, func(name string, _ []string) bool { return foreign && !hasName(to.forward, name) })
+		maps.DeleteFunc(query, func(name string, _ []string) bool { return foreign && !r.keepsParameter(name, to) })
 		maps.Copy(query, to.base.Query())
 		target.RawQuery = query.Encode()
 	}
