@@ -84,13 +84,8 @@ func (s *Scenario) loadSizes(upstream *mockupstream.Config) []callSize {
 	}
 	var sizes []callSize
 	if list := s.Load.Targets; list != nil {
-		means := map[int64]float64{} // by max_tokens, of which a long file has few values
-		for i := range list.Len() {
-			request := list.For(uint64(i)).Request
-			if _, ok := means[request.MaxTokens]; !ok {
-				means[request.MaxTokens] = meanOutput(upstream.OutputLength(), request.MaxTokens)
-			}
-			sizes = append(sizes, callSize{1 / float64(list.Len()), float64(request.PromptTokens), means[request.MaxTokens], float64(request.MaxTokens), request.Stream})
+		for _, size := range list.Sizes() {
+			sizes = append(sizes, callSize{size.Share, size.MeanPrompt, meanOutput(upstream.OutputLength(), size.MaxTokens), float64(size.MaxTokens), size.Stream})
 		}
 		return sizes
 	}

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -25,11 +26,12 @@ import (
 // Limits on a targets file.
 const (
 	maxTargets   = 100_000
-	maxFileSize  = 32 << 20
+	maxFileSize  = 1 << 30
 	maxBody      = 4 << 20
-	maxAllBodies = 128 << 20 // of all the targets together
-	maxHead      = 32 << 10  // one target's URL and headers
-	maxHeaders   = 100       // one target's headers
+	maxAllBodies = 768 << 20   // of all the targets together
+	maxLine      = 2 * maxBody // leaves room for base64
+	maxHead      = 32 << 10    // one target's URL and headers
+	maxHeaders   = 100         // one target's headers
 )
 
 // entry is a target as the file has it.
@@ -37,7 +39,18 @@ type entry struct {
 	Method string      `json:"method"`
 	URL    string      `json:"url"`
 	Header http.Header `json:"header"`
-	Body   []byte      `json:"body"`
+	Body   body        `json:"body"`
+}
+
+// body is in base64, as vegeta writes it, or a JSON object, as the files for OpenAI's Batch API have it.
+type body []byte
+
+func (b *body) UnmarshalJSON(text []byte) error {
+	if text[0] == '{' {
+		*b = bytes.Clone(text)
+		return nil
+	}
+	return json.Unmarshal(text, (*[]byte)(b))
 }
 
 // fileReader reads vegeta's two formats. Vegeta's own readers would not say where a mistake is, would read any
@@ -48,6 +61,8 @@ type fileReader struct {
 	folder *os.Root // nothing outside it is read
 	within string   // where the targets file lies in it
 	bodies int
+	// lastHeader is shared by the targets that repeat it, as those of a large batch do.
+	lastHeader http.Header
 
 	line int
 	// The target that further lines of the http format belong to, if there is one.
@@ -67,18 +82,20 @@ func (t *List) read(folder, name string) error {
 	}
 	defer func() { _ = root.Close() }() // it was only read
 	r := &fileReader{List: t, folder: root, within: "."}
-	text, err := r.readFile(name, maxFileSize)
+	file, err := r.openFile(name, maxFileSize)
 	if err != nil {
 		return err
 	}
+	defer file.Close()
 	r.within = filepath.Dir(r.locate(name))
-	if err := r.parse(text); err != nil {
+	if err := r.parse(io.LimitReader(file, maxFileSize)); err != nil {
 		return fmt.Errorf("%s:%d: %w", t.name, r.line, err)
 	}
 	if len(t.list) == 0 {
 		return errors.New(`holds no targets; add a line such as "GET http://localhost/"`)
 	}
 	t.computeDigest()
+	t.computeSizes()
 	return nil
 }
 
@@ -93,8 +110,8 @@ func (r *fileReader) locate(name string) string {
 	return name
 }
 
-// readFile keeps a scenario from sending out a file that did not come with it.
-func (r *fileReader) readFile(name string, limit int) ([]byte, error) {
+// openFile keeps a scenario from sending out a file that did not come with it.
+func (r *fileReader) openFile(name string, limit int64) (*os.File, error) {
 	name = r.locate(name)
 	if !filepath.IsLocal(name) {
 		return nil, errors.New("is outside the scenario's folder, and so is not read; move it there")
@@ -115,17 +132,15 @@ func (r *fileReader) readFile(name string, limit int) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, errors.New("is not a regular file; name one")
 	}
+	if info.Size() > limit {
+		return nil, fmt.Errorf("is over the limit of %d MiB; make it smaller", limit>>20)
+	}
 	file, err := r.folder.Open(name)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	defer file.Close()
 	r.files = append(r.files, filepath.Join(r.folder.Name(), name))
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("is over the limit of %d MiB; make it smaller", limit>>20)
-	}
-	return data, withoutPath(err)
+	return file, nil
 }
 
 func withoutPath(err error) error {
@@ -138,8 +153,14 @@ func withoutPath(err error) error {
 // requestLine is how vegeta tells one from a header.
 var requestLine = regexp.MustCompile(`^[A-Z]+\s`)
 
-func (r *fileReader) parse(text []byte) error {
-	for raw := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+func (r *fileReader) parse(text io.Reader) error {
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, maxLine)
+	for lines.Scan() {
+		raw := lines.Bytes()
+		if r.line == 0 {
+			raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
+		}
 		r.line++
 		var err error
 		switch line := string(bytes.TrimSpace(raw)); {
@@ -164,6 +185,12 @@ func (r *fileReader) parse(text []byte) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		r.line++
+		return fmt.Errorf("the line is over the limit of %d MiB; give each target a line of its own, and a body of at most %d MiB", maxLine>>20, maxBody>>20)
+	} else if err != nil {
+		return withoutPath(err)
 	}
 	return r.closeTarget()
 }
@@ -201,11 +228,14 @@ func (r *fileReader) parseHeader(line string) error {
 }
 
 func (r *fileReader) parseBody(name string) error {
-	body, err := r.readFile(name, maxBody)
+	file, err := r.openFile(name, maxBody)
 	if err != nil {
 		return fmt.Errorf("its body file %w", err)
 	}
-	r.open.Body = body
+	defer file.Close()
+	if r.open.Body, err = io.ReadAll(io.LimitReader(file, maxBody+1)); err != nil {
+		return fmt.Errorf("its body file cannot be read (%w); check the file", withoutPath(err))
+	}
 	return r.closeTarget()
 }
 
@@ -225,12 +255,15 @@ func (r *fileReader) parseJSON(line string) error {
 	var parsed entry
 	known := true
 	gjson.Parse(line).ForEach(func(key, _ gjson.Result) bool {
-		known = slices.Contains([]string{"method", "url", "header", "body"}, key.Str)
+		known = slices.Contains([]string{"method", "url", "header", "body", "custom_id"}, key.Str)
 		return known
 	})
 	if !known || json.Unmarshal([]byte(line), &parsed) != nil || parsed.Method == "" || parsed.URL == "" {
 		return errors.New(`expected one JSON object on one line, with "method", "url" and at most ` +
-			`a "header" like {"Name": ["value"]} and a "body" in base64`)
+			`a "header" like {"Name": ["value"]} and a "body" that is a JSON object or base64`)
+	}
+	if parsed.Header == nil && gjson.Get(line, "body").IsObject() {
+		parsed.Header = http.Header{"Content-Type": {"application/json"}}
 	}
 	return r.add(&parsed, r.line)
 }
@@ -290,6 +323,10 @@ func (r *fileReader) add(parsed *entry, line int) error {
 	case len(r.list) == maxTargets:
 		return fmt.Errorf("is past the limit of %d targets; use fewer, as calls take them in turn", maxTargets)
 	}
+	if r.lastHeader != nil && maps.EqualFunc(header, r.lastHeader, slices.Equal) {
+		header = r.lastHeader
+	}
+	r.lastHeader = header
 	var read mockupstream.Attempt
 	content := read.ReadHTTP(routeAt(address.Path), "", header, parsed.Body)
 	read.Request.Model = strings.Clone(read.Request.Model) // or it would keep a second copy of the body

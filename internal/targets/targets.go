@@ -24,6 +24,7 @@ type List struct {
 	node   *conf.Node
 	files  []string
 	list   []Target
+	sizes  []Size
 	digest string
 }
 
@@ -56,8 +57,14 @@ func (t *List) Bind(node *conf.Node) error {
 	if fromFlag := node.Line == 0; fromFlag {
 		folder, name = filepath.Dir(name), filepath.Base(name)
 	}
-	*t = List{name: filepath.Base(name), node: node}
-	if err := t.read(folder, name); err != nil {
+	read, err := conf.Cached(node, fmt.Sprintf("targets %q %q", folder, name), func() (List, error) {
+		list := List{name: filepath.Base(name)}
+		err := list.read(folder, name)
+		return list, err
+	})
+	read.node = node
+	*t = read
+	if err != nil {
 		return t.errorf("%v", err)
 	}
 	return nil
@@ -86,6 +93,32 @@ func (t *List) computeDigest() {
 		sum.Write(target.body)
 	}
 	t.digest = hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// Size stands for the targets that are alike but for the lengths of their prompts.
+type Size struct {
+	Share, MeanPrompt float64
+	MaxTokens         int64
+	Stream            bool
+}
+
+// Sizes summarises the targets, so that estimates need not go through a long list again and again.
+func (t *List) Sizes() []Size { return t.sizes }
+
+func (t *List) computeSizes() {
+	places := map[Size]int{}
+	for _, target := range t.list {
+		kind := Size{MaxTokens: target.Request.MaxTokens, Stream: target.Request.Stream}
+		if _, seen := places[kind]; !seen {
+			places[kind], t.sizes = len(t.sizes), append(t.sizes, kind)
+		}
+		t.sizes[places[kind]].Share++
+		t.sizes[places[kind]].MeanPrompt += float64(target.Request.PromptTokens)
+	}
+	for i := range t.sizes {
+		size := &t.sizes[i]
+		size.Share, size.MeanPrompt = size.Share/float64(len(t.list)), size.MeanPrompt/size.Share
+	}
 }
 
 // Files lists the targets file and the body files. It is empty for nil.
@@ -123,7 +156,7 @@ func (t *Target) Amend(attempt *mockupstream.Attempt) {
 
 // Streams reports whether any target asks for a stream.
 func (t *List) Streams() bool {
-	return slices.ContainsFunc(t.list, func(target Target) bool { return target.Request.Stream })
+	return slices.ContainsFunc(t.sizes, func(size Size) bool { return size.Stream })
 }
 
 // CheckFit refuses the targets that an upstream would turn away before they became attempts, or whose

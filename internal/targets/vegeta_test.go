@@ -23,7 +23,7 @@ func TestTargetsAreReadAsVegetaReadsThem(t *testing.T) {
 		}
 		var want vegeta.Target
 		reader := fileReader{List: new(List)}
-		err := reader.parse([]byte(text))
+		err := reader.parse(strings.NewReader(text))
 		if newTargeter(strings.NewReader(text+"\n"), nil, nil).Decode(&want) != nil {
 			assert.Error(t, err, text)
 			continue
