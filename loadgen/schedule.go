@@ -97,6 +97,7 @@ func (s *Schedule) Exhausted() bool {
 func (s *Schedule) Take(origin *recorder.Origin, request *policies.Request) {
 	due := s.NextDue()
 	id, client := s.nextID, int(uint32(s.nextID)%uint32(s.load.Clients))
+	class := s.requests.draw(id, request)
 	switch {
 	case len(s.bursts) > 0 && s.bursts[0].At.Std() == due:
 		s.bursts[0].Calls--
@@ -104,6 +105,7 @@ func (s *Schedule) Take(origin *recorder.Origin, request *policies.Request) {
 			s.bursts = s.bursts[1:]
 		}
 	case s.nextArrival == due:
+		s.arrivals.resize(request)
 		s.nextArrival = s.arrivals.next()
 	default:
 		client = s.takeFromLoop(due, id)
@@ -111,7 +113,7 @@ func (s *Schedule) Take(origin *recorder.Origin, request *policies.Request) {
 	s.nextID++
 	s.remaining--
 	s.lastDue, s.nextDue = due, s.findNextDue()
-	origin.Call, origin.Client, origin.Due, origin.Class = id, client, due, s.requests.draw(id, request)
+	origin.Call, origin.Client, origin.Due, origin.Class = id, client, due, class
 }
 
 func (s *Schedule) takeFromLoop(due time.Duration, id uint64) (client int) {

@@ -209,6 +209,8 @@ type Phase struct {
 	At units.Duration `json:"at" required:"true"`
 	// Errors is the share of attempts that get a 503, besides the faults.
 	Errors units.Share `json:"errors,omitempty"`
+	// Goodput is the most attempts that succeed. The rest get the 503, and errors then only marks an incident.
+	Goodput units.Rate `json:"goodput,omitzero"`
 	// Latency takes the place of the upstream's own.
 	Latency *dist.Delay `json:"latency,omitempty"`
 }

@@ -2,7 +2,6 @@ package mockupstream
 
 import (
 	"net/http"
-	"sort"
 	"time"
 
 	"github.com/drover/drover/internal/dist"
@@ -135,18 +134,8 @@ func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admitAt time.Dur
 		}
 		a.record.Faulted = true
 	}
-	if phase := u.phase(now); phase != nil && a.fault == nil && shared < float64(phase.Errors) {
+	if phase := u.phase(now); phase != nil && a.fault == nil && u.failsIn(phase, now, shared) {
 		a.fault, a.Response, a.record.Faulted = phaseError.Fault, phaseError.response, true
 	}
 	return admitAt
-}
-
-// phase returns the phase that holds now, or nil before the first.
-func (u *Upstream) phase(now time.Duration) *Phase {
-	phases := u.Config.Phases
-	started := sort.Search(len(phases), func(i int) bool { return phases[i].At.Std() > now })
-	if started > 0 {
-		return &phases[started-1]
-	}
-	return nil
 }

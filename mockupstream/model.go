@@ -46,6 +46,7 @@ type Upstream struct {
 
 	requestsSpent, tokensSpent int64
 	successes                  uint64
+	goodput                    goodputMeter
 
 	replicas           []replica
 	workers, maxQueued int // of each replica

@@ -37,20 +37,33 @@ func Open(names []string, options Options) (*Selection, error) {
 		if err != nil && !isUnfit {
 			return nil, err
 		}
-		if other, taken := sources[strings.ToLower(scenario.Name)]; taken {
-			return nil, scenario.Locate(conf.Problem("name", "is also the name of %s; rename one, or run them apart", other))
+		entries := []*Scenario{scenario}
+		if !isUnfit {
+			if entries, err = scenario.Entries(); err != nil {
+				return nil, err
+			}
 		}
-		sources[strings.ToLower(scenario.Name)], all = document.Root.Source, append(all, scenario)
+		for _, entry := range entries {
+			if other, taken := sources[strings.ToLower(entry.Name)]; taken {
+				return nil, entry.Locate(conf.Problem("name", "is also the name of %s; rename one, or run them apart", other))
+			}
+			sources[strings.ToLower(entry.Name)] = document.Root.Source
+		}
+		if warning := scenario.replayed.Warning; warning != "" && !options.Serving {
+			selection.Warnings = append(selection.Warnings, scenario.Name+": "+warning)
+		}
+		all = append(all, scenario)
 		if isUnfit {
 			selection.Skipped = append(selection.Skipped, Skipped{scenario.Name, unfit.reason})
 			if len(selection.Skipped) == len(documents) {
 				return nil, unfit.error
 			}
 		} else {
-			selection.Scenarios = append(selection.Scenarios, scenario)
+			selection.Scenarios = append(selection.Scenarios, entries...)
 		}
 	}
-	selection.Warnings, err = reader.checkAllUsed(all)
+	warnings, err := reader.checkAllUsed(all)
+	selection.Warnings = append(selection.Warnings, warnings...)
 	return selection, err
 }
 

@@ -25,6 +25,7 @@ type reader struct {
 	Options
 	replacement *PolicyFile // nil without a PoliciesFile
 	offered     []string    // the policies of every scenario read
+	asOverload  bool        // whether this is the second entry of a replay that names no cause
 }
 
 func newReader(options Options) (r *reader, err error) {
@@ -45,6 +46,9 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if d.Root.Kind == conf.Null {
 		return nil, d.Root.Errorf(`is empty; "drover init" writes a scenario to start from`)
 	}
+	if d.Root.Loaded == nil {
+		d.Root.Loaded = new(conf.Cache)
+	}
 	origin := &origin{document: d, reader: *r}
 	origin.document.Root = d.Root.Clone()
 	if r.replacement != nil {
@@ -59,17 +63,19 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if r.replacement != nil && d.Root.Child("expect") != nil && !r.setsAllExpectations() {
 		return nil, d.Root.Child("expect").Errorf("is taken from %s; change it there", r.PoliciesFile)
 	}
-	replayed, err := replay.Expand(d.Root, filepath.Dir(d.File), spec.MaxDuration)
+	replayed, err := replay.Expand(d.Root, filepath.Dir(d.File), spec.MaxDuration, r.cause())
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{File: d.File, ReplayFile: replayed, found: d.Found, origin: origin}
+	s := &Scenario{File: d.File, ReplayFile: replayed.File, Trace: replayed.Trace, replayed: replayed, found: d.Found, origin: origin}
 	if err := spec.Bind(d.Root, &s.format); err != nil {
 		return nil, err
 	}
 	base := filepath.Base(d.Root.Source)
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)
+	// Until then the scenario has the name under which a policies file knows both entries.
+	defer r.labelEntry(s)
 	if r.Serving {
 		return s, s.serveOnly()
 	}

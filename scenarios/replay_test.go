@@ -40,7 +40,7 @@ func replayed(t *testing.T, table string, set ...string) (*scenarios.Scenario, e
 }
 
 func TestAReplayIsTheScenarioThatOneWouldWrite(t *testing.T) {
-	scenario, err := replayed(t, recorded, "replay.columns.latency_p99=p99", "duration=35s", "upstreams.api.price=2")
+	scenario, err := replayed(t, recorded, "replay.cause=random", "replay.columns.latency_p99=p99", "duration=35s", "upstreams.api.price=2")
 	require.NoError(t, err)
 	assert.Equal(t, resolved(t, mustParse(t, `
 duration: 35s

@@ -6,6 +6,7 @@
 package scenarios
 
 import (
+	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/scenariofile"
 	"github.com/drover/drover/internal/spec"
 )
@@ -19,9 +20,12 @@ type Scenario struct {
 	File string `json:"-"`
 	// ReplayFile is the CSV file that it replays, or "".
 	ReplayFile string `json:"-"`
+	// Trace is the requests that it replays, if that file has a row for each. Its type is not part of the supported API.
+	Trace *replay.Trace `json:"trace,omitempty"`
 
-	found  scenariofile.Found
-	origin *origin
+	replayed replay.Replayed
+	found    scenariofile.Found
+	origin   *origin
 }
 
 // format gives a Scenario the keys of the file. Their Go types are not part of the supported API.

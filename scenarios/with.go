@@ -14,8 +14,14 @@ type origin struct {
 
 // With returns the scenario as it would have been read with more changes at the end of [Options.Set].
 func (s *Scenario) With(changes ...string) (*Scenario, error) {
-	document, r := s.origin.document, s.origin.reader
-	document.Root, r.Set, r.offered = document.Root.Clone(), slices.Concat(r.Set, changes), nil
+	r := s.origin.reader
+	r.Set = slices.Concat(r.Set, changes)
+	return s.readAgain(r)
+}
+
+func (s *Scenario) readAgain(r reader) (*Scenario, error) {
+	document := s.origin.document
+	document.Root, r.offered = document.Root.Clone(), nil
 	return r.read(document)
 }
 

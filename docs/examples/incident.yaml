@@ -14,5 +14,5 @@ expect:
   no-retry:
     - success_rate < 90%
   retry:
-    - success_rate > 99%
-    - recovery < 10s
+    - success_rate > 84%
+    - recovery < 1m

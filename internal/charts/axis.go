@@ -115,15 +115,19 @@ func (a Axis) fitLog(low, high float64, intervals int) *scale {
 	return a.ticked(&scale{log: true, span: span{first, last}}, values)
 }
 
-// clock is an axis of seconds from 0, with ticks at round minutes and hours.
-func clock(end float64, format func(float64) string) *scale {
+// clock is an axis of seconds from 0, with ticks at round minutes and hours of a clock that shows origin at 0.
+func clock(origin, end float64, format func(float64) string) *scale {
 	const intervals = 12
 	step := roundStep(end / intervals)
 	steps := []float64{1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400}
 	if i, _ := slices.BinarySearch(steps, end/intervals); step > 1 && i < len(steps) {
 		step = steps[i]
 	}
-	return Axis{Format: format}.ticked(&scale{span: span{0, end}}, multiples(step, 0, end))
+	ticks := multiples(step, origin, origin+end)
+	for i := range ticks {
+		ticks[i] -= origin
+	}
+	return Axis{Format: format}.ticked(&scale{span: span{0, end}}, ticks)
 }
 
 func (a Axis) ticked(s *scale, values []float64) *scale {

@@ -47,7 +47,7 @@ func TestTicksAreRound(t *testing.T) {
 		assert.Equal(t, c.want, tickTexts(c.axis.fit(c.values, 5, 0)), c.values)
 	}
 	hours := func(seconds float64) string { return strconv.Itoa(int(seconds / 3600)) }
-	assert.Equal(t, "0 4 8 12 16 20 24", tickTexts(clock(1.01*24*3600, hours)))
+	assert.Equal(t, "0 4 8 12 16 20 24", tickTexts(clock(0, 1.01*24*3600, hours)))
 }
 
 func TestAScaleHoldsItsValuesInOrder(t *testing.T) {

@@ -16,7 +16,8 @@
     return line(series.dataset.name, values.slice(0, index + 1).findLast(Boolean), series.dataset.class);
   });
 
-  const clock = (seconds) => {
+  const clock = (seconds, origin) => {
+    if (origin) return new Date(Math.round(1000 * (+origin + seconds))).toISOString().slice(11, 23).replace(/\.?0*$/, "");
     const round = (x) => +x.toFixed(3);
     if ((seconds = round(seconds)) < 120) return seconds + "s";
     const parts = [[Math.floor(seconds / 3600), "h"], [Math.floor(seconds / 60) % 60, "m"], [round(seconds % 60), "s"]];
@@ -33,7 +34,7 @@
     scope.style.setProperty("--cursor", 100 * share + "%");
     box.className = plot.parentElement.className.replace("strip", "");
     return [
-      line(`${plot.dataset.name}, ${clock(from)} to ${clock(until)}`), ...readings(plot, index),
+      line(`${plot.dataset.name}, ${clock(from, rows.dataset.origin)} to ${clock(until, rows.dataset.origin)}`), ...readings(plot, index),
       ...[...new Set(events.map((event) => event.value))].map((label) => line(label)),
     ];
   };

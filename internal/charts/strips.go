@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	g "maragu.dev/gomponents"
@@ -17,9 +18,11 @@ type Strips struct {
 	// End is where the time axis ends, in seconds. Clock writes a time on it.
 	End   float64
 	Clock func(seconds float64) string
-	Y     Axis
-	Tall  bool
-	Rows  []Strip
+	// TimeOfDay, if the axis follows a wall clock, is the seconds from midnight to its 0.
+	TimeOfDay *float64
+	Y         Axis
+	Tall      bool
+	Rows      []Strip
 	// Limit is a dashed line across every strip, which the legend calls LimitName.
 	Limit     []Level
 	LimitName string
@@ -77,7 +80,12 @@ type Event struct {
 
 // Render implements [Chart].
 func (s *Strips) Render(w io.Writer) error {
-	x, y, class := clock(max(s.End, 1e-3), s.Clock), s.Y.fit(s.heights(), 5, 0), "strips"
+	var origin float64
+	var wall g.Node
+	if s.TimeOfDay != nil {
+		origin, wall = *s.TimeOfDay, h.Data("origin", strconv.FormatFloat(*s.TimeOfDay, 'f', 3, 64))
+	}
+	x, y, class := clock(origin, max(s.End, 1e-3), s.Clock), s.Y.fit(s.heights(), 5, 0), "strips"
 	if s.Tall {
 		class += " tall"
 	}
@@ -89,7 +97,7 @@ func (s *Strips) Render(w io.Writer) error {
 		class += " crowded"
 	}
 	return s.figure(class, append(s.legend(), y.note(), eventKeys(events, Axis{Format: s.Clock}, x)),
-		h.Div(h.Class("rows"), number("end", x.span.max), drawEvents(events, labels, x), rows), x.across(),
+		h.Div(h.Class("rows"), number("end", x.span.max), wall, drawEvents(events, labels, x), rows), x.across(),
 	).Render(w)
 }
 

@@ -26,9 +26,11 @@ type Total struct {
 }
 
 // RankByDowntime adds up the downtime of each policy that has one in every scenario, and lists the least first.
-// A scenario that ran in both engines counts once. Nothing is ranked if a run was invalid or cut short.
+// A scenario that ran in both engines counts once, and so does a replay with two causes, as the overload.
+// Nothing is ranked if a run was invalid or cut short.
 func RankByDowntime(r *document.Results) []Total {
 	scenarios := slices.CompactFunc(slices.Clone(r.Scenarios), func(a, b document.Scenario) bool { return a.Name == b.Name })
+	scenarios = slices.DeleteFunc(scenarios, func(s document.Scenario) bool { return s.Cause == "random" })
 	if len(scenarios) < 2 || slices.ContainsFunc(scenarios, func(s document.Scenario) bool { return !s.Valid || s.Partial }) {
 		return nil
 	}

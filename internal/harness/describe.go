@@ -38,7 +38,7 @@ func Describe(scenario *scenarios.Scenario, engine string) (document.Scenario, e
 	return document.Scenario{
 		Name: scenario.Name, Description: scenario.Description, Engine: engine, Seed: scenario.Seed, Runs: scenario.Runs,
 		Valid: true, Policies: []document.Policy{}, Stage: stageOf(scenario), Resolved: resolved, Expanded: expanded,
-		Sources: Sources(scenario.Policies), Fingerprint: fingerprint(scenario),
+		Sources: Sources(scenario.Policies), Fingerprint: fingerprint(scenario), Cause: scenario.ReplayCause(),
 	}, nil
 }
 
@@ -64,7 +64,7 @@ func fingerprint(scenario *scenarios.Scenario) string {
 		faced.Load.Classes = byName(faced.Load.Classes)
 	}
 	text, _ := json.Marshal(faced) // the whole scenario has just been marshalled
-	return digest(text)
+	return digest(text, []byte(scenario.Trace.Digest()))
 }
 
 func byName[T any](entries conf.Named[T]) conf.Named[T] {
@@ -90,6 +90,9 @@ func stageOf(scenario *scenarios.Scenario) document.Stage {
 		for _, incident := range incidents[:min(len(incidents), document.MaxFaultWindows-len(stage.Windows))] {
 			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, incident.Label(), incident.From, incident.Until))
 		}
+	}
+	if start := scenario.ReplayStart(); !start.IsZero() {
+		stage.Start = start.Format(document.StartLayout)
 	}
 	if scenario.SLO != nil {
 		stage.SLO = float64(*scenario.SLO)

@@ -21,6 +21,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/margins/report"
+	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/stress"
 	"github.com/drover/drover/internal/system"
@@ -67,6 +68,10 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 	var tasks []task
 	job := [][]byte{[]byte(result.Version), []byte(options.Command)}
 	for _, s := range selection.Scenarios {
+		// A search leaves the recorded incident out, so its cause changes nothing.
+		if len(options.Vary) == 0 && s.ReplayCause() == string(replay.Overload) {
+			continue
+		}
 		planned, more, err := plan(s, s.Policies, options)
 		if err != nil {
 			return nil, err

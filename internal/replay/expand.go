@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -12,41 +13,117 @@ import (
 	"github.com/drover/drover/internal/units"
 )
 
-// Expand replaces a document's replay block with the stages and phases that it
-// stands for, which are then checked like written ones. It returns the file that it read.
-func Expand(root *conf.Node, folder string, longest units.Duration) (path string, err error) {
+// Replayed describes the replay that a scenario was made from.
+type Replayed struct {
+	// File is the one that was read, or "" if the scenario has no replay.
+	File string
+	*Recording
+	// Cause is the one that was used. It is "" if the scenario names none, and none would change anything.
+	Cause Cause
+	// Undecided is true if the scenario names no cause, so that it stands for one with each.
+	Undecided bool
+	// Warning says why an overload could not be tried, or is "".
+	Warning string
+}
+
+// Expand replaces a document's replay block with the stages and phases that it stands for,
+// which are then checked like written ones. It uses cause if the block names none.
+func Expand(root *conf.Node, folder string, longest units.Duration, cause Cause) (Replayed, error) {
 	block := root.Child("replay")
 	if block == nil {
-		return "", nil
+		return Replayed{Recording: &Recording{}}, nil
 	}
 	var config Config
 	if err := conf.Bind(block, &config); err != nil {
-		return "", err
+		return Replayed{}, err
 	}
 	// A path in a scenario starts at the scenario's folder, and one in a flag at the working folder.
-	path = filepath.FromSlash(config.File)
+	path := filepath.FromSlash(config.File)
 	if !filepath.IsAbs(path) && block.Child("file").Line > 0 {
 		path = filepath.Join(folder, path)
 	}
-	rows, err := readFile(path, &config)
+	recording, err := conf.Cached(root, fmt.Sprintf("replay %q %#v", path, config), func() (*Recording, error) { return readFile(path, &config) })
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return "", block.Child("file").Errorf("%v; name a CSV file, from the scenario's folder or, in a flag, the working one", err)
+		return Replayed{}, block.Child("file").Errorf("%v; name a CSV file, from the scenario's folder or, in a flag, the working one", err)
 	} else if err != nil {
-		return "", err
+		return Replayed{}, err
 	}
 	root.Remove("replay")
-	e := expansion{root: root, block: block, config: &config, source: path, rows: rows}
+	e := expansion{Replayed: Replayed{File: path, Recording: recording}, root: root, block: block, config: &config, rows: slices.Clone(recording.Rows)}
 	if err := e.putDuration(longest); err != nil {
-		return "", err
+		return Replayed{}, err
 	}
-	return path, cmp.Or(e.putStages(), e.putPhases())
+	if err := e.chooseCause(cause); err != nil {
+		return Replayed{}, err
+	}
+	return e.Replayed, cmp.Or(e.putStages(), e.putPhases(), e.putTrace())
 }
 
 type expansion struct {
+	Replayed
 	root, block *conf.Node
 	config      *Config
-	source      string
 	rows        []Row
+	duration    units.Duration
+}
+
+// calmErrors is the most errors that an overload does not explain. Such a row shows no limit to what the upstream can serve.
+const calmErrors = 0.01
+
+func (row Row) isFailing() bool { return row.Errors > calmErrors+1e-12 }
+
+func (e *expansion) chooseCause(otherwise Cause) error {
+	e.Cause = e.config.Cause
+	if e.Cause == Random || !slices.ContainsFunc(e.rows, Row.isFailing) {
+		return nil
+	}
+	load := e.root.Child("load")
+	if !e.config.Columns.hasRate() {
+		var rate units.Rate
+		if load.Child("rate") == nil || load.Child("stages") != nil || conf.Bind(load.Child("rate"), &rate) != nil {
+			const reason = "needs to know how many calls succeeded; add replay.columns.rate, or give the load one steady rate"
+			if e.Cause == Overload {
+				return e.block.Child("cause").Errorf(reason)
+			}
+			e.Warning = "the errors are replayed only as random ones, which flatters retries, since an overload " + reason
+			return nil
+		}
+		for i := range e.rows {
+			e.rows[i].Rate = rate.PerSecond()
+		}
+	}
+	e.Cause, e.Undecided = cmp.Or(e.Cause, otherwise), e.Cause == ""
+	if e.Cause != Overload || load.Child("arrival") != nil {
+		return nil
+	}
+	// With random arrivals, the quiet seconds would waste capacity that the record shows in use.
+	return e.put(scalar("", "uniform"), "load", "arrival")
+}
+
+// putTrace states the mean sizes, for estimates, and refuses the keys that the trace would silently overrule.
+func (e *expansion) putTrace() error {
+	if e.Trace == nil {
+		return nil
+	}
+	load := e.root.Child("load")
+	if written := load.Child("arrival"); written != nil {
+		return written.Errorf("comes from the replay, whose calls keep their own times; remove it")
+	}
+	prompt, output := e.Trace.meanTokens(e.duration.Std())
+	means := map[string]int64{"prompt_tokens": prompt, "output_tokens": output}
+	for _, size := range e.config.Columns.sizes() {
+		written := load.Child("targets")
+		for _, class := range load.Child("classes").Keys() {
+			written = cmp.Or(written, load.Child("classes").Child(class).Child("request").Child(size.Name))
+		}
+		if written != nil {
+			return written.Errorf("gives sizes that come from the replay; remove it, or replay.columns.%s", size.Name)
+		}
+		if err := e.put(scalar("", strconv.FormatInt(means[size.Name], 10)), "load", "request", size.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // put sets a key that the file must have left out.
@@ -65,6 +142,7 @@ func (e *expansion) put(value *conf.Node, keys ...string) error {
 // putDuration lets a written duration cut the replay short.
 func (e *expansion) putDuration(longest units.Duration) error {
 	recorded, written := units.Duration(e.rows[len(e.rows)-1].Until), e.root.Child("duration")
+	e.duration = recorded
 	if written == nil && recorded > longest {
 		return e.block.Errorf("lasts %s, and the most is %s; set a duration to replay its start", recorded, longest)
 	} else if written == nil {
@@ -77,12 +155,13 @@ func (e *expansion) putDuration(longest units.Duration) error {
 	if duration == 0 || duration > recorded {
 		return written.Errorf("must be above 0 and within the replay, which lasts %s; shorten it, or remove it", recorded)
 	}
+	e.duration = duration
 	e.rows = slices.DeleteFunc(e.rows, func(row Row) bool { return row.From >= duration.Std() })
 	return nil
 }
 
 func (e *expansion) putStages() error {
-	if e.config.Columns.Rate == "" {
+	if !e.config.Columns.hasRate() && e.Trace == nil {
 		return nil
 	}
 	stages := &conf.Node{Kind: conf.List}
@@ -101,15 +180,19 @@ func (e *expansion) putStages() error {
 func (e *expansion) putPhases() error {
 	upstream, err := e.upstream()
 	columns := e.config.Columns
-	if err != nil || columns.Errors == "" && columns.Latency == "" {
+	if err != nil || !columns.has("errors") && columns.Latency == "" {
 		return err
 	}
 	phases := &conf.Node{Kind: conf.List}
 	for i, row := range e.rows {
-		if before := e.rows[max(0, i-1)]; i > 0 && row.Errors == before.Errors && row.Latency == before.Latency && row.LatencyP99 == before.LatencyP99 {
+		before, isLimited := e.rows[max(0, i-1)], e.Cause == Overload && row.isFailing()
+		if i > 0 && (!isLimited || row.Rate == before.Rate) && row.Errors == before.Errors && row.Latency == before.Latency && row.LatencyP99 == before.LatencyP99 {
 			continue
 		}
 		fields := []*conf.Node{scalar("errors", rounded(row.Errors))}
+		if isLimited {
+			fields = append(fields, scalar("goodput", rounded(row.Rate*(1-row.Errors))+"/s"))
+		}
 		if columns.LatencyP99 != "" && row.LatencyP99 > 0 {
 			shape := []*conf.Node{seconds("p50", row.Latency), seconds("p99", row.LatencyP99)}
 			fields = append(fields, &conf.Node{Kind: conf.Map, Key: "latency", Children: shape})
@@ -144,7 +227,7 @@ func (e *expansion) item(row Row, fields ...*conf.Node) *conf.Node {
 	item := &conf.Node{Kind: conf.Map, Children: append(fields, scalar("at", units.Duration(row.From).String()))}
 	var place func(*conf.Node)
 	place = func(node *conf.Node) {
-		node.Source, node.Line = e.source, row.Line
+		node.Source, node.Line = e.File, row.Line
 		for _, child := range node.Children {
 			place(child)
 		}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,6 +25,12 @@ var (
 
 // parse reads the number at the start of text, and returns what follows it.
 func (m Mark) parse(text string) (value float64, suffix string, ok bool) {
+	// A trace has millions of cells, and most are plain digits or plainly no number.
+	if digits, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return float64(digits), "", true
+	} else if strings.Contains(text, ":") && strings.IndexByte(text, ':') < strings.LastIndexAny(text, "0123456789") {
+		return 0, "", false
+	}
 	whole := numberAndUnit.FindStringSubmatch(text)
 	if whole == nil {
 		return 0, "", false
@@ -37,14 +44,14 @@ func (m Mark) parse(text string) (value float64, suffix string, ok bool) {
 }
 
 // detectDecimalMark finds the decimal mark. One number that only one mark can explain, such as 0.5, settles the whole file.
-func (r *reader) detectDecimalMark(records []*record) error {
+func (r *reader) detectDecimalMark(records iter.Seq[*record]) error {
 	r.mark = r.Decimal
 	if r.mark != "" {
 		return nil
 	}
 	var doubt error
 	r.mark = "point"
-	for _, record := range records {
+	for record := range records {
 		for _, cell := range slices.Concat([]cell{record.time}, record.figures) {
 			withPoint, _, point := Mark("point").parse(cell.text)
 			withComma, _, comma := Mark("comma").parse(cell.text)

@@ -6,100 +6,31 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 )
 
 // Limits on one file.
 const (
-	MaxFileSize = 8 << 20
-	MaxRows     = 10_000
+	MaxFileSize  = 64 << 20
+	MaxRows      = 10_000
+	MaxTraceSize = 512 << 20
+	MaxRequests  = 5_000_000
 )
 
-// Config takes the load and an upstream's errors and latency, over time, from a CSV file.
-type Config struct {
-	// File is the CSV file, relative to the scenario's folder.
-	File string `json:"file" required:"true"`
-	// Columns names the header of each column to use.
-	Columns Columns `json:"columns" required:"true"`
-	// Upstream gets the errors and the latency. Left out, it is the only one, or primary.
-	Upstream string `json:"upstream,omitempty"`
-	// Scale multiplies the rate.
-	Scale float64 `json:"scale"`
-	// Units are for cells that state none. They come before what a header says.
-	Units Units `json:"units,omitzero"`
-	// Decimal is the decimal mark, for a file that leaves it open, as 1.234 does.
-	Decimal Mark `json:"decimal,omitempty"`
-	// Dates is their order, for a file that leaves it open, as 01/02/2024 does.
-	Dates DateOrder `json:"dates,omitempty"`
-	// Gaps is hold to carry the values before an empty cell or a missing row across it.
-	Gaps Gaps `json:"gaps,omitempty"`
-	// Order is sort to take rows that are not oldest first.
-	Order Order `json:"order,omitempty"`
-}
-
-// Columns are headers of the file. Letter case does not matter.
-type Columns struct {
-	// Time holds timestamps or offsets. A row lasts until the next one's.
-	Time string `json:"time" required:"true"`
-	// Rate holds how often calls were made.
-	Rate string `json:"rate,omitempty"`
-	// Errors holds the share or the number of them that failed.
-	Errors string `json:"errors,omitempty"`
-	// Latency holds the time that each attempt takes, or its median if there is a latency_p99.
-	Latency string `json:"latency,omitempty"`
-	// LatencyP99 makes the latency log-normal.
-	LatencyP99 string `json:"latency_p99,omitempty"`
-}
-
-func (c Columns) named() conf.Named[string] {
-	all := conf.Named[string]{
-		{Name: "time", Value: c.Time}, {Name: "rate", Value: c.Rate}, {Name: "errors", Value: c.Errors},
-		{Name: "latency", Value: c.Latency}, {Name: "latency_p99", Value: c.LatencyP99},
-	}
-	return slices.DeleteFunc(all, func(column conf.Entry[string]) bool { return column.Value == "" })
-}
-
-// Validate checks the settings.
-func (c *Columns) Validate() error {
-	switch {
-	case c.Time == "":
-		return conf.Problem("time", "is empty; name the column that holds the times")
-	case c.LatencyP99 != "" && c.Latency == "":
-		return conf.Problem("latency_p99", "needs a column of medians too; add it as latency")
-	case len(c.named()) < 2:
-		return conf.Problem("", "names nothing to replay; add rate, errors or latency")
-	}
-	return nil
-}
-
-// Gaps is what becomes of missing data.
-type Gaps string
-
-// Choices implements conf.Chooser.
-func (Gaps) Choices() []string { return []string{"refuse", "hold"} }
-
-// Order is what becomes of rows that are not oldest first.
-type Order string
-
-// Choices implements conf.Chooser.
-func (Order) Choices() []string { return []string{"refuse", "sort"} }
-
-// SetDefaults implements conf.Defaulter.
-func (c *Config) SetDefaults() { *c = Config{Scale: 1} }
-
-// Validate checks the settings.
-func (c *Config) Validate() error {
-	switch {
-	case c.Scale <= 0:
-		return conf.Problem("scale", "must be above 0; 0.1 replays a tenth of the calls")
-	case c.Scale != 1 && c.Columns.Rate == "":
-		return conf.Problem("scale", "has no rate to multiply; remove it, or add columns.rate")
-	}
-	return nil
+// Recording is what a file holds. Do not change it.
+type Recording struct {
+	// Rows each start as the one before ends. Those of a trace only summarise its rate.
+	Rows []Row
+	// Trace is nil unless the file has a row for each request.
+	Trace *Trace
+	// Start is what the file's own clock showed at the first row, or zero if its times are offsets.
+	Start time.Time
 }
 
 // Row is what held for a while. The figures of columns that are not named are 0.
@@ -112,59 +43,108 @@ type Row struct {
 	Latency, LatencyP99 float64
 }
 
+func (c *Config) maxSize() int64 {
+	if c.Rows == requestRows {
+		return MaxTraceSize
+	}
+	return MaxFileSize
+}
+
+func tooLarge(source string, config *Config) error {
+	return &conf.Error{Source: source, Message: fmt.Sprintf("is over the limit of %d MiB; export fewer columns or rows", config.maxSize()>>20)}
+}
+
 // readFile is [Parse] for the file at path.
-func readFile(path string, config *Config) ([]Row, error) {
-	data, err := conf.ReadAtMost(path, MaxFileSize+1)
+func readFile(path string, config *Config) (*Recording, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > config.maxSize() {
+		return nil, tooLarge(path, config)
+	}
+	data, err := conf.ReadAtMost(path, config.maxSize()+1)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, data, config)
 }
 
-// Parse returns two rows or more, each of which starts as the one before it ends. source names the file in errors.
-func Parse(source string, data []byte, config *Config) ([]Row, error) {
-	if len(data) > MaxFileSize {
-		return nil, &conf.Error{Source: source, Message: fmt.Sprintf("is over the limit of %d MiB; export fewer columns or rows", MaxFileSize>>20)}
+// Parse reads a file's contents. source names the file in errors.
+func Parse(source string, data []byte, config *Config) (*Recording, error) {
+	if int64(len(data)) > config.maxSize() {
+		return nil, tooLarge(source, config)
 	}
-	records, err := readTable(source, data, config.Columns.named())
+	t, err := openTable(source, data, config)
 	if err != nil {
 		return nil, err
 	}
-	r := reader{Config: config}
-	if err := r.detectDecimalMark(records); err != nil {
-		return nil, err
-	}
-	if err := r.readTimes(records); err != nil {
-		return nil, err
-	}
-	if err := r.putInOrder(records); err != nil {
-		return nil, err
-	}
-	rows, step := make([]Row, len(records)), usualStep(records)
-	for i, record := range records {
-		row := &rows[i]
-		if i > 0 {
-			*row = rows[i-1]
+	r := &reader{Config: config}
+	if config.Rows == requestRows {
+		if err := r.detectDecimalMark(t.records()); err != nil {
+			return nil, err
 		}
-		row.Line, row.From, row.Until = record.time.line, record.at, record.at+step
-		covered := step
-		if i+1 < len(records) {
-			next := records[i+1]
-			row.Until = next.at
-			if next.at-record.at <= step+step/2 {
-				covered = next.at - record.at
-			} else if config.Gaps != "hold" {
-				return nil, next.time.errorf("is %s after the row before it, and most rows are %s apart; fill the gap, or set replay.gaps: hold",
-					units.Duration(next.at-record.at), units.Duration(step))
-			}
-		}
-		if err := r.readFigures(record, covered, row); err != nil {
+		return r.readTrace(t)
+	}
+	var records []*record
+	if config.Columns.Series != "" {
+		records, err = pivot(t, config.Columns.figures())
+	} else {
+		records, err = t.collect()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.readIntervals(records)
+}
+
+func (r *reader) readIntervals(records []*record) (*Recording, error) {
+	if err := r.detectDecimalMark(slices.Values(records)); err != nil {
+		return nil, err
+	}
+	times, err := r.newTimeReader(slices.Values(records))
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range records {
+		if record.at, err = times.read(record.time, time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
-	for i := range rows {
-		rows[i].Rate *= config.Scale
+	first, err := r.putInOrder(records)
+	if err != nil {
+		return nil, err
 	}
+	r.noteUnits(records)
+	if err := r.checkCounters(records); err != nil {
+		return nil, err
+	}
+	rows, err := r.readRows(records)
+	return &Recording{Rows: rows, Start: times.clockAt(first)}, err
+}
+
+func (r *reader) readRows(records []*record) ([]Row, error) {
+	rows, step := make([]Row, len(records)), usualStep(records)
+	if slices.ContainsFunc(records[0].figures, func(c cell) bool { return r.isCounter(c.column) }) {
+		rows = rows[:len(rows)-1] // the last total only ends the row before it
+	}
+	row := Row{Latency: unknown, LatencyP99: unknown}
+	for i := range rows {
+		in := interval{record: records[i], covered: step}
+		row.Line, row.From, row.Until = in.time.line, in.at, in.at+step
+		if i+1 < len(records) {
+			in.next = records[i+1]
+			row.Until = in.next.at
+			if length := row.Until - row.From; length <= step+step/2 {
+				in.covered = length
+			} else if r.Gaps != "hold" {
+				return nil, in.next.time.errorf("is %s after the row before it, and most rows are %s apart; fill the gap, or set replay.gaps: hold",
+					units.Duration(length), units.Duration(step))
+			}
+		}
+		if err := r.readFigures(in, &row); err != nil {
+			return nil, err
+		}
+		rows[i] = row
+		rows[i].Rate *= r.Scale
+	}
+	fillLatencies(rows)
 	return rows, nil
 }
 
@@ -174,24 +154,40 @@ type reader struct {
 	mark Mark
 }
 
-func (r *reader) putInOrder(records []*record) error {
-	if r.Order == "sort" {
+const outOfOrder = "if midnight or a change of clocks lies between, add the date or the zone; otherwise set replay.order: sort"
+
+// putInOrder counts the times from the earliest, and returns what that was.
+func (r *reader) putInOrder(records []*record) (first time.Duration, err error) {
+	// In a long table, a series that is listed later may start earlier.
+	if r.Order == "sort" || r.Columns.Series != "" && !stepsBack(records) {
 		slices.SortStableFunc(records, func(a, b *record) int { return cmp.Compare(a.at, b.at) })
 	}
 	for i, record := range records[1:] {
 		switch before := records[i]; {
 		case record.at == before.at:
-			return record.time.errorf("is also the time on line %d; keep one row for each time", before.time.line)
+			return 0, record.time.errorf("is also the time on line %d; for a row for each series, set replay.columns.series and value, "+
+				"or choose one with replay.where; for a row for each request, set replay.rows: requests", before.time.line)
 		case record.at < before.at:
-			return record.time.errorf("is earlier than line %d; if midnight or a change of clocks lies between, add the date or the zone; "+
-				"otherwise set replay.order: sort", before.time.line)
+			return 0, record.time.errorf("is earlier than line %d; %s", before.time.line, outOfOrder)
 		}
 	}
-	start := records[0].at
+	first = records[0].at
 	for _, record := range records {
-		record.at -= start
+		record.at -= first
 	}
-	return nil
+	return first, nil
+}
+
+// stepsBack reports whether time goes back within any one series.
+func stepsBack(records []*record) bool {
+	for i := range records[0].figures {
+		series := slicex.Filter(records, func(r *record) bool { return r.figures[i].text != "" })
+		slices.SortFunc(series, func(a, b *record) int { return a.figures[i].line - b.figures[i].line })
+		if !slices.IsSortedFunc(series, func(a, b *record) int { return cmp.Compare(a.at, b.at) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // usualStep is the median time between rows.
@@ -202,56 +198,4 @@ func usualStep(records []*record) time.Duration {
 	}
 	slices.Sort(steps)
 	return steps[(len(steps)-1)/2]
-}
-
-// readFigures changes row, which starts as a copy of the one before it. covered is the time that a count in the row stands for.
-func (r *reader) readFigures(record *record, covered time.Duration, row *Row) error {
-	for _, cell := range record.figures {
-		if cell.isEmpty() {
-			if row.From == 0 {
-				return cell.errorf("holds no figure, with no row before it to go by; fill it in, or remove the row")
-			} else if r.Gaps != "hold" {
-				return cell.errorf("holds no figure; fill it in, or set replay.gaps: hold")
-			}
-			continue
-		}
-		value, unit, err := r.quantity(cell, covered)
-		if err != nil {
-			return err
-		}
-		switch cell.key {
-		case "rate":
-			row.Rate = value
-		case "errors":
-			row.Errors, err = r.errorShare(cell, value, unit, row.Rate)
-		case "latency":
-			row.Latency = value
-		default:
-			row.LatencyP99 = value
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if last := record.figures[len(record.figures)-1]; r.Columns.LatencyP99 != "" && row.LatencyP99 < row.Latency {
-		return last.errorf("is below the row's median; check the order of the two columns, and their units")
-	}
-	return nil
-}
-
-func (r *reader) errorShare(cell cell, value float64, unit string, rate float64) (float64, error) {
-	const rounding = 1e-9
-	switch {
-	case value == 0:
-		return 0, nil
-	case unit == "percent" || unit == "share":
-	case r.Columns.Rate == "":
-		return 0, cell.errorf("is a number of errors, which needs the number of calls; add replay.columns.rate")
-	default:
-		value /= rate
-	}
-	if value > 1+rounding {
-		return 0, cell.errorf("read as %q, is more than all the calls; correct it, or set replay.units.errors", unit)
-	}
-	return min(value, 1), nil
 }

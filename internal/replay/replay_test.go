@@ -13,14 +13,23 @@ import (
 	"github.com/drover/drover/internal/conf"
 )
 
-// read takes the keys of a replay block but its file.
-func read(t testing.TB, keys, text string) ([]Row, error) {
+// parse takes the keys of a replay block but its file.
+func parse(t testing.TB, keys, text string) (*Recording, error) {
 	t.Helper()
 	node, err := conf.Parse("test", []byte("{file: x.csv, "+keys+"}"))
 	require.NoError(t, err)
 	var config Config
 	require.NoError(t, conf.Bind(node, &config))
 	return Parse("x.csv", []byte(text), &config)
+}
+
+func read(t testing.TB, keys, text string) ([]Row, error) {
+	t.Helper()
+	recording, err := parse(t, keys, text)
+	if err != nil {
+		return nil, err
+	}
+	return recording.Rows, nil
 }
 
 const (
@@ -172,8 +181,8 @@ func TestLimits(t *testing.T) {
 	assert.Len(t, rows, MaxRows)
 	_, err = read(t, rateAlone, string(text)+"10000s,1/s")
 	assert.ErrorContains(t, err, "past the limit of 10000 rows")
-	_, err = read(t, rateAlone, strings.Repeat("\n", MaxFileSize+1))
-	assert.ErrorContains(t, err, "over the limit of 8 MiB")
+	_, err = Parse("x.csv", make([]byte, MaxFileSize+1), &Config{})
+	assert.ErrorContains(t, err, "over the limit of 64 MiB")
 }
 
 func FuzzAnyTextGivesSoundRowsOrAPlacedError(f *testing.F) {

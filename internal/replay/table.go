@@ -1,11 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -16,14 +17,12 @@ import (
 	"github.com/drover/drover/internal/conf"
 )
 
-// maxTitleRows is how far down the header is looked for.
-const maxTitleRows = 50
-
 // column is one that the config names.
 type column struct {
 	source, key, header string
 	index               int
 	unit                string // the one that its header states, or ""
+	cellUnit            string // the first that its cells state, or ""
 }
 
 type cell struct {
@@ -49,54 +48,114 @@ type record struct {
 	at      time.Duration
 }
 
-var (
-	separatorLine = regexp.MustCompile(`(?i)^"?sep=(.)`)
-	lineEnds      = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readTable finds the header, and returns the rows under it that are not blank.
-func readTable(source string, data []byte, named conf.Named[string]) ([]*record, error) {
+// table is the rows under a header. It can be read many times, so that a long file need not be held as cells.
+type table struct {
+	source, text string
+	header       header
+	columns      []*column // the time, and then the others that are named
+	filters      []*column
+	where        conf.Named[string]
+	err          error // what ended the last reading early
+}
+
+// openTable finds the header.
+func openTable(source string, data []byte, config *Config) (*table, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
 		return nil, &conf.Error{Source: source, Message: "is not text; save it as CSV in UTF-8"}
 	}
-	rows, header := findHeader(lineEnds.Replace(string(decoded)), named)
-	columns, err := header.columns(source, named)
-	if err != nil {
+	c := &config.Columns
+	named, filters := slices.Concat(keyed("time", c.Time), c.figures(), c.sizes()), keyed("where", config.Where.Names()...)
+	if c.Series != "" {
+		named = slices.Concat(named[:1], keyed("series", c.Series), keyed("value", c.Value))
+	}
+	t := &table{source: source, text: lineEnds.Replace(string(decoded)), where: config.Where}
+	t.header = findHeader(t.text, slices.Concat(named, filters))
+	if t.columns, err = t.header.columns(source, named, "column"); err != nil {
 		return nil, err
 	}
-	var records []*record
-	for {
-		fields, line, err := nextRow(rows)
-		problem := &conf.Error{Source: source, Line: line}
-		switch {
-		case errors.Is(err, io.EOF) && len(records) >= 2:
-			return records, nil
-		case errors.Is(err, io.EOF):
-			problem.Line, problem.Message = header.line, "has fewer than two rows under this header; export a longer span"
-		case err != nil:
-			problem.Message = `has a stray quote; put the whole cell in quotes, and write "" for one inside it`
-		case len(fields) > len(header.names):
-			problem.Message = fmt.Sprintf("has %d cells, and the header %d; put quotes around any that hold %q", len(fields), len(header.names), rows.Comma)
-		case len(records) == MaxRows:
-			problem.Message = fmt.Sprintf("is past the limit of %d rows; export a shorter span, or a longer step", MaxRows)
-		default:
-			records = append(records, newRecord(columns, fields, line))
-			continue
+	t.filters, err = t.header.columns(source, filters, "column")
+	return t, err
+}
+
+// records yields the rows that are not blank and that the filters keep. Each is valid only until the next.
+func (t *table) records() iter.Seq[*record] {
+	return func(yield func(*record) bool) {
+		rows, row := newCSV(t.text[t.header.end:], t.header.separator), &record{figures: make([]cell, len(t.columns)-1)}
+		above := strings.Count(t.text[:t.header.end], "\n")
+		for {
+			fields, line, err := nextRow(rows)
+			line += above
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case err != nil:
+				t.err = &conf.Error{Source: t.source, Line: line, Message: `has a stray quote; put the whole cell in quotes, and write "" for one inside it`}
+				return
+			case len(fields) > len(t.header.names):
+				message := fmt.Sprintf("has %d cells, and the header %d; put quotes around any that hold %q", len(fields), len(t.header.names), rows.Comma)
+				t.err = &conf.Error{Source: t.source, Line: line, Message: message}
+				return
+			case !t.keeps(fields):
+				continue
+			}
+			row.time = t.columns[0].cellIn(fields, line)
+			for i, column := range t.columns[1:] {
+				row.figures[i] = column.cellIn(fields, line)
+			}
+			if !yield(row) {
+				return
+			}
 		}
-		return nil, problem
 	}
 }
 
-func newRecord(columns []*column, fields []string, line int) *record {
-	cells := make([]cell, len(columns))
-	for i, column := range columns {
-		cells[i] = cell{column: column, line: line}
-		if column.index < len(fields) {
-			cells[i].text = fields[column.index]
+func (c *column) cellIn(fields []string, line int) cell {
+	if c.index >= len(fields) {
+		return cell{column: c, line: line}
+	}
+	return cell{column: c, line: line, text: fields[c.index]}
+}
+
+func (t *table) keeps(fields []string) bool {
+	for i, filter := range t.filters {
+		if !strings.EqualFold(filter.cellIn(fields, 0).text, t.where[i].Value) {
+			return false
 		}
 	}
-	return &record{time: cells[0], figures: cells[1:]}
+	return true
+}
+
+// collect returns all the records of a table with a row for each time.
+func (t *table) collect() (records []*record, err error) {
+	for row := range t.records() {
+		if len(records) == MaxRows {
+			return nil, row.time.errorf("is past the limit of %d rows; export a shorter span or a longer step, "+
+				"or set replay.rows: requests if each row is one", MaxRows)
+		}
+		records = append(records, &record{time: row.time, figures: slices.Clone(row.figures)})
+	}
+	if t.err != nil || len(records) < 2 {
+		return nil, t.tooShort()
+	}
+	return records, nil
+}
+
+// tooShort says why a reading gave too few rows.
+func (t *table) tooShort() error {
+	message := "has fewer than two rows under this header; export a longer span"
+	if len(t.where) > 0 {
+		message = "has fewer than two rows that match replay.where; check its values"
+	}
+	return cmp.Or[error](t.err, &conf.Error{Source: t.source, Line: t.header.line, Message: message})
+}
+
+func newCSV(text string, separator rune) *csv.Reader {
+	rows := csv.NewReader(strings.NewReader(text))
+	rows.Comma, rows.FieldsPerRecord, rows.TrimLeadingSpace, rows.ReuseRecord = separator, -1, separator != '\t', true
+	return rows
 }
 
 // nextRow returns the next row that is not blank, with plain spaces, and without the empty cells at its end.
@@ -112,7 +171,7 @@ func nextRow(rows *csv.Reader) (fields []string, line int, err error) {
 		line, _ = rows.FieldPos(0)
 		filled := 0
 		for i, field := range fields {
-			fields[i] = strings.Join(strings.Fields(field), " ")
+			fields[i] = plainSpaces(field)
 			if fields[i] != "" {
 				filled = i + 1
 			}
@@ -122,67 +181,10 @@ func nextRow(rows *csv.Reader) (fields []string, line int, err error) {
 	return fields, line, nil
 }
 
-type header struct {
-	names []string
-	line  int
-	found int // how many of the named columns it has
-}
-
-// findHeader returns the first row that has all the named columns under some
-// separator, and a reader of the rest. Failing that it returns the likeliest row.
-func findHeader(text string, named conf.Named[string]) (rows *csv.Reader, best header) {
-	separators := []rune{',', ';', '\t'}
-	if stated := separatorLine.FindStringSubmatch(text); stated != nil {
-		separators = []rune(stated[1])
+func plainSpaces(text string) string {
+	isPlain := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	if isPlain && !strings.Contains(text, "  ") {
+		return strings.TrimSpace(text)
 	}
-	for _, separator := range separators {
-		rows = csv.NewReader(strings.NewReader(text))
-		rows.Comma, rows.FieldsPerRecord, rows.TrimLeadingSpace, rows.ReuseRecord = separator, -1, separator != '\t', true
-		for range maxTitleRows + 1 {
-			var row header
-			// A title may well hold a stray quote, and is then no row at all.
-			row.names, row.line, _ = nextRow(rows)
-			for _, column := range named {
-				if row.index(column.Value, 0) >= 0 {
-					row.found++
-				}
-			}
-			if row.found > best.found || row.found == best.found && len(row.names) > len(best.names) {
-				best, best.names = row, slices.Clone(row.names)
-			}
-			if best.found == len(named) {
-				return rows, best
-			}
-		}
-	}
-	return nil, best
-}
-
-func (h header) index(name string, from int) int {
-	name = strings.Join(strings.Fields(name), " ")
-	if i := slices.IndexFunc(h.names[from:], func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
-		return from + i
-	}
-	return -1
-}
-
-func (h header) columns(source string, named conf.Named[string]) ([]*column, error) {
-	const mostListed = 30
-	var columns []*column
-	for _, wanted := range named {
-		problem := &conf.Error{Source: source, Line: h.line, Path: "replay.columns." + wanted.Name, Value: wanted.Value}
-		switch i := h.index(wanted.Value, 0); {
-		case len(h.names) == 0 || strings.Contains(strings.Join(h.names, ""), "\x00"):
-			return nil, &conf.Error{Source: source, Message: "holds no table; save it as CSV in UTF-8, with a row of headers"}
-		case i < 0:
-			problem.Message = fmt.Sprintf("no such column; %.600s", conf.Suggest(wanted.Value, h.names[:min(len(h.names), mostListed)]))
-		case h.index(wanted.Value, i+1) >= 0:
-			problem.Message = fmt.Sprintf("columns %d and %d both have this header; rename one", i+1, h.index(wanted.Value, i+1)+1)
-		default:
-			columns = append(columns, &column{source: source, key: wanted.Name, header: h.names[i], index: i, unit: headerUnit(h.names[i])})
-			continue
-		}
-		return nil, problem
-	}
-	return columns, nil
+	return strings.Join(strings.Fields(text), " ")
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"math"
 	"regexp"
 	"slices"
@@ -56,7 +57,14 @@ var (
 )
 
 func (c *calendar) parse(text string) (time.Time, notation, bool) {
-	text = plainStamp.Replace(beforeClock.ReplaceAllString(strings.ToUpper(text), "$1 $2"))
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return at, zonedDate, true
+	}
+	text = strings.ToUpper(text)
+	if strings.Contains(text, "T") {
+		text = beforeClock.ReplaceAllString(text, "$1 $2")
+	}
+	text = plainStamp.Replace(text)
 	for tried := range c.layouts {
 		i := (c.last + tried) % len(c.layouts)
 		if at, err := time.Parse(c.layouts[i], text); err == nil {
@@ -71,13 +79,16 @@ func (c *calendar) parse(text string) (time.Time, notation, bool) {
 }
 
 // detectDateOrder finds the order of day and month. One date that only one order can explain settles the whole file.
-func (r *reader) detectDateOrder(records []*record) (*calendar, error) {
+func (r *reader) detectDateOrder(records iter.Seq[*record]) (*calendar, error) {
 	if r.Dates != "" {
 		return newCalendar(r.Dates), nil
 	}
 	dayFirst, monthFirst := newCalendar("day_first"), newCalendar("month_first")
 	var doubt error
-	for _, record := range records {
+	for record := range records {
+		if startsWithYear(record.time.text) {
+			continue
+		}
 		byDay, _, day := dayFirst.parse(record.time.text)
 		byMonth, _, month := monthFirst.parse(record.time.text)
 		switch {
@@ -92,30 +103,58 @@ func (r *reader) detectDateOrder(records []*record) (*calendar, error) {
 	return dayFirst, doubt
 }
 
-// readTimes sets each record's time since the one that is first in the file.
-func (r *reader) readTimes(records []*record) error {
+func startsWithYear(text string) bool {
+	return len(text) > 4 && strings.IndexByte("-/", text[4]) >= 0 && strings.Trim(text[:4], "0123456789") == ""
+}
+
+// timeReader reads the times of one file.
+type timeReader struct {
+	*reader
+	dates *calendar
+	// These describe the time that is first in the file.
+	first cell
+	start time.Time
+	usual notation
+}
+
+func (r *reader) newTimeReader(records iter.Seq[*record]) (*timeReader, error) {
 	dates, err := r.detectDateOrder(records)
-	if err != nil {
-		return err
+	return &timeReader{reader: r, dates: dates}, err
+}
+
+// read returns a cell's time since the first that was read.
+func (t *timeReader) read(c cell, precision time.Duration) (time.Duration, error) {
+	at, written, err := t.readTime(c, t.dates)
+	if t.usual == "" {
+		t.first, t.start, t.usual = c, at, written
 	}
-	var start time.Time
-	var usual notation
-	for i, record := range records {
-		at, written, err := r.readTime(record.time, dates)
-		if i == 0 {
-			start, usual = at, written
-		}
-		// Times since 1970 pass through a float, which is exact to about a microsecond.
-		switch record.at = at.Sub(start).Round(time.Millisecond); {
-		case err != nil:
-			return err
-		case written != usual:
-			return record.time.errorf("is %s, and line %d has %s; write them all one way", written, records[0].time.line, usual)
-		case record.at.Abs() > units.MaxDuration:
-			return record.time.errorf("is over %s from line %d; correct it, or its unit", units.Duration(units.MaxDuration), records[0].time.line)
+	// Times since 1970 pass through a float, which is exact to about a microsecond.
+	since := at.Sub(t.start).Round(precision)
+	switch {
+	case err != nil:
+		return 0, err
+	case written != t.usual:
+		return 0, c.errorf("is %s, and line %d has %s; write them all one way", written, t.first.line, t.usual)
+	case since.Abs() > units.MaxDuration:
+		return 0, c.errorf("is over %s from line %d; correct it, or its unit", units.Duration(units.MaxDuration), t.first.line)
+	}
+	return since, nil
+}
+
+// clockAt returns what the file's clock showed at a time that read returned, or zero if the file has only offsets.
+func (t *timeReader) clockAt(since time.Duration) time.Time {
+	at := t.start.Add(since).Round(time.Millisecond)
+	switch t.usual {
+	case zonedDate, localDate:
+		return at
+	case offset:
+		// An offset that is written like a time of day starts within its first hour.
+		isTimeOfDay := clockParts.MatchString(t.first.text) && t.unitFor(t.first.column) != "s" && at.Unix() >= 3600 && at.Unix() < 86400
+		if isSince1970 := at.Unix() >= 1e9 && at.Unix() < 1e10; !isTimeOfDay && !isSince1970 {
+			return time.Time{}
 		}
 	}
-	return nil
+	return at.UTC()
 }
 
 var clockParts = regexp.MustCompile(`(?i)^(\d{1,4}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)? ?([ap]m)?$`)
@@ -123,6 +162,11 @@ var clockParts = regexp.MustCompile(`(?i)^(\d{1,4}):([0-5]\d)(?::([0-5]\d))?([.,
 func (r *reader) readTime(c cell, dates *calendar) (time.Time, notation, error) {
 	if c.isEmpty() {
 		return time.Time{}, "", c.errorf("holds no time; fill it in, or remove the row (units go in the header, or in replay.units)")
+	}
+	if startsWithYear(c.text) {
+		if at, written, ok := dates.parse(c.text); ok {
+			return at, written, nil
+		}
 	}
 	number, suffix, isNumber := r.mark.parse(c.text)
 	unit := r.unitFor(c.column)

@@ -51,8 +51,8 @@ func (u Units) of(column string) (key, unit string, choices []string) {
 	switch column {
 	case "time":
 		return column, string(u.Time), u.Time.Choices()
-	case "rate":
-		return column, string(u.Rate), u.Rate.Choices()
+	case "rate", "successes":
+		return "rate", string(u.Rate), u.Rate.Choices()
 	case "errors":
 		return column, string(u.Errors), u.Errors.Choices()
 	}
@@ -74,7 +74,7 @@ var spellings = map[string][]string{
 }
 
 var (
-	perPeriod = regexp.MustCompile(`^(?:req|reqs|requests?|calls?|hits|ops|c|err|errors?)? ?(?:/|per ) ?(\pL+)$`)
+	perPeriod = regexp.MustCompile(`^(?:req|reqs|requests?|responses?|calls?|hits|ops|c|evt|events?|msg|rd|wr|rec|err|errors?|fails?|failures?|successes)? ?(?:/|per ) ?(\pL+)$`)
 	brackets  = regexp.MustCompile(`[(\[]([^()\[\]]*)[)\]]$`)
 	thousands = regexp.MustCompile(`^[kK]\b ?`)
 )
@@ -82,6 +82,9 @@ var (
 // unitOf returns the unit that text spells, or "".
 func unitOf(text string) string {
 	text = strings.ToLower(strings.TrimSpace(text))
+	if text == "" {
+		return ""
+	}
 	if per := perPeriod.FindStringSubmatch(text); per != nil {
 		return "/" + unitOf(per[1])
 	}
@@ -113,6 +116,10 @@ func headerUnit(header string) string {
 // unitFor returns the unit that the config or the header gives a column's cells, or "".
 func (r *reader) unitFor(c *column) string {
 	key, unit, choices := r.Units.of(c.key)
+	// The columns of the statuses are alike, so one unit serves them all.
+	if key == "errors" && unit == "" && r.Columns.has("successes") {
+		unit = string(r.Units.Rate)
+	}
 	// In the header of a latency, "min" more often means minimum than minutes.
 	if unit == "" && slices.Contains(choices, c.unit) && (key != "latency" || c.unit != "m") {
 		return c.unit
@@ -120,14 +127,23 @@ func (r *reader) unitFor(c *column) string {
 	return unit
 }
 
-// quantity reads a cell as seconds, a rate a second, or a share. covered is the time that a count stands for.
-func (r *reader) quantity(c cell, covered time.Duration) (value float64, unit string, err error) {
+// largest is far beyond any real figure.
+const largest = 1e12
+
+// amount reads a cell's number, and returns the unit that follows it.
+func (r *reader) amount(c cell) (value float64, unit string, err error) {
 	value, unit, err = r.number(c)
-	if err != nil {
-		return 0, "", err
-	}
 	if prefix := thousands.FindString(unit); prefix != "" {
 		value, unit = value*1000, unit[len(prefix):]
+	}
+	return value, unit, err
+}
+
+// quantity reads a cell as seconds, a rate a second, or a share. covered is the time that a count stands for.
+func (r *reader) quantity(c cell, covered time.Duration) (value float64, unit string, err error) {
+	value, unit, err = r.amount(c)
+	if err != nil {
+		return 0, "", err
 	}
 	key, _, choices := r.Units.of(c.key)
 	switch known := unitOf(unit); {
@@ -141,7 +157,6 @@ func (r *reader) quantity(c cell, covered time.Duration) (value float64, unit st
 	if unit == "" && value != 0 {
 		return 0, "", c.errorf("has no unit; set replay.units.%s to one of: %s", key, strings.Join(choices, ", "))
 	}
-	const largest = 1e12
 	if unit == "count" {
 		value /= covered.Seconds()
 	}

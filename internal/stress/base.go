@@ -56,7 +56,7 @@ func NewBase(s *scenarios.Scenario, upstream string) (b *Base, err error) {
 	}
 	b = &Base{Upstream: s.Upstreams[i].Name, original: s}
 	if s.ReplayFile != "" {
-		b.set("replay", "null")
+		b.changes = withoutReplay(s)
 		b.set("duration", seconds(s.Duration.Std()))
 	}
 	b.steadyLoad()

@@ -20,10 +20,22 @@ type edit struct {
 func newEdit(s *scenarios.Scenario, duration units.Duration) *edit {
 	e := &edit{scenario: s}
 	if s.ReplayFile != "" {
-		e.changes = append(e.changes, "replay=null")
+		e.changes = append(e.changes, withoutReplay(s)...)
 	}
 	e.setKeys("", encode(map[string]units.Duration{"duration": s.Duration}), encode(map[string]units.Duration{"duration": duration}), "duration")
 	return e
+}
+
+// withoutReplay takes a replay out. The requests of a trace keep their mean sizes.
+func withoutReplay(s *scenarios.Scenario) []string {
+	changes := []string{"replay=null"}
+	if s.Trace != nil && s.Trace.HasPrompts {
+		changes = append(changes, "load.request.prompt_tokens="+Value(s.Load.Request.PromptTokens))
+	}
+	if s.Trace != nil && s.Trace.HasOutputs {
+		changes = append(changes, "load.request.output_tokens="+Value(s.Load.Request.OutputTokens))
+	}
+	return changes
 }
 
 // setKeys changes the keys that differ. Without its replay a scenario needs the others again too.
@@ -39,7 +51,7 @@ func (e *edit) setKeys(prefix string, old, next *conf.Node, keys ...string) {
 func (e *edit) setLoad(load spec.Load) {
 	old := *e.scenario.Load
 	old.Targets, load.Targets = nil, nil // they may be long, and never change
-	e.setKeys("load.", encode(old), encode(load), "rate", "clients", "stages", "background", "bursts", "calls")
+	e.setKeys("load.", encode(old), encode(load), "rate", "arrival", "clients", "stages", "background", "bursts", "calls")
 }
 
 func (e *edit) setUpstream(name string, next mockupstream.Config) {

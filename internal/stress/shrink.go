@@ -79,12 +79,15 @@ func (d *division) divide() {
 	load.Stages = mapped(load.Stages, func(stage *spec.Stage) { stage.Rate = d.rate(stage.Rate) })
 	load.Bursts = mapped(load.Bursts, func(burst *spec.Burst) { burst.Calls = d.about(burst.Calls) })
 	d.setLoad(load)
+	// The times and sizes of a trace would be lost.
+	d.inexact = d.inexact || d.scenario.Trace != nil
 	for _, upstream := range d.scenario.Upstreams {
 		d.setUpstream(upstream.Name, d.upstream(upstream.Value))
 	}
 }
 
 func (d *division) upstream(u mockupstream.Config) mockupstream.Config {
+	u.Phases = mapped(u.Phases, func(phase *mockupstream.Phase) { phase.Goodput = d.rate(phase.Goodput) })
 	// Conflicts grow with the number of attempts at once, which nothing here could make up for.
 	d.inexact = d.inexact || u.Conflicts || slices.ContainsFunc(u.Faults, func(f mockupstream.Fault) bool { return f.Per == mockupstream.PerClient })
 	// A service's layers have state in each replica, so each must keep its traffic.

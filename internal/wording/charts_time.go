@@ -66,6 +66,9 @@ func hasTimeline(p *document.Policy) bool { return p.Timeline != nil && len(p.Ti
 func (t timeCharts) strips(chart charts.Strips, upstream string, fill func(*document.Policy, *charts.Strip)) blocks.Block {
 	// The margin keeps a last wave clear of the edge.
 	chart.End, chart.Clock = 1.01*t.end, t.clock
+	if wall := wallClockOf(t.engines[0]); wall != nil {
+		chart.Clock, chart.TimeOfDay = wall.text, new(wall.timeOfDay())
+	}
 	each := map[*document.Scenario]*charts.Strips{}
 	for _, run := range t.engines {
 		own := chart

@@ -53,7 +53,7 @@ func fillText(report *blocks.Document, r *document.Results) {
 			blocks.Heading{Title: s.Name, Subtitle: runSetting(s)},
 			blocks.Paragraph(s.Description),
 			warnings(ScenarioWarnings(s)),
-			blocks.Answer{Text: Answer(s)},
+			blocks.Answer{Text: answerIn(r, s)},
 			comparisonTable(s),
 			blocks.Sparklines(loadChart(s)),
 			notesOf(s),

@@ -19,6 +19,7 @@ import (
 // section is one scenario in each engine that ran it.
 type section struct {
 	report    *blocks.Document
+	results   *document.Results
 	engines   []*document.Scenario
 	agreement *compare.Agreement
 	// several is true if the report has other sections, which makes each fold more away.
@@ -36,7 +37,7 @@ func fillGraphic(report *blocks.Document, r *document.Results) {
 	for i := range r.Scenarios {
 		agreement := compare.AgreementAt(r, i)
 		if agreement == nil {
-			sections = append(sections, &section{report: report})
+			sections = append(sections, &section{report: report, results: r})
 		}
 		last := sections[len(sections)-1]
 		last.engines, last.agreement = append(last.engines, &r.Scenarios[i]), agreement
@@ -150,7 +151,9 @@ func (s *section) build() blocks.Group {
 		s.stacked(func(run *document.Scenario) blocks.Block {
 			return warnings(slicex.Map(ScenarioWarnings(run), func(warning string) string { return text.Join(": ", s.which(run), warning) }))
 		}),
-		s.beside(func(run *document.Scenario) blocks.Block { return blocks.Answer{Tag: s.which(run), Text: Answer(run)} }),
+		s.beside(func(run *document.Scenario) blocks.Block {
+			return blocks.Answer{Tag: s.which(run), Text: answerIn(s.results, run)}
+		}),
 		s.comparison(),
 		s.beside(s.findings),
 		s.stacked(realServices),

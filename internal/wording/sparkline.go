@@ -36,9 +36,13 @@ func loadChart(s *document.Scenario) blocks.Table {
 	if top > steepRatio*busy[len(busy)/2] {
 		power, scale = 0.5, "square-root scale"
 	}
+	clock := timeText
+	if wall := wallClockOf(s); wall != nil {
+		clock = wall.text
+	}
 	table := blocks.Table{
 		Title:   "Upstream load (" + text.Join(", ", "█ is about "+metrics.PerSecond.Format(twoDigits(metrics.Value(top))), scale, timeText(axis.bar)+" a bar", text.If(s.Runs > 1, "first run")) + ")",
-		Columns: slices.Concat(policyColumns(), blocks.Figures(axis.labels(), "peak_rps"), blocks.Words("verdict")), Labels: 1,
+		Columns: slices.Concat(policyColumns(), blocks.Figures(axis.labels(clock), "peak_rps"), blocks.Words("verdict")), Labels: 1,
 	}
 	for i, p := range drawn {
 		line := blocks.Sparkline(slicex.Map(bars[i], func(rate float64) float64 { return math.Pow(rate/top, power) }))
@@ -119,10 +123,10 @@ func (a timeAxis) bars(t *metrics.Timeline) []float64 {
 	return bars[:a.count]
 }
 
-func (a timeAxis) labels() string {
+func (a timeAxis) labels(clock func(float64) string) string {
 	line := []byte(strings.Repeat(" ", a.count))
 	for at, free := 0, 0; at < a.count; at += barsPerLabel {
-		if label := timeText(float64(at) * a.bar); at >= free && at+len(label) <= a.count {
+		if label := clock(float64(at) * a.bar); at >= free && at+len(label) <= a.count {
 			free = at + copy(line[at:], label) + 1
 		}
 	}

@@ -69,6 +69,9 @@ type Scenario struct {
 	Policies     []Policy      `json:"policies"`
 	Expectations []Expectation `json:"expectations"`
 
+	// Cause is "random" or "overload" in the two entries of a replay that names no cause. The second's name ends in [OverloadSuffix].
+	Cause string `json:"cause,omitempty"`
+
 	Stage
 	// Command repeats the run. For a scenario from a file it names the file without its folder.
 	Command string `json:"command"`
@@ -81,6 +84,12 @@ type Scenario struct {
 	// Sources has an entry for each config layer of each policy.
 	Sources []Source `json:"sources,omitempty"`
 }
+
+// OverloadSuffix ends the name of a replay's second entry.
+const OverloadSuffix = "-overload"
+
+// StartLayout is the form of [Stage.Start].
+const StartLayout = "2006-01-02T15:04:05.999"
 
 // Source is how a policy was read from another program's configuration.
 type Source struct {
@@ -97,6 +106,8 @@ type Stage struct {
 	Duration  float64    `json:"duration"` // of the load; 0 for a batch that has none
 	Upstreams []Upstream `json:"upstreams"`
 	Classes   []string   `json:"classes,omitempty"`
+	// Start is what the clock of a replayed file showed at time 0, in the file's own zone. A bare time of day has the date 1970-01-01.
+	Start string `json:"start,omitempty"`
 	// SLO is the share of calls that should succeed, or 0 if the scenario names none.
 	SLO float64 `json:"slo,omitempty"`
 	// Windows are the timed faults, up to [MaxFaultWindows], and the bursts.

@@ -47,7 +47,11 @@ func RunYAML(t T, text string, options ...Option) *reports.Results {
 	return run(t, options, func(read scenarios.Options) (*scenarios.Selection, error) {
 		// A raw string often ends with the tabs before its closing quote.
 		scenario, err := scenarios.Parse("inline", []byte(strings.TrimRight(text, "\t")), read)
-		return &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}, Options: read}, err
+		if err != nil {
+			return nil, err
+		}
+		entries, err := scenario.Entries()
+		return &scenarios.Selection{Scenarios: entries, Options: read}, err
 	})
 }
 
