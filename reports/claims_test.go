@@ -170,3 +170,24 @@ func TestAgreementMentionsABurstOnlyWhereOneOverflowed(t *testing.T) {
 		}
 	}
 }
+
+func TestManyMoreFailuresAreNoTieHoweverFewTheSeeds(t *testing.T) {
+	answer := func(calls, a, b metrics.Value) string {
+		return wording.Answer(resultstest.Among(
+			resultstest.MadeUp("a", metrics.Values{metrics.SuccessRate: a, metrics.Calls: calls}, metrics.Values{metrics.SuccessRate: a - 0.0004, metrics.Calls: calls}),
+			resultstest.MadeUp("b", metrics.Values{metrics.SuccessRate: b, metrics.Calls: calls}, metrics.Values{metrics.SuccessRate: b, metrics.Calls: calls})))
+	}
+	assert.Contains(t, answer(50_000, 0.993, 1), `"b" succeeded most often`)
+	assert.Contains(t, answer(5000, 0.993, 1), "which 2 seeds cannot tell apart")
+	assert.Contains(t, answer(50_000, 0.993, 0.997), "which 2 seeds cannot tell apart")
+}
+
+func TestAWorseFigureNeverTiesWhereABetterOneIsBehind(t *testing.T) {
+	policy := func(name string, values ...metrics.Value) reports.Policy {
+		return resultstest.MadeUp(name, resultstest.RunsOf(metrics.Cost, values...)...)
+	}
+	s := resultstest.Among(policy("steady", 12, 12, 12), policy("erratic", 10, 13, 16), policy("best", 10, 10, 10), policy("close", 9, 11, 13))
+	ranking := compare.Rank(s, metrics.Cost)
+	assert.Equal(t, compare.Unmarked, ranking.Mark(s.Policy("erratic")))
+	assert.Contains(t, wording.Answer(s), `"best" and "close" had the smallest bill (cost $10 to $11, against $12)`)
+}

@@ -6,9 +6,6 @@ import (
 	"github.com/drover/drover/reports/document"
 )
 
-// fewRuns is where Student's interval stops being many times too wide to be of use.
-const fewRuns = 5
-
 type scenarioPair struct{ before, after *document.Scenario }
 
 // matchScenarios pairs scenarios by name and engine, then by name, then by content, and notes what differs.
@@ -46,14 +43,10 @@ func (d *Diff) matchScenarios(older, newer *document.Results) []scenarioPair {
 			d.note("Scenario %s was invalid or cut short on one side, and was not compared.", after.Name)
 		}
 	}
-	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return hasFewSeeds(pair.before) || hasFewSeeds(pair.after) }) {
-		d.note("With under %d seeds on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.", fewRuns)
+	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return min(Seeds(pair.before), Seeds(pair.after)) < EnoughSeeds }) {
+		d.note("With under %d seeds on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.", EnoughSeeds)
 	}
 	return pairs
-}
-
-func hasFewSeeds(s *document.Scenario) bool {
-	return slices.ContainsFunc(s.Policies, func(p document.Policy) bool { return len(p.Runs)+len(p.Noise.Seeds) < fewRuns })
 }
 
 func (d *Diff) noteDifferences(before, after *document.Scenario) {

@@ -8,6 +8,7 @@ package compare
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/drover/drover/reports/document"
@@ -29,11 +30,16 @@ func Policies(s *document.Scenario, a, b *document.Policy, metric metrics.Name) 
 	return significance{rankingRisk / float64(pairs)}.compare(sideOf(s, a), sideOf(s, b), metric)
 }
 
-// NoiseIsKnown reports whether each policy was run with several seeds. If not, only large differences count.
-func NoiseIsKnown(s *document.Scenario) bool {
-	return !slices.ContainsFunc(s.EachPolicy(), func(p *document.Policy) bool {
-		return len(p.Runs) < 2 && len(sideOf(s, p).inSimulator(metrics.SuccessRate).seeds) < 2
-	})
+// EnoughSeeds is where Student's interval stops being many times too wide to be of use.
+const EnoughSeeds = 5
+
+// Seeds is the fewest seeds that any policy was run with, noise runs included. With one, only large differences count.
+func Seeds(s *document.Scenario) int {
+	fewest := math.MaxInt
+	for _, p := range s.EachPolicy() {
+		fewest = min(fewest, max(len(p.Runs), len(sideOf(s, p).inSimulator(metrics.SuccessRate).seeds)))
+	}
+	return fewest
 }
 
 // Ranking orders policies by one metric. Each list has the best figure first.
@@ -75,7 +81,8 @@ func rankAmong(s *document.Scenario, field []*document.Policy, name metrics.Name
 		switch {
 		case standing == Unproven:
 			return Ranking{} // a lower bound wins nothing, and nothing wins against one that may be lower
-		case i > 0 && standing == Worse:
+		// A policy does not tie for best by being erratic, when one with a better figure is already behind.
+		case i > 0 && (standing == Worse || len(ranking.Behind) > 0):
 			ranking.Behind = append(ranking.Behind, p)
 		default:
 			ranking.Leaders = append(ranking.Leaders, p)

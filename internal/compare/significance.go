@@ -24,6 +24,9 @@ const (
 	largeSuccessGap       = 0.1  // ten points
 	largeAmplificationGap = 0.15 // of the larger figure
 	largeGap              = 0.5  // of the larger figure, for all other metrics
+	// Near 100%, success is judged by its failures: five times as many, and this many more in a run.
+	largeFailureGap  = 0.8 // of the larger share that failed
+	largeFailedCalls = 100
 )
 
 // Standing is how one figure stands against another.
@@ -126,7 +129,12 @@ func largeMargin(a, b side, name metrics.Name) float64 {
 	case unit == metrics.Verdict:
 		return mostRuns
 	case unit == metrics.Share:
-		return largeSuccessGap
+		failing := 1 - float64(min(a.Metrics.Get(name), b.Metrics.Get(name)))
+		calls := float64(min(a.Metrics.Get(metrics.Calls), b.Metrics.Get(metrics.Calls)))
+		if !(calls > 0) {
+			return largeSuccessGap
+		}
+		return min(largeSuccessGap, max(largeFailureGap*failing, largeFailedCalls/calls))
 	case name == metrics.Amplification:
 		return largeAmplificationGap * larger
 	case name == metrics.Recovery || name == metrics.LatencyRecovery:

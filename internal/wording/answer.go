@@ -150,10 +150,7 @@ func breakTie(s *document.Scenario, bySuccess compare.Ranking) string {
 	tied := bySuccess.Leaders
 	rate := figureText(tied[0], metrics.SuccessRate)
 	if least := figureText(tied[len(tied)-1], metrics.SuccessRate); least != rate {
-		rate = least + " to " + rate + ", within noise"
-		if !compare.NoiseIsKnown(s) {
-			rate = least + " to " + figureText(tied[0], metrics.SuccessRate) + ", which one run cannot tell apart"
-		}
+		rate = least + " to " + rate + ", " + whyTied(compare.Seeds(s))
 	}
 	first := &s.Policies[0]
 	if slices.Contains(bySuccess.Behind, first) {
@@ -170,7 +167,7 @@ func breakTie(s *document.Scenario, bySuccess compare.Ranking) string {
 	for _, price := range prices(s) {
 		for _, metric := range price.metrics {
 			if ranking := compare.Rank(s, metric); len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)) {
-				leads.add(ranking.Leaders, price.best+" "+against(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)))
+				leads.add(ranking.Leaders, price.best+" "+leadOver(metric, ranking.Leaders, firstOrBest(s, ranking.Behind)))
 				break
 			}
 		}
@@ -182,6 +179,27 @@ func breakTie(s *document.Scenario, bySuccess compare.Ranking) string {
 		return sentence + ", and none is clearly ahead on latency or attempts."
 	}
 	return sentence + "."
+}
+
+// whyTied does not speak of noise where too few seeds were run to measure it.
+func whyTied(seeds int) string {
+	switch {
+	case seeds < 2:
+		return "which one run cannot tell apart"
+	case seeds < compare.EnoughSeeds:
+		return fmt.Sprintf("which %d seeds cannot tell apart", seeds)
+	}
+	return "within noise"
+}
+
+// leadOver gives the range of the leaders' figures, so that none is credited with another's.
+func leadOver(metric metrics.Name, leaders []*document.Policy, rival *document.Policy) string {
+	first, last := leaders[0], leaders[len(leaders)-1]
+	if figureText(first, metric) == figureText(last, metric) {
+		return against(metric, first, rival)
+	}
+	ours, theirs := apart(metric, last, rival)
+	return fmt.Sprintf("(%s %s to %s, against %s)", metric, figureText(first, metric), ours, theirs)
 }
 
 // verdictSentence names the policies with a verdict in at least half their runs.

@@ -63,8 +63,11 @@ func comparisonTable(s *document.Scenario) blocks.Table {
 		}
 	}
 	best, tied := "* best, beyond noise", "= tie for best, within noise"
-	if !compare.NoiseIsKnown(s) {
+	switch seeds := compare.Seeds(s); {
+	case seeds < 2:
 		best, tied = "* far ahead in this one run", "= too close to tell apart in one run; use --runs 10"
+	case seeds < compare.EnoughSeeds:
+		tied = fmt.Sprintf("= too close to tell apart with %d seeds; use --runs 10", seeds)
 	}
 	table.Legend = text.Join("   ",
 		text.If(marks[blocks.Best], best), text.If(marks[blocks.Tied], tied),
