@@ -118,9 +118,15 @@ func (h *herdDetector) judgeWaves(now time.Duration) {
 		if h.wouldBeLargest(w.attempts) && float64(w.sameOrdinal) >= herdFactor*expected && poissonTail(w.sameOrdinal, expected) < herdChance {
 			h.largest = &metrics.Wave{
 				At: w.peak.Seconds(), Length: w.length.Seconds(), Attempts: w.attempts, Held: 2*w.firstTries > w.attempts, CallRate: rate,
+				LeastStall: w.length.Seconds() * (mostExpected(w.sameOrdinal)/expected - 1),
 			}
 		}
 	}
+}
+
+// mostExpected is the most attempts that could be expected in a window where so many would still be a herd.
+func mostExpected(attempts int64) float64 {
+	return min(float64(attempts)/herdFactor, mathext.GammaIncRegInv(float64(attempts), herdChance))
 }
 
 // busiestSecond is the most calls due in a whole second within reach of a time.

@@ -51,6 +51,7 @@ type engine struct {
 	giveUp  context.CancelFunc // ends ctx
 	pacing  *policies.WallEnv  // the pacer's, for waiting only
 	nextDue finetimer.Timer    // wakes it
+	stalls  stalls             // seen by the supervisor
 
 	mu        sync.Mutex // guards what follows, and the server's model
 	schedule  *loadgen.Schedule

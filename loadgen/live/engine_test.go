@@ -156,6 +156,22 @@ func TestAStalledGeneratorTimesTheWaitAndIsInvalid(t *testing.T) {
 	assert.Contains(t, result.Problems[0], "could not keep up")
 }
 
+func TestAHerdThatAStallMadeIsNotBlamedOnThePolicy(t *testing.T) {
+	job := scenariotest.Job(t, `
+duration: 1s
+load: {rate: 300/s, arrival: uniform}
+upstreams: {primary: {faults: [{status: 503}]}}
+policies: {p: [retry: {max_retries: 1, base_delay: 300ms, jitter: none}]}`)
+	job.Plan.OnCall = func(call *recorder.Call) {
+		if call.Call == 50 {
+			time.Sleep(200 * time.Millisecond) // too short to make any call late
+		}
+	}
+	result, err := live.Run(t.Context(), job, live.Options{})
+	require.NoError(t, err)
+	assert.True(t, result.Summary.Evidence.Herd == nil || len(result.Problems) > 0, "a valid run has the herd %+v", result.Summary.Evidence.Herd)
+}
+
 func TestAnInterruptEndsEveryWait(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()

@@ -37,6 +37,7 @@ func (e *engine) supervise(done <-chan struct{}) {
 			givenUp = nil
 			e.closeConnections()
 		case <-ticker.C:
+			e.stalls.tick(time.Since(e.start))
 			overdue, hanging, attempts := e.inspect()
 			// The counts are not read in one instant, so a hang must show on several ticks in a row.
 			seenHanging++
@@ -87,6 +88,9 @@ func (e *engine) audit(summary *metrics.Summary) (problems []string) {
 	}
 	if e.calls.lost > 0 && len(e.problems) == 0 {
 		problems = append(problems, fmt.Sprintf("%d attempts failed on this machine without reaching the upstream; %s", e.calls.lost, keepUpRemedy))
+	}
+	if problem := e.stalls.explain(summary.Evidence.Herd); problem != "" && len(e.problems)+len(problems) == 0 {
+		problems = append(problems, problem)
 	}
 	return problems
 }

@@ -22,6 +22,8 @@ type Wave struct {
 	Held bool `json:"held,omitempty"`
 	// CallRate is the calls due in the busiest second nearby.
 	CallRate int64 `json:"call_rate"`
+	// LeastStall is the shortest pause of the harness, in seconds, that could have bunched ordinary retries into it.
+	LeastStall float64 `json:"-"`
 }
 
 // Traffic is the mean rates a second over a span of time.
