@@ -168,6 +168,9 @@ func TestWithEqualsWritingTheKey(t *testing.T) {
 		{"[by_class: {chat: [timeout: 1s]}]", "by_class.chat.1.timeout.total", "2s", "[by_class: {chat: [timeout: 2s]}]"},
 		{"[by_class: {chat: [retry, timeout: 1s]}]", "by_class.chat.timeout.total", "2s", "[by_class: {chat: [retry, timeout: 2s]}]"},
 		{"[fallback: {to: [{with: [retry, retry]}]}]", "fallback.to.1.with.retry.2.jitter", "none", "[fallback: {to: [{with: [retry, retry: {jitter: none}]}]}]"},
+		{"[by_class: {chat: [preset: normal]}]", "by_class.chat.timeout.total", "1s", "[by_class: {chat: [retry: {max_retries: 3}, timeout: 1s]}]"},
+		{"[by_class: {chat: [preset: normal]}]", "by_class.chat.preset", "patient", "[by_class: {chat: [preset: patient]}]"},
+		{"[fallback: {to: [{with: [preset: normal]}]}]", "fallback.to.1.with.timeout", "1s", "[fallback: {to: [{with: [retry: {max_retries: 3}, timeout: 1s]}]}]"},
 		{"[preset: normal]", "timeout.total", "1s", "[retry: {max_retries: 3}, timeout: 1s]"},
 	} {
 		policy := mustParse(t, c.policy)

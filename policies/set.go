@@ -74,7 +74,7 @@ func (p Policy) with(source string, changes []*conf.Node) (Policy, error) {
 		qualified.Key = layers.qualify(change.Key)
 		return &qualified
 	})
-	if err := layerpath.Put(root, changes); err != nil {
+	if err := layerpath.Put(root, changes, expandInner); err != nil {
 		return nil, err
 	}
 	var changed Policy
@@ -82,6 +82,17 @@ func (p Policy) with(source string, changes []*conf.Node) (Policy, error) {
 		return nil, err
 	}
 	return changed, nil
+}
+
+// expandInner is a [layerpath.Expand]. A path that names a preset itself finds it in its place.
+func expandInner(list *conf.Node, path string) (*conf.Node, error) {
+	var layers Policy
+	kind, _, _ := layerpath.Split(path)
+	// An earlier change may have left the list invalid until a later one, and it has then been expanded already.
+	if err := conf.Bind(list, &layers); err != nil || kind == (&Preset{}).Kind() {
+		return list, nil //nolint:nilerr // the whole policy is checked after the last change
+	}
+	return conf.Encode(list.Source, layers.addressable())
 }
 
 // filler is a layer with defaults that depend on its other keys. They stay unset

@@ -72,17 +72,21 @@ func Find(kinds []string, path string) (index int, keys []string, err error) {
 	return 0, nil, fmt.Errorf("the policy has no %s layer; %s", kind, conf.Suggest(kind, kinds))
 }
 
+// Expand returns a list of layers with its presets spelt out, as far as a path into it needs.
+type Expand func(layers *conf.Node, path string) (*conf.Node, error)
+
 // Put makes changes to a list of layers, each written as {kind: settings}. A change is a value whose key is its path.
-func Put(layers *conf.Node, changes []*conf.Node) error {
+// Where a path goes on into a list that a layer holds, expand gives the list in which the rest of the path is looked up.
+func Put(layers *conf.Node, changes []*conf.Node, expand Expand) error {
 	for _, change := range changes {
-		if err := put(layers, change.Key, change); err != nil {
+		if err := put(layers, change.Key, change, expand); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func put(layers *conf.Node, path string, change *conf.Node) error {
+func put(layers *conf.Node, path string, change *conf.Node, expand Expand) error {
 	kinds := make([]string, len(layers.Children))
 	for i, layer := range layers.Children {
 		kinds[i] = layer.Children[0].Key
@@ -95,7 +99,15 @@ func put(layers *conf.Node, path string, change *conf.Node) error {
 	node := layer.Children[0]
 	for i, key := range keys {
 		if !IsNumber(key) && isLayers(node) {
-			return put(node, strings.Join(keys[i:], "."), change)
+			rest := strings.Join(keys[i:], ".")
+			inner, err := expand(node, rest)
+			if err != nil {
+				return err
+			}
+			if err := layer.Put(slices.Concat([]string{kinds[index]}, keys[:i]), inner); err != nil {
+				return err
+			}
+			return put(inner, rest, change, expand)
 		}
 		node = node.Child(key)
 	}

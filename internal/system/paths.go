@@ -26,8 +26,8 @@ func (p Policy) Lists() iter.Seq2[string, policies.Policy] {
 	}
 }
 
-// Walk yields, with its path, every layer that [Policy.With] can change. That leaves
-// out a list inside a layer if it holds a preset, since only outer lists are expanded.
+// Walk yields, with its path, the layers of the client and of each service. It leaves out
+// a list inside a layer if that holds a preset, which is expanded only when a setting names one of its keys.
 func (p Policy) Walk() iter.Seq2[string, policies.Layer] {
 	return func(yield func(string, policies.Layer) bool) {
 		for prefix, layers := range p.Lists() {
