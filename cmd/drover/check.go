@@ -54,6 +54,11 @@ func checkReport(selected *scenarios.Selection) *blocks.Document {
 		for _, policy := range scenario.Policies {
 			review := scenario.Review(policy.Value)
 			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review.Attempts), worstWait(review))}
+			for _, hop := range scenario.ReviewHops(policy.Value) {
+				line.Under = append(line.Under, blocks.Outline{
+					Text: fmt.Sprintf("%s → %s: %s; %s", hop.From, hop.To, worstAttempts(hop.Attempts), worstWait(hop.Review)),
+				})
+			}
 			if len(scenario.Services()) > 0 {
 				line.Under = append(line.Under, blocks.Outline{Text: worstInSystem(scenario.MostAttempts(policy.Value))})
 			}

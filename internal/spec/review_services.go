@@ -62,3 +62,24 @@ func (s *Scenario) mostAttemptsAt(policy system.Policy, counted func(upstream in
 	}
 	return through(policy.Client, s.DefaultUpstream(), s.Load.streams())
 }
+
+// HopReview is the worst that one request of a service can come to under that service's own layers.
+type HopReview struct {
+	From, To string
+	policies.Review
+}
+
+// ReviewHops reviews each upstream that a service with layers calls.
+func (s *Scenario) ReviewHops(policy system.Policy) (hops []HopReview) {
+	for _, service := range policy.Services {
+		for _, step := range s.Upstreams.Find(service.Name).EachStep() {
+			isListed := func(hop HopReview) bool { return hop.From == service.Name && hop.To == step.Upstream }
+			if len(service.Value) == 0 || slices.ContainsFunc(hops, isListed) {
+				continue
+			}
+			facts := policies.Facts{Classes: s.Load.Classes.Names(), Upstreams: []string{step.Upstream}, Stream: step.Streams(), Replicas: s.Replicas}
+			hops = append(hops, HopReview{service.Name, step.Upstream, service.Value.Review(facts)})
+		}
+	}
+	return hops
+}
