@@ -82,3 +82,16 @@ policies: {p: {client: [], services: {primary: [balance: {}, breaker: {}]}}}`), 
 	}
 	assert.False(t, strings.Contains(page, "served by db"), "only an upstream that the client calls can serve a call")
 }
+
+func TestStandingErrorsElsewhereDoNotHideAnOutage(t *testing.T) {
+	prose := proseOf(t, simulateText(t, `
+duration: 10s
+load: {rate: 20/s, arrival: uniform}
+upstreams:
+  primary: {steps: [db, {upstream: ads, optional: true, times: 6}]}
+  db: {faults: [{status: 503, from: 2s, until: 9s}]}
+  ads: {faults: [{status: 500, probability: 50%}]}
+policies: {p: {services: {primary: [by_upstream: {db: [retry: {max_retries: 2, base_delay: 1ms}]}]}}}`))
+	assert.Contains(t, prose, "apart from ads, which met injected faults throughout, the first to give way was db, to injected faults at 2s.")
+	assert.Contains(t, prose, "repeats multiplied the load on an upstream, although the total over all the upstreams does not show it.")
+}

@@ -45,12 +45,14 @@ func chartedSpike(p *document.Policy, wave *metrics.Wave) string {
 func explainStorm(p *document.Policy) (meaning, evidence string) {
 	const multiplied = "repeats multiplied the load on an upstream"
 	meaning = fmt.Sprintf("%s, to %s attempts for each call at the worst (peak_amplification)", multiplied, figureText(p, metrics.PeakAmplification))
-	if p.HasServices() {
+	switch peak := p.Metrics.Get(metrics.PeakAmplification); {
+	case !peak.Known():
+		meaning = fmt.Sprintf("%s (amplification %s over the whole run)", multiplied, figureText(p, metrics.Amplification))
+	case p.HasServices() && peak < leastMultiplier:
+		meaning = multiplied + ", although the total over all the upstreams does not show it"
+	case p.HasServices():
 		meaning = fmt.Sprintf("%s; at the worst, all the upstreams together got %s× the attempts that they would if nothing failed (peak_amplification)",
 			multiplied, figureText(p, metrics.PeakAmplification))
-	}
-	if !p.Metrics.Get(metrics.PeakAmplification).Known() {
-		meaning = fmt.Sprintf("%s (amplification %s over the whole run)", multiplied, figureText(p, metrics.Amplification))
 	}
 	if worst := p.Evidence.Storm; worst != nil {
 		evidence = stormEvidence(p, *worst)

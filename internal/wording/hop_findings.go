@@ -61,7 +61,18 @@ func multiplication(p *document.Policy) string {
 
 // givingWay tells of the first upstream that met faults and the first that ran out of capacity, in the order of events.
 func givingWay(s *document.Scenario, system *metrics.System) string {
-	faulted, faultedAt := earliest(system, func(u metrics.UpstreamHealth) (float64, bool) { return faultOnset(s, system, u) })
+	faulted, faultedAt := earliest(system, func(u metrics.UpstreamHealth) (float64, bool) { return timedFaultOnset(s, u) })
+	standing, _ := earliest(system, func(u metrics.UpstreamHealth) (float64, bool) {
+		_, timed := timedFaultOnset(s, u)
+		return 0, !timed && failsThroughout(system, u)
+	})
+	// Errors that were there all along must not hide the outage that the scenario is about.
+	var background string
+	if len(faulted) == 0 {
+		faulted, faultedAt = standing, 0
+	} else if len(standing) > 0 {
+		background = "apart from " + text.Some(standing) + ", which met injected faults throughout, "
+	}
 	overloaded, overloadedAt := earliest(system, func(u metrics.UpstreamHealth) (float64, bool) { return float64(u.OverloadedAt), u.OverloadedAt.Known() })
 	var sentence string
 	switch {
@@ -75,7 +86,7 @@ func givingWay(s *document.Scenario, system *metrics.System) string {
 	default:
 		return ""
 	}
-	return sentence + text.If(s.Runs > 1, " (in the first run)")
+	return background + sentence + text.If(s.Runs > 1, " (in the first run)")
 }
 
 func wasOrWere(names []string) string {
@@ -88,22 +99,21 @@ func wasOrWere(names []string) string {
 // onsetText rounds to a step of the finest chart.
 func onsetText(seconds float64) string { return timeText(math.Round(seconds*10) / 10) }
 
-// faultOnset is when injected faults began to tell at an upstream. The first second in which a standing fault
-// meets many attempts is only chance, so a timed fault's start counts in its place, or else the start of the run.
-func faultOnset(s *document.Scenario, system *metrics.System, u metrics.UpstreamHealth) (at float64, found bool) {
-	if !u.FaultedAt.Known() {
-		return 0, false
-	}
+// timedFaultOnset is when a timed fault began to tell at an upstream. The first second in which a standing
+// fault meets many attempts is only chance, so it never counts before a timed fault's start.
+func timedFaultOnset(s *document.Scenario, u metrics.UpstreamHealth) (at float64, found bool) {
 	at = math.Inf(1)
 	for _, w := range s.Windows {
-		if !w.IsBurst() && w.Upstream == u.Name && !(u.FaultedAt > w.Until) {
+		if u.FaultedAt.Known() && !w.IsBurst() && w.Upstream == u.Name && !(u.FaultedAt > w.Until) {
 			at, found = min(at, max(w.From, float64(u.FaultedAt))), true
 		}
 	}
-	if found {
-		return at, true
-	}
-	return 0, u.FaultedAt < 1 && slices.ContainsFunc(system.Hops, func(hop metrics.Hop) bool { return hop.To == u.Name && hop.FailureRate() >= leastFailures })
+	return at, found
+}
+
+// failsThroughout reports whether a standing fault told at an upstream from the start.
+func failsThroughout(system *metrics.System, u metrics.UpstreamHealth) bool {
+	return u.FaultedAt < 1 && slices.ContainsFunc(system.Hops, func(hop metrics.Hop) bool { return hop.To == u.Name && hop.FailureRate() >= leastFailures })
 }
 
 // earliest names the upstream with the first onset, and those too close behind it to tell apart.
