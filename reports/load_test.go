@@ -170,3 +170,19 @@ func TestFormatsByNameAndExtension(t *testing.T) {
 	_, err = reports.ParseFormat("markdwn")
 	assert.ErrorContains(t, err, `did you mean "markdown"?`)
 }
+
+// The file was written by the first release, and is never regenerated.
+func TestResultsOfTheFirstReleaseOpenWithTheirFigures(t *testing.T) {
+	saved, err := document.Load("testdata/first-release.json")
+	require.NoError(t, err)
+	for _, format := range reports.FormatNames() {
+		assert.Contains(t, reportOf(t, saved, reports.Format(format)), "retry", format)
+	}
+	assert.Contains(t, proseOf(t, saved), `"retry" succeeded in 60% of its calls, had an ok_p99 of 50ms and sent 0.783× as many attempts as calls.`)
+
+	again := simulateText(t, string(saved.Scenarios[0].Resolved))
+	assert.Equal(t, saved.Scenarios[0].Fingerprint, again.Scenarios[0].Fingerprint, "diff would take the scenario to have changed")
+	assert.True(t, compare.NewDiff(saved, again, compare.DefaultTolerances()).Passed)
+	worse := simulateText(t, strings.Replace(string(saved.Scenarios[0].Resolved), `"50ms"`, `"500ms"`, 1))
+	assert.False(t, compare.NewDiff(saved, worse, compare.DefaultTolerances()).Passed)
+}
