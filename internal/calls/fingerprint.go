@@ -14,6 +14,9 @@ import (
 // ClientHeader names the process that sent a request, for faults with "per: client".
 const ClientHeader = "X-Drover-Client"
 
+// retryCountHeader is where the official SDKs say how many attempts came before.
+const retryCountHeader = "X-Stainless-Retry-Count"
+
 // noCount is the retry count of an attempt that states none.
 const noCount = -1
 
@@ -44,10 +47,16 @@ func fingerprintOf(attempt *server.Attempt) fingerprint {
 	f.body = maphash.Comparable(hashSeed, [...]uint64{
 		uint64(attempt.Upstream), maphash.String(hashSeed, r.Method), maphash.String(hashSeed, r.RequestURI), maphash.Bytes(hashSeed, attempt.Body),
 	})
-	if retries, ok := numberIn(r.Header, "X-Stainless-Retry-Count"); ok {
+	if retries, ok := numberIn(r.Header, retryCountHeader); ok {
 		f.retries = int(retries)
 	}
 	return f
+}
+
+// IsStatedRetry reports whether an SDK says that an attempt is a retry.
+func IsStatedRetry(attempt *server.Attempt) bool {
+	retries, ok := numberIn(attempt.HTTP.Header, retryCountHeader)
+	return ok && retries > 0
 }
 
 // first is Header.Get for a name that is already canonical.

@@ -114,6 +114,19 @@ func TestSeveralRequestsForOneCallAreNoRepeats(t *testing.T) {
 	}
 }
 
+func TestIdenticalRequestsAtOnceAreNotCalledAStorm(t *testing.T) {
+	g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
+		var all sync.WaitGroup
+		for range 6 {
+			all.Go(func() { g.ask(r, "hi") })
+		}
+		all.Wait()
+	})
+	p := g.runAsService(t, "load: {calls: 25, clients: 25}\nupstreams: {primary: {$LISTEN, latency: 100ms}}").Policies[0]
+	assert.EqualValues(t, 6, p.Metrics["amplification"])
+	assert.Contains(t, p.NoData["storm"], "may be hedges or separate requests")
+}
+
 func TestEachRequestOfACallMeetsItsOwnFaults(t *testing.T) {
 	var differed atomic.Int64
 	g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {

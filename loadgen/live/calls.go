@@ -112,8 +112,8 @@ func (e *engine) identify(now time.Duration, attempt *server.Attempt) {
 	if e.own != nil {
 		attempt.Request = asked // a service writes its own prompts
 	}
-	if !attempt.Direct && c.attachRelayed(attempt, len(e.job.Plan.Upstreams)) {
-		e.noteRequest(&attempt.Origin)
+	if !attempt.Direct {
+		e.attachRelayed(c, attempt)
 	}
 }
 

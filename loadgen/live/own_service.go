@@ -38,6 +38,7 @@ const maxInferred = 100_000
 // Why a figure is no data.
 const (
 	whyUnnamed  = "the service's requests do not say which call they are for; have it pass on the header " + callHeader
+	whyTwins    = "identical requests of one call were in flight at once, which may be hedges or separate requests"
 	whyFanOut   = "the service made more requests than there were calls, so the attempts to expect of each step or replica are not known"
 	whyCapacity = "an upstream's capacity depends on the tokens of each request, which the service chooses"
 )
@@ -53,6 +54,7 @@ type ownService struct {
 
 	// Under the engine's lock.
 	correlator *calls.Correlator // for the attempts that name no call
+	sentTwins  bool              // two identical requests of one call were in flight at once
 }
 
 func (e *engine) newOwnService(service OwnService) *ownService {
@@ -166,6 +168,9 @@ func (e *engine) auditOwnService(result *loadgen.Result) {
 	correlator.Close()
 	// The calls are the load's, and so are known whatever is not known of the requests.
 	unknown := correlator.Unknown().Except(metrics.CallCount | metrics.CallEnds)
+	if e.own.sentTwins {
+		unknown.Add(metrics.Repeats|metrics.Pairing|metrics.WhichEarly, whyTwins)
+	}
 	if correlator.Calls > 0 {
 		unknown.Add(metrics.LoadCall, whyUnnamed)
 		if len(e.job.Plan.Upstreams) > 1 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/mockupstream"
@@ -52,16 +53,20 @@ func (c *openCall) repeatedBy(body uint64, round int32) (found *relayedRequest) 
 	return found
 }
 
-// attachRelayed makes an attempt one of a request of its call, and reports whether it is that request's first.
-func (c *openCall) attachRelayed(attempt *server.Attempt, upstreams int) (first bool) {
+// attachRelayed makes an attempt one of a request of its call.
+func (e *engine) attachRelayed(c *openCall, attempt *server.Attempt) {
 	body, round := maphash.Bytes(bodySeed, attempt.Body), c.relayed.Load()
 	r := c.repeatedBy(body, round)
-	if first = r == nil; first {
+	switch {
+	case r == nil:
+		e.noteRequest(&attempt.Origin)
 		r = &relayedRequest{openCall: c}
 		if last := len(c.requests) - 1; last >= 0 {
-			r.number, r.histories = c.requests[last].number+1, make([]mockupstream.History, upstreams)
+			r.number, r.histories = c.requests[last].number+1, make([]mockupstream.History, len(e.job.Plan.Upstreams))
 		}
 		c.requests = append(c.requests[max(0, len(c.requests)+1-maxRequests):], r)
+	case e.own != nil && r.round == round && len(r.inFlight) > 0 && !calls.IsStatedRetry(attempt):
+		e.own.sentTwins = true
 	}
 	r.body, r.round, r.succeeded, r.inFlight = body, round, false, append(r.inFlight, attempt)
 	attempt.Owner = r
@@ -70,7 +75,6 @@ func (c *openCall) attachRelayed(attempt *server.Attempt, upstreams int) (first 
 		attempt.History = &r.histories[attempt.Upstream]
 		attempt.Step, attempt.Service = uint64(draw.Seed(c.record.Call).Named("request").With(uint64(r.number)))|1, recorder.None
 	}
-	return first
 }
 
 // finish is for server.Config.OnFinish.
