@@ -36,12 +36,16 @@ func (s *stalls) explain(herd *metrics.Wave) string {
 	if herd == nil {
 		return ""
 	}
-	for _, stall := range s.found {
-		ago := herd.At - stall.from.Seconds()
-		if ago >= -herd.Length && ago <= stallReach.Seconds() && stall.length.Seconds() >= herd.LeastStall {
-			return fmt.Sprintf("the harness stalled for %s at %s, which could have caused the herd at %.2fs; %s",
-				stall.length.Round(time.Millisecond), stall.from.Round(10*time.Millisecond), herd.At, keepUpRemedy)
+	var longest stall
+	for _, found := range s.found {
+		ago := herd.At - found.from.Seconds()
+		if ago >= -herd.Length && ago <= stallReach.Seconds() && found.length > longest.length {
+			longest = found
 		}
 	}
-	return ""
+	if longest.length == 0 || longest.length.Seconds() < herd.LeastStall {
+		return ""
+	}
+	return fmt.Sprintf("the harness stalled for %s at %s, which could have caused the herd at %.2fs; %s",
+		longest.length.Round(time.Millisecond), longest.from.Round(10*time.Millisecond), herd.At, keepUpRemedy)
 }
