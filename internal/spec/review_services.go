@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/layerpath"
@@ -18,6 +20,32 @@ func (s *Scenario) serviceWarnings(policy system.Policy) (warnings []policies.Wa
 		}
 		for _, warning := range service.Value.Review(facts).Warnings {
 			warnings = append(warnings, policies.Warning{Layer: layerpath.InService(service.Name) + warning.Layer, Reason: warning.Reason})
+		}
+		warnings = append(warnings, uncalledWarnings(service, facts.Upstreams)...)
+	}
+	return warnings
+}
+
+// uncalledWarnings lists the upstreams to which a by_upstream gives layers although the service never calls them.
+func uncalledWarnings(service conf.Entry[policies.Policy], stepsTo []string) (warnings []policies.Warning) {
+	called := append(slices.Clone(stepsTo), policies.DefaultClass)
+	for _, upstream := range stepsTo {
+		for _, target := range service.Value.Targets(upstream) {
+			called = append(called, target.Upstream)
+		}
+	}
+	for node := range service.Value.Walk() {
+		layer, ok := node.Layer.(*policies.ByUpstream)
+		if !ok {
+			continue
+		}
+		for _, listed := range layer.Upstreams {
+			if !slices.ContainsFunc(called, func(name string) bool { return strings.EqualFold(name, listed.Name) }) {
+				warnings = append(warnings, policies.Warning{
+					Layer:  layerpath.InService(service.Name) + node.Path,
+					Reason: fmt.Sprintf("its layers for %s never apply, since %s does not call that; give them to the service that does", listed.Name, service.Name),
+				})
+			}
 		}
 	}
 	return warnings
