@@ -5,13 +5,12 @@ package loadgen
 
 import (
 	"cmp"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/recorder"
-	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
@@ -28,10 +27,15 @@ type Job struct {
 	Plan recorder.Plan
 	// LongestDrain, if set, shortens the wait for open calls after the load.
 	LongestDrain time.Duration
-	// Reached, if set, is kept near the run's present time, for a progress display.
+	// Reached, if set, is kept near the time up to which the run's work is done, for a progress display.
 	Reached *atomic.Int64
 	// MaxSteps, if set, makes a simulated run fail once it has taken about so many waits and attempts.
 	MaxSteps uint64
+	// FixedLimits holds a simulated run to limits on open calls and held attempts that are the same on any machine.
+	// Without it they follow the memory. With or without, a run fails if the memory runs out.
+	FixedLimits bool
+	// Memory, if set, is what the process may hold during a simulated run, in place of all that there is.
+	Memory memory.Bytes
 }
 
 // Result is what a run measured.
@@ -45,11 +49,9 @@ type Result struct {
 	Partial bool
 	// Steps counts a simulated run's waits and attempts: a measure of its cost that is the same on any machine.
 	Steps uint64
+	// Memory is about the most that a simulated run's open calls and held attempts took.
+	Memory memory.Bytes
 }
-
-// ErrTooManyOpenCalls stops a run whose calls pile up past the limit.
-var ErrTooManyOpenCalls = fmt.Errorf("more than %d calls, hedges and steps are open at once; "+
-	"add a timeout, or lower the rate or the duration", spec.MaxOpenCalls)
 
 // ServicesDrain is how long services may go on with the steps of calls that have all ended.
 const ServicesDrain = 10 * time.Second
@@ -83,7 +85,7 @@ func OncePerTarget(newSender func(policies.Target) policies.Handler) func(polici
 	}
 }
 
-// Reach notes the run's present time.
+// Reach notes how far the run has come.
 func (j *Job) Reach(now time.Duration) {
 	if j.Reached != nil {
 		j.Reached.Store(int64(now))

@@ -34,7 +34,7 @@ func writeJUnit(w io.Writer, results *Results) error {
 func junitCases(s *Scenario) []junit.Case {
 	var cases []junit.Case
 	sound := s.Valid && !s.Partial
-	if !sound {
+	if !sound || s.IsInvalid() {
 		cases = append(cases, junit.Case{
 			Name: "the run is valid and whole", Error: &junit.Message{Message: strings.Join(wording.ScenarioWarnings(s), " "), Details: s.Command},
 		})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config/imported"
+	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
@@ -24,7 +27,8 @@ func newCheck() *cobra.Command {
 		Short: "Validate scenarios and review their policies, without running them",
 		Long: `Validate scenarios without running them. For each policy it prints the most attempts and
 the longest wait that one call can come to, and warns of settings that cannot work. Where
-upstreams call others, it also prints the most attempts that one call can cause at each.
+upstreams call others, it also prints the most attempts that one call can cause at each. It
+simulates a small sample of a large load, to warn of a run that would not fit in memory.
 
 Given the configuration of Istio, Envoy, resilience4j or LiteLLM, it prints each policy in it
 as layers, with what is assumed, what is not modelled, and the hazards.`,
@@ -40,14 +44,14 @@ as layers, with what is assumed, what is not modelled, and the hazards.`,
 			if err != nil {
 				return err
 			}
-			return blocks.Write(cmd.OutOrStdout(), reports.Table, func(blocks.Medium) *blocks.Document { return checkReport(selected) })
+			return blocks.Write(cmd.OutOrStdout(), reports.Table, func(blocks.Medium) *blocks.Document { return checkReport(cmd.Context(), selected) })
 		},
 	}
 	choice.addFlags(cmd)
 	return cmd
 }
 
-func checkReport(selected *scenarios.Selection) *blocks.Document {
+func checkReport(ctx context.Context, selected *scenarios.Selection) *blocks.Document {
 	report := &blocks.Document{}
 	for _, scenario := range selected.Scenarios {
 		outline := blocks.Outline{Text: scenario.Name + ": ok"}
@@ -64,6 +68,9 @@ func checkReport(selected *scenarios.Selection) *blocks.Document {
 			}
 			for _, warning := range review.Warnings {
 				line.Under = append(line.Under, blocks.Outline{Text: fmt.Sprint("warning: ", warning)})
+			}
+			if warning := harness.Foresee(ctx, scenario, policy.Value, memory.Limit()); warning != "" {
+				line.Under = append(line.Under, blocks.Outline{Text: "warning: " + warning})
 			}
 			for _, layer := range imported.InSystem(policy.Value) {
 				line.Under = append(line.Under, readingOutline(layer)...)

@@ -32,7 +32,7 @@ func exitFor(results *reports.Results) error {
 	switch {
 	case results.Partial:
 		return exitInterrupted
-	case slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return !s.Valid }):
+	case slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return s.IsInvalid() }):
 		return exitInvalid
 	case !results.Passed:
 		return exitFailed
@@ -45,6 +45,9 @@ func warnIfInvalid(cmd *cobra.Command, results *reports.Results) {
 	for _, scenario := range results.Scenarios {
 		if !scenario.Valid && len(scenario.Problems) > 0 {
 			printLine(cmd.ErrOrStderr(), "drover: the run of %s is invalid: %s", scenario.Name, scenario.Problems[0])
+		}
+		for _, notRun := range scenario.NotRun {
+			printLine(cmd.ErrOrStderr(), "drover: in %s, %s", scenario.Name, notRun)
 		}
 	}
 }

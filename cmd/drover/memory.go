@@ -5,10 +5,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/drover/drover/internal/memory"
 )
 
 // The heap may grow by its own size between collections, as usual, within these limits. The lower
-// one keeps a live run from pausing often, and the upper one keeps the largest run within a gigabyte.
+// one keeps a live run from pausing often, and the upper one keeps a large run near the size of its live heap.
 const (
 	minGrowth  = 24 << 20
 	maxGrowth  = 192 << 20
@@ -16,8 +18,12 @@ const (
 	minHeap    = 4 << 20 // the runtime's own floor, which it scales by the percentage
 )
 
-// tuneGarbageCollector applies those limits unless GOGC is set. It affects the whole process, so no library package may do it.
+// tuneGarbageCollector applies those limits unless GOGC is set, and keeps garbage from filling the memory unless GOMEMLIMIT is.
+// It affects the whole process, so no library package may do it.
 func tuneGarbageCollector() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(memory.Target(memory.Limit())))
+	}
 	if os.Getenv("GOGC") == "" {
 		adjustAfterEachCollection(struct{}{})
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"time"
 
@@ -38,7 +39,7 @@ func (p *progressLines) Begin(title string) {
 func (p *progressLines) Advance(done float64) {
 	if time.Since(p.lastLine) >= lineEvery {
 		p.lastLine = time.Now()
-		fmt.Fprintf(p.out, "%s: %.0f%%\n", p.title, 100*done)
+		fmt.Fprintf(p.out, "%s: %.0f%%\n", p.title, math.Floor(100*done))
 	}
 }
 

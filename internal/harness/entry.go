@@ -37,8 +37,12 @@ type entry struct {
 
 	noise []*noiseRun
 
-	mu   sync.Mutex
-	done [][]*run // by policy
+	mu sync.Mutex
+	// The rest is by policy.
+	done   [][]*run
+	failed []*run // nil unless the simulator gave one up
+	// latencies pools those of the whole runs as they come in, since they are most of a run's size. A shard keeps each run's own.
+	latencies []map[string]metrics.Latencies
 }
 
 // run is one policy with one seed.
@@ -47,6 +51,7 @@ type run struct {
 	policy, index int
 	reached       atomic.Int64
 	result        loadgen.Result
+	err           error
 }
 
 func newEntry(scenario *scenarios.Scenario, engine string, read scenarios.Options, options *Options) (*entry, error) {
@@ -62,7 +67,9 @@ func newEntry(scenario *scenarios.Scenario, engine string, read scenarios.Option
 			described.Command += " -- COMMAND" // its arguments may hold a secret
 		}
 	}
-	e := &entry{Scenario: described, scenario: scenario, options: options, plan: scenario.Plan(), done: make([][]*run, len(scenario.Policies))}
+	e := &entry{Scenario: described, scenario: scenario, options: options, plan: scenario.Plan()}
+	count := len(scenario.Policies)
+	e.done, e.failed, e.latencies = make([][]*run, count), make([]*run, count), make([]map[string]metrics.Latencies, count)
 	for index := range scenario.Runs {
 		e.indexes = append(e.indexes, index)
 	}
@@ -86,7 +93,7 @@ func (r *run) seed() uint64 { return SeedOf(r.entry.Seed, r.index) }
 
 func (r *run) job() loadgen.Job {
 	e := r.entry
-	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: r.seed(), Plan: e.plan, Reached: &r.reached}
+	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: r.seed(), Plan: e.plan, Reached: &r.reached, Memory: e.options.Memory}
 	job.Plan.Detailed = r.index == 0
 	label := rawlog.RunLabel{
 		Scenario: e.Name, Engine: e.Engine, Policy: r.name(), Index: r.index, Seed: job.Seed,
@@ -101,11 +108,15 @@ func (r *run) job() loadgen.Job {
 	return job
 }
 
+func (r *run) explain(err error) error {
+	return fmt.Errorf("scenario %q, policy %q (replay with --engine %s --seed %d --runs 1): %w", r.entry.Name, r.name(), r.entry.Engine, r.seed(), err)
+}
+
 // complete takes what an engine returned.
 func (r *run) complete(result loadgen.Result, err error) error {
 	e := r.entry
 	if err != nil {
-		return fmt.Errorf("scenario %q, policy %q (replay with --engine %s --seed %d --runs 1): %w", e.Name, r.name(), e.Engine, r.seed(), err)
+		return r.explain(err)
 	}
 	if batch := e.scenario.Load.Calls; batch != nil && e.scenario.Duration == 0 && !result.Partial {
 		if made := int64(result.Summary.Metrics["calls"]); made < *batch && e.scenario.Load.IsClosedLoop() {
@@ -120,14 +131,27 @@ func (r *run) complete(result loadgen.Result, err error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.done[r.policy] = append(e.done[r.policy], r)
+	summary, isShard := result.Summary, e.options.Shard != nil
+	if summary == nil || result.Partial {
+		return nil
+	}
+	if !isShard {
+		e.latencies[r.policy], summary.Histograms = metrics.PoolLatencies(e.latencies[r.policy], summary.Histograms), nil
+	}
+	if r.index == e.indexes[0] {
+		return e.options.kept.expect(summary, len(e.indexes), isShard)
+	}
 	return nil
 }
 
 // finish pools the runs and judges the expectations.
 func (e *entry) finish() document.Scenario {
 	isShard := e.options.Shard != nil
-	var warnings []string
+	warnings := e.noiseWarnings()
 	for policy, runs := range e.done {
+		if e.failed[policy] != nil {
+			continue
+		}
 		slices.SortFunc(runs, func(a, b *run) int { return a.index - b.index })
 		for _, r := range runs {
 			for _, problem := range r.result.Problems {
@@ -147,6 +171,9 @@ func (e *entry) finish() document.Scenario {
 		if len(runs) == 0 {
 			continue
 		}
+		if latencies := e.latencies[policy]; latencies != nil {
+			runs[0].result.Summary.Histograms = latencies
+		}
 		kept := make([]document.Run, len(runs))
 		for i, r := range runs {
 			kept[i] = document.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
@@ -155,7 +182,7 @@ func (e *entry) finish() document.Scenario {
 		pooled.Noise = e.noiseOf(policy)
 		e.Policies = append(e.Policies, pooled)
 	}
-	e.done, e.noise = nil, nil
+	e.done, e.latencies, e.noise = nil, nil, nil
 	e.Valid = len(e.Problems) == 0
 	e.Problems = append(e.Problems, warnings...)
 	e.Expectations = Judge(&e.Scenario, e.scenario.Claims, isShard)

@@ -27,6 +27,10 @@ func Judge(scenario *document.Scenario, claims []spec.Claim, isShard bool) []doc
 			e.Reason = "the run was invalid"
 		case scenario.Partial:
 			e.Reason = "the run was interrupted"
+		case scenario.WhyNotRun(claim.Policy) != "":
+			e.Reason = fmt.Sprintf("%s could not be run", claim.Policy)
+		case scenario.WhyNotRun(claim.Rival) != "":
+			e.Reason = fmt.Sprintf("%s could not be run", claim.Rival)
 		case own == nil:
 			e.Reason = fmt.Sprintf("%s was not selected", claim.Policy)
 		case rival == nil && claim.Rival != "":

@@ -2,8 +2,10 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
@@ -24,16 +26,19 @@ type noiseRun struct {
 	entry         *entry
 	policy, index int
 	// figures is nil if the run could not be made.
-	figures metrics.Values
-	steps   uint64
+	figures     metrics.Values
+	steps       uint64
+	outOfMemory bool
 }
 
 func (r *noiseRun) simulate(ctx context.Context, maxSteps uint64) {
 	e := r.entry
 	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: SeedOf(e.Seed, r.index), Plan: e.plan, MaxSteps: maxSteps}
-	job.Plan.Detailed = false
+	job.Plan.Detailed, job.FixedLimits = false, true
 	// Nobody asked for this run, so its failure is no error. It leaves the noise less well known, and reports allow for that.
-	if result, err := sim.Run(ctx, job); err == nil && !result.Partial {
+	result, err := sim.Run(ctx, job)
+	r.outOfMemory = errors.Is(err, memory.ErrExhausted)
+	if err == nil && !result.Partial {
 		r.figures, r.steps = result.Summary.BySeed(), result.Steps
 	}
 }
@@ -91,6 +96,14 @@ func (e *entry) planNoiseRuns() (runs []*noiseRun) {
 		}
 	}
 	return runs
+}
+
+// noiseWarnings says if the noise is not what another machine would have found.
+func (e *entry) noiseWarnings() []string {
+	if slices.ContainsFunc(e.noise, func(r *noiseRun) bool { return r.outOfMemory }) {
+		return []string{"some of the further seeds that measure noise did not fit in memory, so a larger machine may tell more policies apart"}
+	}
+	return nil
 }
 
 // noiseOf gathers the figures of a policy's noise runs.

@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/forward"
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/version"
 	"github.com/drover/drover/loadgen/sim"
@@ -33,8 +35,11 @@ type Options struct {
 	MaxForwarded int64
 	// Service, if set, gets the load in place of the upstreams. It needs the live engine.
 	Service *Service
+	// Memory, if set, is what the simulated runs and the results may take, in place of all that there is.
+	Memory memory.Bytes
 
 	forwarding *forward.Limits
+	kept       *kept
 }
 
 // Run runs the selected scenarios. If ctx ends first it returns what has
@@ -48,6 +53,7 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 		results.Skipped = append(results.Skipped, document.Skipped(skipped))
 	}
 	options.forwarding = &forward.Limits{AllowRemote: options.AllowRemote, Max: options.MaxForwarded}
+	options.kept = &kept{limit: cmp.Or(options.Memory, memory.Limit())}
 	var entries []*entry
 	for _, scenario := range selection.Scenarios {
 		engines, skipped := enginesFor(scenario, options.Engine)
@@ -70,6 +76,9 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 	simulated := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Engine != document.Sim })
 	// The simulator goes first: it is quick to find a policy that cannot be run, and must not disturb a live run.
 	if err := simulate(ctx, simulated, options.Progress); err != nil {
+		return nil, err
+	}
+	if err := whyNothingRan(entries); err != nil {
 		return nil, err
 	}
 	learnNoise(ctx, entries)
@@ -137,6 +146,6 @@ func Conclude(results *document.Results) {
 		s := &results.Scenarios[i]
 		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(document.NotJudged))
 		results.Partial = results.Partial || s.Partial
-		results.Passed = results.Passed && s.Valid && !s.Partial && len(s.ExpectationsThat(document.Failed)) == 0
+		results.Passed = results.Passed && s.Trouble() == ""
 	}
 }

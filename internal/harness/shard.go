@@ -153,11 +153,16 @@ func inShardOrder(files []Saved) ([]Saved, error) {
 func mergeScenario(merged *document.Scenario, position int, shards []Saved) error {
 	var names []string
 	runs, noise := map[string][]document.Run{}, map[string]document.Noise{}
-	merged.Policies, merged.Problems = []document.Policy{}, nil
+	merged.Policies, merged.Problems, merged.NotRun = []document.Policy{}, nil, nil
 	for _, shard := range shards {
 		part := &shard.Results.Scenarios[position]
 		merged.Valid, merged.Partial = merged.Valid && part.Valid, merged.Partial || part.Partial
 		merged.Problems = append(merged.Problems, part.Problems...)
+		for _, notRun := range part.NotRun {
+			if merged.WhyNotRun(notRun.Policy) == "" {
+				merged.NotRun = append(merged.NotRun, notRun)
+			}
+		}
 		for _, policy := range part.Policies {
 			if err := checkPoolable(policy.Runs); err != nil {
 				return fmt.Errorf("%s %w", shard.File, err)
@@ -171,7 +176,7 @@ func mergeScenario(merged *document.Scenario, position int, shards []Saved) erro
 			runs[policy.Name] = append(runs[policy.Name], policy.Runs...)
 		}
 	}
-	for _, name := range names {
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return merged.WhyNotRun(name) != "" }) {
 		slices.SortFunc(runs[name], func(a, b document.Run) int { return a.Index - b.Index })
 		distinct := slices.CompactFunc(slices.Clone(runs[name]), func(a, b document.Run) bool { return a.Index == b.Index })
 		if len(distinct) != len(runs[name]) || len(distinct) != merged.Runs && merged.Valid && !merged.Partial {

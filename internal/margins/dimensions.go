@@ -108,7 +108,7 @@ func (p *subject) outage() dimension {
 func (p *subject) burst() dimension {
 	const mostAtLeast, mostAtMost = 1000, 20_000
 	written := float64(p.scenario.Load.LargestBurst())
-	most := max(min(max(100*p.base.Rate, mostAtLeast), mostAtMost), min(2*written, spec.MaxOpenCalls/2))
+	most := max(min(max(100*p.base.Rate, mostAtLeast), mostAtMost), min(2*written, spec.PortableOpenCalls/2))
 	return dimension{least: 1, start: min(roundUp(p.base.Rate), most/2), most: roundUp(most), whole: true, trial: func(size, _ float64) (*trial, error) {
 		return p.passing(p.base.Lasting(p.lead()+p.tail()).Burst(p.lead(), int64(size)))
 	}}

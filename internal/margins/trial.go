@@ -1,6 +1,7 @@
 package margins
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -66,11 +67,11 @@ func (t *trial) watchBacklog() {
 	t.want(metrics.PeakOpenCalls.In(t.firstHalf))
 }
 
-// run makes the runs that are lacking. Its only error is that of ctx: a run that the simulator
-// has to give up is a failure of the policy.
+// run makes the runs that are lacking. It fails only if ctx ends or the memory runs out: any other run that
+// the simulator has to give up is a failure of the policy.
 func (t *trial) run(ctx context.Context, seeds int, cost *simruns.Cost) error {
 	simruns.Extend(ctx, []simruns.Request[*metrics.Summary]{{Series: &t.series, Seeds: seeds}}, cost)
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), cost.Err)
 }
 
 func (t *trial) runs() []*metrics.Summary { return t.series.Column(0) }

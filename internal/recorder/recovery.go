@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -21,7 +22,31 @@ const (
 type group struct {
 	start       time.Duration
 	calls, open int
-	latencies   []time.Duration // of those that succeeded
+	succeeded   int
+	latencies   []time.Duration // of those that succeeded, until the group is condensed
+	median      time.Duration   // the lower one, once it is
+}
+
+// condense keeps all that is needed of the latencies, so that groups which wait behind a call that hangs take little room.
+func (g *group) condense() {
+	if len(g.latencies) > 0 {
+		slices.Sort(g.latencies)
+		g.median, g.latencies = g.latencies[(len(g.latencies)-1)/2], nil
+	}
+}
+
+// halfWithin reports whether any call succeeded, and at least half of those that did took no longer than limit.
+func (g *group) halfWithin(limit time.Duration) bool {
+	if g.latencies == nil {
+		return g.succeeded > 0 && g.median <= limit
+	}
+	within := 0
+	for _, latency := range g.latencies {
+		if latency <= limit {
+			within++
+		}
+	}
+	return 2*within >= g.succeeded
 }
 
 // recovery compares the calls after the disturbances with those before them.
@@ -59,6 +84,7 @@ func (r *recovery) callDue(due time.Duration) {
 			for len(r.pending) > 2 && r.pending[0].open == 0 && r.before.open == 0 {
 				r.judgeFirst()
 			}
+			r.condenseIfEnded(len(r.pending) - 3)
 		}
 		g := &r.pending[len(r.pending)-1]
 		g.calls++
@@ -77,11 +103,22 @@ func (r *recovery) callEnded(due, latency time.Duration, succeeded bool) {
 			r.before.latencies.add(latency, fine)
 		}
 	case due >= r.disturbed.Until:
-		g := &r.pending[max(0, sort.Search(len(r.pending), func(i int) bool { return r.pending[i].start > due })-1)]
+		i := max(0, sort.Search(len(r.pending), func(i int) bool { return r.pending[i].start > due })-1)
+		g := &r.pending[i]
 		g.open--
 		if succeeded {
+			g.succeeded++
 			g.latencies = append(g.latencies, latency)
 		}
+		r.condenseIfEnded(i)
+	}
+}
+
+// condenseIfEnded leaves alone the last two groups, which may yet be joined, and the first few, which will soon be judged.
+func (r *recovery) condenseIfEnded(i int) {
+	const soonJudged = 16
+	if i >= soonJudged && i < len(r.pending)-2 && r.pending[i].open == 0 {
+		r.pending[i].condense()
 	}
 }
 
@@ -94,7 +131,7 @@ func (r *recovery) judgeFirst() {
 		before.median = time.Duration(float64(before.latencies.histogram().Percentile(0.5)) * float64(time.Second))
 	}
 	r.judged++
-	own := proportion{g.calls, len(g.latencies)}
+	own := proportion{g.calls, g.succeeded}
 	// A group in which nothing works is not put down to chance, however small it is.
 	dead := own.succeeded == 0 && g.calls*before.succeeded > chanceMargin*before.calls
 	if dead || own.fallsShort(r.baseline(), successMargin) {
@@ -103,14 +140,8 @@ func (r *recovery) judgeFirst() {
 		r.healthy.add(g.start, own)
 	}
 
-	quick := 0
-	for _, latency := range g.latencies {
-		if latency <= max(latencyFactor*before.median, before.median+latencyAllowed) {
-			quick++
-		}
-	}
 	wasQuick := r.quick
-	r.quick = quick > 0 && 2*quick >= len(g.latencies)
+	r.quick = g.halfWithin(max(latencyFactor*before.median, before.median+latencyAllowed))
 	if r.quick && !wasQuick {
 		r.quickSince = g.start
 	}
@@ -123,6 +154,7 @@ func (r *recovery) finish(values metrics.Values, why map[metrics.Name]string) {
 	if last := len(r.pending) - 1; last > 0 && r.pending[last].calls < groupCalls {
 		joined := &r.pending[last-1]
 		joined.calls += r.pending[last].calls
+		joined.succeeded += r.pending[last].succeeded
 		joined.latencies = append(joined.latencies, r.pending[last].latencies...)
 		r.pending = r.pending[:last]
 	}

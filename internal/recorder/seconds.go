@@ -11,6 +11,13 @@ import (
 // secondsKept is the longest window of closed seconds that a detector reads.
 const secondsKept = collapseWindow
 
+// A second does not wait for its calls once so many later ones wait behind it, and so many more for each open call.
+// Those calls have then hung for over an hour while nearly all others ended, and they count as failed in their second.
+const (
+	secondsWaiting         = 3600
+	secondsForEachOpenCall = 8
+)
+
 // second is the counts of one whole second of a run.
 type second struct {
 	index int64 // from the start of the run
@@ -30,7 +37,7 @@ type second struct {
 }
 
 // seconds counts calls and attempts by the second. It closes a second once the calls due in it have
-// ended, and then shows it to the detectors, so its memory follows the slowest call and not the run.
+// ended, and then shows it to the detectors, so its memory follows the open calls and not the run.
 type seconds struct {
 	plan    *Plan
 	pending []second // in order, and only those in which something happened
@@ -39,7 +46,7 @@ type seconds struct {
 	idle    int    // how many empty seconds in a row were closed last
 	tooLate second // takes what arrives for a second that is closed
 
-	calls             int64
+	calls, open       int64
 	firstDue, lastDue time.Duration
 
 	storms        []stormDetector
@@ -83,6 +90,7 @@ func (s *seconds) callDue(due time.Duration, expected *byUpstream, inScope bool)
 		s.firstDue = due
 	}
 	s.calls++
+	s.open++
 	s.lastDue = max(s.lastDue, due)
 	s.closeEnded(due)
 }
@@ -90,7 +98,7 @@ func (s *seconds) callDue(due time.Duration, expected *byUpstream, inScope bool)
 // closeEnded closes the seconds whose calls have ended. It leaves one more open for attempts that are still on their way.
 func (s *seconds) closeEnded(now time.Duration) {
 	until := int64(now/time.Second) - 1
-	for s.first < until && (s.pending[0].index > s.first || s.pending[0].open == 0) {
+	for s.first < until && (s.pending[0].index > s.first || s.pending[0].open == 0 || int64(len(s.pending)) > secondsWaiting+secondsForEachOpenCall*s.open) {
 		s.closeUpTo(min(until, max(s.first+1, s.pending[0].index)))
 	}
 }
@@ -106,6 +114,7 @@ func (s *seconds) requestBegan(due time.Duration, inScope bool) {
 func (s *seconds) callEnded(due time.Duration, succeeded bool) {
 	then := s.at(due)
 	then.open--
+	s.open--
 	if succeeded {
 		then.succeeded++
 	}

@@ -9,6 +9,7 @@ package simruns
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
@@ -38,7 +40,7 @@ type Variant struct {
 }
 
 func (v Variant) run(ctx context.Context, index int, detailed bool) (loadgen.Result, error) {
-	job := loadgen.Job{Scenario: v.Scenario, Policy: v.Policy, Seed: harness.SeedOf(v.FirstSeed, index), Plan: *v.Plan, MaxSteps: v.MaxSteps}
+	job := loadgen.Job{Scenario: v.Scenario, Policy: v.Policy, Seed: harness.SeedOf(v.FirstSeed, index), Plan: *v.Plan, MaxSteps: v.MaxSteps, FixedLimits: true}
 	job.Plan.Detailed = detailed
 	return sim.Run(ctx, job)
 }
@@ -96,6 +98,9 @@ type Request[Sample any] struct {
 type Cost struct {
 	Runs  int
 	Steps uint64
+	// Err is set once a run has failed for want of memory. That says nothing about its policy,
+	// so no more runs are made, and the caller must give up whatever it has found.
+	Err error
 }
 
 // task is one run that a request lacks.
@@ -126,6 +131,7 @@ func Extend[Sample any](ctx context.Context, requests []Request[Sample], cost *C
 	seen := map[*Series[Sample]]bool{}
 	for _, request := range requests {
 		series := request.Series
+		series.Err = cmp.Or(series.Err, cost.Err)
 		for seed := series.Seeds(); seed < request.Seeds && series.Err == nil && !seen[series] && ctx.Err() == nil; seed++ {
 			row := make([]task[Sample], len(series.Variants))
 			for variant := range row {
@@ -148,6 +154,9 @@ func store[Sample any](row []task[Sample], cost *Cost) {
 	cost.Runs += len(row)
 	for _, t := range row {
 		series.Err = cmp.Or(series.Err, t.err)
+		if errors.Is(t.err, memory.ErrExhausted) {
+			cost.Err = cmp.Or(cost.Err, t.err)
+		}
 	}
 	if series.Err != nil || series.Seeds() != row[0].seed || slices.ContainsFunc(row, func(t task[Sample]) bool { return t.sample == nil }) {
 		return

@@ -28,9 +28,11 @@ const (
 	MaxClasses    = 16
 	MaxClients    = 100_000
 	MaxCalls      = 1_000_000_000 // in one run
-	MaxOpenCalls  = 120_000       // at once
-	MaxClaims     = 1000
-	MaxWindows    = 100_000 // repeats of all the faults together
+	MaxOpenCalls  = 2_000_000     // at once, if the memory holds them
+	// PortableOpenCalls is that limit for work whose result must be the same on any machine.
+	PortableOpenCalls = 120_000
+	MaxClaims         = 1000
+	MaxWindows        = 100_000 // repeats of all the faults together
 )
 
 // Scenario is a load, the upstreams that it goes to, and the policies to compare.

@@ -41,6 +41,13 @@ func Shrink(s *scenarios.Scenario, most int) (smaller *scenarios.Scenario, divis
 	return s, 1
 }
 
+// Thin divides the scenario as [Shrink] does, but by any number. It rounds clients and workers up, so it gives only a rough likeness.
+func Thin(s *scenarios.Scenario, divisor int) (*scenarios.Scenario, error) {
+	d := &division{edit: newEdit(s, s.Duration), by: float64(divisor), inexact: true}
+	d.divide()
+	return s.With(d.changes...)
+}
+
 // division is an edit that divides a scenario.
 type division struct {
 	*edit
@@ -54,6 +61,9 @@ func (d *division) part(n, fewest int) int {
 	exact := float64(n) / d.by
 	rounded := math.Round(exact)
 	d.inexact = d.inexact || n > 0 && (int(rounded) < fewest || math.Abs(rounded-exact) > mostRounding*exact)
+	if d.inexact {
+		return int(math.Ceil(exact))
+	}
 	return int(rounded)
 }
 

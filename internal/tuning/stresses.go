@@ -69,7 +69,7 @@ func (z stressSizes) cases(s *scenarios.Scenario, policy system.Policy) ([]named
 	}
 	for _, length := range z.bursts {
 		if base.Traffic == stress.Steady || base.Traffic == stress.Closed {
-			calls := int64(min(math.Ceil(base.Rate*length.Seconds()), spec.MaxOpenCalls/2))
+			calls := int64(min(math.Ceil(base.Rate*length.Seconds()), spec.PortableOpenCalls/2))
 			all = append(all, namedCase{fmt.Sprintf("a burst of %d calls", calls), base.Lasting(calmBefore+calmAfter).Burst(calmBefore, calls)})
 		}
 	}

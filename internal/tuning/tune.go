@@ -123,7 +123,8 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 	result.Trials = t.counted()
 	var err error
 	t.during("proving the best on fresh seeds", func() { err = t.conclude(ctx, result, explain) })
-	if err := cmp.Or(t.search.failure, t.tables.failure, t.fresh.failure, err); err != nil {
+	outOfMemory := cmp.Or(t.search.work.Err, t.tables.work.Err, t.fresh.work.Err)
+	if err := cmp.Or(outOfMemory, t.search.failure, t.tables.failure, t.fresh.failure, err); err != nil {
 		return nil, err
 	}
 	result.Candidates = len(t.search.order)

@@ -89,6 +89,9 @@ func ScenarioWarnings(s *document.Scenario) []string {
 	if !s.Valid {
 		warnings = []string{text.Join(" ", "INVALID: these figures measure the harness, not the policies.", text.Join("; ", warnings...))}
 	}
+	for _, notRun := range s.NotRun {
+		warnings = append(warnings, "LEFT OUT: "+notRun.String()+".")
+	}
 	if s.Partial {
 		warnings = append(warnings, "PARTIAL: the run was cut short, so these figures cover only what had happened by then.")
 	}

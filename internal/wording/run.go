@@ -88,7 +88,7 @@ func unmetExpectations(s *document.Scenario, alone bool) blocks.Group {
 	unmet := slicex.Map(slices.Concat(failed, s.ExpectationsThat(document.NotJudged)), func(e document.Expectation) string { return ExpectationReport(s, e) })
 	return blocks.Group{
 		when(len(unmet) > 0 || len(s.Expectations) > 0 && !alone, blocks.List{Title: "Expectations: " + Score(s), Items: unmet}),
-		when(len(failed) > 0 || !s.Valid, blocks.Command{Title: "Replay with:", Text: s.Command}),
+		when(len(failed) > 0 || s.IsInvalid(), blocks.Command{Title: "Replay with:", Text: s.Command}),
 	}
 }
 

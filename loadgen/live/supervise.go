@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream"
@@ -76,6 +77,9 @@ func (e *engine) inspect() (overdue, hanging bool, attempts int64) {
 	})
 	if held > mockupstream.MaxHeld {
 		e.invalidate("%v", mockupstream.ErrTooManyHeld)
+	}
+	if !memory.Fits(0, memory.Limit()) {
+		e.invalidate("%v (drover may use %s); %s", memory.ErrExhausted, memory.Limit(), keepUpRemedy)
 	}
 	return overdue, hanging, attempts
 }

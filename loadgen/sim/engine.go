@@ -7,36 +7,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/fifo"
 	"github.com/drover/drover/internal/recorder"
-	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/steps"
 	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
 // longestDrain is how long open calls are waited for after the load.
 const longestDrain = 24 * time.Hour
-
-// A run is taken to be looping when one instant has more steps than this, which
-// leaves room for every open call to retry a thousand times without a pause.
-const (
-	stepsInAnInstant = 1_000_000
-	stepsForEachTask = 2500
-)
-
-// Runs with this many tasks, some 5 KB each, take turns, so that more cores do not mean more gigabytes.
-const tasksOfLargeRun = 25_000
-
-var largeRun sync.Mutex
 
 // Check reports a policy that cannot be simulated.
 func Check(policy policies.Policy) error {
@@ -78,9 +65,11 @@ type engine struct {
 	untimed           int               // those of them that are parked with no timer
 	attempts, bounded int               // attempts that are waited for, and those of them with a deadline
 
-	calls     int           // that are open
+	calls     int // that are open
+	started   int64
 	lastEnded time.Duration // of a call
 
+	limits                limits
 	steps, stepsAtInstant uint64
 	givenUp, interrupted  bool
 }
@@ -94,7 +83,7 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 		return result, err
 	}
 	graph := job.NewGraph()
-	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan)}
+	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan), limits: limitsOf(&job)}
 	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.timers, e.recorder)
 	send := loadgen.OncePerTarget(e.newSender)
 	e.fleet = job.NewFleet(send, e.recorder.Observe)
@@ -129,6 +118,9 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	e.model.Drain(e.now)
 	result.Partial = e.interrupted
 	result.Summary, err = e.recorder.Finish(end)
+	if err == nil {
+		result.Memory = e.size(int(result.Summary.Metrics[metrics.PeakInflight]))
+	}
 	return result, err
 }
 
@@ -185,6 +177,7 @@ func (e *engine) advance(to time.Duration) {
 func (e *engine) startCall() *task {
 	t := e.newTask()
 	e.calls++
+	e.started++
 	e.schedule.Take(&t.own.record.Origin, &t.own.call.Request)
 	e.recorder.CallDue(&t.own.record)
 	return t
@@ -208,33 +201,6 @@ func (e *engine) runCall(t *task) {
 	}
 }
 
-// step counts one wait or attempt, to notice an interrupt and a loop in which no time passes.
-func (e *engine) step() {
-	const stepsBetweenChecks = 1 << 12
-	e.steps++
-	if e.steps%stepsBetweenChecks == 0 {
-		e.check()
-	}
-}
-
-func (e *engine) check() {
-	e.job.Reach(e.now)
-	if e.ctx.Err() != nil && !e.interrupted {
-		e.interrupted = true
-		e.giveUp()
-	}
-	if e.model.Held() > mockupstream.MaxHeld {
-		panic(failure{mockupstream.ErrTooManyHeld})
-	}
-	if most := e.job.MaxSteps; most > 0 && e.steps > most {
-		panic(failure{fmt.Errorf("the run takes more than %d waits and attempts", most)})
-	}
-	if e.steps-e.stepsAtInstant > stepsInAnInstant+stepsForEachTask*uint64(e.busy) {
-		panic(failure{errors.New("the policy or the load loops without letting time pass; " +
-			"give the retries a base_delay or a limit, the clients a think time, or the upstream a network delay")})
-	}
-}
-
 // giveUp ends the calls that are still open as unfinished.
 func (e *engine) giveUp() {
 	e.givenUp = true
@@ -245,14 +211,9 @@ func (e *engine) giveUp() {
 
 func (e *engine) newTask() *task {
 	e.busy++
-	if e.busy > spec.MaxOpenCalls {
-		panic(failure{loadgen.ErrTooManyOpenCalls})
-	}
 	if len(e.idle) == 0 {
+		e.checkGrowth()
 		e.tasks = append(e.tasks, newTask(e))
-		if len(e.tasks) == tasksOfLargeRun {
-			largeRun.Lock()
-		}
 		e.idle = append(e.idle, e.tasks[len(e.tasks)-1])
 	}
 	t := e.idle[len(e.idle)-1]
@@ -265,7 +226,5 @@ func (e *engine) stopTasks() {
 	for _, t := range e.tasks {
 		t.stop()
 	}
-	if len(e.tasks) >= tasksOfLargeRun {
-		largeRun.Unlock()
-	}
+	e.limits.release()
 }

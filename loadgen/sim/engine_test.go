@@ -101,7 +101,9 @@ func TestRunawaysAreStopped(t *testing.T) {
 		"duration: 1s\nload: {think: 0}\nupstreams: {primary: {}}\npolicies: {p: []}":                                                    "without letting time pass",
 		"duration: 1h\nload: {rate: 1000/s}\nupstreams: {primary: {latency: 1s, capacity: {workers: 1}}}\npolicies: {p: [timeout: 1ms]}": "attempts at once",
 	} {
-		_, err := sim.Run(t.Context(), scenariotest.Job(t, scenario))
+		job := scenariotest.Job(t, scenario)
+		job.FixedLimits = true
+		_, err := sim.Run(t.Context(), job)
 		assert.ErrorContains(t, err, want, scenario)
 	}
 }

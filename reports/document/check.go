@@ -24,7 +24,7 @@ func (r *Results) check() error {
 		if err := s.check(); err != nil {
 			return fmt.Errorf("scenario %q: %w", s.Name, err)
 		}
-		if r.Passed && (!s.Valid || s.Partial || len(s.ExpectationsThat(Failed)) > 0) {
+		if r.Passed && s.Trouble() != "" {
 			return fmt.Errorf("they say that they passed, but scenario %q did not", s.Name)
 		}
 	}

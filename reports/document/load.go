@@ -7,10 +7,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/drover/drover/internal/memory"
 )
 
 // maxResultsSize is the largest results file that [Load] reads.
 const maxResultsSize = 512 << 20
+
+// timesInMemory is the most that reading and reporting results takes, against the size of their file.
+const timesInMemory = 8
 
 const remake = `make one with "drover run --out results.json"`
 
@@ -21,7 +26,7 @@ func (*MarginsError) Error() string { return `these are results of "drover margi
 
 // Load reads saved results, and refuses any that a report could not be trusted on.
 func Load(path string) (*Results, error) {
-	data, err := readAtMost(path, maxResultsSize)
+	data, err := readAtMost(path, maxResultsSize, memory.Limit())
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +37,7 @@ func Load(path string) (*Results, error) {
 	return results, nil
 }
 
-func readAtMost(path string, most int64) ([]byte, error) {
+func readAtMost(path string, most int64, limit memory.Bytes) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -44,11 +49,31 @@ func readAtMost(path string, most int64) ([]byte, error) {
 	}
 	if info.Size() <= most {
 		// A pipe has no size.
-		if data, err := io.ReadAll(io.LimitReader(file, most+1)); int64(len(data)) <= most {
+		data, err := io.ReadAll(&withinMemory{file: io.LimitReader(file, most+1), size: memory.Bytes(info.Size()), limit: limit})
+		if errors.Is(err, memory.ErrExhausted) {
+			return nil, fmt.Errorf("%s: %w: drover may use %s here, and results take up to %d times the size of their files; "+
+				"use a machine with more, or save fewer runs or scenarios", path, err, limit, timesInMemory)
+		}
+		if int64(len(data)) <= most {
 			return data, err
 		}
 	}
 	return nil, fmt.Errorf("%s: over %d MB, which is the most for a results file; save fewer runs or scenarios in one", path, most>>20)
+}
+
+// withinMemory fails as soon as a file is known to be too large to parse and report.
+type withinMemory struct {
+	file              io.Reader
+	size, read, limit memory.Bytes
+}
+
+func (w *withinMemory) Read(into []byte) (int, error) {
+	if !memory.Fits(max(w.size, w.read)*timesInMemory-w.read, w.limit) {
+		return 0, memory.ErrExhausted
+	}
+	n, err := w.file.Read(into)
+	w.read += memory.Bytes(n)
+	return n, err
 }
 
 func parse(data []byte) (*Results, error) {

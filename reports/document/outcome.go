@@ -17,10 +17,21 @@ const (
 	NothingJudged Outcome = "NOTHING JUDGED"
 )
 
+// IsInvalid reports whether the run of any policy is invalid or was given up.
+func (s *Scenario) IsInvalid() bool { return !s.Valid || len(s.NotRun) > 0 }
+
+// WhyNotRun returns why a policy was given up, or "" if it was not.
+func (s *Scenario) WhyNotRun(policy string) string {
+	if i := slices.IndexFunc(s.NotRun, func(n NotRun) bool { return n.Policy == policy }); i >= 0 {
+		return s.NotRun[i].Reason
+	}
+	return ""
+}
+
 // Trouble is [OutcomeInvalid], [OutcomePartial] or [OutcomeFailed], or empty if none applies.
 func (s *Scenario) Trouble() Outcome {
 	switch {
-	case !s.Valid:
+	case s.IsInvalid():
 		return OutcomeInvalid
 	case s.Partial:
 		return OutcomePartial
@@ -36,7 +47,7 @@ func (r *Results) Outcome() Outcome {
 	switch {
 	case r.Partial || has(func(s Scenario) bool { return s.Trouble() == OutcomePartial }):
 		return OutcomePartial
-	case has(func(s Scenario) bool { return !s.Valid }):
+	case has(func(s Scenario) bool { return s.IsInvalid() }):
 		return OutcomeInvalid
 	case r.Shard != nil:
 		return OutcomeShard

@@ -65,6 +65,8 @@ type Scenario struct {
 	Problems []string `json:"problems,omitempty"`
 	// Partial is true if a run was cut short or never started. Its policies are those that did start.
 	Partial bool `json:"partial,omitempty"`
+	// NotRun has the policies that the simulator had to give up. They are not among Policies, whose figures stand.
+	NotRun []NotRun `json:"not_run,omitempty"`
 
 	Policies     []Policy      `json:"policies"`
 	Expectations []Expectation `json:"expectations"`
@@ -90,6 +92,14 @@ const OverloadSuffix = "-overload"
 
 // StartLayout is the form of [Stage.Start].
 const StartLayout = "2006-01-02T15:04:05.999"
+
+// NotRun is a policy that could not be run to the end.
+type NotRun struct {
+	Policy string `json:"policy"`
+	Reason string `json:"reason"`
+}
+
+func (n NotRun) String() string { return n.Policy + " could not be run: " + n.Reason }
 
 // Source is how a policy was read from another program's configuration.
 type Source struct {

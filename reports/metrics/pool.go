@@ -12,7 +12,7 @@ import (
 func Pool(runs []*Summary) *Summary {
 	first := runs[0]
 	pooled := &Summary{
-		NoData: map[Name]string{}, Histograms: map[string]Latencies{},
+		NoData:   map[Name]string{},
 		Timeline: first.Timeline, Breakers: first.Breakers, Evidence: poolEvidence(runs), System: poolSystem(runs), Proxied: PoolProxied(runs),
 	}
 	for _, run := range runs {
@@ -22,19 +22,28 @@ func Pool(runs []*Summary) *Summary {
 				pooled.NoData[name] = why
 			}
 		}
-		for scope, more := range run.Histograms {
-			sofar := pooled.Histograms[scope]
-			pooled.Histograms[scope] = Latencies{
-				OK: sofar.OK.Merge(more.OK), Other: sofar.Other.Merge(more.Other),
-				Unfinished: sofar.Unfinished.Merge(more.Unfinished), FirstContent: sofar.FirstContent.Merge(more.FirstContent),
-			}
-		}
+		pooled.Histograms = PoolLatencies(pooled.Histograms, run.Histograms)
 	}
 	pooled.Metrics = pooled.poolScope(Scope{}.String(), runs, func(run *Summary) Values { return run.Metrics })
 	pooled.Upstreams = pooled.poolFamily(toUpstream, runs, func(run *Summary) map[string]Values { return run.Upstreams })
 	pooled.Classes = pooled.poolFamily(toClass, runs, func(run *Summary) map[string]Values { return run.Classes })
 	pooled.Spans = pooled.poolFamily(toSpan, runs, func(run *Summary) map[string]Values { return run.Spans })
 	pooled.countOutcomes()
+	return pooled
+}
+
+// PoolLatencies adds a run's Histograms to those pooled so far, which may be nil, and returns them. The order of the runs does not matter.
+func PoolLatencies(pooled, run map[string]Latencies) map[string]Latencies {
+	if pooled == nil {
+		pooled = map[string]Latencies{}
+	}
+	for scope, more := range run {
+		sofar := pooled[scope]
+		pooled[scope] = Latencies{
+			OK: sofar.OK.Merge(more.OK), Other: sofar.Other.Merge(more.Other),
+			Unfinished: sofar.Unfinished.Merge(more.Unfinished), FirstContent: sofar.FirstContent.Merge(more.FirstContent),
+		}
+	}
 	return pooled
 }
 

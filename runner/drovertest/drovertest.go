@@ -108,6 +108,9 @@ func (s *settings) judge(t T, scenario *reports.Scenario) {
 	case !scenario.Valid:
 		t.Fatalf("%s: the run is invalid: %s", name, strings.Join(scenario.Problems, "; "))
 		return
+	case len(scenario.NotRun) > 0:
+		t.Fatalf("%s: %s", name, scenario.NotRun[0])
+		return
 	case scenario.Partial:
 		t.Fatalf("%s: the run was cut short; if calls hang, give the policy a timeout or the scenario a drain", name)
 		return

@@ -220,7 +220,7 @@ func (r *Result) Misses() (all []Miss) {
 
 // Invalid reports whether a live run measured the harness in place of the policy.
 func (r *Result) Invalid() bool {
-	return slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return !s.Valid })
+	return slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return s.IsInvalid() })
 }
 
 // TradeOff is the three figures of the front. Lower is better in each, and NaN is no data.
