@@ -160,7 +160,8 @@ type policyPair struct {
 func (pair policyPair) metrics() []metrics.Name {
 	return slicex.Filter(diffMetrics, func(name metrics.Name) bool {
 		before, after := pair.older.Metrics.Get(name), pair.newer.Metrics.Get(name)
-		return before > 0 || after > 0 || before.Known() != after.Known() || name == metrics.SuccessRate && after.Known()
+		neverRecovered := pair.newer.NoData[name] == metrics.NeverRecovered // in how many runs may have changed
+		return before > 0 || after > 0 || before.Known() != after.Known() || neverRecovered || name == metrics.SuccessRate && after.Known()
 	})
 }
 

@@ -124,6 +124,32 @@ func TestNoLongerRecoveringIsARegression(t *testing.T) {
 	assert.Equal(t, compare.Better, standingIn(t, diffOf(newer, older), "recovery"))
 }
 
+func TestManyRunsShowARegressionInUnderHalfOfThem(t *testing.T) {
+	inSome := func(metric metrics.Name, bad metrics.Value, some, runs int) *reports.Results {
+		values := make([]metrics.Value, runs)
+		for i := range some {
+			values[i] = bad
+		}
+		results := resultstest.LonePolicy(resultstest.RunsOf(metric, values...)...)
+		if some > 0 && !bad.Known() {
+			results.Scenarios[0].Policies[0].NoData[metric] = metrics.NeverRecovered
+		}
+		return results
+	}
+	for metric, bad := range map[metrics.Name]metrics.Value{metrics.Collapse: 1, metrics.Recovery: metrics.NoData()} {
+		for _, c := range []struct {
+			before, after, runs int
+			want                compare.Standing
+		}{
+			{0, 40, 100, compare.Worse}, {40, 0, 100, compare.Better}, {30, 40, 100, compare.WithinNoise},
+			{0, 3, 100, compare.WithinNoise}, {0, 4, 10, compare.WithinNoise}, {1, 10, 10, compare.Worse}, {10, 10, 10, compare.WithinNoise},
+		} {
+			d := diffOf(inSome(metric, bad, c.before, c.runs), inSome(metric, bad, c.after, c.runs))
+			assert.Equal(t, c.want, standingIn(t, d, metric), "%s: %+v", metric, c)
+		}
+	}
+}
+
 func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
 	older := simulate(t, resultstest.Case(t, "dead-primary"))
 	for note, change := range map[string]func(*reports.Scenario){

@@ -78,6 +78,13 @@ func (s sample) known() []float64 {
 // missing is the share of the values that are no data.
 func (s sample) missing() float64 { return 1 - float64(len(s.known()))/float64(len(s.values)) }
 
+func (s sample) shareMissing() proportion { return proportion{s.missing(), float64(len(s.values))} }
+
+func (s sample) shareOfVerdicts() proportion {
+	known := s.known()
+	return proportion{stat.Mean(known, nil), float64(len(known))}
+}
+
 // span is the distance from the lowest value to the highest.
 func (s sample) span() float64 {
 	if known := s.known(); len(known) > 0 {

@@ -16,7 +16,7 @@ const (
 	leastLiveGap      = 0.015 // seconds, which a busy machine adds by itself
 	leastRecoveryGap  = 2     // seconds; recovery is judged in groups of a second or more
 	peakWindow        = 0.1   // seconds
-	mostRuns          = 0.5   // a verdict differs if it does in more than this share of the runs
+	mostRuns          = 0.5   // a verdict that differs in more than this share of the runs needs no test
 )
 
 // A difference this large counts even where too few seeds were run to test it.
@@ -60,7 +60,7 @@ type significance struct {
 func (t significance) compare(a, b side, name metrics.Name) Difference {
 	d := Difference{Value: a.Figure(name.Ref()), Other: b.Figure(name.Ref()), Margin: metrics.NoData(), Standing: Tie}
 	if !d.Value.Value.Known() || !d.Other.Value.Known() {
-		d.Standing = compareRecoveries(a, b, name)
+		d.Standing = t.compareRecoveries(a, b, name)
 		return d
 	}
 	// This is the part of the gap that holds however high a lower bound truly is.
@@ -78,9 +78,10 @@ func (t significance) compare(a, b side, name metrics.Name) Difference {
 		if !tested {
 			continue
 		}
-		overSeeds := least
-		if metrics.Lookup(name).Unit != metrics.Verdict {
-			overSeeds = max(least, significance{t.risk / float64(len(pairs))}.student(e.freedom)*e.standardError)
+		each := significance{t.risk / float64(len(pairs))}
+		overSeeds := max(least, each.student(e.freedom)*e.standardError)
+		if metrics.Lookup(name).Unit == metrics.Verdict {
+			overSeeds = each.shareOfRunsMargin(pair[0].shareOfVerdicts(), pair[1].shareOfVerdicts())
 		}
 		// The figures that a reader sees must pass the margin too, and on the same side.
 		isReal = isReal || min(math.Abs(gap), math.Abs(e.gap)) > overSeeds && gap*e.gap > 0
@@ -102,8 +103,8 @@ func standingOf(gap float64, name metrics.Name) Standing {
 	return Worse
 }
 
-// compareRecoveries ranks a policy that never recovered behind one that did, if that was so with most seeds.
-func compareRecoveries(a, b side, name metrics.Name) Standing {
+// compareRecoveries ranks a policy that never recovered behind one that did, if that was so with enough of the seeds.
+func (t significance) compareRecoveries(a, b side, name metrics.Name) Standing {
 	for _, s := range []side{a, b} {
 		if !s.Metrics.Get(name).Known() && s.NoData[name] != metrics.NeverRecovered {
 			return Incomparable
@@ -111,10 +112,25 @@ func compareRecoveries(a, b side, name metrics.Name) Standing {
 	}
 	widest := samplePairs(a, b, name)[0]
 	gap, overSeeds := a.reported(name).missing()-b.reported(name).missing(), widest[0].missing()-widest[1].missing()
-	if min(math.Abs(gap), math.Abs(overSeeds)) > mostRuns && gap*overSeeds > 0 {
+	margin := t.shareOfRunsMargin(widest[0].shareMissing(), widest[1].shareMissing())
+	if min(math.Abs(gap), math.Abs(overSeeds)) > margin && gap*overSeeds > 0 {
 		return standingOf(gap, name)
 	}
 	return Tie
+}
+
+// proportion is a share of so many trials.
+type proportion struct{ share, trials float64 }
+
+// proportionMargin is how far apart chance could put two proportions, with the continuity correction.
+func (t significance) proportionMargin(a, b proportion) float64 {
+	pooled, spread := (a.share*a.trials+b.share*b.trials)/(a.trials+b.trials), 1/a.trials+1/b.trials
+	return t.normal()*math.Sqrt(max(0, pooled*(1-pooled))*spread) + spread/2
+}
+
+// shareOfRunsMargin is for what a run either has or has not. Many runs can show a smaller difference than a few.
+func (t significance) shareOfRunsMargin(a, b proportion) float64 {
+	return min(mostRuns, t.proportionMargin(a, b))
 }
 
 func (t significance) student(freedom float64) float64 {
@@ -160,9 +176,7 @@ func (t significance) samplingMargin(a, b side, name metrics.Name) float64 {
 	case !(perX > 0 && perY > 0):
 		return 0
 	case metric.Unit == metrics.Share:
-		// Two proportions, with the continuity correction.
-		share, spread := (x*perX+y*perY)/(perX+perY), 1/perX+1/perY
-		return t.normal()*math.Sqrt(max(0, share*(1-share))*spread) + spread/2
+		return t.proportionMargin(proportion{x, perX}, proportion{y, perY})
 	}
 	return t.normal() * math.Sqrt(x/perX+y/perY) // two Poisson counts
 }

@@ -41,7 +41,9 @@ func DiffConclusion(d *compare.Diff) string {
 const mostQuietRows = 40
 
 func allChanges(d *compare.Diff) blocks.Group {
-	moved := slicex.Filter(d.ChangesThat(compare.WithinNoise), func(c compare.Change) bool { return c.Old != c.New })
+	moved := slicex.Filter(d.ChangesThat(compare.WithinNoise), func(c compare.Change) bool {
+		return c.Old.Known() && c.Old != c.New || c.OldNever != c.NewNever
+	})
 	weakened := "Expectations deleted or loosened" + text.If(!d.Tolerances.WeakerExpectations, " (--allow-weaker-expectations accepts them)")
 	return blocks.Group{
 		blocks.List{Items: d.Notes},
