@@ -32,9 +32,9 @@ func TestBreakerAgreesWithGobreaker(t *testing.T) {
 					time.Sleep(time.Duration(random.IntN(4)) * time.Second)
 				case action < 5 && len(pair.open) > 0, pair.probesDiffer():
 					outcome := policies.OK
-					if luck := random.Float64(); luck < failureShare {
+					if point := random.Float64(); luck < failureShare {
 						outcome = 503
-					} else if luck > 0.9 {
+					} else if point > 0.9 {
 						outcome = 400
 					}
 					pair.end(random.IntN(len(pair.open)), outcome)

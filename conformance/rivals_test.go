@@ -107,7 +107,7 @@ func TestRivalsAgainstADeadUpstream(t *testing.T) {
 }
 
 // One client makes its calls one after another, so those with the same settings must agree to the attempt.
-func TestRivalsFaceTheSameLuck(t *testing.T) {
+func TestRivalsMeetTheSameFaults(t *testing.T) {
 	s := drovertest.RunYAML(t, "load: {calls: 400}\nupstreams: {primary: {faults: {status: 503, probability: 50%}}}", append(rivals(t),
 		// 1 - 0.5³ and 1 + 0.5 + 0.25, within three standard errors.
 		drovertest.Expect("retry-failsafe", "success_rate between 82.5% and 92.5%", "amplification between 1.62 and 1.88"),

@@ -52,10 +52,10 @@ const (
 func (r *requests) draw(call uint64, request *policies.Request) int {
 	chosen := &r.classes[0]
 	if len(r.classes) > 1 {
-		luck := r.key.With(call).With(forClass).Uniform() * r.total
-		for i := 0; i < len(r.classes) && luck >= 0; i++ {
+		point := r.key.With(call).With(forClass).Uniform() * r.total
+		for i := 0; i < len(r.classes) && point >= 0; i++ {
 			chosen = &r.classes[i]
-			luck -= chosen.share
+			point -= chosen.share
 		}
 	}
 	if r.targets != nil {

@@ -132,7 +132,7 @@ func TestPerKeepsADrawForACallOrAClient(t *testing.T) {
 	}
 }
 
-func TestACallsLuckDependsOnTheSeedAndOnNoOtherCall(t *testing.T) {
+func TestACallsFaultsDependOnTheSeedAndOnNoOtherCall(t *testing.T) {
 	random := func(seed uint64, others int) (seen []string) {
 		r := seededRig(t, "latency: {mean: 1s}, network: {min: 0, max: 9ms}, faults: [{status: 503, probability: 50%}]", seed)
 		for call := range uint64(50) {

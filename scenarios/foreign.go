@@ -25,7 +25,7 @@ func parsePolicyFile(path string, only []string) (*conf.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := imported.Detect(path, text, conf.Keys(reflect.TypeFor[PolicyFile]()))
+	files, err := imported.Detect(path, text, conf.Keys(reflect.TypeFor[spec.PolicyFile]()))
 	switch {
 	case err != nil:
 		return nil, err

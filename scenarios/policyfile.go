@@ -14,30 +14,24 @@ import (
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/scenariofile"
 	"github.com/drover/drover/internal/spec"
-	"github.com/drover/drover/internal/system"
 )
 
-// PolicyFile is one set of settings to run against many scenarios, as --policies takes it.
-type PolicyFile struct {
-	Description string                    `json:"description"`
-	Policies    conf.Named[system.Policy] `json:"policies" required:"true"`
-	Expect      conf.Named[[]string]      `json:"expect"`
-	// ExpectIn replaces, in one scenario, the expectations of the policies that it lists.
-	ExpectIn conf.Named[conf.Named[[]string]] `json:"expect_in"`
-
+// policyFile is a file for --policies that has been read.
+type policyFile struct {
+	spec.PolicyFile
 	root *conf.Node
 }
 
-func readPolicyFile(path string, only []string) (*PolicyFile, error) {
+func readPolicyFile(path string, only []string) (*policyFile, error) {
 	root, err := parsePolicyFile(path, only)
 	if err != nil {
 		return nil, err
 	}
-	file := &PolicyFile{root: root}
-	return file, conf.Bind(root, file)
+	file := &policyFile{root: root}
+	return file, conf.Bind(root, &file.PolicyFile)
 }
 
-func (f *PolicyFile) setExpectations(s *Scenario) error {
+func (f *policyFile) setExpectations(s *Scenario) error {
 	var own conf.Named[[]string]
 	if found := f.ExpectIn.Find(s.Name); found != nil {
 		own = *found
@@ -61,7 +55,7 @@ func (f *PolicyFile) setExpectations(s *Scenario) error {
 }
 
 // checkPolicyNames refuses an unknown policy under one scenario of expect_in.
-func (f *PolicyFile) checkPolicyNames(scenario string, known []string) error {
+func (f *policyFile) checkPolicyNames(scenario string, known []string) error {
 	expectations := f.ExpectIn.Find(scenario)
 	if expectations == nil {
 		return nil
@@ -76,7 +70,7 @@ func (f *PolicyFile) checkPolicyNames(scenario string, known []string) error {
 
 // checkScenarioNames refuses a name under expect_in that no scenario has, since its expectations would
 // never be judged. One file may serve several runs, so a scenario that is built in or lies nearby counts.
-func (f *PolicyFile) checkScenarioNames(all []*Scenario) (warnings []string, err error) {
+func (f *policyFile) checkScenarioNames(all []*Scenario) (warnings []string, err error) {
 	known, policyNames := BuiltinNames(), f.Policies.Names()
 	for _, s := range all {
 		known, policyNames = append(known, s.Name), append(policyNames, s.Policies.Names()...)
@@ -103,7 +97,7 @@ func (f *PolicyFile) checkScenarioNames(all []*Scenario) (warnings []string, err
 
 // nearbyScenarios names the scenarios that lie beside those of the run, or at most
 // one folder below the working folder or this file's. It skips what it cannot read.
-func (f *PolicyFile) nearbyScenarios(all []*Scenario) (names []string) {
+func (f *policyFile) nearbyScenarios(all []*Scenario) (names []string) {
 	var folders []string
 	for _, s := range all {
 		folders = append(folders, filepath.Dir(s.File))

@@ -23,7 +23,7 @@ type unfitError struct {
 
 type reader struct {
 	Options
-	replacement *PolicyFile // nil without a PoliciesFile
+	replacement *policyFile // nil without a PoliciesFile
 	offered     []string    // the policies of every scenario read
 	asOverload  bool        // whether this is the second entry of a replay that names no cause
 }

@@ -42,7 +42,8 @@ func tokensIn(value gjson.Result) int64 { return int64(min(max(value.Num, 0), mo
 
 func firstOf(text []byte, paths ...string) (found gjson.Result) {
 	for _, path := range paths {
-		if found = gjson.GetBytes(text, path); found.Exists() {
+		found = gjson.GetBytes(text, path)
+		if found.Exists() {
 			break
 		}
 	}

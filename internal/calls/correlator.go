@@ -5,11 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/timerheap"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // How long a call is remembered after its last attempt.
@@ -98,7 +98,7 @@ func (r *Correlator) makeRoom(now time.Duration) {
 	if r.table.size >= r.maxCalls {
 		next := r.table.expiries.Next()
 		if next > now+keepSucceeded {
-			r.matcher.unknown.Add(metrics.EveryMatch, whyForgotten)
+			r.matcher.unknown.Add(facts.EveryMatch, whyForgotten)
 		}
 		r.table.Expire(next)
 	}

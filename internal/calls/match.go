@@ -4,8 +4,8 @@ import (
 	"container/list"
 	"time"
 
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 const (
@@ -49,7 +49,7 @@ type matcher struct {
 	failed    map[groupKey]*failedGroup
 	bodies    map[uint64]bodyUse
 	succeeded *[1 << 16]uint64 // recent bodies that succeeded; a newer one may replace an older one
-	unknown   metrics.Unknown
+	unknown   facts.Unknown
 
 	// What the client has done so far decides whether its bodies identify its calls.
 	matchedByBody, reusesBodies, variesBodies, anySucceeded bool
@@ -97,7 +97,7 @@ func (m *matcher) checkRequestID(c *call, next fingerprint, upstream int) {
 	isRetry := next.body == c.latest.body && next.retries != 0
 	m.carriesIDs = m.carriesIDs || isFallback
 	if c.inFlight > 0 || c.record.Outcome == policies.OK || !isRetry && !isFallback {
-		m.unknown.Add(metrics.EveryMatch, whySharedID)
+		m.unknown.Add(facts.EveryMatch, whySharedID)
 	}
 }
 
@@ -106,22 +106,22 @@ func (m *matcher) checkRequestID(c *call, next fingerprint, upstream int) {
 func (m *matcher) findByCount(now time.Duration, f fingerprint) *call {
 	group := m.failed[groupKey{f.body, f.retries - 1}]
 	if group == nil {
-		m.unknown.Add(metrics.EveryMatch, whyOrphan)
+		m.unknown.Add(facts.EveryMatch, whyOrphan)
 		return nil
 	}
 	group.mixed = group.mixed || group.calls.Len() > 1
 	if group.mixed {
-		facts := metrics.Pairing | metrics.CallEnds
+		lost := facts.Pairing | facts.CallEnds
 		if now < group.strictest.hintUntil {
-			facts |= metrics.WhichEarly
+			lost |= facts.WhichEarly
 		}
 		if now < group.strictest.instantUntil {
-			facts |= metrics.WhichInstant
+			lost |= facts.WhichInstant
 		}
 		if group.strictest.permanent && group.retryable {
-			facts |= metrics.WhichFutile
+			lost |= facts.WhichFutile
 		}
-		m.unknown.Add(facts, whyMixed)
+		m.unknown.Add(lost, whyMixed)
 	}
 	return group.oldest()
 }
@@ -158,7 +158,7 @@ func (m *matcher) wasRestarted(key groupKey) bool {
 // findByBody is for an attempt that has neither a name nor a retry count.
 func (m *matcher) findByBody(f fingerprint) *call {
 	if m.bodies[f.body].inFlight > 0 {
-		m.unknown.Add(metrics.EveryMatch, whyInFlight)
+		m.unknown.Add(facts.EveryMatch, whyInFlight)
 	}
 	group := m.failed[groupKey{f.body, noCount}]
 	if group == nil {
@@ -216,7 +216,7 @@ func (m *matcher) succeed(c *call) {
 // expire is for a call that leaves the table.
 func (m *matcher) expire(c *call) {
 	if c.waiting != nil && m.wasRestarted(groupKey{c.latest.body, c.latest.retries}) {
-		m.unknown.Add(metrics.EveryMatch, whyRestarted)
+		m.unknown.Add(facts.EveryMatch, whyRestarted)
 	}
 	m.forget(c)
 }

@@ -3,6 +3,7 @@ package calls
 import (
 	"math/bits"
 
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -25,29 +26,29 @@ const (
 )
 
 // Unknown says what cannot be told about the calls, given all that the client has sent so far.
-func (r *Correlator) Unknown() metrics.Unknown {
+func (r *Correlator) Unknown() facts.Unknown {
 	m := &r.matcher
 	unknown := m.unknown
 	if m.matchedByBody && (m.reusesBodies || !m.variesBodies) {
-		unknown.Add(metrics.EveryMatch, whyReused)
+		unknown.Add(facts.EveryMatch, whyReused)
 	}
 	if m.matchedByBody && !m.anySucceeded {
-		unknown.Add(metrics.EveryMatch, whyNoSuccess)
+		unknown.Add(facts.EveryMatch, whyNoSuccess)
 	}
 	for key := range m.failed {
 		if m.wasRestarted(key) {
-			unknown.Add(metrics.EveryMatch, whyRestarted)
+			unknown.Add(facts.EveryMatch, whyRestarted)
 			break
 		}
 	}
 	if bits.OnesCount32(m.beganAt) > 1 && m.anyFailed && !m.carriesIDs {
-		unknown.Add(metrics.CallCount|metrics.CallEnds|metrics.Pairing, whyFallback)
+		unknown.Add(facts.CallCount|facts.CallEnds|facts.Pairing, whyFallback)
 	}
 	return unknown
 }
 
 // Caveats lists what a reader must know about how the attempts were matched.
-func (r *Correlator) Caveats(unknown metrics.Unknown) (caveats []string) {
+func (r *Correlator) Caveats(unknown facts.Unknown) (caveats []string) {
 	if r.matcher.matchedByBody && unknown.Why(metrics.PeakRetryRPS) == "" {
 		caveats = append(caveats, "A request that had failed and came again is counted as a retry, since nothing else matches this client's attempts to calls. "+
 			"If new calls can repeat a request, "+naming+".")

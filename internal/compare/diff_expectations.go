@@ -50,10 +50,10 @@ func findSuccessors(old document.Expectation, before, after *document.Scenario) 
 			continue
 		}
 		texts = append(texts, e.Text)
-		if expectation, err := after.ParseExpectation(e); err == nil {
+		if expectation, err := expect.ParseSaved(after, e); err == nil {
 			parsed = append(parsed, expectation)
 		}
 	}
-	expectation, err := before.ParseExpectation(old)
+	expectation, err := expect.ParseSaved(before, old)
 	return texts, slices.Contains(texts, old.Text) || err == nil && expect.Implies(parsed, expectation)
 }

@@ -119,7 +119,7 @@ func (r *run) complete(result loadgen.Result, err error) error {
 		return r.explain(err)
 	}
 	if batch := e.scenario.Load.Calls; batch != nil && e.scenario.Duration == 0 && !result.Partial {
-		if made := int64(result.Summary.Metrics["calls"]); made < *batch && e.scenario.Load.IsClosedLoop() {
+		if made := int64(result.Summary.Metrics[metrics.Calls]); made < *batch && e.scenario.Load.IsClosedLoop() {
 			result.Warnings = append(result.Warnings, fmt.Sprintf(
 				"only %d of the batch's %d calls were made, and the figures leave out the rest; add a timeout, so that no client is stuck", made, *batch))
 		}

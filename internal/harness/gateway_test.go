@@ -85,7 +85,7 @@ func tryTwice(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 
 const tenCallsVia = "load: {calls: 10}\nupstreams: {primary: {$LISTEN}}\npolicies: {p: [$VIA]}"
 
-func TestGatewayFacesTheSameLuckTurnAfterTurn(t *testing.T) {
+func TestGatewayMeetsTheSameFaultsInEveryRun(t *testing.T) {
 	s := newGatewayRig(t, nil).run(t, `
 runs: 2
 load: {calls: 60, rate: 1000/s, clients: 4, request: {stream: true, output_tokens: 3}}
@@ -148,7 +148,7 @@ func TestGatewayThatAnswersByItselfIsPointedOut(t *testing.T) {
 	assert.Contains(t, wording.ScenarioWarnings(s)[0], "3 calls succeeded with no attempt at the mock")
 }
 
-func TestAttemptsAreTiedByThePromptIfHeadersAreDropped(t *testing.T) {
+func TestAttemptsAreMatchedByThePromptIfHeadersAreDropped(t *testing.T) {
 	s := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		clear(r.Header)
 		tryTwice(g, w, r)
@@ -193,7 +193,7 @@ func TestCallsCountUnderTheUpstreamThatTheGatewayChose(t *testing.T) {
 	assert.Zero(t, s.Policy("p").Upstreams["primary"]["succeeded"])
 }
 
-func TestAttemptsOfAnEarlierRunAreNotTiedToThisOne(t *testing.T) {
+func TestAttemptsOfAnEarlierRunAreNotMatchedToThisOne(t *testing.T) {
 	var first atomic.Pointer[http.Header]
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		first.CompareAndSwap(nil, &r.Header)

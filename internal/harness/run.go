@@ -98,7 +98,8 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 func enginesFor(scenario *scenarios.Scenario, asked scenarios.Engine) (engines []string, skipped string) {
 	engine := asked
 	if asked == "" {
-		if engine = scenario.DefaultEngine(); engine == "" || scenario.InAll() {
+		engine = scenario.DefaultEngine()
+		if engine == "" || scenario.InAll() {
 			engine = scenarios.Live
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/reports/document"
@@ -26,7 +27,8 @@ func ParseShard(text, indexApart string) (*Shard, error) {
 	if !whole {
 		index, count = "", text
 	}
-	if index = strings.TrimSpace(index); index == "" || index == "JOB_COMPLETION_INDEX" {
+	index = strings.TrimSpace(index)
+	if index == "" || index == "JOB_COMPLETION_INDEX" {
 		index = indexApart
 	}
 	i, indexErr := strconv.Atoi(index)
@@ -209,7 +211,7 @@ func checkPoolable(runs []document.Run) error {
 func claimsOf(scenario *document.Scenario) ([]spec.Claim, error) {
 	var claims []spec.Claim
 	for _, saved := range scenario.Expectations {
-		expectation, err := scenario.ParseExpectation(saved)
+		expectation, err := expect.ParseSaved(scenario, saved)
 		if err != nil {
 			return nil, fmt.Errorf("expectation %q: %w", saved.Text, err)
 		}

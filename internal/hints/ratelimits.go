@@ -116,7 +116,8 @@ func (h Headers) structured() (tightest ratelimit.Status) {
 				values.Add(name, item.Value)
 			}
 		}
-		if tightest = stated(values, "remaining", "reset"); tightest.Known {
+		tightest = stated(values, "remaining", "reset")
+		if tightest.Known {
 			tightest.Limit, _ = whole(values, "limit")
 			return tightest
 		}

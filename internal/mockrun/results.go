@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/version"
@@ -57,12 +58,12 @@ func (s *session) summary() (*metrics.Summary, error) {
 	unknown := s.unknown()
 	if !s.started {
 		// A client that sent its requests elsewhere must not pass as one that caused no trouble.
-		unknown.Add(metrics.EveryMatch, whyNoAttempts)
+		unknown.Add(facts.EveryMatch, whyNoAttempts)
 	}
 	if summary.MayCollapse() && s.mock.scenario.CapacityDependsOnTokens() {
-		unknown.Add(metrics.UpstreamCapacity, whyCapacity)
+		unknown.Add(facts.UpstreamCapacity, whyCapacity)
 	}
-	summary.Forget(unknown, s.mock.scenario.Wanted())
+	unknown.Forget(summary, s.mock.scenario.Wanted())
 	return summary, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/calls"
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/internal/listen"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
@@ -154,16 +155,16 @@ func (s *session) setFaults(upstream int, faults []mockupstream.Fault) {
 }
 
 // unknown says what cannot be told about the client's calls. The lock is held.
-func (s *session) unknown() (unknown metrics.Unknown) {
+func (s *session) unknown() (unknown facts.Unknown) {
 	if s.wasShut {
-		unknown.Add(metrics.EveryMatch, whyShut)
+		unknown.Add(facts.EveryMatch, whyShut)
 	} else {
 		unknown = s.calls.Unknown()
 	}
 	if len(s.server.Unserved()) > 0 {
-		unknown.Add(metrics.EveryMatch, whyUnserved)
+		unknown.Add(facts.EveryMatch, whyUnserved)
 	}
-	unknown.Add(metrics.ClientState, whyClientOnly)
+	unknown.Add(facts.ClientState, whyClientOnly)
 	return unknown
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -94,8 +95,8 @@ func (r *Recorder) finishProxied(summary *metrics.Summary) {
 		}
 	}
 	if summary.Proxied != nil && summary.MayCollapse() {
-		var unknown metrics.Unknown
-		unknown.Add(metrics.UpstreamCapacity, whyRealCapacity)
-		summary.Forget(unknown, r.plan.Wanted)
+		var unknown facts.Unknown
+		unknown.Add(facts.UpstreamCapacity, whyRealCapacity)
+		unknown.Forget(summary, r.plan.Wanted)
 	}
 }

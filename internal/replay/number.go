@@ -49,7 +49,7 @@ func (r *reader) detectDecimalMark(records iter.Seq[*record]) error {
 	if r.mark != "" {
 		return nil
 	}
-	var doubt error
+	var ambiguity error
 	r.mark = "point"
 	for record := range records {
 		for _, cell := range slices.Concat([]cell{record.time}, record.figures) {
@@ -61,12 +61,12 @@ func (r *reader) detectDecimalMark(records iter.Seq[*record]) error {
 			case comma && !point:
 				r.mark = "comma"
 				return nil
-			case withPoint != withComma && doubt == nil:
-				doubt = cell.errorf("could be %v or %v; set replay.decimal to point or comma", withPoint, withComma)
+			case withPoint != withComma && ambiguity == nil:
+				ambiguity = cell.errorf("could be %v or %v; set replay.decimal to point or comma", withPoint, withComma)
 			}
 		}
 	}
-	return doubt
+	return ambiguity
 }
 
 func (r *reader) number(c cell) (value float64, suffix string, err error) {

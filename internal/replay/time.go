@@ -84,7 +84,7 @@ func (r *reader) detectDateOrder(records iter.Seq[*record]) (*calendar, error) {
 		return newCalendar(r.Dates), nil
 	}
 	dayFirst, monthFirst := newCalendar("day_first"), newCalendar("month_first")
-	var doubt error
+	var ambiguity error
 	for record := range records {
 		if startsWithYear(record.time.text) {
 			continue
@@ -96,11 +96,11 @@ func (r *reader) detectDateOrder(records iter.Seq[*record]) (*calendar, error) {
 			return dayFirst, nil
 		case !day:
 			return monthFirst, nil
-		case !byDay.Equal(byMonth) && doubt == nil:
-			doubt = record.time.errorf("could be %s or %s; set replay.dates to day_first or month_first", byDay.Format("2 January"), byMonth.Format("January 2"))
+		case !byDay.Equal(byMonth) && ambiguity == nil:
+			ambiguity = record.time.errorf("could be %s or %s; set replay.dates to day_first or month_first", byDay.Format("2 January"), byMonth.Format("January 2"))
 		}
 	}
-	return dayFirst, doubt
+	return dayFirst, ambiguity
 }
 
 func startsWithYear(text string) bool {

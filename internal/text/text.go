@@ -19,7 +19,8 @@ func Cut(text string, width int) []string {
 	for {
 		end, used := len(text), 0
 		for i, r := range text {
-			if used += Width(string(r)); used > width && i > 0 {
+			used += Width(string(r))
+			if used > width && i > 0 {
 				end = i
 				break
 			}

@@ -43,7 +43,8 @@ const (
 
 // ParseRange reads a range as a flag gives it, where a list needs no brackets. source names it in errors.
 func ParseRange(source, text string) (r Range, err error) {
-	if text = strings.TrimSpace(text); strings.Contains(text, ",") && !strings.HasPrefix(text, "[") {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, ",") && !strings.HasPrefix(text, "[") {
 		text = "[" + text + "]"
 	}
 	node, err := conf.ParseValue(source, text)
@@ -89,7 +90,8 @@ func (r Range) MarshalJSON() ([]byte, error) {
 	}
 	values := make([]json.RawMessage, len(r.Values))
 	for i, value := range r.Values {
-		if values[i] = json.RawMessage(value); !json.Valid(values[i]) {
+		values[i] = json.RawMessage(value)
+		if !json.Valid(values[i]) {
 			values[i], _ = json.Marshal(value) // a string
 		}
 	}
@@ -142,7 +144,8 @@ func (s *Span) parse(text string) (float64, error) {
 		return math.Round(100*parts*float64(share)) / parts, err
 	case CountPerPeriod:
 		rate, err := units.ParseRate(text)
-		if s.per = cmp.Or(s.per, rate.Per); rate.Per == s.per {
+		s.per = cmp.Or(s.per, rate.Per)
+		if rate.Per == s.per {
 			return rate.Count, err
 		}
 		return rate.Count * s.per.Seconds() / rate.Per.Seconds(), err

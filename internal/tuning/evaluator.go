@@ -122,7 +122,8 @@ func (e *evaluator) newTrial(point optimizer.Point) *trial {
 	for _, variant := range e.variants {
 		if t.Err == nil && len(t.values) > 0 {
 			var changed *scenarios.Scenario
-			if changed, t.Err = variant.Scenario.With(t.values...); t.Err == nil {
+			changed, t.Err = variant.Scenario.With(t.values...)
+			if t.Err == nil {
 				variant = variant.In(changed, variant.Plan.Wanted)
 			}
 		}

@@ -221,14 +221,14 @@ type clause struct {
 	what []string
 }
 
-func (ds *clauses) add(who []*document.Policy, what string) {
-	i := slices.IndexFunc(*ds, func(d clause) bool { return slices.Equal(d.who, who) })
+func (cs *clauses) add(who []*document.Policy, what string) {
+	i := slices.IndexFunc(*cs, func(c clause) bool { return slices.Equal(c.who, who) })
 	if i < 0 {
-		i, *ds = len(*ds), append(*ds, clause{who: who})
+		i, *cs = len(*cs), append(*cs, clause{who: who})
 	}
-	(*ds)[i].what = append((*ds)[i].what, what)
+	(*cs)[i].what = append((*cs)[i].what, what)
 }
 
-func (ds *clauses) join(verb, separator string) string {
-	return text.Join(separator, slicex.Map(*ds, func(d clause) string { return namesOf(d.who) + " " + verb + " " + text.And(d.what) })...)
+func (cs *clauses) join(verb, separator string) string {
+	return text.Join(separator, slicex.Map(*cs, func(c clause) string { return namesOf(c.who) + " " + verb + " " + text.And(c.what) })...)
 }

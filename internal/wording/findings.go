@@ -96,10 +96,10 @@ func ScenarioWarnings(s *document.Scenario) []string {
 		warnings = append(warnings, "PARTIAL: the run was cut short, so these figures cover only what had happened by then.")
 	}
 	for _, p := range s.EachPolicy() {
-		if open := p.Metrics.Get("outcome(unfinished)"); open > 0 {
+		if open := p.Metrics.Get(metrics.Unfinished); open > 0 {
 			warnings = append(warnings, fmt.Sprintf(
 				"UNFINISHED: %s of the %s calls of %s had not ended when the run did. They count as failed, and its percentiles are lower bounds (≥).",
-				metrics.Count.Format(open), figureText(p, "calls"), named(p)))
+				metrics.Count.Format(open), figureText(p, metrics.Calls), named(p)))
 		}
 	}
 	return append(warnings, shortRunWarnings(s)...)

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// oddChance is how seldom luck may single out any of an upstream's replicas.
+	// oddChance is how seldom chance may single out any of an upstream's replicas.
 	oddChance = 1e-4
 	// oddFactor is how many times worse than the others a replica must be.
 	oddFactor = 2

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/calls"
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
@@ -167,22 +168,22 @@ func (e *engine) auditOwnService(result *loadgen.Result) {
 	correlator, figures := e.own.correlator, result.Summary.Metrics
 	correlator.Close()
 	// The calls are the load's, and so are known whatever is not known of the requests.
-	unknown := correlator.Unknown().Except(metrics.CallCount | metrics.CallEnds)
+	unknown := correlator.Unknown().Except(facts.CallCount | facts.CallEnds)
 	if e.own.sentTwins {
-		unknown.Add(metrics.Repeats|metrics.Pairing|metrics.WhichEarly, whyTwins)
+		unknown.Add(facts.Repeats|facts.Pairing|facts.WhichEarly, whyTwins)
 	}
 	if correlator.Calls > 0 {
-		unknown.Add(metrics.LoadCall, whyUnnamed)
+		unknown.Add(facts.LoadCall, whyUnnamed)
 		if len(e.job.Plan.Upstreams) > 1 {
-			unknown.Add(metrics.ServingUpstream, whyUnnamed)
+			unknown.Add(facts.ServingUpstream, whyUnnamed)
 		}
 	}
 	if e.job.Plan.System != nil && metrics.Value(e.relayed.requests) > figures[metrics.Calls] {
-		unknown.Add(metrics.Pairing, whyFanOut)
+		unknown.Add(facts.Pairing, whyFanOut)
 	}
 	if figures[metrics.Failed] > 0 && e.job.Scenario.CapacityDependsOnTokens() {
-		unknown.Add(metrics.UpstreamCapacity, whyCapacity)
+		unknown.Add(facts.UpstreamCapacity, whyCapacity)
 	}
-	result.Summary.Forget(unknown, e.job.Plan.Wanted)
+	unknown.Forget(result.Summary, e.job.Plan.Wanted)
 	result.Warnings = append(result.Warnings, correlator.Caveats(unknown)...)
 }

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/facts"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/reports/metrics"
 )
 
 // relayed is what came back from gateways and clients, to compare with what the upstreams saw.
@@ -143,13 +143,13 @@ func (e *engine) auditRelays(result *loadgen.Result) {
 	}
 	switch unmatched := e.calls.unmatched; {
 	case unmatched > 0:
-		facts := metrics.Senders | metrics.Repeats | metrics.Pairing | metrics.WhichEarly
+		lost := facts.Senders | facts.Repeats | facts.Pairing | facts.WhichEarly
 		if len(e.job.Plan.Upstreams) > 1 {
-			facts |= metrics.ServingUpstream
+			lost |= facts.ServingUpstream
 		}
-		var unknown metrics.Unknown
-		unknown.Add(facts, "some attempts could not be matched to calls")
-		result.Summary.Forget(unknown, e.job.Plan.Wanted)
+		var unknown facts.Unknown
+		unknown.Add(lost, "some attempts could not be matched to calls")
+		unknown.Forget(result.Summary, e.job.Plan.Wanted)
 		found := fmt.Sprintf("%d attempts could not be matched to a call of this run, as when a gateway drops the header %s or sends requests of its own",
 			unmatched, callHeader)
 		if slices.ContainsFunc(e.job.Scenario.Upstreams, hasFaultsByCall) {

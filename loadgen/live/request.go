@@ -70,7 +70,8 @@ func (t *requestTemplate) request(ctx context.Context, base string, call *polici
 		if body, err = target.Body(call.Model); err != nil {
 			return nil, err
 		}
-		if method, uri = target.Method, target.URI; target.HasKey {
+		method, uri = target.Method, target.URI
+		if target.HasKey {
 			header.Del("X-Api-Key")
 			header.Del("Authorization")
 		}

@@ -86,7 +86,7 @@ func (e *engine) inspect() (overdue, hanging bool, attempts int64) {
 
 // audit lists what makes a finished run invalid.
 func (e *engine) audit(summary *metrics.Summary) (problems []string) {
-	if calls := float64(summary.Metrics["calls"]); float64(summary.Late) > maxLateShare*calls && len(e.problems) == 0 {
+	if calls := float64(summary.Metrics[metrics.Calls]); float64(summary.Late) > maxLateShare*calls && len(e.problems) == 0 {
 		problems = append(problems, fmt.Sprintf("the harness could not keep up: %d of %.0f calls left more than %s late; %s",
 			summary.Late, calls, recorder.LateAfter, keepUpRemedy))
 	}

@@ -102,7 +102,7 @@ func checkValues(values metrics.Values) error {
 			return fmt.Errorf("%s cannot be %g", name, value)
 		}
 	}
-	calls, parts := values.Get("calls"), values.Get("succeeded")+values.Get("degraded")+values.Get("failed")
+	calls, parts := values.Get(metrics.Calls), values.Get(metrics.Succeeded)+values.Get(metrics.Degraded)+values.Get(metrics.Failed)
 	if math.Abs(float64(calls-parts)) > 1e-6*float64(calls) {
 		return fmt.Errorf("there were %g calls, but %g succeeded, were degraded or failed", calls, parts)
 	}

@@ -3,7 +3,6 @@ package document
 import (
 	"cmp"
 
-	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/metrics"
@@ -37,15 +36,6 @@ type Expectation struct {
 // ExpectationsThat lists the expectations that came out so.
 func (s *Scenario) ExpectationsThat(status Status) []Expectation {
 	return slicex.Filter(s.Expectations, func(e Expectation) bool { return e.Status == status })
-}
-
-// ParseExpectation reads the text of one of the scenario's expectations again.
-func (s *Scenario) ParseExpectation(e Expectation) (expect.Expectation, error) {
-	names := expect.Vocabulary{Policies: []string{e.Rival}, Classes: s.Classes}
-	for _, upstream := range s.Upstreams {
-		names.Upstreams = append(names.Upstreams, upstream.Name)
-	}
-	return expect.Parse(e.Text, names)
 }
 
 // Measured says what was measured, or why nothing was.

@@ -159,7 +159,7 @@ type Policy struct {
 	metrics.Summary
 	// Intervals holds the 95% confidence intervals of Metrics, if there were several runs.
 	Intervals map[metrics.Name]metrics.Interval `json:"intervals,omitempty"`
-	// Runs are in order. Runs of two policies with the same Index faced the same luck.
+	// Runs are in order. Runs of two policies with the same Index met the same arrivals and faults.
 	Runs []Run `json:"runs"`
 	// Noise is empty if there were enough Runs, or if the policy could not be simulated quickly or at all.
 	Noise Noise `json:"noise,omitzero"`

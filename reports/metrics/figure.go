@@ -11,7 +11,7 @@ import (
 var Unfinished = Outcome.Of(policies.Unfinished.String())
 
 // Figure is a measured value with how far it can be trusted. Every table, ranking and gate reads figures
-// through it, so that none takes a lower bound for the truth. A guess is no figure: see [Summary.Forget].
+// through it, so that none takes a lower bound for the truth. A figure that would be a guess is no data.
 type Figure struct {
 	// Value is what was measured, and Most is the most that the true value can be, which may be infinite.
 	// They are equal unless Value is a lower bound.
@@ -82,5 +82,5 @@ func (s *Summary) whyNoData(ref Ref) string {
 	if why := s.NoData[Name(ref.String())]; why != "" || ref.Metric.everyRun {
 		return why // each class recovers, or not, for a reason of its own
 	}
-	return s.NoData[ref.key()]
+	return s.NoData[ref.Name()]
 }

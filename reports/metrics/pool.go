@@ -104,8 +104,8 @@ type Interval struct {
 
 const tail = 0.025
 
-// HalfWidth is half of the 95% Student's t interval for the mean of the known values. It is no data for under two.
-func HalfWidth(values []Value) Value {
+// halfWidth is half of the 95% Student's t interval for the mean of the known values. It is no data for under two.
+func halfWidth(values []Value) Value {
 	known := knownOf(values)
 	n := float64(len(known))
 	if n < 2 {
@@ -117,7 +117,7 @@ func HalfWidth(values []Value) Value {
 // Interval returns the interval around a pooled figure, given each run's own.
 // There is none for a single run, or for a maximum.
 func (m *Metric) Interval(pooled Value, each []Value) (Interval, bool) {
-	half := HalfWidth(each)
+	half := halfWidth(each)
 	if !pooled.Known() || !half.Known() || m.rank == 1 {
 		return Interval{}, false
 	}

@@ -53,8 +53,8 @@ type Ref struct {
 	Scope   Scope
 }
 
-// key is the name among the values of the ref's scope.
-func (r Ref) key() Name {
+// Name is the figure's name among the values of the ref's scope.
+func (r Ref) Name() Name {
 	if r.Outcome == "" {
 		return r.Metric.Name
 	}

@@ -35,10 +35,10 @@ type Summary struct {
 func (s *Summary) Get(ref Ref) Value {
 	values := s.values(ref.Scope)
 	// "Nothing failed" says nothing where nothing was tried. An upstream that was left alone is a finding.
-	if values.Get(Calls) == 0 && values.Get(Attempts) == 0 && ref.Scope.Upstream == "" && ref.key() != Calls && ref.key() != Attempts {
+	if values.Get(Calls) == 0 && values.Get(Attempts) == 0 && ref.Scope.Upstream == "" && ref.Name() != Calls && ref.Name() != Attempts {
 		return NoData()
 	}
-	return values.Get(ref.key())
+	return values.Get(ref.Name())
 }
 
 func (s *Summary) values(scope Scope) Values {

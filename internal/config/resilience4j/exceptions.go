@@ -118,7 +118,8 @@ func (b *builder) selected(list, predicate value, own string) (all policies.Matc
 			}
 			for word := range strings.SplitSeq(b.policy.Assume(name, usual, "the failures that this class stands for"), ",") {
 				var match policies.Match
-				if word = strings.TrimSpace(word); word == noFailure {
+				word = strings.TrimSpace(word)
+				if word == noFailure {
 					continue
 				}
 				if err := match.UnmarshalText([]byte(word)); err != nil {

@@ -115,7 +115,8 @@ func usualProfiles(documents []document) string {
 	if match := placeholder.FindStringSubmatch(profiles); match != nil {
 		profiles = match[2]
 	}
-	if named = slicex.Unique(named); len(named) == 1 {
+	named = slicex.Unique(named)
+	if len(named) == 1 {
 		profiles = named[0]
 	}
 	return config.Quote(cmp.Or(profiles, "default"))

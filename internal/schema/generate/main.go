@@ -19,7 +19,6 @@ import (
 	"github.com/drover/drover/internal/schema"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/policies"
-	"github.com/drover/drover/scenarios"
 )
 
 const module = "github.com/drover/drover"
@@ -42,13 +41,13 @@ func main() {
 // generate must run at the root of the module, whose comments it reads.
 func generate() ([]byte, error) {
 	var comments jsonschema.Reflector
-	for _, folder := range []string{"internal/config/imported", "internal/ratelimit", "internal/replay", "internal/spec", "internal/system", "internal/tunespec", "mockupstream", "policies", "scenarios"} {
+	for _, folder := range []string{"internal/config/imported", "internal/ratelimit", "internal/replay", "internal/spec", "internal/system", "internal/tunespec", "mockupstream", "policies"} {
 		if err := comments.AddGoComments(module, folder); err != nil {
 			return nil, err
 		}
 	}
 	g := generator{comments: comments.CommentMap, definitions: jsonschema.Definitions{}}
-	root, settings := g.object(reflect.TypeFor[spec.Scenario]()), g.object(reflect.TypeFor[scenarios.PolicyFile]())
+	root, settings := g.object(reflect.TypeFor[spec.Scenario]()), g.object(reflect.TypeFor[spec.PolicyFile]())
 	settingsKeys := []any{"$schema"}
 	for key, property := range settings.Properties.FromOldest() {
 		settingsKeys = append(settingsKeys, key)
