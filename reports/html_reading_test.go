@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/reports"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -64,6 +65,12 @@ expect:
 
 func TestHTMLShowsHangingCalls(t *testing.T) {
 	assert.Equal(t, "500", pageOf(t, simulateText(t, hanging)).strip("Open calls", "patient").readings("open calls")[74])
+}
+
+func TestHTMLShadesLostCapacityAsAFault(t *testing.T) {
+	results := simulateFile(t, "verdict-lost-capacity", "load.rate=10/s")
+	assert.Equal(t, []document.Window{{Upstream: "primary", Label: "lost capacity", From: 20, Until: 50}}, results.Scenarios[0].Windows)
+	assert.Contains(t, pageOf(t, results).texts(chartTitled("Attempts a second")+" .flag"), "fault: lost capacity")
 }
 
 func TestHTMLSpellsOutPresets(t *testing.T) {

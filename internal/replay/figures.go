@@ -102,7 +102,8 @@ func (r *reader) figure(in interval, column int) (value float64, unit string, er
 	if increase < 0 {
 		increase = totals[1] // it has restarted from 0
 	}
-	if value = increase / (in.next.at - in.at).Seconds(); value > largest {
+	value = increase / (in.next.at - in.at).Seconds()
+	if value > largest {
 		return 0, "", c.errorf("is too large; correct it, or its unit")
 	}
 	return value, "count", nil

@@ -21,6 +21,6 @@ policies:
 expect:
   nginx:
     - amplification between 1.4 and 1.6
-    - attempts == in-the-client.attempts # they face the same luck
+    - attempts == in-the-client.attempts # they meet the same faults
   retry-over-nginx:
     - success_rate >= 99%
