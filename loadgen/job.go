@@ -58,8 +58,8 @@ const ServicesDrain = 10 * time.Second
 
 // NewGraph returns who calls whom in the job, and tells the job's plan what follows from it.
 func (j *Job) NewGraph() *steps.Graph {
-	graph := steps.NewGraph(j.Scenario.Upstreams, j.Policy, j.Seed)
-	j.Plan.System = graph.ForLoad(j.Scenario.DefaultUpstream(), j.Plan.Classes)
+	graph := steps.NewGraph(j.Scenario.Upstreams, j.Policy, j.Seed, j.Plan.Classes)
+	j.Plan.System = graph.ForLoad(j.Scenario.DefaultUpstream())
 	return graph
 }
 

@@ -187,6 +187,46 @@ func (p Policy) Targets(upstream string) []Target {
 	return targets
 }
 
+// FirstChoices yields where a valid policy sends the calls of a class if nothing fails, each
+// target with its share of them. upstream is the default. A target may come more than once.
+func (p Policy) FirstChoices(upstream, class string) iter.Seq2[Target, float64] {
+	return func(yield func(Target, float64) bool) {
+		var follow func(*Node, Target, float64) bool
+		follow = func(node *Node, target Target, share float64) bool {
+			if node == nil {
+				return yield(target, share)
+			}
+			for i, branch := range node.branches {
+				part := node.shareOf(i, target.Upstream, class)
+				if part > 0 && !follow(branch.first, target.changedBy(branch.Target), share*part) {
+					return false
+				}
+			}
+			return len(node.branches) > 0 || follow(node.next, target, share)
+		}
+		follow(p.tree(), Target{Upstream: upstream}, 1)
+	}
+}
+
+// shareOf returns the share of some calls that take the node's ith branch if nothing fails.
+func (n *Node) shareOf(i int, upstream, class string) float64 {
+	taken := 0
+	switch layer := n.Layer.(type) {
+	case *Balance:
+		weights := layer.weights(1)
+		_, weight := weights.span(i)
+		return float64(weight) / float64(weights.slots)
+	case *ByClass:
+		taken = caseIndex(cases(layer.Classes).withDefault(), class)
+	case *ByUpstream:
+		taken = layer.branchFor(upstream)
+	}
+	if i == taken {
+		return 1
+	}
+	return 0
+}
+
 // routes follows every route to its target. It gives up if there are too many handlers on the way.
 func (p Policy) routes(upstream string) (targets []Target, tooMany bool) {
 	seen, handlers := map[draw.Key]bool{}, 0.0

@@ -55,7 +55,7 @@ type gauges struct {
 
 func (m *Mock) newSession(index int) *session {
 	plan := recorder.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
-	graph := steps.NewGraph(m.scenario.Upstreams, system.Policy{}, m.scenario.Seed)
+	graph := steps.NewGraph(m.scenario.Upstreams, system.Policy{}, m.scenario.Seed, plan.Classes)
 	plan.System = graph.ForOutsideClient(m.defaultIndex())
 	if log := m.options.Attempts; log != nil {
 		plan.OnAttempt = log.Run(rawlog.RunLabel{

@@ -53,7 +53,7 @@ func (d *stormDetector) expectedIn(plan *Plan, second *second) float64 {
 	if d.group == None {
 		return float64(max(second.due, second.requests))
 	}
-	return plan.System.expectedAt(d.group, &second.expected)
+	return plan.System.expectedIn(d.group, &second.expected)
 }
 
 func (d *stormDetector) observe(s *seconds) {
@@ -79,8 +79,10 @@ func (d *stormDetector) observe(s *seconds) {
 	}
 	d.expected += d.expectedIn(s.plan, s.closed(1))
 	d.sustained = max(d.sustained, sustained)
+	// In a system, first tries alone can pass what was expected, if a backup has more steps than the upstream that it replaces.
+	judged := calls >= stormLeastCalls && expected >= stormLeastCalls && (d.group == None || float64(repeats) >= stormShare*expected)
 	for _, attempts := range &attemptsAt {
-		d.manyAttempts = d.manyAttempts || calls >= stormLeastCalls && expected >= stormLeastCalls && float64(attempts) >= stormAttempts*expected
+		d.manyAttempts = d.manyAttempts || judged && float64(attempts) >= stormAttempts*expected
 	}
 	if repeats > d.mostRepeats {
 		d.mostRepeats, d.worst = repeats, stormTraffic(window[:], s.first)

@@ -26,7 +26,7 @@ type Position struct {
 	SharesLoad bool
 	// Group is the upstream whose place it can take, or else itself.
 	Group int
-	// Where no attempt is expected at it, as at a backup, it is measured against PerBasis times those expected at Basis.
+	// Where no attempt is expected at it, as at a backup, it is measured against PerBasis times those expected in the group of Basis.
 	Basis    int
 	PerBasis float64
 	// Rounds is the mean number of separate moments at which one call sends to it. Parallel requests are one.
@@ -56,9 +56,26 @@ func (b *byUpstream) total() (sum int64) {
 // expectedAt is what the attempts at an upstream are measured against, given those that were expected at each.
 func (s *System) expectedAt(upstream int, expected *byUpstream) float64 {
 	if p := &s.Positions[upstream]; expected[upstream] == 0 {
-		return p.PerBasis * float64(expected[p.Basis])
+		return p.PerBasis * float64(s.inGroup(p.Basis, expected))
 	}
 	return float64(expected[upstream])
+}
+
+// expectedIn is expectedAt for an upstream together with those that can take its place.
+func (s *System) expectedIn(group int, expected *byUpstream) float64 {
+	if count := s.inGroup(group, expected); count > 0 {
+		return float64(count)
+	}
+	return s.expectedAt(group, expected)
+}
+
+func (s *System) inGroup(group int, counts *byUpstream) (sum int64) {
+	for i := range s.Positions {
+		if s.Positions[i].Group == group {
+			sum += counts[i]
+		}
+	}
+	return sum
 }
 
 // rounds is Position.Rounds for one upstream, or the most of any for None.

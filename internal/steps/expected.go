@@ -10,23 +10,27 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// ForLoad tells a recorder what the calls of a load would do if nothing failed. upstream is their
-// default, and classes are the load's. It returns nil if there are no steps and no replicas.
-func (g *Graph) ForLoad(upstream string, classes []string) *recorder.System {
-	if len(classes) == 0 {
-		classes = []string{""}
-	}
+// ForLoad tells a recorder what the calls of a load would do if nothing failed.
+// upstream is their default. It returns nil if there are no steps and no replicas.
+func (g *Graph) ForLoad(upstream string) *recorder.System {
 	var entries [][]int
-	for _, class := range classes {
+	for _, class := range g.classes {
 		entries = append(entries, g.targets(forClass(g.policy.Client, class), upstream))
 	}
-	return g.describe(entries, func(call *recorder.Call) int { return entries[call.Class][0] })
+	counter := newCounter(g)
+	first := counter.rotations(recorder.None, g.policy.Client, upstream)
+	return g.describe(entries, func(call *recorder.Call) []recorder.Demand {
+		return counter.count(first[call.Class].next(), call.Class, call.Call)
+	})
 }
 
 // ForOutsideClient is [Graph.ForLoad] for calls that are noted as due with the Upstream of their first attempt.
 // upstream is the index of the one that the client is most likely to call.
 func (g *Graph) ForOutsideClient(upstream int) *recorder.System {
-	return g.describe([][]int{{upstream}}, func(call *recorder.Call) int { return call.Upstream })
+	counter := newCounter(g)
+	return g.describe([][]int{{upstream}}, func(call *recorder.Call) []recorder.Demand {
+		return counter.count(counter.hop(recorder.None, call.Upstream), 0, call.Call)
+	})
 }
 
 // forClass puts the layers that one class meets in the place of each by_class.
@@ -53,39 +57,12 @@ func layersOf(byClass *policies.ByClass, class string) (layers policies.Policy) 
 }
 
 // describe is given, for each kind of call, the upstreams that it can go to, the first choice first.
-func (g *Graph) describe(entries [][]int, entryOf func(*recorder.Call) int) *recorder.System {
+func (g *Graph) describe(entries [][]int, expected func(*recorder.Call) []recorder.Demand) *recorder.System {
 	hasReplicas := slices.ContainsFunc(g.upstreams, func(u conf.Entry[mockupstream.Config]) bool { return u.Value.ReplicaCount() > 1 })
 	if !g.HasSteps() && !hasReplicas {
 		return nil
 	}
-	// The first demand is the client's, and the rest are g.hops.
-	demands := append([]recorder.Demand{{From: recorder.None, Attempts: 1}}, g.hops...)
-	return &recorder.System{
-		Positions: g.positions(entries), Order: g.calleesFirst(),
-		Expected: func(call *recorder.Call) []recorder.Demand {
-			hops := demands[1:]
-			for i := range hops {
-				hops[i].Attempts = 0
-			}
-			demands[0].To = entryOf(call)
-			g.count(hops, demands[0].To, call.Call)
-			return demands
-		},
-	}
-}
-
-// count adds the attempts that follow from one request to an upstream if nothing fails. It draws as a [Task] does.
-func (g *Graph) count(hops []recorder.Demand, upstream int, id uint64) {
-	s := &g.services[upstream]
-	key := s.key.With(id)
-	for i := range s.steps {
-		step := &s.steps[i]
-		times, callee := step.times(key), step.targets[0]
-		hops[step.hop].Attempts += times
-		for nth := 0; nth < times && len(g.services[callee].steps) > 0; nth++ {
-			g.count(hops, callee, uint64(step.requestID(key, nth)))
-		}
-	}
+	return &recorder.System{Positions: g.positions(entries), Order: g.calleesFirst(), Expected: expected}
 }
 
 // calleesFirst orders the upstreams so that each comes before all that can call it.

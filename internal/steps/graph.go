@@ -5,7 +5,6 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
-	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/mockupstream"
@@ -17,8 +16,8 @@ type Graph struct {
 	upstreams conf.Named[mockupstream.Config]
 	policy    system.Policy
 	seed      uint64
-	services  []service         // by upstream; one that is no service has no steps
-	hops      []recorder.Demand // each pair of a service and the first choice of one of its steps
+	classes   []string  // the load's, or else one with no name
+	services  []service // by upstream; one that is no service has no steps
 }
 
 type service struct {
@@ -37,9 +36,8 @@ type step struct {
 	*mockupstream.Step
 	index int // among its service's steps
 	named int // the upstream that it names
-	// targets are where the service's layers can send its requests. The first is where they go if nothing fails.
+	// targets are where the service's layers can send its requests. The others can take the place of the first.
 	targets []int
-	hop     int // an index into Graph.hops
 }
 
 // times returns how many requests the step makes in the task with the given key.
@@ -54,15 +52,18 @@ func (s *step) requestID(task draw.Key, nth int) draw.Key {
 	return task.With(uint64(s.index)).With(uint64(nth) + 1)
 }
 
-// NewGraph returns the graph of a scenario's upstreams and a policy that the scenario has checked.
-func NewGraph(upstreams conf.Named[mockupstream.Config], policy system.Policy, seed uint64) *Graph {
-	g := &Graph{upstreams: upstreams, policy: policy, seed: seed, services: make([]service, len(upstreams))}
+// NewGraph returns the graph of a scenario's upstreams and a policy that the scenario has checked. classes are the load's, if it has any.
+func NewGraph(upstreams conf.Named[mockupstream.Config], policy system.Policy, seed uint64, classes []string) *Graph {
+	if len(classes) == 0 {
+		classes = []string{""}
+	}
+	g := &Graph{upstreams: upstreams, policy: policy, seed: seed, classes: classes, services: make([]service, len(upstreams))}
 	for i := range upstreams {
 		s, name, config := &g.services[i], upstreams[i].Name, &upstreams[i].Value
 		s.key = draw.Seed(seed).Named("steps").Named(name)
 		for _, written := range config.EachStep() {
 			targets := g.targets(policy.Of(name), written.Upstream)
-			s.steps = append(s.steps, step{Step: written, index: len(s.steps), named: upstreams.Index(written.Upstream), targets: targets, hop: g.hop(i, targets[0])})
+			s.steps = append(s.steps, step{Step: written, index: len(s.steps), named: upstreams.Index(written.Upstream), targets: targets})
 		}
 		rest := s.steps
 		for _, written := range config.Steps {
@@ -75,19 +76,17 @@ func NewGraph(upstreams conf.Named[mockupstream.Config], policy system.Policy, s
 
 // targets lists the upstreams to which some layers can send, if the given one is their default.
 func (g *Graph) targets(layers policies.Policy, upstream string) []int {
-	return slicex.Unique(slicex.Map(layers.Targets(upstream), func(target policies.Target) int { return max(0, g.upstreams.Index(target.Upstream)) }))
+	return slicex.Unique(slicex.Map(layers.Targets(upstream), g.indexOf))
 }
 
-func (g *Graph) hop(from, to int) int {
-	hop := recorder.Demand{From: from, To: to}
-	if !slices.Contains(g.hops, hop) {
-		g.hops = append(g.hops, hop)
-	}
-	return slices.Index(g.hops, hop)
+func (g *Graph) indexOf(target policies.Target) int {
+	return max(0, g.upstreams.Index(target.Upstream))
 }
 
 // HasSteps reports whether any upstream is a service.
-func (g *Graph) HasSteps() bool { return len(g.hops) > 0 }
+func (g *Graph) HasSteps() bool {
+	return slices.ContainsFunc(g.services, func(s service) bool { return len(s.steps) > 0 })
+}
 
 // Install makes a backend that of every service in a model.
 func (g *Graph) Install(model *mockupstream.Model, backend mockupstream.Backend) {

@@ -142,7 +142,8 @@ func (t *Task) request(env policies.Env, request *Request, step *step, nth int, 
 	}
 	// The layers draw afresh when the service is asked again, as real ones would.
 	request.Call.Begin(env, uint64(id.With(uint64(work.Number))), step.RequestFor(work.Request, nth, id.With(0)))
-	request.Call.Driver = request
+	// A request that came over HTTP does not say which class it is of.
+	request.Call.Driver, request.Call.Class = request, runner.graph.classes[work.Class]
 
 	layers := runner.fleets[work.Upstream][step.named].Client(work.Replica - 1)
 	var outcome policies.Outcome

@@ -29,7 +29,7 @@ func hopCounts(system *metrics.System) (hops []metrics.Hop, replicas [][2]metric
 func TestEveryHopCountsAsInTheSimulator(t *testing.T) {
 	t.Parallel()
 	job := scenariotest.Job(t, `
-load: {calls: 100, clients: 4}
+load: {calls: 100, clients: 4, classes: {chat: {share: 50%}, batch: {share: 50%}}}
 upstreams:
   primary:
     replicas: 3
@@ -47,7 +47,7 @@ policies:
     client: [*retry, balance: {strategy: random}]
     services:
       primary: [*retry, by_upstream: {llm: [balance: {to: [llm, spare], strategy: random}]}]
-      orders: [*retry, balance: {strategy: random}]`)
+      orders: [by_class: {chat: [*retry]}, balance: {strategy: random}]`)
 	simulated, err := sim.Run(t.Context(), job)
 	require.NoError(t, err)
 	result, err := live.Run(t.Context(), job, live.Options{})

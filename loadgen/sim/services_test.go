@@ -98,6 +98,37 @@ func TestExactFiguresOfSystems(t *testing.T) {
 	}
 }
 
+func TestRoutingToAServiceWithMoreStepsIsNoStorm(t *testing.T) {
+	const scenario = `
+duration: 8s
+load: {rate: 30/s, arrival: uniform, classes: {chat: {share: 50%}, batch: {share: 50%}}}
+upstreams: {primary: {steps: [blue]}, blue: {steps: [db]}, green: {steps: [{upstream: db, times: 12}]}, db: {}}
+policies: {p: []}`
+	for _, policy := range []string{
+		"{services: {primary: [balance: {to: [{upstream: blue, weight: 0}, green]}]}}",
+		"{services: {primary: [balance: {to: [blue, {upstream: green, weight: 2}]}]}}",
+		"{services: {primary: [by_class: {batch: [fallback: {to: [green, blue]}]}]}}",
+		"[by_class: {batch: [balance: {to: [{upstream: blue, weight: 0}, green]}]}]",
+	} {
+		summary := summaryOf(t, scenariotest.Job(t, scenario, "policies.p="+policy))
+		assert.Equal(t, metrics.Value(0), summary.Metrics.Get("storm"), policy)
+		assert.Equal(t, metrics.Value(1), summary.Metrics.Get("amplification"), policy)
+		for _, hop := range summary.System.Hops {
+			assert.Equal(t, hop.Attempts, hop.Expected, "%s from %s to %s", policy, hop.From, hop.To)
+		}
+	}
+
+	// The expected attempts are dealt out by weight, so each class may be one call away from a round robin.
+	halves := summaryOf(t, scenariotest.Job(t, scenario, "policies.p=[balance: {to: [blue, green], shared: true}]"))
+	for _, hop := range halves.System.Hops {
+		assert.InDelta(t, 1, float64(hop.Amplification()), 2.0/120, hop.To)
+	}
+
+	// A call that a limiter turns away goes to the backup, where its steps are first tries.
+	passedOver := "policies.p={services: {primary: [fallback: {to: [{upstream: blue, with: [limiter: {rate: 1/m, max_wait: 0}]}, green]}]}}"
+	assert.Equal(t, metrics.Value(0), summaryOf(t, scenariotest.Job(t, scenario, passedOver)).Metrics.Get("storm"))
+}
+
 func TestEveryPolicyMeetsTheSameFaultsAtEveryHop(t *testing.T) {
 	type key struct {
 		id               uint64
