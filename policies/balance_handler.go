@@ -79,7 +79,7 @@ func (h *balanceHandler) Do(call *Call) (result Result) {
 // passesOver reports whether a member turned the call away: its layers refused it
 // before any attempt, or the transport found that the request cannot be addressed to it.
 func passesOver(result Result, sent bool) bool {
-	return !sent && Matches{AnyFailure}.Has(result) || result.Outcome == Cancelled && result.Unsent
+	return !sent && Matches{AnyFailure}.Has(result) || isUnroutable(result)
 }
 
 // pick chooses among the members that have not refused, and notes the choice.

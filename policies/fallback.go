@@ -114,8 +114,16 @@ func (f *Fallback) Build(site *Site) Handler {
 		model := call.Model
 		for i, route := range routes {
 			call.Model = cmp.Or(entries[i].Model, model)
-			result = route.Do(call)
+			latest := route.Do(call)
 			call.Model = model
+			if isUnroutable(latest) && !call.Cancelled() {
+				// The failure before it stands, so that the layers above can act on that.
+				if i == 0 {
+					result = latest
+				}
+				continue
+			}
+			result = latest
 			if !f.movesOn(result) || call.Cancelled() {
 				return result
 			}
@@ -125,9 +133,15 @@ func (f *Fallback) Build(site *Site) Handler {
 			}
 			site.EmitFor(call, Event{Kind: FellBack, At: now, Outcome: result.Outcome})
 		}
+		if !f.Degrade {
+			return result
+		}
 		return Result{Outcome: Degraded, Upstream: result.Upstream}
 	})
 }
+
+// isUnroutable reports whether the transport found that the request would not mean the same where it was to go.
+func isUnroutable(result Result) bool { return result.Outcome == Cancelled && result.Unsent }
 
 func (f *Fallback) movesOn(result Result) bool {
 	if f.FallbackOn == nil {

@@ -94,6 +94,18 @@ func TestAFallbackKeepsWhatSaysHowToReadTheRequest(t *testing.T) {
 	assert.Subset(t, base.requests[1].Header, request.Header)
 }
 
+func TestAnEntryThatCannotTakeTheRequestIsPassedOver(t *testing.T) {
+	const address = "http://primary.test/v1/items?id=7"
+	transport, base := twoProviders(t, "[retry: {base_delay: 0}, fallback: {to: [primary, backup]}]", replyWith(503, ""), replyWith(200, ""))
+	assert.Equal(t, fetched{status: 200}, fetch(transport, requestOf(t, "GET", address, "")))
+	assert.Equal(t, address, base.requests[1].URL.String())
+
+	transport, _ = twoProviders(t, "[fallback: {to: [primary, backup]}, breaker: {failure_threshold: 1}]", replyWith(503, ""))
+	assert.Equal(t, fetched{status: 503}, fetch(transport, requestOf(t, "GET", address, "")))
+	failure := requireFailure(t, policies.BreakerOpen, fetch(transport, requestOf(t, "GET", address, "")).err)
+	assert.ErrorContains(t, failure.Err, "Forward")
+}
+
 func TestABackupsCookieIsNotKeptForThePrimary(t *testing.T) {
 	transport, _ := twoProviders(t, "fallback: {to: [primary, backup]}", replyWith(503, ""), replyWithHeader(200, "Set-Cookie", "session=hush"))
 	jar, err := cookiejar.New(nil)
