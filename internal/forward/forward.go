@@ -18,19 +18,31 @@ type Limits struct {
 	// Max is the most requests, or 0 for no limit.
 	Max int64
 
-	asked atomic.Int64
+	withheld int64 // the part of Max that is for other shards
+	asked    atomic.Int64
+}
+
+// Share leaves a shard that makes some of a job's runs as much of the limit. Call it before any request.
+func (l *Limits) Share(own, all int) {
+	if own < all {
+		l.withheld = l.Max - l.Max/int64(all)*int64(own)
+	}
 }
 
 // Take counts a request that is about to be forwarded, or refuses it.
 func (l *Limits) Take() error {
-	if l.Max > 0 && l.asked.Add(1) > l.Max {
-		return fmt.Errorf("the limit of --max-forwarded %d was reached, which is no fault of a policy; raise it, or send fewer requests", l.Max)
+	if l.Max <= 0 || l.asked.Add(1) <= l.Max-l.withheld {
+		return nil
 	}
-	return nil
+	limit := "the limit"
+	if l.withheld > 0 {
+		limit = "this shard's share"
+	}
+	return fmt.Errorf("%s of --max-forwarded %d was reached, which is no fault of a policy; raise it, or send fewer requests", limit, l.Max)
 }
 
 // Exceeded reports whether a request has been refused.
-func (l *Limits) Exceeded() bool { return l.asked.Load() > l.Max }
+func (l *Limits) Exceeded() bool { return l.asked.Load() > l.Max-l.withheld }
 
 // idleTimeout is under the time after which common servers close an idle connection,
 // so that no request is written to one just as it is being closed.

@@ -55,3 +55,14 @@ func eachProxy(scenario *scenarios.Scenario, check func(mockupstream.ProxyURL) e
 func hasProxy(scenario *scenarios.Scenario) bool {
 	return slices.ContainsFunc(scenario.Upstreams, func(upstream conf.Entry[mockupstream.Config]) bool { return upstream.Value.IsProxy() })
 }
+
+// proxiedRuns counts the runs that forward requests: those of this shard, and those of the whole job.
+func proxiedRuns(entries []*entry) (own, all int) {
+	for _, e := range entries {
+		if hasProxy(e.scenario) {
+			policies := len(e.scenario.Policies)
+			own, all = own+policies*len(e.indexes), all+policies*e.Runs
+		}
+	}
+	return own, all
+}

@@ -72,6 +72,7 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 		return nil, fmt.Errorf("nothing to run: %s was skipped, as %s", results.Skipped[0].Name, results.Skipped[0].Reason)
 	}
 	results.Shard = options.Shard.divide(entries, results.Version)
+	options.forwarding.Share(proxiedRuns(entries))
 
 	simulated := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Engine != document.Sim })
 	// The simulator goes first: it is quick to find a policy that cannot be run, and must not disturb a live run.

@@ -86,8 +86,8 @@ func Run(ctx context.Context, job loadgen.Job, options Options) (loadgen.Result,
 	if err := e.startOwnService(); err != nil {
 		e.giveUp()
 		e.closeDown()
-		if ctx.Err() != nil {
-			return loadgen.Result{Partial: true}, nil
+		if problems := e.problemsSoFar(); ctx.Err() != nil || len(problems) > 0 {
+			return loadgen.Result{Problems: problems, Partial: true}, nil
 		}
 		return loadgen.Result{}, err
 	}

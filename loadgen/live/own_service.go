@@ -65,10 +65,12 @@ func (e *engine) newOwnService(service OwnService) *ownService {
 	for i := range healthy {
 		given := healthy[i].Value
 		healthy[i].Value.SetDefaults()
-		healthy[i].Value.API = given.API
+		healthy[i].Value.API, healthy[i].Value.Models, healthy[i].Value.Proxy = given.API, given.Models, given.Proxy
 	}
 	unread := recorder.New(recorder.Plan{Upstreams: e.job.Plan.Upstreams})
-	own.startup = server.New(server.Config{Upstreams: healthy, Calls: noCalls{}, Observer: unread, Lock: new(sync.Mutex)})
+	own.startup = server.New(server.Config{
+		Upstreams: healthy, Calls: noCalls{}, Observer: unread, Lock: new(sync.Mutex), Forwarding: e.options.Forwarding, OnProblem: e.stopFor,
+	})
 	return own
 }
 
