@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -88,30 +89,49 @@ func (r *Rule) Allows(status int) bool {
 	return slices.ContainsFunc(r.Status, func(s Status) bool { return strings.HasPrefix(code, strings.TrimRight(string(s), "xX")) })
 }
 
-// Accepts reports whether a body meets the rule. In an event stream, each path must have its value in some event.
+// Accepts reports whether a body meets the rule.
 func (r *Rule) Accepts(body []byte, isStream bool) bool {
-	has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
-	if slices.ContainsFunc(r.NotContains, has) || slices.ContainsFunc(r.Contains, func(text string) bool { return !has(text) }) {
+	if !r.acceptsTexts(body) {
 		return false
 	}
 	for path, want := range r.JSON {
-		if isStream && !someEventHas(body, path, want) || !isStream && !hasValue(body, path, want) {
+		if isStream && !streamHas(body, path, want) || !isStream && !hasValue(body, path, want) {
 			return false
 		}
 	}
 	return true
 }
 
-func someEventHas(stream []byte, path, want string) bool {
+// jsonEscapes matches a run of escapes, so that a surrogate pair stays together.
+var jsonEscapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+// acceptsTexts also looks behind JSON's escapes, which many encoders use for all that is not ASCII.
+func (r *Rule) acceptsTexts(body []byte) bool {
+	unescaped := sync.OnceValue(func() []byte {
+		return jsonEscapes.ReplaceAllFunc(body, func(run []byte) []byte { return []byte(gjson.Parse(`"` + string(run) + `"`).Str) })
+	})
+	has := func(text string) bool {
+		return bytes.Contains(body, []byte(text)) || bytes.Contains(unescaped(), []byte(text))
+	}
+	return !slices.ContainsFunc(r.NotContains, has) && !slices.ContainsFunc(r.Contains, func(text string) bool { return !has(text) })
+}
+
+// streamHas reports whether some event has a value at a path. Null must hold in all that are JSON, since most events leave most keys out.
+func streamHas(stream []byte, path, want string) (found bool) {
 	var frames sse.Reader
 	frames.Reset(bytes.NewReader(stream))
 	for {
 		frame, err := frames.Next()
-		if err != nil {
+		switch {
+		case err != nil:
+			return found
+		case hasValue(frame.Data, path, want):
+			if want != null {
+				return true
+			}
+			found = true
+		case want == null && gjson.ValidBytes(frame.Data):
 			return false
-		}
-		if hasValue(frame.Data, path, want) {
-			return true
 		}
 	}
 }

@@ -56,3 +56,20 @@ func TestBadRulesAreRefusedWithTheirPlace(t *testing.T) {
 		require.ErrorContains(t, err, "s.yaml:1", text)
 	}
 }
+
+func TestATextIsFoundBehindJSONsEscapes(t *testing.T) {
+	const body = `{"say": "D\u00e9sol\u00e9 \ud83d\ude1e \u003cb\u003e \"a\/b\"", "path": "c:\\new"}`
+	for text, want := range map[string]bool{"Désolé 😞": true, `<b> "a/b"`: true, `\u00e9`: true, `c:\new`: true, "Desole": false} {
+		assert.Equal(t, want, (&success.Rule{Contains: []string{text}}).Accepts([]byte(body), false), text)
+		assert.Equal(t, !want, (&success.Rule{NotContains: []string{text}}).Accepts([]byte(body), false), text)
+	}
+}
+
+func TestAnErrorInAnyEventBreaksARuleThatAllowsNone(t *testing.T) {
+	rule, err := read(t, "json: {error: null}")
+	require.NoError(t, err)
+	const token, failure, done = "data: {\"text\":\"a\"}\n\n", "data: {\"error\":\"down\"}\n\n", "data: [DONE]\n\n"
+	for stream, want := range map[string]bool{token + done: true, token + failure + done: false, failure + token: false, done: false} {
+		assert.Equal(t, want, rule.Accepts([]byte(stream), true), stream)
+	}
+}
