@@ -34,26 +34,40 @@ func (r *reader) isCounter(c *column) bool {
 // counterName is how Prometheus names a running total, with or without its labels.
 var counterName = regexp.MustCompile(`(?i)^[\w:]+_total(\{.*)?$`)
 
-// checkCounters refuses a column that looks like a running total, which would replay many times the real traffic.
+// checkCounters refuses what would replay many times the real traffic: a column that looks like a
+// running total and is not read as one, or a running total whose fall cannot be a restart from 0.
 func (r *reader) checkCounters(records []*record) error {
 	for i, first := range records[0].figures {
+		seen := r.changes(records, i)
+		if r.isCounter(first.column) && seen.afterFall > mostAfterRestart*seen.largestRise && seen.rises > 0 {
+			return seen.fall.errorf("is a fall, but to too much for a restart from 0, as when one of several counters in a sum restarts; " +
+				"export the sum of their rates or increases")
+		}
 		stated := cmp.Or(first.cellUnit, first.unit, "count")
 		if r.Counts != "" || first.isLatency() || stated != "count" || isShare(r.unitFor(first.column)) {
 			continue
 		}
 		isNamed, isRate := counterName.MatchString(first.header), cmp.Or(r.unitFor(first.column), "count") != "count"
-		rises, restarts, falls := r.changes(records, i)
-		// A counter falls only when its process restarts, which is rare.
-		if falls == 0 && (isNamed && rises > 2*restarts || !isRate && rises >= 3 && rises >= 8*restarts) {
-			return first.errorf("starts a column that only rises, as a counter's running total does; set replay.counts: cumulative " +
+		// A counter falls only when a process restarts, which is rare.
+		if isNamed && seen.rises > 2*seen.falls || !isRate && seen.rises >= 3 && seen.rises >= 8*seen.falls {
+			return first.errorf("starts a column that only rises, or nearly so, as a counter's running total does; set replay.counts: cumulative " +
 				"to replay its increases, or per_row if each figure stands alone")
 		}
 	}
 	return nil
 }
 
-// changes counts how often a column rises, drops to under half, and falls by less.
-func (r *reader) changes(records []*record, column int) (rises, restarts, falls int) {
+// mostAfterRestart is how many times its largest rise a counter can be believed to reach in the row of its restart.
+const mostAfterRestart = 3
+
+// changes is how a column moves from row to row.
+type changes struct {
+	rises, falls           int
+	largestRise, afterFall float64
+	fall                   cell // the one that holds afterFall, the highest figure that ends a fall
+}
+
+func (r *reader) changes(records []*record, column int) (seen changes) {
 	before := -1.0
 	for _, record := range records {
 		value, _, err := r.amount(record.figures[column])
@@ -62,15 +76,16 @@ func (r *reader) changes(records []*record, column int) (rises, restarts, falls 
 			continue
 		case before < 0:
 		case value > before:
-			rises++
-		case value < before/2:
-			restarts++
+			seen.rises, seen.largestRise = seen.rises+1, max(seen.largestRise, value-before)
 		case value < before:
-			falls++
+			seen.falls++
+			if value > seen.afterFall {
+				seen.afterFall, seen.fall = value, record.figures[column]
+			}
 		}
 		before = value
 	}
-	return rises, restarts, falls
+	return seen
 }
 
 // interval is a record with the time that its counts stand for.

@@ -65,10 +65,13 @@ func TestLocustsHistory(t *testing.T) {
 
 func TestAShapeInDoubtIsAnErrorThatNamesItsCause(t *testing.T) {
 	const rising = "0s,100\n1s,200\n2s,310\n3s,400\n"
+	const summed = "0s,9000\n1s,9100\n2s,9200\n3s,6200\n4s,6300\n"
 	for _, bad := range [][3]string{
 		{rateAlone, "t,r\n" + rising, "x.csv:2: column 2 (r) = \"100\": starts a column that only rises"},
 		{rateAlone + ", units: {rate: count}", "t,r\n" + rising, "replay.counts: cumulative"},
 		{"columns: {time: t, rate: http_requests_total}, units: {rate: /s}", "t,http_requests_total\n0s,5\n1s,9", "only rises"},
+		{"columns: {time: t, rate: http_requests_total}, units: {rate: count}", "t,http_requests_total\n" + summed, "only rises"},
+		{rateAlone + ", counts: cumulative", "t,r\n" + summed, `x.csv:5: column 2 (r) = "6200": is a fall, but to too much for a restart`},
 		{rateAlone + ", counts: cumulative", "t,r\n0s,5\n1s,\n2s,9", "holds no running total"},
 		{rateAlone + ", counts: cumulative", "t,r\n0s,\n1s,9000\n2s,9010", "holds no running total"},
 		{"columns: {time: Timestamp, rate: Requests/s}", locust, "choose one with replay.where"},
