@@ -71,6 +71,7 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if err := spec.Bind(d.Root, &s.format); err != nil {
 		return nil, err
 	}
+	s.scaleGoodput()
 	base := filepath.Base(d.Root.Source)
 	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)

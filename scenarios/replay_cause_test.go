@@ -2,9 +2,11 @@ package scenarios_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,17 +64,32 @@ func TestAnOverloadGivesBackTheRecordAndNoMore(t *testing.T) {
 	}
 }
 
-func TestAnOverloadHoldsInBothEngines(t *testing.T) {
+// The bounds hold however late the calls are, so a run that a busy machine makes invalid is judged too.
+func TestAnOverloadHoldsLive(t *testing.T) {
 	options := scenarios.Options{Set: []string{"replay.cause=overload"}}
-	for _, s := range runReplay(t, scenarios.Both, options, "s.yaml", outage, "r.csv", "t,r,e\n0s,40/s,55%\n1s,40/s,55%").Scenarios {
-		for _, policy := range s.Policies {
-			// A busy machine can delay the last calls into a third second, but can never add to what a second allows.
-			assert.LessOrEqual(t, policy.Metrics["calls"]-policy.Metrics["failed"], metrics.Value(18*3), s.Engine)
-			if s.Valid {
-				assert.InDelta(t, 0.45, float64(policy.Metrics["success_rate"]), 0.03, s.Engine)
-			}
-		}
-	}
+	began := time.Now()
+	results := runReplay(t, scenarios.Live, options, "s.yaml", outage, "r.csv", "t,r,e\n0s,100/s,98%\n0.5s,100/s,98%")
+	seconds := math.Ceil(time.Since(began).Seconds())
+	// Random errors would let a fifth of these calls through.
+	hammer := results.Scenarios[0].Policy("hammer").Metrics
+	assert.EqualValues(t, 100, hammer["calls"])
+	assert.Positive(t, hammer["succeeded"])
+	assert.LessOrEqual(t, hammer["succeeded"], metrics.Value(2*seconds))
+}
+
+func TestAMildOverloadIsStillOneIfItIsNamed(t *testing.T) {
+	overload := scenarios.Options{Set: []string{"replay.cause=overload"}}
+	results := runReplay(t, scenarios.Sim, overload, "s.yaml", outage, "r.csv", "t,r,e\n0s,500/s,0.8%\n2s,500/s,0.8%")
+	assert.InDelta(t, 4*4, float64(results.Scenarios[0].Policy("hammer").Metrics["failed"]), 4)
+}
+
+func TestAnOverloadBehindStepsCountsTheirAttempts(t *testing.T) {
+	const scenario = `replay: {file: r.csv, upstream: db, cause: overload, columns: {time: t, rate: r, errors: e}}
+upstreams: {primary: {latency: 0, steps: [{upstream: db, times: 3}]}, db: {latency: 0}}
+policies: {none: []}`
+	results := runReplay(t, scenarios.Sim, scenarios.Options{}, "s.yaml", scenario, "r.csv", "t,r,e\n0s,50/s,10%\n5s,50/s,10%")
+	// A tenth of the attempts fail, and a call needs three. A limit of 45/s would let at most 30% succeed.
+	assert.InDelta(t, 0.9*0.9*0.9, float64(results.Scenarios[0].Policy("none").Metrics["success_rate"]), 0.05)
 }
 
 func TestAPoliciesFileJudgesBothEntriesUnderOneName(t *testing.T) {

@@ -20,6 +20,8 @@ type Replayed struct {
 	*Recording
 	// Cause is the one that was used. It is "" if the scenario names none, and none would change anything.
 	Cause Cause
+	// Upstream is the name of the one that was recorded.
+	Upstream string
 	// Undecided is true if the scenario names no cause, so that it stands for one with each.
 	Undecided bool
 	// Warning says why an overload could not be tried, or is "".
@@ -56,7 +58,8 @@ func Expand(root *conf.Node, folder string, longest units.Duration, cause Cause)
 	if err := e.chooseCause(cause); err != nil {
 		return Replayed{}, err
 	}
-	return e.Replayed, cmp.Or(e.putStages(), e.putPhases(), e.putTrace())
+	err = cmp.Or(e.putStages(), e.putPhases(), e.putTrace())
+	return e.Replayed, err
 }
 
 type expansion struct {
@@ -65,16 +68,21 @@ type expansion struct {
 	config      *Config
 	rows        []Row
 	duration    units.Duration
+	calm        float64 // the most errors that the overload does not explain
 }
 
 // calmErrors is the most errors that an overload does not explain. Such a row shows no limit to what the upstream can serve.
 const calmErrors = 0.01
 
-func (row Row) isFailing() bool { return row.Errors > calmErrors+1e-12 }
+func (e *expansion) isFailing(row Row) bool { return row.Errors > e.calm+1e-12 }
 
 func (e *expansion) chooseCause(otherwise Cause) error {
-	e.Cause = e.config.Cause
-	if e.Cause == Random || !slices.ContainsFunc(e.rows, Row.isFailing) {
+	e.Cause, e.calm = e.config.Cause, calmErrors
+	// An overload that the user names must limit something, however mild the incident.
+	if worst := slices.MaxFunc(e.rows, func(a, b Row) int { return cmp.Compare(a.Errors, b.Errors) }); e.Cause == Overload && !e.isFailing(worst) {
+		e.calm = worst.Errors / 2
+	}
+	if e.Cause == Random || !slices.ContainsFunc(e.rows, e.isFailing) {
 		return nil
 	}
 	load := e.root.Child("load")
@@ -183,9 +191,10 @@ func (e *expansion) putPhases() error {
 	if err != nil || !columns.has("errors") && columns.Latency == "" {
 		return err
 	}
+	e.Upstream = upstream
 	phases := &conf.Node{Kind: conf.List}
 	for i, row := range e.rows {
-		before, isLimited := e.rows[max(0, i-1)], e.Cause == Overload && row.isFailing()
+		before, isLimited := e.rows[max(0, i-1)], e.Cause == Overload && e.isFailing(row)
 		if i > 0 && (!isLimited || row.Rate == before.Rate) && row.Errors == before.Errors && row.Latency == before.Latency && row.LatencyP99 == before.LatencyP99 {
 			continue
 		}
