@@ -60,7 +60,10 @@ func AgreementAt(r *document.Results, index int) *Agreement {
 			add(limit.metric, func(x, y float64) bool { return math.Abs(x-y) <= max(limit.gap, limit.share*max(x, y))+1e-12 })
 		}
 		for _, verdict := range []metrics.Name{metrics.Herd, metrics.Storm, metrics.Collapse} {
-			add(verdict, func(x, y float64) bool { return math.Abs(x-y) <= mostRuns })
+			// A live verdict is no data where it would be a guess, and then it contradicts nothing.
+			if live.Metrics.Get(verdict).Known() {
+				add(verdict, func(x, y float64) bool { return math.Abs(x-y) <= mostRuns })
+			}
 		}
 	}
 	return a

@@ -49,3 +49,15 @@ func (s *stalls) explain(herd *metrics.Wave) string {
 	return fmt.Sprintf("the harness stalled for %s at %s, which could have caused the herd at %.2fs; %s",
 		longest.length.Round(time.Millisecond), longest.from.Round(10*time.Millisecond), herd.At, keepUpRemedy)
 }
+
+// forgetHerd turns a run's herd into no data, in every scope that had it.
+func forgetHerd(summary *metrics.Summary, why string) {
+	for _, scopes := range []map[string]metrics.Values{{"": summary.Metrics}, summary.Upstreams, summary.Classes, summary.Spans} {
+		for _, values := range scopes {
+			if values[metrics.Herd] == 1 {
+				values[metrics.Herd] = metrics.NoData()
+			}
+		}
+	}
+	summary.Evidence.Herd, summary.NoData[metrics.Herd] = nil, why
+}

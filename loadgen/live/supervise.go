@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drover/drover/internal/memory"
@@ -84,7 +85,7 @@ func (e *engine) inspect() (overdue, hanging bool, attempts int64) {
 	return overdue, hanging, attempts
 }
 
-// audit lists what makes a finished run invalid.
+// audit lists what makes a finished run invalid, and takes a doubtful herd out of its figures.
 func (e *engine) audit(summary *metrics.Summary) (problems []string) {
 	if calls := float64(summary.Metrics[metrics.Calls]); float64(summary.Late) > maxLateShare*calls && len(e.problems) == 0 {
 		problems = append(problems, fmt.Sprintf("the harness could not keep up: %d of %.0f calls left more than %s late; %s",
@@ -94,7 +95,11 @@ func (e *engine) audit(summary *metrics.Summary) (problems []string) {
 		problems = append(problems, fmt.Sprintf("%d attempts failed on this machine without reaching the upstream; %s", e.calls.lost, keepUpRemedy))
 	}
 	if problem := e.stalls.explain(summary.Evidence.Herd); problem != "" && len(e.problems)+len(problems) == 0 {
-		problems = append(problems, problem)
+		// A herd that may be the harness's own is no data. It spoils the run only if the user asked about herds.
+		forgetHerd(summary, problem)
+		if slices.ContainsFunc(e.job.Plan.Wanted, func(ref metrics.Ref) bool { return ref.Metric.Name == metrics.Herd }) {
+			problems = append(problems, problem)
+		}
 	}
 	return problems
 }
