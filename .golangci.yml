@@ -89,6 +89,7 @@ linters:
       exclude-functions:
         - (io.Closer).Close
         - (io.ReadCloser).Close
+        - (*io.PipeWriter).Close
         - (net.Conn).Close
         - (net.Listener).Close
         - (*os.File).Close

@@ -30,11 +30,12 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 			return nil
 		}
 		result, err := sim.Run(ctx, r.job())
-		if err != nil {
-			r.fail(err)
-			return nil
+		if err == nil {
+			return r.complete(result, nil)
 		}
-		return r.complete(result, nil)
+		// The policy fails alone, so that the others keep their results.
+		r.fail(err)
+		return nil
 	})
 	for _, e := range entries {
 		e.dropFailed()

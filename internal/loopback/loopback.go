@@ -37,10 +37,11 @@ func CheckHost(host string) error {
 // Only is a net.Dialer's Control that refuses, before any packet, an address that is not loopback.
 func Only(_, address string, _ syscall.RawConn) error { return CheckAddress(address) }
 
-type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+// DialFunc is the DialContext of an http.Transport.
+type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // Dial returns a dialer for an http.Transport. Unless allowRemote is true, it reaches loopback only.
-func Dial(allowRemote bool) dialFunc {
+func Dial(allowRemote bool) DialFunc {
 	if allowRemote {
 		return new(net.Dialer).DialContext
 	}
@@ -48,7 +49,7 @@ func Dial(allowRemote bool) dialFunc {
 }
 
 // onlyLoopback gives dial nothing but loopback addresses, so that no name is ever looked up.
-func onlyLoopback(dial dialFunc) dialFunc {
+func onlyLoopback(dial DialFunc) DialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if err := CheckAddress(address); err != nil {
 			return nil, err

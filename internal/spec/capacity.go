@@ -52,11 +52,12 @@ func (s *Scenario) Capacity(upstream *mockupstream.Config) []recorder.Level {
 		}
 		// With no limit on workers, only the slowdown bounds the rate.
 		rate := float64(time.Second) / slowdown
-		if workers != nil && *workers == 0 {
+		switch {
+		case workers != nil && *workers == 0:
 			rate = 0
-		} else if upstream.IsProxy() {
+		case upstream.IsProxy():
 			rate = math.Inf(1) // how long the real service holds a worker is not known
-		} else if workers != nil {
+		case workers != nil:
 			busy := float64(*workers)
 			rate = busy * float64(time.Second) / (latency.Mean() + forTokens + s.meanStepsTime(upstream, at) + busy*slowdown)
 		}

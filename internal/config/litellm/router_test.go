@@ -52,9 +52,9 @@ func reply(outcome policies.Outcome, takes time.Duration) configtest.Reply {
 	return configtest.Reply{Result: policies.Result{Outcome: outcome}, Takes: takes}
 }
 
-func hinting(outcome policies.Outcome, hint time.Duration) func(configtest.Attempt) configtest.Reply {
+func hinting(hint time.Duration) func(configtest.Attempt) configtest.Reply {
 	return func(configtest.Attempt) configtest.Reply {
-		return configtest.Reply{Result: policies.Result{Outcome: outcome, HasHint: true, Hint: hint}}
+		return configtest.Reply{Result: policies.Result{Outcome: 429, HasHint: true, Hint: hint}}
 	}
 }
 
@@ -153,8 +153,8 @@ func TestALoneDeploymentWaitsAfterEveryAttempt(t *testing.T) {
 		"backoff":       {"num_retries: 5", configtest.Always(503), []time.Duration{500 * ms, sec, 2 * sec, 4 * sec, 8 * sec, 8 * sec}},
 		"a floor":       {"num_retries: 3, retry_after: 3", configtest.Always(503), []time.Duration{3 * sec, 3 * sec, 3 * sec, 4 * sec}},
 		"a high floor":  {"num_retries: 1, retry_after: 30", configtest.Always(503), []time.Duration{8 * sec, 8 * sec}},
-		"a hint":        {"num_retries: 1", hinting(429, 19100*ms), []time.Duration{20 * sec, 20 * sec}},
-		"too long hint": {"num_retries: 1", hinting(429, 61*sec), []time.Duration{500 * ms, sec}},
+		"a hint":        {"num_retries: 1", hinting(19100 * ms), []time.Duration{20 * sec, 20 * sec}},
+		"too long hint": {"num_retries: 1", hinting(61 * sec), []time.Duration{500 * ms, sec}},
 	} {
 		endings, attempts := configtest.Play(t, proxy{lone, c.router, ""}.layers(t, old), c.serve, 0)
 		times := append(slicex.Map(attempts, func(a configtest.Attempt) time.Duration { return a.At }), endings[0].At)
@@ -202,8 +202,8 @@ func TestCooldowns(t *testing.T) {
 		"a lone 429":           {proxy{withSpare, spare, ""}, configtest.Always(429), "1p 1p 1p 1p 1p 1p 1p 1p 1p", ""},
 		"a lone 401":           {proxy{withSpare, spare + "cooldown_time: 3", ""}, configtest.Always(401), "1p p p 1p p p 1p p p", ""},
 		"a time of 0":          {proxy{withSpare, spare + "cooldown_time: 0", ""}, configtest.Always(404), "1p p p p p 1p p p p", ""},
-		"a hint is the time":   {proxy{heavy, once, ""}, hinting(429, 600*sec), "1 2 2 2 2 2 2 2 2", ""},
-		"its own time wins":    {proxy{[]string{"a weight: 1e9, cooldown_time: 2", "a weight: 1"}, once, ""}, hinting(429, 600*sec), "1 2 1 2 1 2 1 2 1", ""},
+		"a hint is the time":   {proxy{heavy, once, ""}, hinting(600 * sec), "1 2 2 2 2 2 2 2 2", ""},
+		"its own time wins":    {proxy{[]string{"a weight: 1e9, cooldown_time: 2", "a weight: 1"}, once, ""}, hinting(600 * sec), "1 2 1 2 1 2 1 2 1", ""},
 		"disabled":             {proxy{heavy, once + "disable_cooldowns: true", ""}, configtest.Always(429), "1 1 1 1 1 1 1 1 1", ""},
 		"allowed_fails":        {proxy{withSpare, spare + "allowed_fails: 1", ""}, configtest.Always(503), "1p 1p p p p p 1p 1p p", ""},
 		"successes between":    {proxy{withSpare, spare + "allowed_fails: 2", ""}, alternate, "1p 1 1p 1 1p p p p p", ""},
