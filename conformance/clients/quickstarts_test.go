@@ -104,7 +104,7 @@ func runQuickStarts(t *testing.T, program script, trials []countedTrial) {
 	var output, problems bytes.Buffer
 	results, err := healthyMock(t).Run(t.Context(), mockrun.Command{Args: program, Stdin: bytes.NewReader(input), Stdout: &output, Stderr: &problems})
 	require.NoError(t, err, "has conformance/setup.sh been run?")
-	require.True(t, results.Passed, "%s\n%v", &problems, results.Scenarios[0].Policies[0].Summary.NoData[metrics.SuccessRate])
+	require.True(t, results.Passed, "%s\n%v", &problems, results.Scenarios[0].Policies[0].NoData[metrics.SuccessRate])
 	var succeeded []int
 	require.NoError(t, json.Unmarshal(output.Bytes(), &succeeded), output.String())
 	require.Len(t, succeeded, len(trials))

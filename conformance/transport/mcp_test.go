@@ -39,7 +39,7 @@ func mcpSession(t *testing.T, server *mcp.Server, transport mcp.Transport) []any
 	})
 	session, err := client.Connect(ctx, transport, nil)
 	require.NoError(t, err)
-	defer session.Close()
+	defer func() { _ = session.Close() }()
 	tools, err := session.ListTools(ctx, nil)
 	require.NoError(t, err)
 	params := &mcp.CallToolParams{Name: "greet", Arguments: greeting{"reader"}, Meta: mcp.Meta{"progressToken": "1"}}
