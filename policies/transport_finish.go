@@ -105,7 +105,7 @@ func (r *roundTrip) response(outcome Outcome, last *transportAttempt) *http.Resp
 		return &canned
 	case last == nil || last.Response == nil:
 		return nil
-	case outcome == OK, outcome == Quota, int(outcome) == last.Response.StatusCode:
+	case outcome == OK, outcome == Quota && last.Response.StatusCode == http.StatusTooManyRequests, int(outcome) == last.Response.StatusCode:
 		return last.Response
 	}
 	return nil

@@ -92,6 +92,17 @@ func TestAnErrorInsideA200IsJudgedByItsOwnCode(t *testing.T) {
 	}
 }
 
+func TestASpentQuotaInsideA200IsNotRetried(t *testing.T) {
+	const problem = `{"error":{"code":"insufficient_quota","message":"check your plan"}}`
+	for _, answer := range []reply{replyWith(200, problem), replyStream(`data: {"type":"response.failed","response":` + problem + "}\n\n")} {
+		transport, base := scriptedTransport(t, "[retry: {base_delay: 1ms}]", answer)
+		err := fetch(transport, requestOf(t, http.MethodPost, "http://api.test/v1/responses", `{"model":"m","stream":true}`)).err
+		requireFailure(t, policies.Quota, err)
+		assert.ErrorContains(t, err, "check your plan")
+		assert.Len(t, base.requests, 1)
+	}
+}
+
 func TestAPanicInTheBaseReachesTheCaller(t *testing.T) {
 	for policy, body := range map[string]string{"[hedge: {after: 1s}]": chatBody, "[retry: {}]": `{"stream":true}`} {
 		synctest.Test(t, func(t *testing.T) {

@@ -95,9 +95,9 @@ func IsQuotaCode(code string) bool {
 	return slices.Contains(openAIQuotaCodes, code) || strings.HasSuffix(code, "spend_limit_reached")
 }
 
-// SpentQuota reports whether the body of a 429 says that money or the day's quota ran out, which a short wait does not cure.
+// SpentQuota reports whether the body of a 429, or an error inside a 2xx, says that money or the day's quota ran out, which a short wait does not cure.
 func SpentQuota(body []byte) bool {
-	problem := gjson.GetBytes(body, "error")
+	problem := problemIn(body)
 	return IsQuotaCode(problem.Get("type").Str) || IsQuotaCode(problem.Get("code").Str) ||
 		IsQuotaCode(problem.Get("details.error_code").Str) || spentDailyQuota(body)
 }
@@ -126,7 +126,7 @@ var clientErrorTypes = map[string]int{
 // ReadFailure returns the status that a body or event of kind [Failure] stands for, and its message.
 // The status is a 4xx if the error's code or type is one, and otherwise 500.
 func ReadFailure(text []byte) (status int, message string) {
-	problem := firstOf(text, "error", "response.error", "@this")
+	problem := problemIn(text)
 	status = int(problem.Get("code").Int())
 	if status/100 != 4 && status/100 != 5 {
 		status = cmp.Or(clientErrorTypes[problem.Get("code").Str], clientErrorTypes[problem.Get("type").Str])
@@ -136,3 +136,5 @@ func ReadFailure(text []byte) (status int, message string) {
 	}
 	return status, cmp.Or(problem.Get("message").Str, problem.Str)
 }
+
+func problemIn(text []byte) gjson.Result { return firstOf(text, "error", "response.error", "@this") }

@@ -77,15 +77,19 @@ func outcomeOfBody(status int, body []byte, api *aiapi.API) (Outcome, string) {
 	case status/100 != 2:
 		return Network, ""
 	case api != nil && (len(body) > 0 || status == http.StatusOK): // a 202 or a 204 may be empty
-		return outcomeOfKind(api.Body(body), body)
+		return OutcomeOfKind(api.Body(body), body)
 	}
 	return OK, ""
 }
 
-func outcomeOfKind(kind aiapi.Kind, text []byte) (Outcome, string) {
+// OutcomeOfKind returns the outcome of a body or an event that ends a 2xx, and the message of a failure.
+func OutcomeOfKind(kind aiapi.Kind, text []byte) (Outcome, string) {
 	switch kind {
 	case aiapi.Failure:
 		status, message := aiapi.ReadFailure(text)
+		if aiapi.SpentQuota(text) {
+			return Quota, message
+		}
 		return Outcome(status), message
 	case aiapi.Malformed:
 		return Network, ""

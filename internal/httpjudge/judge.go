@@ -113,7 +113,7 @@ func Read(call Call, response *http.Response, options Options) Result {
 	} else {
 		result = readBody(call, response, &options)
 	}
-	if Succeeded(response) && (result.Outcome == Network || result.Outcome >= leastStatus) {
+	if Succeeded(response) && (result.Outcome == Network || result.Outcome == Quota || result.Outcome >= leastStatus) {
 		result.Body = ContentFault
 		if !streamed && !result.Drained {
 			result.Body = LengthFault

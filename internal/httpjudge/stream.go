@@ -87,7 +87,7 @@ func (s *streamReader) readEvents() (Outcome, error) {
 		case kind == aiapi.End, kind == aiapi.Failure:
 			// A failed write is no failure if the user has closed the body, which only the sink's owner knows.
 			var outcome Outcome
-			outcome, s.message = outcomeOfKind(kind, frame.Data)
+			outcome, s.message = OutcomeOfKind(kind, frame.Data)
 			s.drain()
 			return outcome, nil
 		case s.undelivered:

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"maps"
@@ -44,7 +45,7 @@ func (x *exchange) breakResponse(response *http.Response, api *aiapi.API) {
 
 // breakWhole writes a broken response in place of one with the given body.
 func (x *exchange) breakWhole(response *http.Response, body []byte) {
-	x.endBroken(response)
+	x.endBroken(response, policies.OK)
 	half := body[:len(body)/2]
 	switch x.response.Kind {
 	case mockupstream.Stall:
@@ -81,8 +82,12 @@ func (x *exchange) cutStream(response *http.Response, api *aiapi.API, isEvents b
 		}
 		return
 	}
-	x.endBroken(response)
-	switch kind := x.response.Kind; {
+	kind, outcome := x.response.Kind, policies.OK
+	if kind == mockupstream.StreamError && api == nil {
+		outcome = policies.Network // its caller knows of no error event, and sees only the broken connection
+	}
+	x.endBroken(response, outcome)
+	switch {
 	case kind == mockupstream.Stall:
 		x.stall(isEvents)
 		return
@@ -118,11 +123,9 @@ func (x *exchange) passEvents(body io.Reader, api *aiapi.API) httpjudge.Result {
 			if x.clock.chunks == x.work.Fault.After {
 				return httpjudge.Result{}
 			}
-		case aiapi.Failure:
-			status, _ := aiapi.ReadFailure(frame.Data)
-			return httpjudge.Result{Outcome: httpjudge.Outcome(status)}
-		case aiapi.Malformed:
-			return httpjudge.Result{Outcome: httpjudge.Network}
+		case aiapi.Failure, aiapi.Malformed:
+			outcome, _ := httpjudge.OutcomeOfKind(kind, frame.Data)
+			return httpjudge.Result{Outcome: outcome}
 		}
 	}
 }
@@ -148,16 +151,16 @@ func (x *exchange) pass(piece []byte) {
 	x.flush()
 }
 
-// endBroken lets go of the real response, and leaves the attempt's outcome to its fault.
-func (x *exchange) endBroken(response *http.Response) {
+// endBroken lets go of the real response, and with an outcome of OK leaves the attempt's outcome to its fault.
+func (x *exchange) endBroken(response *http.Response, outcome policies.Outcome) {
 	x.ended = true
 	response.Body.Close()
 	x.endpoint.server.With(func(now time.Duration, _ *mockupstream.Model) {
 		x.work.Real.Forwarding = recorder.Broken
 		x.noteOutput(aiapi.Usage{})
-		x.work.Finish(now, policies.OK)
+		x.work.Finish(now, outcome)
 		if x.response.Kind != mockupstream.Stall {
-			x.finish(now, x.response.Outcome)
+			x.finish(now, cmp.Or(outcome, x.response.Outcome))
 		}
 	})
 }
