@@ -43,7 +43,7 @@ policies: {p: [retry: {max_retries: 1, base_delay: 1ms}]}`)
 	var report strings.Builder
 	require.NoError(t, reports.Write(&report, results, reports.Table))
 	lines := regexp.MustCompile(`(?m)^ *latency: .*\n *faults:\n.*`).FindString(report.String())
-	require.Contains(t, lines, "{status: 502, probability: 25%}", report.String())
+	require.Regexp(t, `{status: 502, delay: \S+, probability: 25%}`, lines, report.String())
 	results, err = g.try(t, harness.Options{Engine: scenarios.Sim},
 		"load: {calls: 2000, clients: 1}\npolicies: {p: []}\nupstreams:\n primary:\n  "+strings.ReplaceAll(lines, "\n", "\n  "))
 	require.NoError(t, err)
@@ -110,4 +110,35 @@ upstreams: {primary: {steps: [db]}, db: {api: plain, proxy: '`+g.URL+`'}}
 policies: {p: []}`)
 	assert.Equal(t, metrics.Value(6), s.Policy("p").Outcomes["ok"])
 	assert.Equal(t, map[string]int64{"502": 2}, s.Policy("p").Proxied["db"].Failures)
+}
+
+func TestTheSimulatedServiceFailsWhereTheRealOneDid(t *testing.T) {
+	const chunk = `data: {"choices":[{"delta":{"content":"a"}}]}` + "\n\n"
+	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, _ *http.Request) {
+		turn := g.requests.Load() % 4
+		if turn == 3 {
+			w.Header().Set("Retry-After", "2")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(w, chunk+chunk+[]string{chunk + "data: [DONE]\n\n", `data: {"error":{"message":"no"}}` + "\n\n", ""}[turn])
+	})
+	results, err := g.try(t, harness.Options{}, `
+load: {calls: 8, clients: 1, request: {stream: true}}
+upstreams: {primary: {proxy: '`+g.URL+`'}}
+policies: {p: []}`)
+	require.NoError(t, err)
+	var report strings.Builder
+	require.NoError(t, reports.Write(&report, results, reports.Table))
+	lines := regexp.MustCompile(`(?m)^ *latency: (.+\n)+`).FindString(report.String())
+	for _, want := range []string{"output_tokens: 3 ", "retry_after: 2s, probability: 25%", "{kind: stream_error, after: 2, probability: 25%}", "{kind: truncate, after: 2, probability: 25%}"} {
+		assert.Contains(t, lines, want)
+	}
+
+	// A retry cures the 429s alone, and then meets the other three ends equally often.
+	results, err = g.try(t, harness.Options{Engine: scenarios.Sim},
+		"load: {calls: 2000, clients: 50, request: {stream: true}}\npolicies: {p: [retry: {max_retries: 5}]}\nupstreams:\n primary:\n  "+strings.ReplaceAll(lines, "\n", "\n  "))
+	require.NoError(t, err)
+	assert.InDelta(t, 1.0/3, float64(results.Scenarios[0].Policy("p").Metrics["success_rate"]), 0.03)
 }

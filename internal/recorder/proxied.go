@@ -21,20 +21,59 @@ const (
 	Answered                // the response ended, or failed, by itself
 )
 
-// Real is the real service's part in an attempt at a proxy. Its times are set for a success alone.
+// Real is the real service's part in an attempt at a proxy.
 type Real struct {
 	Forwarding Forwarding
-	Streamed   bool
+	// Chunks counts a stream's chunks of content.
+	Chunks int64
 	// Latency is the time to a stream's first content, or else to the end of the response.
 	Latency time.Duration
 	// ChunkGap is the mean time between a stream's chunks of content, or 0 if it had fewer than two.
 	ChunkGap time.Duration
+	// RetryAfter is the hint of a failure, or 0.
+	RetryAfter time.Duration
 }
 
 // proxied counts the attempts at one proxy.
 type proxied struct {
 	counts                        metrics.Proxied
 	whole, firstContent, chunkGap histogramBuilder
+	failures                      map[string]*failureShape
+}
+
+// failureShape builds a metrics.FailureShape.
+type failureShape struct {
+	midStream, chunks int64
+	delay, retryAfter histogramBuilder
+}
+
+func (p *proxied) addFailure(outcome string, part *Real) {
+	p.counts.Failures[outcome]++
+	if p.failures[outcome] == nil {
+		p.failures[outcome] = new(failureShape)
+	}
+	shape := p.failures[outcome]
+	if part.Chunks > 0 {
+		shape.midStream++
+		shape.chunks += part.Chunks
+		return
+	}
+	shape.delay.add(part.Latency, fine)
+	if part.RetryAfter > 0 {
+		shape.retryAfter.add(part.RetryAfter, fine)
+	}
+}
+
+func (p *proxied) figures() metrics.Proxied {
+	all := p.counts
+	all.Whole, all.FirstContent, all.ChunkGap = p.whole.histogram(), p.firstContent.histogram(), p.chunkGap.histogram()
+	all.FailureShapes = map[string]metrics.FailureShape{}
+	for outcome, shape := range p.failures {
+		all.FailureShapes[outcome] = metrics.FailureShape{
+			MidStream: shape.midStream, Chunks: shape.chunks, Delay: shape.delay.histogram(), RetryAfter: shape.retryAfter.histogram(),
+		}
+	}
+	return all
 }
 
 func (p *proxied) add(attempt *Attempt) {
@@ -50,10 +89,11 @@ func (p *proxied) add(attempt *Attempt) {
 			p.counts.Injected++
 		}
 	case failed:
-		p.counts.Failures[attempt.Outcome.String()]++
-	case !part.Streamed:
+		p.addFailure(attempt.Outcome.String(), part)
+	case part.Chunks == 0:
 		p.whole.add(part.Latency, fine)
 	default:
+		p.counts.Chunks += part.Chunks
 		p.firstContent.add(part.Latency, fine)
 		if part.ChunkGap > 0 {
 			p.chunkGap.add(part.ChunkGap, fine)
@@ -63,7 +103,7 @@ func (p *proxied) add(attempt *Attempt) {
 
 func (r *Recorder) proxyAttemptEnded(attempt *Attempt) {
 	if r.proxied[attempt.Upstream] == nil {
-		r.proxied[attempt.Upstream] = &proxied{counts: metrics.Proxied{Failures: map[string]int64{}}}
+		r.proxied[attempt.Upstream] = &proxied{counts: metrics.Proxied{Failures: map[string]int64{}}, failures: map[string]*failureShape{}}
 	}
 	r.proxied[attempt.Upstream].add(attempt)
 }
@@ -83,8 +123,7 @@ func (r *Recorder) finishProxied(summary *metrics.Summary) {
 			summary.Proxied = map[string]metrics.Proxied{}
 		}
 		name := r.plan.Upstreams[upstream]
-		p.counts.Whole, p.counts.FirstContent, p.counts.ChunkGap = p.whole.histogram(), p.firstContent.histogram(), p.chunkGap.histogram()
-		summary.Proxied[name] = p.counts
+		summary.Proxied[name] = p.figures()
 		if p.counts.Abandoned == 0 {
 			continue
 		}

@@ -60,6 +60,7 @@ func scenarioLines(p *metrics.Proxied) string {
 		if !p.ChunkGap.IsZero() {
 			lines = append(lines, "token_delay: "+durationText(p.ChunkGap.Percentile(0.5))+"  # between chunks")
 		}
+		lines = append(lines, fmt.Sprintf("output_tokens: %d  # chunks in a stream; set it in load.request too", mean(p.Chunks, streams)))
 	case whole > 0:
 		lines = append(lines, fmt.Sprintf("latency: %s  # from %s", delayText(p.Whole), text.Counted(int(whole), "whole response")))
 	}
@@ -67,12 +68,28 @@ func scenarioLines(p *metrics.Proxied) string {
 		lines = append(lines, "faults:")
 	}
 	ended := p.Forwarded - p.Abandoned
-	for _, outcome := range slices.Sorted(maps.Keys(p.Failures)) {
-		count := p.Failures[outcome]
-		lines = append(lines, fmt.Sprintf("  - {%s, probability: %.3g%%}  # %d of %d", faultText(outcome), 100*float64(count)/float64(ended), count, ended))
+	addFault := func(keys string, count int64) {
+		lines = append(lines, fmt.Sprintf("  - {%s, probability: %.3g%%}  # %d of %d", keys, 100*float64(count)/float64(ended), count, ended))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Failures)) {
+		shape := p.FailureShapes[name]
+		outcome, _ := policies.ParseOutcome(name) // the recorder wrote it
+		if early := p.Failures[name] - shape.MidStream; early > 0 {
+			addFault(faultText(outcome, shape), early)
+		}
+		// No retry can cure these, so a status in their place would flatter retries.
+		if shape.MidStream > 0 {
+			kind := "stream_error"
+			if outcome == policies.Network {
+				kind = "truncate"
+			}
+			addFault(fmt.Sprintf("kind: %s, after: %d", kind, mean(shape.Chunks, shape.MidStream)), shape.MidStream)
+		}
 	}
 	return strings.Join(lines, "\n")
 }
+
+func mean(total, count int64) int64 { return (total + count/2) / count }
 
 // delayText uses the highest percentile that there are enough samples for.
 func delayText(h metrics.Histogram) string {
@@ -96,15 +113,20 @@ func durationText(seconds metrics.Value) string {
 	return strings.Replace(length.Round(precision).String(), "µ", "u", 1)
 }
 
-// faultText is the fault that ends an attempt with an outcome.
-func faultText(name string) string {
-	switch outcome, _ := policies.ParseOutcome(name); {
+// faultText is the fault that ends an attempt with an outcome before any content. It has the median delay, and the median hint if most had one.
+func faultText(outcome policies.Outcome, shape metrics.FailureShape) string {
+	keys := "kind: reset"
+	switch {
 	case outcome.IsStatus():
-		return "status: " + name
+		keys = "status: " + outcome.String()
 	case outcome == policies.Quota:
-		return "status: 429, code: insufficient_quota"
-	case outcome == policies.TimedOut:
-		return "kind: timeout"
+		keys = "status: 429, code: insufficient_quota"
 	}
-	return "kind: reset"
+	if !shape.Delay.IsZero() {
+		keys += ", delay: " + durationText(shape.Delay.Percentile(0.5))
+	}
+	if 2*shape.RetryAfter.Total() > shape.Delay.Total() {
+		keys += ", retry_after: " + durationText(shape.RetryAfter.Percentile(0.5))
+	}
+	return keys
 }

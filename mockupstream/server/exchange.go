@@ -113,6 +113,7 @@ func (x *exchange) end(result httpjudge.Result) {
 	}
 	measured := x.clock.measure()
 	s.With(func(now time.Duration, _ *mockupstream.Model) {
+		measured.RetryAfter = x.Response.RetryAfter
 		*x.work.Real = measured
 		x.noteOutput(result.Usage)
 		x.work.Finish(now, outcome)

@@ -46,7 +46,7 @@ func (c *contentClock) measure() recorder.Real {
 	if c.chunks == 0 {
 		return recorder.Real{Forwarding: recorder.Answered, Latency: c.Now()}
 	}
-	return recorder.Real{Forwarding: recorder.Answered, Streamed: true, Latency: c.first, ChunkGap: (c.last - c.first) / time.Duration(max(1, c.chunks-1))}
+	return recorder.Real{Forwarding: recorder.Answered, Chunks: c.chunks, Latency: c.first, ChunkGap: (c.last - c.first) / time.Duration(max(1, c.chunks-1))}
 }
 
 // judgedBody passes a real body on as it comes, and shows each piece to httpjudge on the way.

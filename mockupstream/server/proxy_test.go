@@ -131,7 +131,7 @@ func TestAProxyPassesEachByteOnAsItComes(t *testing.T) {
 		assert.Equal(t, c.body, string(got))
 		assert.Equal(t, c.trailer, response.Trailer.Get("Sum"))
 		ended := <-r.ended
-		assert.Equal(t, []any{policies.OK, policies.OK, c.body == events}, []any{ended.Outcome, <-r.finished, ended.Real.Streamed})
+		assert.Equal(t, []any{policies.OK, policies.OK, c.body == events}, []any{ended.Outcome, <-r.finished, ended.Real.Chunks > 0})
 	}
 }
 
@@ -194,6 +194,7 @@ func TestFaultsBreakTheRealResponse(t *testing.T) {
 		{mockupstream.OpenAI, "kind: truncate, after: 99", streamed, strings.Join(realEvents[:4], ""), "", false, policies.Network},
 		{mockupstream.Plain, "kind: truncate, after: 2", streamed, firstTwo, "", true, policies.Network},
 		{mockupstream.OpenAI, "kind: stream_error, after: 2", streamed, firstTwo, `data: {"error"`, false, 500},
+		{mockupstream.Plain, "kind: stream_error, after: 2", streamed, firstTwo, `data: {"error"`, true, policies.Network},
 		{mockupstream.OpenAI, "kind: error_body", streamed, "", `{"error"`, false, 500},
 		{mockupstream.OpenAI, "kind: malformed", streamed, "{", "", false, policies.Network},
 		{mockupstream.OpenAI, "kind: truncate", question, half, "", true, policies.Network},
