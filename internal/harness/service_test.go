@@ -20,8 +20,10 @@ import (
 )
 
 // ask sends one attempt to the mock, with the call's header if r is not nil, and reports whether it succeeded.
-func (g *gatewayRig) ask(r *http.Request, prompt string) bool {
-	body := fmt.Sprintf(`{"model":"m","messages":[{"role":"user","content":%q}]}`, prompt)
+func (g *gatewayRig) ask(r *http.Request, prompt string) bool { return g.askModel(r, "m", prompt) }
+
+func (g *gatewayRig) askModel(r *http.Request, model, prompt string) bool {
+	body := fmt.Sprintf(`{"model":%q,"messages":[{"role":"user","content":%q}]}`, model, prompt)
 	request, _ := http.NewRequest(http.MethodPost, "http://"+g.mock+"/v1/chat/completions", strings.NewReader(body)) //nolint:noctx // the mock ends it
 	if r != nil {
 		request.Header.Set("X-Drover-Call", r.Header.Get("X-Drover-Call"))
@@ -125,6 +127,20 @@ func TestIdenticalRequestsAtOnceAreNotCalledAStorm(t *testing.T) {
 	p := g.runAsService(t, "load: {calls: 25, clients: 25}\nupstreams: {primary: {$LISTEN, latency: 100ms}}").Policies[0]
 	assert.EqualValues(t, 6, p.Metrics["amplification"])
 	assert.Contains(t, p.NoData["storm"], "may be hedges or separate requests")
+}
+
+func TestARequestAfterAFailedOneIsARepeatOnlyIfItAsksTheSame(t *testing.T) {
+	run := func(model, prompt string) *document.Policy {
+		g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
+			g.ask(r, "plan")
+			g.askModel(r, model, prompt)
+		})
+		return g.runAsService(t, "load: {calls: 5}\nupstreams: {primary: {$LISTEN, faults: {status: 503, retry_after: 1m}}}").Policy("service")
+	}
+	assert.EqualValues(t, 5, run("smaller", "plan").Metrics["early_retries"])
+	nextStep := run("m", "answer")
+	assert.False(t, nextStep.Metrics["early_retries"].Known())
+	assert.Contains(t, nextStep.NoData["storm"], "the service's next step")
 }
 
 func TestEachRequestOfACallMeetsItsOwnFaults(t *testing.T) {

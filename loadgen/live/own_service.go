@@ -40,6 +40,7 @@ const maxInferred = 100_000
 const (
 	whyUnnamed  = "the service's requests do not say which call they are for; have it pass on the header " + callHeader
 	whyTwins    = "identical requests of one call were in flight at once, which may be hedges or separate requests"
+	whyChanged  = "a different request followed a failed one of the same call, which may be a retry in other words or the service's next step"
 	whyFanOut   = "the service made more requests than there were calls, so the attempts to expect of each step or replica are not known"
 	whyCapacity = "an upstream's capacity depends on the tokens of each request, which the service chooses"
 )
@@ -55,7 +56,7 @@ type ownService struct {
 
 	// Under the engine's lock.
 	correlator *calls.Correlator // for the attempts that name no call
-	sentTwins  bool              // two identical requests of one call were in flight at once
+	doubt      string            // why it is not known which attempts that name their call are repeats, or ""
 }
 
 func (e *engine) newOwnService(service OwnService) *ownService {
@@ -171,8 +172,8 @@ func (e *engine) auditOwnService(result *loadgen.Result) {
 	correlator.Close()
 	// The calls are the load's, and so are known whatever is not known of the requests.
 	unknown := correlator.Unknown().Except(facts.CallCount | facts.CallEnds)
-	if e.own.sentTwins {
-		unknown.Add(facts.Repeats|facts.Pairing|facts.WhichEarly, whyTwins)
+	if e.own.doubt != "" {
+		unknown.Add(facts.Repeats|facts.Pairing|facts.WhichEarly, e.own.doubt)
 	}
 	if correlator.Calls > 0 {
 		unknown.Add(facts.LoadCall, whyUnnamed)

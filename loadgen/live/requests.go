@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/drover/drover/internal/calls"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/recorder"
@@ -25,7 +27,8 @@ type relayedRequest struct {
 	number    int // from 0 within its call
 	histories []mockupstream.History
 	body      uint64
-	round     int32 // how often the call had been relayed when its last attempt came
+	prompt    uint64 // of the body's messages; 0 if it has none, or is not a service's
+	round     int32  // how often the call had been relayed when its last attempt came
 	inFlight  []*server.Attempt
 	succeeded bool // in that round
 }
@@ -53,9 +56,22 @@ func (c *openCall) repeatedBy(body uint64, round int32) (found *relayedRequest) 
 	return found
 }
 
+// promptOf hashes what a body asks, which stays the same when it is sent again to another model. It is 0 if that is not known.
+func promptOf(body []byte) uint64 {
+	parts := gjson.GetManyBytes(body, "messages", "input", "system", "instructions")
+	if !parts[0].Exists() && !parts[1].Exists() {
+		return 0
+	}
+	return maphash.Comparable(bodySeed, [...]string{parts[0].Raw, parts[1].Raw, parts[2].Raw, parts[3].Raw}) | 1
+}
+
 // attachRelayed makes an attempt one of a request of its call.
 func (e *engine) attachRelayed(c *openCall, attempt *server.Attempt) {
 	body, round := maphash.Bytes(bodySeed, attempt.Body), c.relayed.Load()
+	var prompt uint64
+	if e.own != nil {
+		prompt = promptOf(attempt.Body)
+	}
 	r := c.repeatedBy(body, round)
 	switch {
 	case r == nil:
@@ -65,10 +81,13 @@ func (e *engine) attachRelayed(c *openCall, attempt *server.Attempt) {
 			r.number, r.histories = c.requests[last].number+1, make([]mockupstream.History, len(e.job.Plan.Upstreams))
 		}
 		c.requests = append(c.requests[max(0, len(c.requests)+1-maxRequests):], r)
-	case e.own != nil && r.round == round && len(r.inFlight) > 0 && !calls.IsStatedRetry(attempt):
-		e.own.sentTwins = true
+	case e.own == nil || r.round != round || calls.IsStatedRetry(attempt):
+	case len(r.inFlight) > 0:
+		e.own.doubt = whyTwins
+	case r.body != body && (prompt == 0 || r.prompt != prompt):
+		e.own.doubt = whyChanged
 	}
-	r.body, r.round, r.succeeded, r.inFlight = body, round, false, append(r.inFlight, attempt)
+	r.body, r.prompt, r.round, r.succeeded, r.inFlight = body, prompt, round, false, append(r.inFlight, attempt)
 	attempt.Owner = r
 	// The first request is the call itself, so it meets the faults that a direct attempt would. Each other gets its own draws.
 	if r.number > 0 {
