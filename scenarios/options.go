@@ -23,6 +23,9 @@ type Options struct {
 	// ForService is for "drover run --service". The requests go to the user's service and need not fit
 	// an upstream, and a scenario with no policies gets an empty one that is named "service".
 	ForService bool
+	// AnyUse is for "drover check". A scenario with no policies is read with Serving if it has
+	// no load or has expectations of the [OutsideClient], and otherwise with ForService.
+	AnyUse bool
 
 	policies     conf.Named[system.Policy] // from AddPolicy
 	expectations conf.Named[[]string]      // from AddExpectations
@@ -51,3 +54,6 @@ func (o *Options) AddPolicy(name string, client policies.Policy, services ...Ser
 func (o *Options) AddExpectations(policy string, expectations ...string) {
 	o.expectations = append(o.expectations, conf.Entry[[]string]{Name: policy, Value: expectations})
 }
+
+// NeedsService reports whether the scenario has no policies but the one that [Options.ForService] gives it.
+func (s *Scenario) NeedsService() bool { return s.needsService }

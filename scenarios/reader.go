@@ -77,8 +77,14 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)
 	// Until then the scenario has the name under which a policies file knows both entries.
 	defer r.labelEntry(s)
-	if r.Serving {
+	forOthers := r.AnyUse && len(s.Policies) == 0
+	if r.Serving || forOthers && (s.Load == nil || s.Expect.Index(OutsideClient) >= 0) {
 		return s, s.serveOnly()
+	}
+	forService := r.ForService || forOthers
+	if forService && len(s.Policies)+len(r.policies) == 0 {
+		s.Policies = conf.Named[system.Policy]{{Name: "service"}}
+		s.needsService = true
 	}
 	if err := r.complete(s); err != nil {
 		return s, err
@@ -86,7 +92,7 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if err := cmp.Or(r.addExtraClaims(s), r.selectPolicies(s)); err != nil {
 		return s, err
 	}
-	if r.ForService {
+	if forService {
 		return s, s.CheckBesideTargets()
 	}
 	return s, s.CheckTargets()
@@ -102,9 +108,6 @@ func (r *reader) complete(s *Scenario) (err error) {
 			return fmt.Errorf("policy %q: %w", extra.Name, err)
 		}
 		s.Policies = append(s.Policies, extra)
-	}
-	if r.ForService && len(s.Policies) == 0 {
-		s.Policies = conf.Named[system.Policy]{{Name: "service"}}
 	}
 	switch {
 	case s.Load == nil:

@@ -85,6 +85,21 @@ func repeated(format string, count int) string {
 	return strings.Join(items, ", ")
 }
 
+func TestAScenarioWithNoPoliciesIsCheckedForItsOwnUse(t *testing.T) {
+	const upstreams, load = "upstreams: {primary: {}}\n", "load: {calls: 1}\n"
+	for text, policyCount := range map[string]int{
+		upstreams: 0,
+		upstreams + load + "expect: {client: [calls > 0]}":  0,
+		upstreams + load + "expect: {service: [calls > 0]}": 1,
+	} {
+		s, err := scenarios.Parse("s.yaml", []byte(text), scenarios.Options{AnyUse: true})
+		require.NoError(t, err, text)
+		assert.Len(t, s.Policies, policyCount, text)
+	}
+	_, err := scenarios.Parse("s.yaml", []byte(upstreams+"policies: {p: []}"), scenarios.Options{AnyUse: true})
+	assert.ErrorContains(t, err, "has no load")
+}
+
 func TestDefaults(t *testing.T) {
 	assert.JSONEq(t, `{
 		"name": "s", "duration": "1s", "seed": 1, "runs": 1,

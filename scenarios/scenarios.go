@@ -23,9 +23,10 @@ type Scenario struct {
 	// Trace is the requests that it replays, if that file has a row for each. Its type is not part of the supported API.
 	Trace *replay.Trace `json:"trace,omitempty"`
 
-	replayed replay.Replayed
-	found    scenariofile.Found
-	origin   *origin
+	replayed     replay.Replayed
+	needsService bool
+	found        scenariofile.Found
+	origin       *origin
 }
 
 // format gives a Scenario the keys of the file. Their Go types are not part of the supported API.

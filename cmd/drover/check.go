@@ -21,7 +21,7 @@ import (
 )
 
 func newCheck() *cobra.Command {
-	var choice selection
+	choice := selection{options: scenarios.Options{AnyUse: true}}
 	cmd := &cobra.Command{
 		Use:   "check SCENARIO... | FILE...",
 		Short: "Validate scenarios and review their policies, without running them",
@@ -55,6 +55,12 @@ func checkReport(ctx context.Context, selected *scenarios.Selection) *blocks.Doc
 	report := &blocks.Document{}
 	for _, scenario := range selected.Scenarios {
 		outline := blocks.Outline{Text: scenario.Name + ": ok"}
+		switch {
+		case len(scenario.Policies) == 0:
+			outline.Text += ` for "drover mock"; "drover run" needs a load and policies`
+		case scenario.NeedsService():
+			outline.Text += ` for "drover run --service"; without that it needs policies`
+		}
 		for _, policy := range scenario.Policies {
 			review := scenario.Review(policy.Value)
 			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review.Attempts), worstWait(review))}
