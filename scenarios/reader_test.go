@@ -192,7 +192,7 @@ func TestLimits(t *testing.T) {
 		{"10/s", "1e8/s", 3, "1e8/s", "3e+09 calls a run"},
 		{"30s\nload:\n  rate: 10/s\n  clients: 2", "24h\nload:\n  think: 0\n  clients: 1000", 4, "1000", "1.73e+09 calls a run"},
 		{clients, "bursts: [{at: 0, calls: 2000001}]", 4, "2000001", "to 2000000"},
-		{clients, "bursts: [{at: 0, calls: 100000}, {at: 0, calls: 100000}]", 4, "", "200000 calls at one instant"},
+		{clients, "bursts: [{at: 0, calls: 2000000}, {at: 0, calls: 2000000}]", 4, "", "4000000 calls at one instant"},
 		{clients, "request: {prompt_tokens: 1000001}", 4, "1000001", "limit of 1000000 tokens"},
 		{clients, "classes: {" + repeated("c%d: {share: 5%%}", 20) + "}", 4, "", "the most is 16"},
 		{"upstreams:", "upstreams: {" + repeated("u%d: {}", 17) + "}\nx-old:", 5, "", "the most is 16"},
