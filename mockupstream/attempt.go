@@ -1,7 +1,6 @@
 package mockupstream
 
 import (
-	"container/list"
 	"time"
 
 	"github.com/drover/drover/internal/draw"
@@ -67,8 +66,8 @@ type Attempt struct {
 
 	addedLatency     time.Duration // service time from latency faults
 	successesAtStart uint64
-	element          *list.Element // its place in the queue
-	work             *Work         // while it is in the backend
+	older, newer     *Attempt // its neighbours in the queue
+	work             *Work    // while it is in the backend
 }
 
 // Number is the attempt's place among those of its call at this upstream, from 1.

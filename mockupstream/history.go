@@ -26,9 +26,20 @@ type StepHistory struct {
 func (w *Work) StepHistories(n int) []StepHistory {
 	history := w.attempt.History
 	if history.steps == nil {
-		history.steps = make([]StepHistory, n)
+		history.steps = w.attempt.upstream.newStepHistories(n)
 	}
 	return history.steps
+}
+
+// newStepHistories allocates for many calls at once. Each upstream has blocks of its own, which point
+// only to those of the upstreams below it, so a call that hangs keeps a few blocks alive and not a chain of them.
+func (u *Upstream) newStepHistories(n int) (histories []StepHistory) {
+	const block = 32
+	if len(u.spareHistories) < n {
+		u.spareHistories = make([]StepHistory, max(n, block))
+	}
+	histories, u.spareHistories = u.spareHistories[:n:n], u.spareHistories[n:]
+	return histories
 }
 
 func (h *StepHistory) attempts() (total int) {

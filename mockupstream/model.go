@@ -46,6 +46,7 @@ type Upstream struct {
 
 	requestsSpent, tokensSpent int64
 	successes                  uint64
+	spareHistories             []StepHistory
 	goodput                    goodputMeter
 
 	replicas           []replica

@@ -1,7 +1,6 @@
 package mockupstream
 
 import (
-	"container/list"
 	"net/http"
 	"time"
 
@@ -13,7 +12,39 @@ type replica struct {
 	number           int // from 1
 	requests, tokens ratelimit.Meter
 	serving          int
-	queue            list.List // of *Attempt, oldest first
+	queue            queue
+}
+
+// queue is a list that is linked through its attempts, so that joining it allocates nothing.
+type queue struct {
+	oldest, newest *Attempt
+	length         int
+}
+
+func (q *queue) push(a *Attempt) {
+	a.older, a.newer = q.newest, nil
+	if q.newest == nil {
+		q.oldest = a
+	} else {
+		q.newest.newer = a
+	}
+	q.newest = a
+	q.length++
+}
+
+func (q *queue) remove(a *Attempt) {
+	if a.older == nil {
+		q.oldest = a.newer
+	} else {
+		a.older.newer = a.newer
+	}
+	if a.newer == nil {
+		q.newest = a.older
+	} else {
+		a.newer.older = a.older
+	}
+	a.older, a.newer = nil, nil
+	q.length--
 }
 
 func (u *Upstream) chooseReplica(a *Attempt) {
@@ -31,9 +62,10 @@ func (u *Upstream) enqueue(now time.Duration, a *Attempt) {
 		u.end(now, a)
 	case a.replica.serving < u.workers:
 		u.serve(now, a)
-	case a.replica.queue.Len() < u.maxQueued:
+	case a.replica.queue.length < u.maxQueued:
 		a.hold()
-		a.stage, a.waited, a.element = queued, true, a.replica.queue.PushBack(a)
+		a.stage, a.waited = queued, true
+		a.replica.queue.push(a)
 		if capacity.MaxWait != nil {
 			a.wait(queued, now+capacity.MaxWait.Std())
 		}
@@ -52,19 +84,18 @@ func (u *Upstream) shed(now time.Duration, a *Attempt) {
 
 // dequeue gives a replica's free workers to the attempts that wait there.
 func (u *Upstream) dequeue(now time.Duration, r *replica) {
-	for r.queue.Len() > 0 && r.serving < u.workers {
-		next := r.queue.Front()
+	for r.queue.length > 0 && r.serving < u.workers {
+		a := r.queue.oldest
 		if u.Config.Capacity.Order == LIFO {
-			next = r.queue.Back()
+			a = r.queue.newest
 		}
-		a := next.Value.(*Attempt)
 		u.leaveQueue(now, a)
 		u.serve(now, a)
 	}
 }
 
 func (u *Upstream) leaveQueue(now time.Duration, a *Attempt) {
-	a.replica.queue.Remove(a.element)
+	a.replica.queue.remove(a)
 	u.model.timers.Cancel(&a.timer)
 	u.queueChanged(now, -1)
 }

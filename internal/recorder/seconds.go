@@ -63,6 +63,11 @@ func (s *seconds) at(t time.Duration) *second {
 	if i := index - s.first; i < int64(len(s.pending)) && s.pending[i].index == index {
 		return &s.pending[i]
 	}
+	return s.find(index)
+}
+
+// find adds the second if it is missing. It stands apart from at because its copies of a second would enlarge every task's stack.
+func (s *seconds) find(index int64) *second {
 	i, found := slices.BinarySearchFunc(s.pending, index, func(s second, index int64) int { return cmp.Compare(s.index, index) })
 	if !found {
 		s.pending = slices.Insert(s.pending, i, second{index: index})

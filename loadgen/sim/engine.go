@@ -106,6 +106,10 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	}()
 
 	for e.running = e.choose(); e.running != nil; {
+		// A task that allocated the next one would often double its own stack to do so.
+		if len(e.idle) == 0 {
+			e.addTask()
+		}
 		e.running.resume()
 	}
 	if e.busy > 0 {
@@ -211,15 +215,25 @@ func (e *engine) giveUp() {
 
 func (e *engine) newTask() *task {
 	e.busy++
+	if e.busy > e.limits.tasks {
+		e.stopPileUp()
+	}
 	if len(e.idle) == 0 {
-		e.checkGrowth()
-		e.tasks = append(e.tasks, newTask(e))
-		e.idle = append(e.idle, e.tasks[len(e.tasks)-1])
+		e.addTask()
 	}
 	t := e.idle[len(e.idle)-1]
 	e.idle = e.idle[:len(e.idle)-1]
 	t.cancelled, t.woken = e.givenUp, false
 	return t
+}
+
+func (e *engine) addTask() {
+	// One step can make a thousand tasks.
+	if len(e.tasks)%int(memoryStride/taskSize) == 0 {
+		e.checkMemory()
+	}
+	t := newTask(e)
+	e.tasks, e.idle = append(e.tasks, t), append(e.idle, t)
 }
 
 func (e *engine) stopTasks() {

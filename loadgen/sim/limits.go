@@ -78,7 +78,7 @@ func (e *engine) check() {
 		e.giveUp()
 	}
 	if e.model.Held() > e.limits.held {
-		panic(failure{errors.New(e.pileUp())})
+		e.stopPileUp()
 	}
 	if most := e.job.MaxSteps; most > 0 && e.steps > most {
 		panic(failure{fmt.Errorf("%w: more than %d waits and attempts", ErrTooManySteps, most)})
@@ -90,15 +90,7 @@ func (e *engine) check() {
 	e.checkMemory()
 }
 
-// checkGrowth is called before a task is made. One step can make a thousand.
-func (e *engine) checkGrowth() {
-	if len(e.tasks) >= e.limits.tasks {
-		panic(failure{errors.New(e.pileUp())})
-	}
-	if len(e.tasks)%int(memoryStride/taskSize) == 0 {
-		e.checkMemory()
-	}
-}
+func (e *engine) stopPileUp() { panic(failure{errors.New(e.pileUp())}) }
 
 // size estimates what the run takes while the upstreams hold so many attempts. Each task has room for one.
 func (e *engine) size(held int) memory.Bytes {
@@ -126,7 +118,7 @@ func (e *engine) pileUp() string {
 	if held := e.model.Held(); memory.Bytes(held)*attemptSize > memory.Bytes(e.busy)*taskSize || held > e.limits.held {
 		return fmt.Sprintf("the upstreams hold %d attempts at once; give capacity a queue limit or drop_abandoned, or shorten the run", held)
 	}
-	return fmt.Sprintf("%d calls, hedges and steps are open at once; %s", len(e.tasks), FewerOpenCalls(e.job))
+	return fmt.Sprintf("%d calls, hedges and steps are open at once; %s", e.busy, FewerOpenCalls(e.job))
 }
 
 // FewerOpenCalls says how a job could come to have fewer calls open at once.

@@ -52,7 +52,8 @@ type task struct {
 type unwinding struct{}
 
 func newTask(e *engine) *task {
-	t := &task{engine: e}
+	t := &task{engine: e, exchange: new(mockupstream.Attempt)}
+	t.own.histories = make([]mockupstream.History, len(e.model.Upstreams))
 	t.timer.Action, t.deadline.Action = (*wakeAction)(t), (*attemptDeadline)(t)
 	t.next, t.stop = iter.Pull(t.loop)
 	return t
