@@ -4,20 +4,33 @@ package jsonfile
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
+
+	"github.com/drover/drover/internal/memory"
 )
 
 // Write writes a document with a line for each key, and each list of numbers on one line.
 func Write[Value any](w io.Writer, value *Value) error {
-	var indented bytes.Buffer
-	encoder := json.NewEncoder(&indented)
+	encoder := json.NewEncoder(indenter{w})
 	encoder.SetEscapeHTML(false) // or every "<=" of an expectation would be unreadable
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
+	return encoder.Encode(value)
+}
+
+// indenter lays out a whole document, which an encoder gives it in one write.
+type indenter struct{ out io.Writer }
+
+func (w indenter) Write(compact []byte) (int, error) {
+	const timesInMemory = 10 // a number on a line of its own is mostly spaces, and the buffer is copied as it grows
+	if !memory.Fits(memory.Bytes(len(compact))*timesInMemory, memory.Limit()) {
+		return 0, fmt.Errorf("%w: drover may use %s, which is too little to write so much JSON; save fewer runs or scenarios", memory.ErrExhausted, memory.Limit())
 	}
-	_, err := w.Write(joinShortParts(indented.Bytes()))
-	return err
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, compact, "", "  "); err != nil {
+		return 0, err
+	}
+	_, err := w.out.Write(joinShortParts(indented.Bytes()))
+	return len(compact), err
 }
 
 // joinShortParts puts each list of numbers, and each object of up to two plain keys, on one line.
