@@ -122,6 +122,13 @@ func followLinks(path string) string {
 	return path
 }
 
+// Restrict takes from the group and from others any permission that perm does not give them.
+func (f *File) Restrict(perm fs.FileMode) {
+	if info, err := f.out.Stat(); err == nil && f.target != "" {
+		_ = f.out.Chmod(info.Mode().Perm() & (perm | 0o700)) // some file systems have no permissions
+	}
+}
+
 // Write implements io.Writer. After a failure, every later Write and Commit fails too.
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.buffer.Write(data)

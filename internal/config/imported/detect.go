@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
-var ownKey = regexp.MustCompile(`(?m)^(\x{feff}|\{? *")?(policies|upstreams|load|replay)\b|^\s*\{\s*"format"\s*:`)
+var ownKey = regexp.MustCompile(`(?m)^(\x{feff}|\{? *")?(policies|upstreams|load|replay)"?\s*:|^\s*\{\s*"format"\s*:`)
 
 // Detect reads the text of a file that may be drover's own, with the given keys at its top. If it is, Detect
 // returns nil, and leaves any error to drover's reader, whose errors quote values.
@@ -35,12 +36,13 @@ func (f *Files) unlessOwn(err error, ownKeys []string) (*Files, error) {
 	return nil, err
 }
 
-// resembles reports whether the files are empty, or have at their top a key that is, or is a typo for, one of the given ones.
+// resembles reports whether the files are empty, or at least half of the keys at the top of one are the given ones or typos for them.
 func (f *Files) resembles(keys []string) bool {
 	empty := true
 	for _, document := range f.documents {
 		empty = empty && document.Root.Kind == conf.Null
-		if slices.ContainsFunc(document.Root.Keys(), func(key string) bool { return conf.Nearest(key, keys) != "" }) {
+		top := document.Root.Keys()
+		if known := slicex.Count(top, func(key string) bool { return conf.Nearest(key, keys) != "" }); known > 0 && 2*known >= len(top) {
 			return true
 		}
 	}

@@ -73,7 +73,11 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-var templateAction = regexp.MustCompile(`\{\{|\{%`)
+var (
+	templateAction = regexp.MustCompile(`\{\{|\{%`)
+	// YAML takes a password that starts with * for the name of an anchor, and quotes it.
+	anchorName = regexp.MustCompile(`anchor '.*'`)
+)
 
 func (f *Files) add(path string, text []byte) error {
 	if slices.Contains(f.paths, path) {
@@ -90,7 +94,7 @@ func (f *Files) add(path string, text []byte) error {
 			return &conf.Error{Source: path, Line: line, Message: `is a template; render it first, as with "helm template", and give drover the result`}
 		}
 		// The value may be a secret.
-		return &conf.Error{Source: path, Line: problem.Line, Path: config.Quote(problem.Path), Message: problem.Message}
+		return &conf.Error{Source: path, Line: problem.Line, Path: config.Quote(problem.Path), Message: anchorName.ReplaceAllString(problem.Message, "anchor")}
 	}
 	for i, root := range roots {
 		f.documents = append(f.documents, config.Document{Root: root, Index: i})

@@ -96,7 +96,10 @@ func TestFilesThatCannotBeReadAreExplainedAndNotQuoted(t *testing.T) {
 		orders + "url: a\nurl: https://secret.example":             "this key is already set",
 		orders + "---\n" + textOf(t, "testdata/envoy.yaml"):        "mixes the formats of Istio and Envoy",
 		"apiVersion: networking.istio.io/v1\nkind: Gateway\n":      "has nothing that sends requests",
-		"polices: {}": `did you mean "policies"?`,
+		"load-balancer: a\nurl: a\nurl: https://secret.example":    "this key is already set",
+		"police: https://secret.example\nserver: a\nspring: b":     "not in a format that drover reads",
+		orders + "password: *secret":                               "unknown anchor",
+		"polices: {}":                                              `did you mean "policies"?`,
 	} {
 		_, err := scenarios.Open([]string{outage}, scenarios.Options{PoliciesFile: configtest.Save(t, "file.yaml", text)})
 		if assert.ErrorContains(t, err, want) {

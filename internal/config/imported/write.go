@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,15 +28,35 @@ func Write(policy system.Policy, path string) error {
 		return err
 	}
 	for _, target := range slices.Sorted(maps.Keys(texts)) {
-		err := wholefile.Write(target, func(w io.Writer) error {
-			_, err := w.Write(texts[target])
-			return err
-		})
-		if err != nil {
+		if err := texts[target].write(target); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// output is the new text of a file that was read.
+type output struct {
+	source string
+	text   []byte
+}
+
+// write lets nobody read a copy who could not read its source, which may hold secrets.
+func (o output) write(target string) error {
+	var perm fs.FileMode // a source that has gone may have been private
+	if source, err := os.Stat(o.source); err == nil {
+		perm = source.Mode().Perm()
+	}
+	file, err := wholefile.Create(target)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	file.Restrict(perm)
+	if _, err := file.Write(o.text); err != nil {
+		return err
+	}
+	return file.Commit()
 }
 
 // CheckWrite finds what would stop [Write], and writes nothing.
@@ -45,8 +65,8 @@ func CheckWrite(policy system.Policy, path string) error {
 	return err
 }
 
-// outputs returns the text of each file to write, by its path.
-func outputs(policy system.Policy, path string) (map[string][]byte, error) {
+// outputs returns each file to write, by its path.
+func outputs(policy system.Policy, path string) (map[string]output, error) {
 	layers := InSystem(policy)
 	if len(layers) != 1 {
 		return nil, fmt.Errorf("the policy has %d config layers, and only one can be written; tune each in a policy of its own", len(layers))
@@ -56,7 +76,7 @@ func outputs(policy system.Policy, path string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	texts, sources := map[string][]byte{}, l.loaded.paths
+	texts, sources := map[string]output{}, l.loaded.paths
 	if len(sources) == 1 && len(changed) == 0 {
 		changed[sources[0]] = l.loaded.texts[sources[0]]
 	}
@@ -65,10 +85,10 @@ func outputs(policy system.Policy, path string) (map[string][]byte, error) {
 		if isFolder(path) {
 			target = filepath.Join(path, filepath.Base(source))
 		}
-		if err := l.checkTarget(source, target, texts[target] != nil); err != nil {
+		if err := l.checkTarget(source, target, texts[target].text != nil); err != nil {
 			return nil, err
 		}
-		texts[target] = changed[source]
+		texts[target] = output{source, changed[source]}
 	}
 	return texts, nil
 }

@@ -176,6 +176,18 @@ func TestChangesToSeveralFilesGoToAFolder(t *testing.T) {
 	assert.ErrorContains(t, imported.Write(policy, folder), "has changed since it was read")
 }
 
+func TestACopyIsAsPrivateAsItsSource(t *testing.T) {
+	source := configtest.Save(t, "orders.yaml", textOf(t, ordersPath))
+	require.NoError(t, os.Chmod(source, 0o600))
+	layers, err := policies.Parse(source, []byte("[config: orders.yaml]"))
+	require.NoError(t, err)
+	require.NoError(t, imported.Write(system.Policy{Client: layers}, source+".copy"))
+	before, _ := os.Stat(source)
+	after, err := os.Stat(source + ".copy")
+	require.NoError(t, err)
+	assert.Equal(t, before.Mode(), after.Mode())
+}
+
 func FuzzRead(f *testing.F) {
 	for _, text := range samples(f) {
 		f.Add([]byte(text), uint8(0), "7")
