@@ -3,6 +3,7 @@ package envoy
 import (
 	"time"
 
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/policies"
 )
 
@@ -20,7 +21,8 @@ func (b *RateLimitedBackOff) Build(site *policies.Site) policies.Handler {
 	next := site.Next()
 	return policies.HandlerFunc(func(call *policies.Call) policies.Result {
 		result := next.Do(call)
-		result.HasHint = result.HasHint && result.Hint > time.Millisecond && result.Hint <= b.MaxInterval.Std()
+		hint, hinted := config.RetryAfter(result)
+		result.Hint, result.HasHint = hint, hinted && hint > 0 && hint <= b.MaxInterval.Std()
 		if result.HasHint {
 			result.Hint += time.Duration(call.Random(site) * float64(result.Hint) / 2)
 		}

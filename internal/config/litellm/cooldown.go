@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/policies"
 )
 
@@ -89,7 +90,7 @@ func (r *request) countFailure(d *deployment, o outcome, now time.Duration) {
 		return
 	}
 	length := r.Cooldown.Time.Std()
-	if hint, hinted := o.hint(); hinted {
+	if hint, hinted := config.RetryAfter(o.Result); hinted {
 		length = hint
 	}
 	if d.CooldownTime != nil {

@@ -2,9 +2,7 @@ package litellm
 
 import (
 	"net/http"
-	"time"
 
-	"github.com/drover/drover/internal/hints"
 	"github.com/drover/drover/policies"
 )
 
@@ -33,11 +31,6 @@ func outcomeOf(call *policies.Call, result policies.Result) outcome {
 		o.Outcome, o.status, o.sent = http.StatusTooManyRequests, http.StatusTooManyRequests, false
 	}
 	return o
-}
-
-// hint is Retry-After, which holds whole seconds. LiteLLM reads no other hint.
-func (o outcome) hint() (time.Duration, bool) {
-	return (o.Hint + time.Second - 1).Truncate(time.Second), o.HasHint && o.HintSource == hints.FromRetryAfter
 }
 
 // transient reports whether the status is one that LiteLLM holds to be worth a retry anywhere.

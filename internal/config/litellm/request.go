@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/policies"
 )
 
@@ -115,7 +116,7 @@ func (r *router) retryable(o outcome, g *group) bool {
 
 // backoff is the wait after the given number of retries, without its jitter.
 func (r *router) backoff(retries int, after outcome) time.Duration {
-	if hint, hinted := after.hint(); hinted && hint > 0 && hint <= longestHint {
+	if hint, hinted := config.RetryAfter(after.Result); hinted && hint > 0 && hint <= longestHint {
 		return hint
 	}
 	grown := math.Ldexp(float64(firstDelay), retries)
