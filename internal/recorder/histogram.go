@@ -1,6 +1,9 @@
 package recorder
 
 import (
+	"iter"
+	"math"
+	"math/bits"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
@@ -46,13 +49,29 @@ func (s *histogramBuilder) histogram() metrics.Histogram {
 		return metrics.Histogram{}
 	}
 	histogram := metrics.Histogram{Min: float64(s.least) / 1e6, Max: float64(s.most) / 1e6}
-	for _, bar := range s.counts.Distribution() {
-		if bar.Count > 0 {
-			histogram.Values = append(histogram.Values, float64(roundest(bar.From, bar.To))/1e6)
-			histogram.Counts = append(histogram.Counts, bar.Count)
-		}
+	for bar := range filledBars(s.counts) {
+		histogram.Values = append(histogram.Values, float64(roundest(bar.From, bar.To))/1e6)
+		histogram.Counts = append(histogram.Counts, bar.Count)
 	}
 	return histogram
+}
+
+// filledBars is Distribution without its thousands of empty bars, which take a twentieth of a short run to list.
+// In the layout of an HdrHistogram, each doubling of the values has the same number of bars.
+func filledBars(h *hdr.Histogram) iter.Seq[hdr.Bar] {
+	return func(yield func(hdr.Bar) bool) {
+		perDoubling := int64(1) << bits.Len64(uint64(math.Pow10(int(h.SignificantFigures()))))
+		for i, count := range h.Export().Counts {
+			if count == 0 {
+				continue
+			}
+			shift := max(int64(i)/perDoubling-1, 0)
+			from := (int64(i) - shift*perDoubling) << shift
+			if !yield(hdr.Bar{From: from, To: from + 1<<shift - 1, Count: count}) {
+				return
+			}
+		}
+	}
 }
 
 // roundest stands for a bucket. Any of its values would be near enough, and
