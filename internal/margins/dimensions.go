@@ -149,13 +149,7 @@ func (p *subject) length(rate, latency, calls float64) time.Duration {
 
 // lead is when a freeze, an outage or a burst begins.
 func (p *subject) lead() time.Duration {
-	switch p.base.Traffic {
-	case stress.Batch:
-		return 0
-	case stress.Bursts:
-		return p.scenario.Load.Bursts[0].At.Std()
-	}
-	return wholeSeconds(max(shortestLead, 3*p.latency))
+	return p.base.Onset(wholeSeconds(max(shortestLead, 3*p.latency)))
 }
 
 func (p *subject) tail() time.Duration { return wholeSeconds(max(afterAnEdge, 3*p.latency)) }

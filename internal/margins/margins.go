@@ -47,6 +47,8 @@ type Options struct {
 	// Upstream is the one to stress, if it is not the one that the load calls.
 	Upstream string
 	Runs     int
+	// EdgeOnly spares the search for a greater stress at which the requirements hold again, whose runs cost the most.
+	EdgeOnly bool
 	// Vary, if set, sweeps one or two values of each scenario, in place of the search.
 	Vary conf.Named[tunespec.Range]
 	// Shard, if set, takes one share of the searches or cells.
@@ -130,18 +132,18 @@ func plan(s *scenarios.Scenario, policies conf.Named[system.Policy], options Opt
 		tasks, err = planSweep(s, planned, require, options.Vary)
 	} else {
 		planned.Runs = cmp.Or(options.Runs, defaultRuns)
-		tasks, err = planSearches(s, policies, planned, require, options.Upstream)
+		tasks, err = planSearches(s, policies, planned, require, options)
 	}
 	return planned, tasks, err
 }
 
-func planSearches(s *scenarios.Scenario, policies conf.Named[system.Policy], planned *report.Scenario, require requirements, upstream string) ([]task, error) {
+func planSearches(s *scenarios.Scenario, policies conf.Named[system.Policy], planned *report.Scenario, require requirements, options Options) ([]task, error) {
 	for _, requirement := range require {
 		if requirement.Ref.Scope.Until != 0 {
 			return nil, fmt.Errorf("--require %q: each stress has its own times; remove the span", requirement.Text)
 		}
 	}
-	base, baseErr := stress.NewBase(s, upstream)
+	base, baseErr := stress.NewBase(s, options.Upstream)
 	claims, claimsErr := planned.Claims()
 	if err := errors.Join(baseErr, claimsErr); err != nil {
 		return nil, err
@@ -160,7 +162,7 @@ func planSearches(s *scenarios.Scenario, policies conf.Named[system.Policy], pla
 	}
 	var tasks []task
 	for i, policy := range policies {
-		p := &subject{scenario: s, base: base, policy: policy, require: require, seeds: planned.Runs, expected: expected}
+		p := &subject{scenario: s, base: base, policy: policy, require: require, seeds: planned.Runs, edgeOnly: options.EdgeOnly, expected: expected}
 		into := &planned.Policies[i]
 		for _, margin := range report.All {
 			into.Put(margin.Name, report.Unmeasured(report.NotRun, ""))

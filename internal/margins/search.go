@@ -54,10 +54,11 @@ func (d dimension) sizes(extra []float64) []float64 {
 // which ends the search quickly, and find returns the error.
 type search struct {
 	dimension
-	ctx    context.Context
-	seeds  int
-	sizes  []float64
-	trials map[float64]*trial
+	ctx      context.Context
+	seeds    int
+	edgeOnly bool
+	sizes    []float64
+	trials   map[float64]*trial
 	// sizedFor has the sizes whose runs are as long as those of a larger one.
 	sizedFor map[float64]float64
 	cost     simruns.Cost
@@ -134,6 +135,8 @@ func (s *search) find() (report.Margin, error) {
 	}
 	if failure != nil {
 		margin.High = metrics.Value(cmp.Or(s.unanimous(failed, 1, 0), math.NaN()))
+	}
+	if failure != nil && !s.edgeOnly {
 		margin.HoldsAgainAt = s.holdsAgain(failed)
 	}
 	if s.err != nil {

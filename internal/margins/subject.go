@@ -21,6 +21,7 @@ type subject struct {
 	policy   conf.Entry[system.Policy]
 	require  requirements
 	seeds    int
+	edgeOnly bool
 	// expected has the bounds that expectations put on each margin, which the search must reach and try.
 	expected map[metrics.Name][]float64
 
@@ -131,6 +132,6 @@ func (p *subject) findSafeLoad(ctx context.Context, load report.Margin) (report.
 }
 
 func (p *subject) search(ctx context.Context, d dimension, extra []float64) (report.Margin, error) {
-	s := search{dimension: d, ctx: ctx, seeds: p.seeds, sizes: d.sizes(extra), trials: map[float64]*trial{}, sizedFor: map[float64]float64{}}
+	s := search{dimension: d, ctx: ctx, seeds: p.seeds, edgeOnly: p.edgeOnly, sizes: d.sizes(extra), trials: map[float64]*trial{}, sizedFor: map[float64]float64{}}
 	return s.find()
 }

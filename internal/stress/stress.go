@@ -1,6 +1,7 @@
 package stress
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/reports/metrics"
@@ -31,6 +33,17 @@ func (b *Base) Lasting(length time.Duration) Case {
 		return c
 	}
 	return c.Set("duration", seconds(length))
+}
+
+// Onset is when a stress that ends should begin, to be sure of calls to meet. Traffic that goes on is first left calm for so long.
+func (b *Base) Onset(calm time.Duration) time.Duration {
+	switch b.Traffic {
+	case Batch:
+		return 0
+	case Bursts:
+		return slices.MinFunc(b.Scenario.Load.Bursts, func(x, y spec.Burst) int { return cmp.Compare(x.At, y.At) }).At.Std()
+	}
+	return calm
 }
 
 // Changes returns the values of --set that turn the original scenario into the case.

@@ -21,9 +21,8 @@ const (
 	firstBackoff = 0.02
 )
 
-// conclude picks the winner, or else the closest candidate, and measures it against the baseline on the fresh seeds.
-func (t *tuner) conclude(ctx context.Context, result *report.Result, explain explainer) error {
-	best := t.choose(ctx)
+// conclude measures the winner, or else the closest candidate, against the baseline on the fresh seeds.
+func (t *tuner) conclude(ctx context.Context, best *trial, result *report.Result, explain explainer) error {
 	t.advance(chosenAt)
 	if best == nil && ctx.Err() == nil && len(t.search.order) > 0 {
 		last := t.search.order[len(t.search.order)-1]

@@ -71,16 +71,22 @@ func (t *tuner) whyNot(ctx context.Context, next, best *trial) string {
 		return "does harm: " + t.search.guard.worstHarm(next)
 	}
 	t.selectBest(ctx, []*trial{next}, best, t.seeds.full)
+	// If the winner does harm too, less harm wins, and between equal harms the objective decides.
+	if t.grade(best).tier == harmful && t.grade(next).tier == harmful {
+		t.search.runTo(ctx, t.seeds.full, next)
+		t.search.guard.settle(ctx, best.harm, next)
+	}
+	gainsLittle := t.search.gap(next, best) >= -simplifyCost*t.scale(t.search.cost(next, next.Seeds()))
 	switch own := t.grade(next); {
-	case own.tier == harmful:
+	case own.tier == harmful && (t.grade(best).tier != harmful || next.harm > best.harm):
 		return "does harm: " + t.search.guard.worstHarm(next)
 	case own.tier == marginal:
 		return "meets the requirements too narrowly"
 	case own.tier > marginal:
 		return "misses " + t.search.worstMiss(next, t.criterion) + " in other runs"
-	case next.warnings > best.warnings && t.search.gap(next, best) >= -simplifyCost*t.scale(own.amount):
+	case next.warnings > best.warnings && gainsLittle:
 		return `gets a warning from "drover check"`
-	case t.grade(best).tier == safe && (next.Seeds() < t.seeds.full || t.search.gap(next, best) >= -simplifyCost*t.scale(own.amount)):
+	case t.grade(best).tier <= harmful && next.harm == best.harm && (next.Seeds() < t.seeds.full || gainsLittle):
 		return "gains under 1.5% over more seeds"
 	case t.fragileAxis(ctx, next) >= 0:
 		return "fits this scenario alone, as the values beside it fail"

@@ -1,6 +1,8 @@
 package tuning
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -167,4 +169,41 @@ func TestAConfigurationKeepsItsDeadlineAndItsOwnKindOfBudget(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"config.retries.attempts", "config.retries.perTryTimeout", "config.retries.backoff"}, problem.block.Vary.Names())
 	assert.Equal(t, []report.Settings{{{Name: "config.trafficPolicy.retryBudget.percent", Value: "20"}}}, problem.remedies)
+}
+
+func TestOneProxyForEveryClientKeepsTheFleetWhole(t *testing.T) {
+	file, err := filepath.Abs("../../docs/examples/orders.yaml")
+	require.NoError(t, err)
+	for proxy, want := range map[string]bool{"sidecar": true, "shared": false} {
+		text := fmt.Sprintf("%spolicies: {p: [config: {file: '%s', assume: {proxy: %s}}]}", blip, file, proxy)
+		assert.Equal(t, want, problemOf(t, text).isPerClient(), proxy)
+	}
+	assert.False(t, problemOf(t, blip+"policies: {p: [retry], other: [breaker: {shared: true}]}\ntune: {policy: p, require: p99 < other.p99}").isPerClient())
+}
+
+func TestAFleetIsSearchedWholeIfASmallerOneMisleads(t *testing.T) {
+	// With no queue, 32 workers turn away 3% of these calls. Half the workers turn away 7% of half the calls.
+	result := tuneBriefly(t, Options{Runs: 1}, `duration: 10s
+load: {rate: 5000/s, clients: 16}
+upstreams: {primary: {latency: {mean: 5ms}, capacity: {workers: 32, queue: 0}}}
+policies: {p: [timeout: 1s]}
+tune: {vary: {timeout.total: [30ms, 1s]}, minimize: max, require: success_rate >= 95%}`)
+	assert.Equal(t, "30ms", result.Winner.Settings[0].Value)
+	assert.Contains(t, prose(t, result), "so the whole was searched")
+}
+
+func TestTheObjectiveDecidesBetweenEqualHarms(t *testing.T) {
+	// One attempt hangs. Both timeouts outlast the freeze, so they do the same harm.
+	text := strings.Replace(blip, "}]}}", "}, {kind: timeout, first: 1, from: 0.1s, until: 0.3s}]}}", 1) +
+		"policies: {p: [retry: {max_retries: 1, base_delay: 300ms, multiplier: 1, jitter: none, budget: {burst: 1000}}, timeout: 20s]}\n" +
+		"tune: {vary: {retry.max_retries: 4, timeout.total: [10s, 20s]}, minimize: max, require: success_rate == 100%}"
+	result := guarded(t, Options{Runs: 2}, filesOf(t, text)...)
+	require.NotEmpty(t, result.Harms())
+	assert.Equal(t, "10s", *result.Winner.Settings.Find("timeout.total"))
+}
+
+func TestABaselineThatPassesIsKeptWhenTheFinalistFails(t *testing.T) {
+	tuner, err := problemOf(t, blip+patient+"tune: {vary: {retry.max_retries: [0, 4]}}").newTuner(t.Context(), Options{Runs: 2})
+	require.NoError(t, err)
+	assert.True(t, tuner.shouldKeep(t.Context(), tuner.search.trial([]int{0})))
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // shouldKeep reports whether the baseline is the better advice on the fresh seeds: it meets the
-// requirements as surely as the finalist, and the finalist does harm or gains nothing beyond chance.
+// requirements as surely as the finalist, and the finalist fails, does harm or gains nothing beyond chance.
 func (t *tuner) shouldKeep(ctx context.Context, finalist *trial) bool {
 	tuned, baseline := t.fresh.trial(finalist.point), t.freshBaseline
 	tuned.Detailed = true
@@ -19,7 +19,7 @@ func (t *tuner) shouldKeep(ctx context.Context, finalist *trial) bool {
 		return false
 	}
 	if t.fresh.grade(tuned, criterion{}).tier > marginal {
-		return false // the user asked about values that all fail
+		return t.hasBaseline() // otherwise the user asked about values that all fail
 	}
 	if t.harmsWhenFresh(ctx, tuned) {
 		return true

@@ -14,7 +14,7 @@ import (
 // They inform and decide nothing, so a failure to find them is only a note.
 func (t *tuner) addMargins(ctx context.Context, result *report.Result) {
 	s := t.goals[0].Scenario
-	options := margins.Options{Runs: 1, Upstream: stressedUpstream(s, t.baseline)}
+	options := margins.Options{Runs: 1, EdgeOnly: true, Upstream: stressedUpstream(s, t.baseline)}
 	found, err := margins.Find(ctx, s, conf.Named[system.Policy]{{Name: t.name, Value: t.baseline}}, options)
 	t.advance(0.5)
 	if err == nil && !result.Unchanged {

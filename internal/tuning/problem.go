@@ -27,6 +27,8 @@ type Problem struct {
 	guarded  bool
 	remedies []report.Settings
 	notes    []string
+	// keepWhole forbids the search to run smaller fleets.
+	keepWhole bool
 }
 
 // source is a tune block, or the flags that stand for one.

@@ -13,7 +13,9 @@ import (
 	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/stress"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/tunespec"
+	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -76,11 +78,13 @@ type sizes struct {
 	searchSteps, wholeSteps uint64
 	// divisors is how many times smaller each searched fleet is.
 	divisors []int
+	// shrunk is true if any fleet is smaller in the search, or under its stresses.
+	shrunk bool
 }
 
 // size shrinks the fleets that are larger than a search needs. The proof is always on the whole.
 func (p *Problem) size(ctx context.Context, mayShrink bool) (z sizes) {
-	mayShrink = mayShrink && p.isPerClient()
+	mayShrink = mayShrink && !p.keepWhole && p.isPerClient()
 	for _, g := range p.goals {
 		searched, stressed, divisor := g.Scenario, g.Scenario, 1
 		if mayShrink && g.isScaleFree() {
@@ -89,6 +93,7 @@ func (p *Problem) size(ctx context.Context, mayShrink bool) (z sizes) {
 		if mayShrink {
 			stressed, _ = stress.Shrink(g.Scenario, int(g.PeakRate()/enoughRate))
 		}
+		z.shrunk = z.shrunk || searched != g.Scenario || stressed != g.Scenario
 		plan := searched.Plan()
 		plan.Wanted = g.plan.Wanted
 		variant := simruns.Variant{Scenario: searched, Policy: p.baseline, Plan: &plan, FirstSeed: g.Seed}
@@ -102,14 +107,61 @@ func (p *Problem) size(ctx context.Context, mayShrink bool) (z sizes) {
 
 // isPerClient reports whether nothing that is tuned depends on the size of the fleet.
 func (p *Problem) isPerClient() bool {
-	for path := range p.baseline.Walk() {
-		if shared, _ := p.baseline.Get(path + ".shared"); shared == "true" {
-			return false
+	run := []system.Policy{p.baseline}
+	for _, g := range p.goals {
+		for _, rival := range g.rivals {
+			run = append(run, rival.Value)
 		}
+	}
+	if slices.ContainsFunc(run, sharesState) {
+		return false
 	}
 	return !slices.ContainsFunc(p.block.Vary, func(varied conf.Entry[tunespec.Range]) bool {
 		return tunespec.IsScenarioValue(varied.Name) || strings.HasSuffix(conf.Fold(varied.Name), ".shared")
 	})
+}
+
+// sharesState reports whether any layer serves the whole fleet, be it one that a preset or a configuration file stands for.
+func sharesState(policy system.Policy) bool {
+	for _, layers := range policy.Lists() {
+		for node := range layers.Walk() {
+			keys, _ := keysOf(node.Layer) // a layer that was read can be written
+			if shared := keys.Find("shared"); shared != nil && string(*shared) == "true" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// wasMisled reports whether the search ran smaller fleets that disagree with the whole about its choice.
+func (t *tuner) wasMisled(ctx context.Context, best *trial) bool {
+	switch {
+	case !t.shrunk || best == nil || ctx.Err() != nil:
+		return false
+	case t.grade(best).tier <= marginal:
+		return t.failedProof[best]
+	}
+	whole := t.fresh.trial(best.point)
+	whole.Detailed = true
+	return t.rejected > 0 || t.passes(ctx, t.fresh, whole, t.seeds.proof)
+}
+
+// runWhole starts again with no fleet made smaller.
+func (t *tuner) runWhole(ctx context.Context, explain explainer) (*report.Result, error) {
+	p := *t.Problem
+	p.keepWhole, p.notes = true, slices.Clone(p.notes)
+	p.notef("A search of a smaller fleet did not hold for the whole, so the whole was searched.")
+	whole, err := p.newTuner(ctx, t.options)
+	if err != nil {
+		return nil, err
+	}
+	whole.search.work, whole.fresh.work = t.search.work, t.fresh.work
+	if whole.budget.steps > 0 {
+		whole.budget.steps += t.search.work.Steps
+	}
+	*t = *whole
+	return t.run(ctx, explain)
 }
 
 // isScaleFree reports whether each requirement means the same for a smaller fleet, as a bound on a count does not.

@@ -1,7 +1,6 @@
 package tuning
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -88,24 +87,13 @@ func (z stressSizes) cases(s *scenarios.Scenario, policy system.Policy) ([]named
 }
 
 func outage(base *stress.Base, length time.Duration, where string) namedCase {
-	from := onset(base)
+	from := base.Onset(calmBefore)
 	return namedCase{"an outage of " + units.Duration(length).String() + where, base.Lasting(from+length+calmAfter).Outage(from, length)}
 }
 
 func freeze(base *stress.Base, length time.Duration, where string) namedCase {
-	from := onset(base)
+	from := base.Onset(calmBefore)
 	return namedCase{"a freeze of " + units.Duration(length).String() + where, base.Lasting(from+length+calmAfter).Freeze(from, length)}
-}
-
-// onset is a time at which there are sure to be calls for a fault to meet.
-func onset(base *stress.Base) time.Duration {
-	switch base.Traffic {
-	case stress.Batch:
-		return 0
-	case stress.Bursts:
-		return slices.MinFunc(base.Scenario.Load.Bursts, func(a, b spec.Burst) int { return cmp.Compare(a.At, b.At) }).At.Std()
-	}
-	return calmBefore
 }
 
 // dependencies lists the upstreams that services call.

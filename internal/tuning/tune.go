@@ -85,6 +85,7 @@ type tuner struct {
 	search, tables, fresh *evaluator
 	freshBaseline         *trial
 	divisors              []int // how many times smaller each goal's fleet is in the search
+	shrunk                bool
 	failedProof           map[*trial]bool
 	secondThoughts        int // proofs of candidates from the tables
 	remedied              int // candidates that were made by adding a retry budget
@@ -122,10 +123,20 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 	}
 	result.Trials = t.counted()
 	var err error
-	t.during("proving the best on fresh seeds", func() { err = t.conclude(ctx, result, explain) })
+	misled := false
+	t.during("proving the best on fresh seeds", func() {
+		best := t.choose(ctx)
+		misled = t.wasMisled(ctx, best)
+		if !misled {
+			err = t.conclude(ctx, best, result, explain)
+		}
+	})
 	outOfMemory := cmp.Or(t.search.work.Err, t.tables.work.Err, t.fresh.work.Err)
 	if err := cmp.Or(outOfMemory, t.search.failure, t.tables.failure, t.fresh.failure, err); err != nil {
 		return nil, err
+	}
+	if misled {
+		return t.runWhole(ctx, explain)
 	}
 	result.Candidates = len(t.search.order)
 	for _, e := range []*evaluator{t.search, t.tables, t.fresh} {
@@ -152,7 +163,7 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	z := p.size(ctx, !options.Grid)
 	t.search, t.tables = p.newEvaluator(parameters, z.searched, 0), p.newEvaluator(parameters, z.searched, tablesOffset)
 	t.fresh, t.divisors, t.failedProof = p.newEvaluator(parameters, z.whole, freshOffset), z.divisors, map[*trial]bool{}
-	t.freshBaseline = t.fresh.newTrial(nil)
+	t.freshBaseline, t.shrunk = t.fresh.newTrial(nil), z.shrunk
 	t.freshBaseline.Detailed = true
 	t.seeds = seedCountsFor(z.searchSteps, z.wholeSteps)
 	trials := trialsForEachAxis

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +28,12 @@ import (
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
+
+// The searches leave little alive, so the default setting would spend much of their time collecting.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}
 
 // blip has 20 calls and no randomness. Those due from 1s to 2s fail until 2s.
 const blip = `duration: 4s
