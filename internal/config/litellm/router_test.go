@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/config/configtest"
+	"github.com/drover/drover/internal/hints"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/policies"
 )
@@ -150,10 +151,13 @@ func TestALoneDeploymentWaitsAfterEveryAttempt(t *testing.T) {
 		serve  func(configtest.Attempt) configtest.Reply
 		waits  []time.Duration
 	}{
-		"backoff":       {"num_retries: 5", configtest.Always(503), []time.Duration{500 * ms, sec, 2 * sec, 4 * sec, 8 * sec, 8 * sec}},
-		"a floor":       {"num_retries: 3, retry_after: 3", configtest.Always(503), []time.Duration{3 * sec, 3 * sec, 3 * sec, 4 * sec}},
-		"a high floor":  {"num_retries: 1, retry_after: 30", configtest.Always(503), []time.Duration{8 * sec, 8 * sec}},
-		"a hint":        {"num_retries: 1", hinting(19100 * ms), []time.Duration{20 * sec, 20 * sec}},
+		"backoff":      {"num_retries: 5", configtest.Always(503), []time.Duration{500 * ms, sec, 2 * sec, 4 * sec, 8 * sec, 8 * sec}},
+		"a floor":      {"num_retries: 3, retry_after: 3", configtest.Always(503), []time.Duration{3 * sec, 3 * sec, 3 * sec, 4 * sec}},
+		"a high floor": {"num_retries: 1, retry_after: 30", configtest.Always(503), []time.Duration{8 * sec, 8 * sec}},
+		"a hint":       {"num_retries: 1", hinting(19100 * ms), []time.Duration{20 * sec, 20 * sec}},
+		"other hints": {"num_retries: 1", func(configtest.Attempt) configtest.Reply {
+			return configtest.Reply{Result: policies.Result{Outcome: 429, HasHint: true, Hint: 9 * sec, HintSource: hints.FromReset, Advice: hints.DoNotRetry}}
+		}, []time.Duration{500 * ms, sec}},
 		"too long hint": {"num_retries: 1", hinting(61 * sec), []time.Duration{500 * ms, sec}},
 	} {
 		endings, attempts := configtest.Play(t, proxy{lone, c.router, ""}.layers(t, old), c.serve, 0)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/drover/drover/internal/config/configtest"
+	"github.com/drover/drover/internal/hints"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/policies"
 )
@@ -30,10 +31,10 @@ func configs(module, body string) string {
 
 func layers(t *testing.T, text string) policies.Policy { return configtest.Read(t, text, "").Layers() }
 
-// waits returns the gaps between the attempts of one call that always fails.
+// waits returns the gaps between the attempts of one call that always fails, with hints that resilience4j does not read.
 func waits(t *testing.T, text string) (gaps []time.Duration) {
 	_, attempts := configtest.Play(t, layers(t, text), func(configtest.Attempt) configtest.Reply {
-		return configtest.Reply{Result: policies.Result{Outcome: 429, HasHint: true, Hint: time.Minute}}
+		return configtest.Reply{Result: policies.Result{Outcome: 429, HasHint: true, Hint: time.Minute, Advice: hints.DoNotRetry}}
 	}, 0)
 	for i := range attempts[1:] {
 		gaps = append(gaps, attempts[i+1].At-attempts[i].At)
