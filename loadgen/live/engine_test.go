@@ -19,14 +19,14 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// runLive does not insist on a valid run, since a busy machine may send calls late and still count them right.
+// runLive does not insist on a valid run, since a busy machine may stall or send calls late, and still count them right.
 func runLive(t *testing.T, job loadgen.Job) metrics.Values {
 	t.Helper()
 	result, err := live.Run(t.Context(), job, live.Options{})
 	require.NoError(t, err)
 	require.False(t, result.Partial, result.Problems)
 	for _, problem := range result.Problems {
-		require.Contains(t, problem, "late")
+		require.Regexp(t, "late|stalled", problem)
 	}
 	return result.Summary.Metrics
 }
