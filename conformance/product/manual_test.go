@@ -88,15 +88,44 @@ func assertShows(t *testing.T, output, shown string) {
 	}
 }
 
-var link = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+var (
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^):]*))?\)`)
+	codeBlock   = regexp.MustCompile("(?s)```.*?```")
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
+
+// prose returns a page without its blocks of code.
+func prose(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	return codeBlock.ReplaceAllString(string(text), "")
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(t *testing.T, page string) []string {
+	t.Helper()
+	var names []string
+	for _, title := range heading.FindAllStringSubmatch(prose(t, page), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(title[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	for _, page := range pages(t) {
-		text, err := os.ReadFile(page)
-		require.NoError(t, err)
-		for _, target := range link.FindAllStringSubmatch(string(text), -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(page), target[1]))
-			assert.NoError(t, err, page)
+		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
+			file, anchor := match[1], match[2]
+			target := page
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
+			}
+			_, err := os.Stat(target)
+			if assert.NoError(t, err, page) && anchor != "" {
+				assert.Contains(t, anchors(t, target), anchor, "%s links to %s", page, target)
+			}
 		}
 	}
 }
