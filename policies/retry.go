@@ -191,12 +191,21 @@ func (r *retryHandler) Do(call *Call) Result {
 			return result
 		}
 		last = result.Outcome
-		r.site.EmitFor(call, Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait})
-		if call.Sleep(wait) != WaitElapsed {
-			r.counts.release()
+		if !r.backOff(call, Event{Kind: Retrying, At: now, Outcome: result.Outcome, Delay: wait}) {
 			return result
 		}
 	}
+}
+
+// backOff announces a retry and waits for it. If the wait is cut short, or a hook panics, it gives back the retry's place in flight.
+func (r *retryHandler) backOff(call *Call, retrying Event) (elapsed bool) {
+	defer func() {
+		if !elapsed {
+			r.counts.release()
+		}
+	}()
+	r.site.EmitFor(call, retrying)
+	return call.Sleep(retrying.Delay) == WaitElapsed
 }
 
 // affords takes a retry from both budgets, or from neither.

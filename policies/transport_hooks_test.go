@@ -53,6 +53,21 @@ func (funcLayer) Kind() string { return "func" }
 
 func (f funcLayer) Build(site *policies.Site) policies.Handler { return f(site) }
 
+func TestAPanicInOnEventGivesBackTheRetrysPlace(t *testing.T) {
+	armed := true
+	transport := transportOf(t, "retry: {base_delay: 0, in_flight: {ratio: 0, min: 1}}", policies.TransportConfig{
+		Base: &scriptedBase{replies: []reply{replyWith(503, ""), replyWith(503, ""), replyWith(200, "")}},
+		OnEvent: func(policies.Event) {
+			if armed {
+				panic("OnEvent")
+			}
+		},
+	})
+	assert.PanicsWithValue(t, "OnEvent", func() { fetch(transport, requestOf(t, "GET", itemsURL, "")) })
+	armed = false
+	assert.Equal(t, fetched{status: 200}, fetch(transport, requestOf(t, "GET", itemsURL, "")))
+}
+
 func TestEveryPanicReachesTheCallerAndFreesWhatTheCallHeld(t *testing.T) {
 	for _, where := range []string{"before the attempt", "after the attempt", "OnEvent", "OnCall"} {
 		for _, body := range []string{chatBody, streamBody} {
