@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+
+	"github.com/drover/drover/internal/httpjudge"
 )
 
 // finish turns the result of the policy into what RoundTrip returns. Every attempt has returned.
@@ -105,7 +107,8 @@ func (r *roundTrip) response(outcome Outcome, last *transportAttempt) *http.Resp
 		return &canned
 	case last == nil || last.Response == nil:
 		return nil
-	case outcome == OK, outcome == Quota && last.Response.StatusCode == http.StatusTooManyRequests, int(outcome) == last.Response.StatusCode:
+	case outcome == OK, outcome == Quota && last.Response.StatusCode == http.StatusTooManyRequests,
+		outcome == Outcome(httpjudge.OutcomeOfStatus(last.Response.StatusCode)):
 		return last.Response
 	}
 	return nil

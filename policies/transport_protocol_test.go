@@ -29,6 +29,16 @@ func TestARedirectOrARefusalIsNotSentToTheBackup(t *testing.T) {
 	assert.Equal(t, 200, fetch(transport, requestOf(t, http.MethodPost, chatURL, chatBody)).status, "the backup may have the model")
 }
 
+func TestAStatusPast599ReachesTheCallerAndCountsAsA500(t *testing.T) {
+	for _, status := range []int{600, 999} {
+		for _, body := range []string{chatBody, streamBody} {
+			transport, base := scriptedTransport(t, "retry: {max_retries: 1, base_delay: 0, retry_on: [500]}", replyWith(status, "denied"))
+			assert.Equal(t, fetched{status: status, body: "denied"}, fetch(transport, requestOf(t, http.MethodPost, chatURL, body)))
+			assert.Len(t, base.requests, 2)
+		}
+	}
+}
+
 func TestARequestFallsBackOnlyIfItKeepsItsMeaning(t *testing.T) {
 	transport, base := withBackup(t, replyWith(503, "down"), replyWith(200, ""))
 	assert.Equal(t, fetched{status: 503, body: "down"}, fetch(transport, requestOf(t, http.MethodDelete, itemsURL+"?id=7", "")))

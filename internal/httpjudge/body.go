@@ -67,13 +67,21 @@ func readBody(call Call, response *http.Response, options *Options) Result {
 	return result
 }
 
+// OutcomeOfStatus returns the outcome of a failing status. One past 599 counts as a server error, as RFC 9110 advises.
+func OutcomeOfStatus(status int) Outcome {
+	if status > greatestStatus {
+		return http.StatusInternalServerError
+	}
+	return Outcome(status)
+}
+
 // outcomeOfBody also returns the message of an error inside a 2xx.
 func outcomeOfBody(status int, body []byte, api *aiapi.API) (Outcome, string) {
 	switch {
 	case status == http.StatusTooManyRequests && aiapi.SpentQuota(body):
 		return Quota, ""
-	case status >= leastStatus && status <= greatestStatus:
-		return Outcome(status), ""
+	case status >= leastStatus:
+		return OutcomeOfStatus(status), ""
 	case status/100 != 2:
 		return Network, ""
 	case api != nil && (len(body) > 0 || status == http.StatusOK): // a 202 or a 204 may be empty
