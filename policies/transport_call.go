@@ -111,6 +111,9 @@ func (r *roundTrip) abandon() {
 
 // checkRoute returns why the request would not mean the same at an upstream, or with the call's model.
 func (r *roundTrip) checkRoute(call *Call, to *httproute.Upstream) error {
+	if err := r.route.CheckRedirect(to); err != nil {
+		return err
+	}
 	if r.source.ChangesModel(call.Model) {
 		if err := r.source.CheckModelChange(r.route.KeepsCredentials(to)); err != nil {
 			return err
@@ -254,7 +257,7 @@ func (r *roundTrip) exchange(
 	if failure, ok := a.Send(call, r.transport.config.Base, request); !ok {
 		return failure
 	}
-	r.route.Return(a.Response, r.source.Original, to)
+	r.route.Return(a.Response, request.URL, r.source.Original, to)
 	if r.succeedsByHeaders(a.Response) {
 		return a.Accept(call.Deadline)
 	}

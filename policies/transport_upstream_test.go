@@ -66,9 +66,43 @@ func TestARedirectTakesNoCredentialsToAnotherUpstream(t *testing.T) {
 	require.NoError(t, err)
 	defer response.Body.Close()
 
-	require.Len(t, base.requests, 3)
-	assert.Equal(t, "backup.test", base.requests[2].URL.Host)
-	assert.Empty(t, base.requests[2].Header.Get("X-Api-Key"))
+	require.Len(t, base.requests, 2)
+	assert.Equal(t, "backup.test", base.requests[1].URL.Host)
+	assert.Empty(t, base.requests[1].Header.Get("X-Api-Key"))
+}
+
+func TestARedirectGoesWhereItPoints(t *testing.T) {
+	const primary, backup, key = "http://primary.test/v1", "https://backup.test/openai", "?key=its-own"
+	redirect := func(location string) reply { return replyWithHeader(307, "Location", location) }
+	down, up := replyWith(503, ""), replyWith(200, "")
+	for name, c := range map[string]struct {
+		address string
+		replies []reply
+		sent    []string
+	}{
+		"to the backup":               {primary, []reply{redirect(backup + "/b"), up}, []string{primary + "/a", backup + "/b" + key}},
+		"to the upstream addressed":   {backup, []reply{redirect(backup + "/b"), up}, []string{primary + "/a", backup + "/b" + key}},
+		"relative, from the backup":   {primary, []reply{down, redirect("b"), up}, []string{primary + "/a", backup + "/a" + key, backup + "/b" + key}},
+		"within the primary, if down": {primary, []reply{redirect("b"), down, up}, []string{primary + "/a", primary + "/b", backup + "/b" + key}},
+	} {
+		transport, base := twoProviders(t, "fallback: {to: [primary, backup]}", c.replies...)
+		response, err := (&http.Client{Transport: transport}).Do(requestOf(t, "GET", c.address+"/a", ""))
+		require.NoError(t, err, name)
+		response.Body.Close()
+		assert.Equal(t, 200, response.StatusCode, name)
+		var sent []string
+		for _, request := range base.requests {
+			sent = append(sent, request.URL.String())
+		}
+		assert.Equal(t, c.sent, sent, name)
+	}
+}
+
+func TestARedirectToAnUpstreamThatThePolicyLeavesOutIsAnError(t *testing.T) {
+	transport, base := twoProviders(t, "fallback: {to: [primary]}", replyWithHeader(307, "Location", "https://backup.test/openai/b"))
+	_, err := (&http.Client{Transport: transport}).Do(requestOf(t, "GET", "http://primary.test/v1/a", "")) //nolint:bodyclose // there is none
+	require.ErrorContains(t, err, "a redirect points at Backup")
+	assert.Len(t, base.requests, 1)
 }
 
 func TestARedirectToAnotherUpstreamKeepsItsQueryButNoKey(t *testing.T) {

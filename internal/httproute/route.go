@@ -93,6 +93,8 @@ type Route struct {
 	name  string
 	from  *Upstream // the one that the request is addressed to; nil with an empty table
 	owner *Upstream // the one that its credentials are for, which differs after a redirect
+	// pinned is true if a redirect has settled where the request goes.
+	pinned bool
 }
 
 // Route finds the upstream that a request is addressed to.
@@ -110,10 +112,12 @@ func (t Table) Route(request *http.Request) (Route, error) {
 			address.Scheme, hostOf(address), address.EscapedPath())
 	}
 	// On a redirect, http.Client copies the headers of the first request.
+	pinned := false
 	for request.Response != nil && request.Response.Request != nil {
 		request = request.Response.Request
+		pinned = pinned || t.containing(request.URL) != from || request.Context().Value(reroutedKey{}) != nil
 	}
-	return Route{name: from.name, from: from, owner: t.containing(request.URL)}, nil
+	return Route{name: from.name, from: from, owner: t.containing(request.URL), pinned: pinned}, nil
 }
 
 // containing returns the upstream that address lies under, or nil. Of two with one address it prefers the one named primary.
@@ -231,13 +235,14 @@ func (r Route) Address(request *http.Request, to *Upstream) {
 	request.Header, request.URL = header, &target
 }
 
-// Return makes an upstream's response safe to hand to the sender of original.
-func (r Route) Return(response *http.Response, original *http.Request, to *Upstream) {
+// Return makes an upstream's response to a request for sent safe to hand to the sender of original.
+func (r Route) Return(response *http.Response, sent *url.URL, original *http.Request, to *Upstream) {
 	// The request that was sent may hold the upstream's key.
 	response.Request = original
 	if to != nil && to != r.from {
 		// A cookie jar would offer the cookie to the upstream that was first addressed.
 		response.Header.Del("Set-Cookie")
+		noteRedirect(response, sent)
 	}
 }
 
