@@ -109,7 +109,7 @@ func TestReadJudgesWholeBodies(t *testing.T) {
 		{204, ``, false, httpjudge.OK},
 		{302, ``, true, 302},
 		{503, `<html>`, true, 503},
-		{700, ``, false, httpjudge.Network},
+		{700, ``, false, 500},
 		{429, `{"error":{"type":"tokens","code":"rate_limit_exceeded"}}`, true, 429},
 		{429, `{"error":{"type":"insufficient_quota","code":"credit_balance_exhausted"}}`, true, httpjudge.Quota},
 		{429, `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`, true, httpjudge.Quota},
