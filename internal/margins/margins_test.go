@@ -59,7 +59,7 @@ func render(t *testing.T, result *report.Result, format reports.Format) string {
 }
 
 func TestMarginsThatCanBeWorkedOutByHand(t *testing.T) {
-	found := find(t, open(t, "testdata/margins-arithmetic.yaml", scenarios.Options{}), Options{Runs: 1}).Scenarios[0].Policies
+	found := find(t, open(t, "testdata/margins-arithmetic.yaml", scenarios.Options{}), Options{Runs: 1, EdgeOnly: true}).Scenarios[0].Policies
 	for i, want := range []map[metrics.Name]float64{
 		{report.Load: 300, report.SafeLoad: 150, report.Errors: 0.1, report.Slowdown: 6},
 		{report.Load: 300, report.SafeLoad: 75, report.Errors: 0.316, report.Slowdown: 6, report.Outage: 7},
@@ -109,7 +109,7 @@ func passes(t *testing.T, command string) bool {
 }
 
 func TestEachCommandFailsAndPassesUnderATenthLessStress(t *testing.T) {
-	found := find(t, write(t, small), Options{Runs: 2, Require: []string{"success_rate >= 99%", "ok_p50 < 20s"}}).Scenarios[0].Policies[0]
+	found := find(t, write(t, small), Options{Runs: 2, EdgeOnly: true, Require: []string{"success_rate >= 99%", "ok_p50 < 20s"}}).Scenarios[0].Policies[0]
 	for name, margin := range found.Details {
 		require.Equal(t, report.Found, margin.Status, name)
 		assert.False(t, passes(t, margin.Failure.Command), margin.Failure.Command)
