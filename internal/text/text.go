@@ -3,6 +3,7 @@ package text
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 
@@ -12,7 +13,7 @@ import (
 // Width counts terminal columns as tablewriter does, whatever the locale.
 func Width(text string) int { return twwidth.WidthWithOptions(text, twwidth.Options{}) }
 
-// Cut cuts text after a space where it can, else after a hyphen, else anywhere but
+// Cut cuts text after a space where it can, else after a hyphen or before a path's next key, else anywhere but
 // before a combining mark. The pieces add up to the text.
 func Cut(text string, width int) []string {
 	var pieces []string
@@ -32,6 +33,8 @@ func Cut(text string, width int) []string {
 			end = space + 1
 		} else if hyphen := strings.LastIndexByte(text[:end], '-'); hyphen > 0 {
 			end = hyphen + 1
+		} else if dot := strings.LastIndexByte(text[:end], '.'); dot > 0 && unicode.IsLetter(rune(text[dot+1])) {
+			end = dot
 		}
 		pieces, text = append(pieces, text[:end]), text[end:]
 	}
