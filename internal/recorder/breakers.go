@@ -46,7 +46,10 @@ func (bs *breakers) observe(service string, event policies.Event) {
 	case event.Kind == policies.BreakerChanged:
 		bs.change(bs.find(service, event), event.At, event.State)
 	case event.Kind == policies.Refused && event.Outcome == policies.BreakerOpen:
-		bs.find(service, event).Refused++
+		// A layer that ejects hosts refuses with this outcome too, and is no breaker.
+		if b := bs.byInstance[event.Instance]; b != nil {
+			b.Refused++
+		}
 	}
 }
 
