@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -10,6 +11,23 @@ import (
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 )
+
+// parseScenarioFile refuses another program's configuration, whose values may be secrets that a scenario's errors would quote.
+func parseScenarioFile(path string) (*conf.Node, error) {
+	text, err := conf.ReadAtMost(path, conf.MaxFileSize+1)
+	if err != nil {
+		return nil, err
+	}
+	files, err := imported.Detect(path, text, conf.Keys(reflect.TypeFor[spec.Scenario]()))
+	_, malformed := errors.AsType[*conf.Error](err)
+	switch {
+	case files != nil:
+		return nil, &imported.NotAScenarioError{Files: files}
+	case malformed:
+		return nil, err
+	}
+	return conf.Parse(path, text)
+}
 
 // parsePolicyFile parses a policies file, or makes one of another program's configuration.
 // It reads the path once, since that may be a pipe.

@@ -21,7 +21,7 @@ type Skipped struct{ Name, Reason string }
 
 // Open reads scenarios, each named as a file, a folder, a built-in name, or "all" for every built-in one.
 func Open(names []string, options Options) (*Selection, error) {
-	documents, err := scenariofile.Finder{Builtins: builtins(), PoliciesFile: options.PoliciesFile}.Read(names)
+	documents, err := scenariofile.Finder{Builtins: builtins(), PoliciesFile: options.PoliciesFile, ReadFile: parseScenarioFile}.Read(names)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +43,9 @@ as layers, with what is assumed, what is not modelled, and the hazards.`,
 				return checkConfiguration(cmd, files, choice.options)
 			}
 			selected, err := choice.open(cmd, names)
+			if piped, ok := errors.AsType[*imported.NotAScenarioError](err); ok && slices.Equal(names, piped.Files.Paths()) {
+				return checkConfiguration(cmd, piped.Files, choice.options)
+			}
 			if err != nil {
 				return err
 			}

@@ -40,6 +40,8 @@ type Finder struct {
 	Builtins map[string][]byte
 	// PoliciesFile is left out of any folder that it lies in.
 	PoliciesFile string
+	// ReadFile parses one file.
+	ReadFile func(path string) (*conf.Node, error)
 }
 
 // Read takes each name as a file, a folder, a built-in name, or "all" for every built-in one.
@@ -68,13 +70,13 @@ func (f Finder) readNamed(name string) ([]Document, error) {
 	case holdsResults(name):
 		return nil, fmt.Errorf(`%s: holds results, not a scenario; "drover report" reads it`, name)
 	case err == nil && !info.IsDir():
-		return readFiles(ByName, name)
+		return f.readFiles(ByName, name)
 	case strings.EqualFold(name, "all"):
 		return f.readBuiltins(InAll, builtinNames...)
 	case isBuiltin:
 		return f.readBuiltins(ByName, strings.ToLower(name))
 	case err == nil:
-		return readFolder(name, f.PoliciesFile)
+		return f.readFolder(name)
 	case errors.Is(err, fs.ErrNotExist):
 		nearby, _ := FilesIn(filepath.Dir(name))
 		remedy := `"drover list" shows the built-in ones, and "drover init" writes a file`
@@ -98,10 +100,10 @@ func (f Finder) readBuiltins(found Found, names ...string) ([]Document, error) {
 	return documents, nil
 }
 
-func readFiles(found Found, paths ...string) ([]Document, error) {
+func (f Finder) readFiles(found Found, paths ...string) ([]Document, error) {
 	documents := make([]Document, len(paths))
 	for i, path := range paths {
-		root, err := conf.ReadFile(path)
+		root, err := f.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
@@ -110,16 +112,16 @@ func readFiles(found Found, paths ...string) ([]Document, error) {
 	return documents, nil
 }
 
-func readFolder(folder, policiesFile string) ([]Document, error) {
+func (f Finder) readFolder(folder string) ([]Document, error) {
 	paths, err := FilesIn(folder)
 	if err != nil {
 		return nil, err
 	}
 	// These may well lie beside the scenarios.
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return filepath.Base(path) == schema.FileName || wholefile.Same(path, policiesFile) || holdsResults(path)
+		return filepath.Base(path) == schema.FileName || wholefile.Same(path, f.PoliciesFile) || holdsResults(path)
 	})
-	documents, err := readFiles(InFolder, paths...)
+	documents, err := f.readFiles(InFolder, paths...)
 	if err == nil && len(documents) == 0 {
 		err = fmt.Errorf(`%s: holds no scenario in a .yaml, .yml or .json file; "drover init" writes one`, folder)
 	}

@@ -48,3 +48,10 @@ func (f *Files) resembles(keys []string) bool {
 	}
 	return empty
 }
+
+// NotAScenarioError is for a configuration that was named as a scenario. It keeps what was read, since a pipe can be read only once.
+type NotAScenarioError struct{ Files *Files }
+
+func (e *NotAScenarioError) Error() string {
+	return e.Files.paths[0] + ": is configuration for " + e.Files.Format.Name + ", not a scenario; name a scenario, and give this file with --policies"
+}
