@@ -111,6 +111,8 @@ func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *
 		printLine(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner", t.write)
 	case result.Keep && len(result.Harms()) > 0:
 		printLine(cmd.ErrOrStderr(), "%s was not written, as the best candidate does harm and the baseline meets the requirements", t.write)
+	case result.Keep && problem.SavesConfiguration(t.write):
+		printLine(cmd.ErrOrStderr(), "%s was not written, as nothing that was tried is better than the baseline", t.write)
 	default:
 		what, err := problem.Save(t.write, result.Winner)
 		if err != nil {

@@ -76,8 +76,8 @@ type Key struct {
 	// multiplies Value. With neither it is varied only on request.
 	Range  string
 	Factor float64
-	// Budget is the value that adds a retry budget, if there is none and this key can add one.
-	Budget string
+	// Budgets are values that add a retry budget, the more generous first, if there is none and this key can add one.
+	Budgets []string
 	// Needs are written along with it where the files lack them, so that a change to it changes nothing else.
 	Needs []Edit
 }

@@ -88,6 +88,8 @@ func (t *tuner) whyNot(ctx context.Context, next, best *trial) string {
 		return `gets a warning from "drover check"`
 	case t.grade(best).tier <= harmful && next.harm == best.harm && (next.Seeds() < t.seeds.full || gainsLittle):
 		return "gains under 1.5% over more seeds"
+	case t.losesCure(ctx, next, best):
+		return "collapses under more of the stresses"
 	case t.fragileAxis(ctx, next) >= 0:
 		return "fits this scenario alone, as the values beside it fail"
 	}

@@ -168,7 +168,8 @@ func TestAConfigurationKeepsItsDeadlineAndItsOwnKindOfBudget(t *testing.T) {
 	problem, err := NewProblem(selection, tunespec.Tune{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"config.retries.attempts", "config.retries.perTryTimeout", "config.retries.backoff"}, problem.block.Vary.Names())
-	assert.Equal(t, []report.Settings{{{Name: "config.trafficPolicy.retryBudget.percent", Value: "20"}}}, problem.remedies)
+	const percent = "config.trafficPolicy.retryBudget.percent"
+	assert.Equal(t, []report.Settings{{{Name: percent, Value: "20"}}, {{Name: percent, Value: "5"}}}, problem.remedies)
 }
 
 func TestOneProxyForEveryClientKeepsTheFleetWhole(t *testing.T) {

@@ -112,11 +112,11 @@ func budgetsFor(policy system.Policy, vary tunespec.Vary) (remedies []report.Set
 			return strings.HasPrefix(layerpath.Canonical(varied), layerpath.Canonical(path))
 		})
 	}
-	for _, budget := range usualBudgets {
+	for i, budget := range usualBudgets {
 		var settings report.Settings
 		for _, key := range imported.Keys(policy) {
-			if key.Budget != "" && isFree(key.Path) {
-				settings = append(settings, conf.Entry[string]{Name: key.Path, Value: key.Budget})
+			if i < len(key.Budgets) && isFree(key.Path) {
+				settings = append(settings, conf.Entry[string]{Name: key.Path, Value: key.Budgets[i]})
 			}
 		}
 		for path, layer := range ownLayers(policy) {
@@ -124,7 +124,7 @@ func budgetsFor(policy system.Policy, vary tunespec.Vary) (remedies []report.Set
 				settings = append(settings, conf.Entry[string]{Name: path + ".budget", Value: budget})
 			}
 		}
-		if len(settings) > 0 && (len(remedies) == 0 || !slices.Equal(remedies[0], settings)) {
+		if len(settings) > 0 {
 			remedies = append(remedies, settings)
 		}
 	}

@@ -33,7 +33,7 @@ func (t *tuner) remarks(best *trial, result *report.Result) (notes []string) {
 		}
 	}
 	if t.search.remedyOf(best.point) >= 0 {
-		add("The search added a retry budget, because without one these values add too much load under stress.")
+		add("The search added a retry budget, because without one these values add too much load, or end in a collapse, under stress.")
 	}
 	if t.guarded {
 		for _, own := range t.fresh.guard.unguarded() {

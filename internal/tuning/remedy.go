@@ -2,14 +2,16 @@ package tuning
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/tuning/optimizer"
+	"github.com/drover/drover/reports/metrics"
 )
 
 // A point has an index for each parameter. The search may give it one more, which picks one of
-// [Problem.remedies]. The optimizer never sees that index, so a budget is added only to undo a harm.
+// [Problem.remedies]. The optimizer never sees that index, so a budget is added only to undo a harm or to end a collapse.
 
 func (e *evaluator) withRemedy(point optimizer.Point, remedy int) optimizer.Point {
 	return append(slices.Clone(point[:len(e.parameters)]), remedy)
@@ -62,4 +64,63 @@ func (t *tuner) bestAt(point optimizer.Point) *trial {
 		}
 	}
 	return best
+}
+
+const (
+	// cureCost is the share of a finalist's gain over the baseline that a budget may cost if it ends a collapse.
+	cureCost = 0.1
+	// leastCure is the fall in [collapses] that is more than chance.
+	leastCure = 0.5
+)
+
+// withoutCollapse gives a safe finalist the retry budget that ends most of its collapses under stress, if one does.
+// A collapse that the baseline has too is no harm, but it is still bad advice.
+func (t *tuner) withoutCollapse(ctx context.Context, finalist *trial) *trial {
+	guard := t.search.guard
+	if guard == nil || !t.hasBaseline() {
+		return finalist
+	}
+	guard.settle(ctx, 0, finalist)
+	baseline, best := t.search.trial(t.start()), finalist
+	for remedy := range t.remedies {
+		if collapses(best) <= leastCure {
+			break
+		}
+		t.search.runTo(ctx, t.seeds.probe, baseline)
+		if baseline.Err != nil || ctx.Err() != nil {
+			break
+		}
+		allowed := max(cureCost*math.Abs(t.search.gap(baseline, finalist)), simplifyCost*t.scale(t.grade(finalist).amount))
+		costsLittle := func(next *trial) bool { return t.grade(next).tier == safe && t.search.gap(next, finalist) <= allowed }
+		next := t.search.trial(t.search.withRemedy(finalist.point, remedy))
+		if !t.search.runWhile(ctx, next, t.seeds.probe, costsLittle) {
+			continue
+		}
+		guard.settle(ctx, 0, next)
+		if collapses(next) < collapses(best)-leastCure && t.search.runWhile(ctx, next, t.seeds.full, costsLittle) {
+			best = next
+		}
+	}
+	return best
+}
+
+// collapses sums, over the stresses that a trial has met, the share of its runs that ended in a collapse.
+func collapses(of *trial) (sum float64) {
+	for figure, limit := range harmLimits {
+		for _, own := range of.exposures {
+			if limit.name == metrics.Collapse && own.Seeds() > 0 {
+				sum += meanOf(own.Column(0), figure)
+			}
+		}
+	}
+	return sum
+}
+
+// losesCure reports whether a candidate has collapses that the winner's added budget has ended.
+func (t *tuner) losesCure(ctx context.Context, next, best *trial) bool {
+	if t.search.remedyOf(best.point) < 0 || t.grade(best).tier != safe {
+		return false
+	}
+	t.search.guard.settle(ctx, 0, next)
+	return collapses(next) > collapses(best)+leastCure
 }

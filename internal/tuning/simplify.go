@@ -64,7 +64,7 @@ func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
 		simplified = cmp.Or(simplified, oneSided, t.search.trial(from))
 		warnings = simplified.warnings
 	}
-	return simplified
+	return t.withoutCollapse(ctx, simplified)
 }
 
 // warningFixes lists the nearest values on an axis that remove a warning, such as that of a base_delay over its max_delay.

@@ -74,6 +74,9 @@ func (p *Problem) CheckSave(path string) error {
 	return wholefile.Check(path)
 }
 
+// SavesConfiguration reports whether [Problem.Save] would put the choice in the baseline's place in another program's file.
+func (p *Problem) SavesConfiguration(path string) bool { return p.destinationOf(path) == toConfig }
+
 // Save writes the choice, and says what the file now has. A file of drover's own gets it as one
 // more policy, or in place of one of the same name. The rest of any file stays as it is.
 func (p *Problem) Save(path string, choice *report.Choice) (what string, err error) {

@@ -158,7 +158,9 @@ func (r *Route) ReadBudget(s config.Section, budget Budget) {
 	case r.Retrying() && s.Exists():
 		how.Range = "5..50"
 	case r.Retrying():
-		how.Budget = strconv.Itoa(DefaultBudgetPercent)
+		// The share is of the requests in flight, so the default grows with a backlog and may not end an overload.
+		const tightPercent = 5
+		how.Budgets = []string{strconv.Itoa(DefaultBudgetPercent), strconv.Itoa(tightPercent)}
 	}
 	s.Offer(budget.PercentName, budget.PercentAt, config.Percent(config.Number(0, 100)), share, how)
 	s.Offer(budget.MinName, s.Get(budget.MinName), config.Whole(budget.LeastMin, Unlimited), least, config.Key{})

@@ -8,6 +8,7 @@ import (
 	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/policies"
 )
 
@@ -63,7 +64,7 @@ func (l *Layer) Notes() []string {
 		notes = append(notes, "Not modelled: "+finding.String()+".")
 	}
 	for _, finding := range l.policy.Hazards {
-		notes = append(notes, "Hazard: "+finding.String()+".")
+		notes = append(notes, "Hazard: "+finding.String()+text.If(!strings.HasSuffix(finding.String(), "?"), "."))
 	}
 	return notes
 }

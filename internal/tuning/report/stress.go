@@ -87,6 +87,14 @@ func (r *Result) harmSentence() string {
 	return text.And(clauses)
 }
 
+// collapseSentence names the stresses under which the choice collapses in most runs. They are no harm only because the baseline does too.
+func (r *Result) collapseSentence() string {
+	remaining := slicex.Filter(r.Stresses, func(s Stress) bool {
+		return slices.ContainsFunc(s.Figures, func(f StressFigure) bool { return f.Metric == metrics.Collapse && !f.Harm && f.Tuned > 0.5 })
+	})
+	return text.If(len(remaining) > 0, "Like the baseline, it still ends in a collapse under "+text.And(slicex.Map(remaining, r.stressName))+".")
+}
+
 func (r *Result) stressName(s Stress) string {
 	return s.Name + text.If(len(r.simulated()) > 1, " in "+s.Scenario)
 }

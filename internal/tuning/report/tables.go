@@ -139,6 +139,8 @@ func (c Candidate) passes() string {
 // verdict says why a candidate is or is not the choice.
 func (r *Result) verdict(c Candidate) string {
 	switch {
+	case c.Chosen && r.Winner == nil:
+		return "closest"
 	case c.Chosen:
 		return "chosen"
 	case c.Misses != "":
