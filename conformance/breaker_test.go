@@ -32,7 +32,7 @@ func TestBreakerAgreesWithGobreaker(t *testing.T) {
 					time.Sleep(time.Duration(random.IntN(4)) * time.Second)
 				case action < 5 && len(pair.open) > 0, pair.probesDiffer():
 					outcome := policies.OK
-					if point := random.Float64(); luck < failureShare {
+					if point := random.Float64(); point < failureShare {
 						outcome = 503
 					} else if point > 0.9 {
 						outcome = 400

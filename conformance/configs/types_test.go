@@ -65,8 +65,14 @@ func written(t *testing.T, path, keys string) (documents []gjson.Result) {
 func eachKey(t *testing.T, path, name string, check func(keys string)) {
 	for _, key := range open(t, path, "name: "+name).Policy().Keys {
 		values, taken := []string{"1", "40", "12.5", "300ms", "1500ms", "2m", "reset,5xx", "503"}, 0
-		if strings.Contains(key.Path, "max_ejection_time") {
+		// Some keys must stay above or below another, or drover refuses to write them.
+		switch {
+		case strings.Contains(key.Path, "max_ejection_time"):
 			values = []string{"2m"}
+		case key.Path == "timeout":
+			values = []string{"45500ms", "90s", "2m"}
+		case strings.HasSuffix(key.Path, "per_try_timeout"), strings.HasSuffix(key.Path, "perTryTimeout"):
+			values = []string{"100ms", "250ms", "300ms"}
 		}
 		for _, value := range values {
 			if _, err := key.Unit(value); err == nil {

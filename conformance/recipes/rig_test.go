@@ -120,16 +120,20 @@ func (c *checkout) requireAsUnsharded(folder string) {
 	require.Contains(c, c.read(folder+"/report.html"), "<html")
 }
 
+// unattainable is a scenario whose expectation fails.
+var unattainable = strings.Replace(scenario(5), "90%", "100%", 1)
+
 // changes are what a pull request may do, with the exit codes of running it and of comparing it.
 var changes = map[string]struct {
 	onMain, changed string
 	run, compare    int
 	says            string
 }{
-	"nothing":               {scenario(5), scenario(5), 0, 0, "NO REGRESSION"},
-	"a regression":          {scenario(5), scenario(2), 0, 1, "success_rate"},
-	"a failed expectation":  {scenario(5), scenario(0), 1, 1, "now fails"},
-	"a base that fails":     {strings.Replace(scenario(5), "90%", "100%", 1), scenario(5), 0, 0, "NO REGRESSION"},
-	"the first scenario":    {"", scenario(5), 0, 0, "no scenarios to compare with"},
-	"a broken base is told": {"load: [", scenario(5), 0, 1, "errors.yaml:"},
+	"nothing":                {scenario(5), scenario(5), 0, 0, "NO REGRESSION"},
+	"a regression":           {scenario(5), scenario(2), 0, 1, "success_rate"},
+	"a failed expectation":   {scenario(5), scenario(0), 1, 1, "now fails"},
+	"a base that fails":      {unattainable, unattainable, 1, 0, "NO REGRESSION"},
+	"a loosened expectation": {unattainable, scenario(5), 0, 1, "loosened"},
+	"the first scenario":     {"", scenario(5), 0, 0, "no scenarios to compare with"},
+	"a broken base is told":  {"load: [", scenario(5), 0, 1, "errors.yaml:"},
 }

@@ -57,16 +57,17 @@ func TestWhatEachConditionRetries(t *testing.T) {
 		"bad body": {Outcome: 500, Body: policies.ContentFault}, "cut body": {Outcome: policies.Network, Body: policies.LengthFault},
 		"advised": {Outcome: 400, Advice: hints.DoRetry},
 	}
+	const spaced = " retriable-4xx , reset "
 	for retryOn, want := range map[string][]string{
-		"5xx":                     {"500", "503", "timeout", "reset", "connect"},
-		"gateway-error":           {"503", "timeout", "reset", "connect"},
-		"reset":                   {"timeout", "reset", "connect"},
-		"connect-failure":         {"connect"},
-		"retriable-4xx":           {"409"},
-		"retriable-status-codes":  {"429", "quota"},
-		" retriable-4xx , reset ": {"409", "timeout", "reset", "connect"},
-		"5XX,unavailable":         nil,
-		"":                        nil,
+		"5xx":                    {"500", "503", "timeout", "reset", "connect"},
+		"gateway-error":          {"503", "timeout", "reset", "connect"},
+		"reset":                  {"timeout", "reset", "connect"},
+		"connect-failure":        {"connect"},
+		"retriable-4xx":          {"409"},
+		"retriable-status-codes": {"429", "quota"},
+		spaced:                   {"409", "timeout", "reset", "connect"},
+		"5XX,unavailable":        nil,
+		"":                       nil,
 	} {
 		run(t, fmt.Sprintf("retry_policy: {retry_on: %q, retriable_status_codes: [429]}", retryOn), "", 1, func(t *testing.T, r *rig) {
 			for name, failure := range failures {
