@@ -27,7 +27,7 @@ import (
 
 const (
 	orders   = "../../docs/examples/orders.yaml"
-	istioAll = "../../internal/config/imported/testdata/istio.yaml"
+	ruleOnly = "../../internal/config/imported/testdata/istio.yaml"
 	envoy    = "../../internal/config/imported/testdata/envoy.yaml"
 )
 
@@ -102,7 +102,7 @@ func decodeIstio(t *testing.T, documents []gjson.Result) (service *networking.Vi
 }
 
 func TestWrittenIstioFiles(t *testing.T) {
-	for path, name := range map[string]string{orders: "orders", istioAll: "destall"} {
+	for path, name := range map[string]string{orders: "orders", ruleOnly: "ledger"} {
 		service, rule := decodeIstio(t, written(t, path, ""))
 		changes := 0
 		eachKey(t, path, name, func(keys string) {
