@@ -39,7 +39,6 @@ func (e *engine) supervise(done <-chan struct{}) {
 			givenUp = nil
 			e.closeConnections()
 		case <-ticker.C:
-			e.stalls.tick(time.Since(e.start))
 			overdue, hanging, attempts := e.inspect()
 			// The counts are not read in one instant, so a hang must show on several ticks in a row.
 			seenHanging++
@@ -59,6 +58,7 @@ func (e *engine) supervise(done <-chan struct{}) {
 func (e *engine) inspect() (overdue, hanging bool, attempts int64) {
 	var held int
 	e.server.With(func(now time.Duration, model *mockupstream.Model) {
+		e.stalls.tick(now)
 		held = model.Held()
 		_, attempts = e.recorder.Progress()
 		e.job.Reach(now)
