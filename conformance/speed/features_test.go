@@ -3,6 +3,7 @@ package speed
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// feature is a command at a size. In its scenario and its arguments, SIZE stands for that.
+// feature is a command at a size. In its scenario and its arguments, SIZE stands for that, and ROOT for the checkout.
 type feature struct {
 	name, load, layers string
 	size               int
@@ -42,6 +43,11 @@ var features = []feature{
 	{name: "hedging", size: 200, load: steady, layers: "hedge: {after: 500ms}, timeout: 5s", timed: inSimulator},
 	{name: "limiter", size: 200, load: steady, layers: "limiter: {rate: SIZE/s, algorithm: sliding, shared: true}, " + retries, timed: inSimulator},
 	{name: "classes", size: 200, load: steady + ", classes: {a: {share: 50%}, b: {share: 50%}}", layers: "by_class: {a: [" + retries + "]}", timed: inSimulator},
+	{name: "balance", size: 200, load: steady, layers: "retry: {}, balance: {strategy: least_busy}, breaker: {}, timeout: 5s", timed: inSimulator + " --set upstreams.primary.replicas=12"},
+	{name: "services", size: 200, load: steady, layers: retries, timed: inSimulator + " --set upstreams.primary.steps=[backup,backup]"},
+	{name: "istio", size: 200, load: steady, layers: retries, timed: inSimulator + " --policies ROOT/docs/examples/orders.yaml"},
+	{name: "envoy", size: 200, load: steady, layers: retries, timed: inSimulator + " --policies ROOT/internal/config/imported/testdata/envoy.yaml --policy api"},
+	{name: "margins", size: 20, load: steady, layers: retries, timed: "margins scenario.yaml"},
 	{name: "calls file", size: 200, load: steady, layers: retries, timed: inSimulator + " --calls calls.jsonl --attempts attempts.csv"},
 	{
 		name: "report", size: 100, load: "rate: 5/s", layers: retries,
@@ -75,7 +81,9 @@ func BenchmarkFeatures(b *testing.B) {
 
 func (f feature) time(b *testing.B, drover string, size int) (took time.Duration) {
 	b.Helper()
-	sized := strings.NewReplacer("SIZE", fmt.Sprint(size))
+	root, err := filepath.Abs("../..")
+	require.NoError(b, err)
+	sized := strings.NewReplacer("SIZE", fmt.Sprint(size), "ROOT", root)
 	folder := strings.TrimSuffix(write(b, "scenario.yaml", sized.Replace(fmt.Sprintf(featureScenario, f.load, f.layers))), "scenario.yaml")
 	for _, arguments := range []string{f.prepare, f.timed} {
 		if arguments == "" {
