@@ -136,7 +136,7 @@ const measureLayout = `(() => {
 	const texts = all("figure :not(svg *)").filter((element) => shown(element) && element.textContent);
 	return {
 		Charts: all("figure").length, Images: document.images.length,
-		EmptyCharts: all("figure").filter((chart) => !all("path, .track", chart).some(shown)).length,
+		EmptyCharts: all("figure").filter((chart) => !all("path, .track, .box", chart).some(shown)).length,
 		Cut: all(".table :is(th, td), .flag, .legend li").filter((element) => shown(element) &&
 			(element.getBoundingClientRect().right > innerWidth || element.scrollWidth > element.clientWidth + 7)).map((element) => element.textContent),
 		Hidden: [...all("thead small").filter((gloss) => !shown(gloss)),
