@@ -46,7 +46,7 @@ func healthyServer() http.Handler {
 	mux.HandleFunc("/gzip", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		writer := gzip.NewWriter(w)
-		defer writer.Close()
+		defer func() { _ = writer.Close() }()
 		fmt.Fprint(writer, document)
 	})
 	withTrailers := func(contentType, text string) http.HandlerFunc {

@@ -87,10 +87,10 @@ func onAllCores(ctx context.Context, n int, do func(ctx context.Context, i int) 
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < n && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
+			if ctx.Err() == nil {
+				return do(ctx, i)
 			}
-			return do(ctx, i)
+			return nil
 		})
 	}
 	return group.Wait()
