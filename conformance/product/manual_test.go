@@ -27,9 +27,13 @@ func run(t *testing.T, folder string, command ...string) string {
 
 func pages(t *testing.T) []string {
 	t.Helper()
-	names, err := filepath.Glob(repository + "/docs/*.md")
-	require.NoError(t, err)
-	return append(names, repository+"/README.md", repository+"/CHANGELOG.md")
+	var names []string
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/guides/*.md"} {
+		found, err := filepath.Glob(filepath.Join(repository, pattern))
+		require.NoError(t, err)
+		names = append(names, found...)
+	}
+	return names
 }
 
 // example is a block of commands, and the output shown straight after it if there is any.
@@ -47,7 +51,7 @@ func TestCommandsInTheManual(t *testing.T) {
 	for _, page := range pages(t) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
-		t.Run(filepath.Base(page), func(t *testing.T) {
+		t.Run(strings.TrimPrefix(filepath.ToSlash(page), repository+"/"), func(t *testing.T) {
 			folder := t.TempDir()
 			for _, part := range []string{"docs/examples", "scenarios/testdata/cases"} {
 				require.NoError(t, os.CopyFS(filepath.Join(folder, part), os.DirFS(filepath.Join(repository, part))))
