@@ -47,6 +47,12 @@ func (b *ByClass) checkNames(names Names) error {
 // Branches implements [Router].
 func (b *ByClass) Branches() []Branch { return cases(b.Classes).branches() }
 
+// LayersOf returns the layers that the calls of a class meet.
+func (b *ByClass) LayersOf(class string) Policy {
+	classes := cases(b.Classes).withDefault()
+	return classes[caseIndex(classes, class)].Value
+}
+
 // Build implements [Layer].
 func (b *ByClass) Build(site *Site) Handler {
 	classes, branches := cases(b.Classes).withDefault(), site.Branches()

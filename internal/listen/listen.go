@@ -20,8 +20,8 @@ import (
 	"github.com/drover/drover/policies"
 )
 
-// FreePort is where an upstream listens unless it has an address of its own.
-const FreePort = "127.0.0.1:0"
+// freePort is where an upstream listens unless it has an address of its own.
+const freePort = "127.0.0.1:0"
 
 // Limits keep slow or numerous clients from exhausting the process. Those left at zero are as in net/http.
 type Limits struct {
@@ -54,7 +54,7 @@ type Ports struct {
 func Open(config Config) (*Ports, error) {
 	all := &Ports{config: config}
 	for i, upstream := range config.Upstreams {
-		listener, err := net.Listen("tcp", cmp.Or(upstream.Value.Listen, FreePort))
+		listener, err := net.Listen("tcp", cmp.Or(upstream.Value.Listen, freePort))
 		if err != nil {
 			all.Close()
 			return nil, fmt.Errorf("upstream %q: %w", upstream.Name, err)

@@ -34,8 +34,8 @@ func CheckHost(host string) error {
 	return fmt.Errorf("the host %q is not loopback; use 127.0.0.1, or pass --allow-remote if you mean it", host)
 }
 
-// Only is a net.Dialer's Control that refuses, before any packet, an address that is not loopback.
-func Only(_, address string, _ syscall.RawConn) error { return CheckAddress(address) }
+// refuseRemote is a net.Dialer's Control that refuses, before any packet, an address that is not loopback.
+func refuseRemote(_, address string, _ syscall.RawConn) error { return CheckAddress(address) }
 
 // DialFunc is the DialContext of an http.Transport.
 type DialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
@@ -45,7 +45,7 @@ func Dial(allowRemote bool) DialFunc {
 	if allowRemote {
 		return new(net.Dialer).DialContext
 	}
-	return onlyLoopback((&net.Dialer{Control: Only}).DialContext)
+	return onlyLoopback((&net.Dialer{Control: refuseRemote}).DialContext)
 }
 
 // onlyLoopback gives dial nothing but loopback addresses, so that no name is ever looked up.

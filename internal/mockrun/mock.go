@@ -47,7 +47,7 @@ type Limits struct {
 	Calls        int   // that are remembered
 }
 
-// DefaultLimits are those that docs/mock.md states.
+// DefaultLimits are those that the manual states.
 var DefaultLimits = Limits{
 	Limits:       listen.Limits{Connections: 10_000, HeaderBytes: 32 << 10, Header: 10 * time.Second, Request: 30 * time.Second, Idle: 10 * time.Minute},
 	HeldAttempts: 100_000, BodyBytes: 128 << 20, Calls: 100_000,
@@ -199,11 +199,3 @@ func (m *Mock) SetFaults(upstream int, faults []mockupstream.Fault) {
 
 // refused makes the run invalid, since the client met a failure that the scenario does not have.
 func (m *Mock) refused(why string, cause error) { m.session.Load().refused(why, cause) }
-
-func (s *session) refused(why string, cause error) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	if _, ok := s.refusals[why]; !ok {
-		s.refusals[why] = cause
-	}
-}

@@ -17,7 +17,6 @@ import (
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
-	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -45,12 +44,6 @@ type session struct {
 	wasShut  bool                     // a port has been shut for a fault
 	refusals map[string]error         // why the mock turned requests away, with the first cause if there is one
 	changed  map[string]time.Duration // when each upstream's faults were first replaced
-}
-
-// gauges are one upstream's running counts.
-type gauges struct {
-	attempts, inFlight, queued int64
-	answers                    [policies.OutcomeCount]int64
 }
 
 func (m *Mock) newSession(index int) *session {
@@ -89,35 +82,12 @@ func (s *session) Identify(now time.Duration, attempt *server.Attempt) {
 	s.calls.Identify(now, attempt)
 }
 
-// AttemptArrived implements mockupstream.Observer.
-func (s *session) AttemptArrived(attempt *recorder.Attempt) {
-	s.recorder.AttemptArrived(attempt)
-	g := &s.gauges[attempt.Upstream]
-	g.attempts++
-	if attempt.Early {
-		s.early++
+func (s *session) refused(why string, cause error) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if _, ok := s.refusals[why]; !ok {
+		s.refusals[why] = cause
 	}
-	if attempt.Held {
-		g.inFlight++
-		s.mock.held.Add(1)
-	}
-}
-
-// AttemptEnded implements mockupstream.Observer.
-func (s *session) AttemptEnded(attempt *recorder.Attempt) {
-	s.recorder.AttemptEnded(attempt)
-	g := &s.gauges[attempt.Upstream]
-	g.answers[attempt.Outcome]++
-	if attempt.Held {
-		g.inFlight--
-		s.mock.held.Add(-1)
-	}
-}
-
-// QueueChanged implements mockupstream.Observer.
-func (s *session) QueueChanged(upstream int, now time.Duration, depth int) {
-	s.recorder.QueueChanged(upstream, now, depth)
-	s.gauges[upstream].queued = int64(depth)
 }
 
 // portFault is for listen.Config.Fault.
@@ -166,35 +136,4 @@ func (s *session) unknown() (unknown facts.Unknown) {
 	}
 	unknown.Add(facts.ClientState, whyClientOnly)
 	return unknown
-}
-
-func (s *session) counts() metrics.Counts {
-	counts := metrics.Counts{NoData: map[metrics.Name]string{}, Upstreams: map[string]metrics.UpstreamCounts{}}
-	s.server.With(func(now time.Duration, model *mockupstream.Model) {
-		counts.Elapsed = now.Round(time.Microsecond).Seconds()
-		for i := range s.gauges {
-			g, answers := &s.gauges[i], map[string]int64{}
-			for outcome, count := range &g.answers {
-				if count > 0 {
-					answers[policies.Outcome(outcome).String()] = count
-				}
-			}
-			counts.Attempts += g.attempts
-			counts.Upstreams[model.Upstreams[i].Name] = metrics.UpstreamCounts{Attempts: g.attempts, InFlight: g.inFlight, Queued: g.queued, Answers: answers}
-		}
-		counts.Unserved = s.server.Unserved().Total()
-		unknown := s.unknown()
-		ifKnown := func(name metrics.Name, count int64) metrics.Value {
-			if why := unknown.Why(name); why != "" {
-				counts.NoData[name] = why
-				return metrics.NoData()
-			}
-			return metrics.Value(count)
-		}
-		counts.Calls = ifKnown(metrics.Calls, s.calls.Calls)
-		counts.EarlyRetries = ifKnown(metrics.EarlyRetries, s.early)
-		counts.FutileRetries = ifKnown(metrics.FutileRetries, s.calls.Violations.Futile)
-		counts.InstantRetries = ifKnown(metrics.InstantRetries, s.calls.Violations.Instant)
-	})
-	return counts
 }

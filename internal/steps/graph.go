@@ -88,7 +88,7 @@ func (g *Graph) HasSteps() bool {
 	return slices.ContainsFunc(g.services, func(s service) bool { return len(s.steps) > 0 })
 }
 
-// Install makes a backend that of every service in a model.
+// Install gives every service in a model the backend.
 func (g *Graph) Install(model *mockupstream.Model, backend mockupstream.Backend) {
 	for i, upstream := range model.Upstreams {
 		if len(g.services[i].steps) > 0 {

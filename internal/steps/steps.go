@@ -10,10 +10,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/recorder"
-	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -59,16 +57,17 @@ func NewRunner(graph *Graph, config Config) *Runner {
 		r.fleets[i] = make([]*policies.Fleet, len(graph.services))
 		for _, step := range graph.services[i].steps {
 			if r.fleets[i][step.named] == nil {
-				r.fleets[i][step.named] = newFleet(graph.upstreams, i, step.named, graph.policy, graph.seed, config)
+				r.fleets[i][step.named] = graph.newFleet(i, step.named, config)
 			}
 		}
 	}
 	return r
 }
 
-func newFleet(upstreams conf.Named[mockupstream.Config], service, named int, policy system.Policy, seed uint64, config Config) *policies.Fleet {
+func (g *Graph) newFleet(service, named int, config Config) *policies.Fleet {
+	upstreams := g.upstreams
 	fleet := policies.FleetConfig{
-		Clients: upstreams[service].Value.ReplicaCount(), Seed: seed, Upstream: upstreams[named].Name, Send: config.Send,
+		Clients: upstreams[service].Value.ReplicaCount(), Seed: g.seed, Upstream: upstreams[named].Name, Send: config.Send,
 		Replicas: func(name string) int { return upstreams.Find(name).ReplicaCount() },
 	}
 	if config.OnEvent != nil {
@@ -78,7 +77,7 @@ func newFleet(upstreams conf.Named[mockupstream.Config], service, named int, pol
 			config.OnEvent(service, event)
 		}
 	}
-	return policies.NewFleet(policy.Of(upstreams[service].Name), fleet)
+	return policies.NewFleet(g.policy.Of(upstreams[service].Name), fleet)
 }
 
 // Task is the steps that a service has to take for one attempt.

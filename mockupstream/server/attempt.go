@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -54,12 +55,13 @@ func (a *Attempt) finish(now time.Duration, outcome policies.Outcome) {
 	}
 }
 
-func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, route route) {
+// serveAttempt answers a request to an API. deployment is the model that one of Azure's paths names, or "".
+func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, api *aiapi.API, deployment string) {
 	a := e.server.attempts.Get().(*Attempt)
-	if !e.receive(w, r, route, a) {
+	if !e.receive(w, r, api, deployment, a) {
 		return
 	}
-	select {
+	select { // r.Context().Done allocates, which a response that is ready does not need
 	case <-a.responded:
 	default:
 		select {
@@ -69,7 +71,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, route ro
 			return
 		}
 	}
-	reply := reply{endpoint: e, w: w, r: r, Attempt: a, format: route.format}
+	reply := reply{endpoint: e, w: w, r: r, Attempt: a, format: formatOf(api)}
 	reusable := reply.write()
 	if reusable && cap(a.out) <= 4*maxRetained {
 		a.Owner, a.History = nil, nil
@@ -78,7 +80,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, route ro
 }
 
 // receive reads a request and sends it into the model, unless it is refused or abandoned first.
-func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, route route, a *Attempt) (arrived bool) {
+func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, api *aiapi.API, deployment string, a *Attempt) (arrived bool) {
 	a.in.Reset()
 	a.source = meteredBody{body: r.Body, budget: e.server.config.Bodies}
 	defer a.source.release()
@@ -87,7 +89,7 @@ func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, route route, 
 	}
 	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
 	a.Attempt = mockupstream.Attempt{Caller: a}
-	a.message.Content = a.ReadHTTP(route.api, route.deployment, r.Header, a.Body)
+	a.message.Content = a.ReadHTTP(api, deployment, r.Header, a.Body)
 	e.send(a)
 	a.HTTP, a.Body = nil, nil
 	if a.in.Cap() > maxRetained {

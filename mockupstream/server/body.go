@@ -73,10 +73,10 @@ func (e *endpoint) refuseBody(w http.ResponseWriter, r *http.Request, why error)
 	w.Header().Set("Connection", "close")
 	switch {
 	case errors.Is(why, errTooLarge):
-		e.refusal(http.StatusRequestEntityTooLarge, tooLargeCode)(w, r)
+		e.refuse(http.StatusRequestEntityTooLarge, tooLargeCode)(w, r)
 	case errors.Is(why, errNoRoom):
-		e.refusal(http.StatusServiceUnavailable, noRoomCode)(w, r)
+		e.refuse(http.StatusServiceUnavailable, noRoomCode)(w, r)
 	default: // it came too slowly, or its sender has gone
-		e.refusal(http.StatusRequestTimeout, "")(w, r)
+		e.refuse(http.StatusRequestTimeout, "")(w, r)
 	}
 }

@@ -1,7 +1,5 @@
 package server
 
-import "net/http"
-
 // chat is OpenAI's chat completions API.
 type chat struct{}
 
@@ -88,7 +86,7 @@ func (chat) appendKeepAlive(b []byte) []byte { return append(b, keepAliveComment
 const chatDone = "data: [DONE]\n\n"
 
 func (chat) appendStreamError(b []byte, _ *message) []byte {
-	return append(openAI{}.appendError(append(b, "data: "...), refusalOf(http.StatusInternalServerError, "")), "\n\n"+chatDone...)
+	return append(openAI{}.appendError(append(b, "data: "...), serverError), "\n\n"+chatDone...)
 }
 
 func (c chat) appendStreamEnd(b []byte, m *message) []byte {

@@ -61,7 +61,7 @@ func (x *exchange) breakWhole(response *http.Response, body []byte) {
 		}
 		writeJSON(x.w, http.StatusOK, half)
 	default:
-		writeJSON(x.w, http.StatusOK, x.endpoint.provider.appendError(nil, refusalOf(http.StatusInternalServerError, "")))
+		writeJSON(x.w, http.StatusOK, x.endpoint.provider.appendError(nil, serverError))
 	}
 }
 

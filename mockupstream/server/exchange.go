@@ -36,7 +36,7 @@ func (x *exchange) forward() {
 		s.config.OnProblem(err.Error())
 		s.With(func(now time.Duration, _ *mockupstream.Model) { x.work.Fail(now, http.StatusServiceUnavailable) })
 		x.discardBody(time.Now().Add(discardTime))
-		writeJSON(x.w, http.StatusServiceUnavailable, x.endpoint.provider.appendError(nil, refusal{status: http.StatusServiceUnavailable, message: err.Error()}))
+		x.endpoint.writeRefusal(x.w, refusal{status: http.StatusServiceUnavailable, message: err.Error()})
 		return
 	}
 	x.clock = contentClock{sent: time.Now(), ctx: x.r.Context()}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 	"strconv"
 
@@ -72,36 +71,6 @@ func appendNumber(b []byte, before string, n int64) []byte {
 
 func appendText(b []byte, before, text string) []byte {
 	return gjson.AppendJSONString(append(b, before...), text)
-}
-
-// The codes of refusals that never reach the model.
-const (
-	unknownRouteCode = "unknown_url"
-	tooLargeCode     = "request_too_large"
-	noRoomCode       = "mock_is_full"
-)
-
-var explanations = map[string]string{
-	mockupstream.BadKeyCode:        "The API key is missing or wrong.",
-	mockupstream.BadBodyCode:       "The body must be a JSON object.",
-	mockupstream.UnknownModelCode:  "There is no such model.",
-	mockupstream.RequestLimitCode:  "The rate limit on requests has been reached.",
-	mockupstream.TokenLimitCode:    "The rate limit on tokens has been reached.",
-	mockupstream.OverloadedCode:    "Every worker is busy and the queue is full.",
-	mockupstream.WriteConflictCode: "Another request succeeded while this one was being served.",
-	mockupstream.QuotaCode:         "The quota is spent.",
-	unknownRouteCode:               "There is no such route.",
-	noRoomCode:                     "The mock is reading too many large requests at once.",
-}
-
-// refusal is what an error's body is made from.
-type refusal struct {
-	status        int
-	code, message string
-}
-
-func refusalOf(status int, code string) refusal {
-	return refusal{status, code, cmp.Or(explanations[code], http.StatusText(status), "Overloaded")}
 }
 
 // setLimitHeaders states one limit in the headers of the given names: limit, remaining and reset.

@@ -38,13 +38,11 @@ func (*proxy) Cancel(time.Duration, *mockupstream.Work) {}
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The attempt is not reused, since net/http may go on reading its body after the handler has returned.
 	a := &Attempt{responded: make(chan struct{}, 1), started: make(chan *mockupstream.Work, 1)}
-	x := &exchange{reply: reply{Attempt: a, endpoint: p.endpoint, w: w, r: r, format: plain{}}, base: p.base, api: aiapi.Unknown}
+	x := &exchange{reply: reply{Attempt: a, endpoint: p.endpoint, w: w, r: r}, base: p.base, api: aiapi.Unknown}
 	if p.upstream.Config.API != mockupstream.Plain {
 		x.api = aiapi.ForPath(r.URL.Path)
 	}
-	if format, known := formats[x.api]; known {
-		x.format = format
-	}
+	x.format = formatOf(x.api)
 	a.source = meteredBody{body: r.Body, budget: p.server.config.Bodies}
 	defer a.source.release()
 	if !x.receive() {

@@ -52,7 +52,7 @@ func (r *reply) write() (done bool) {
 		r.out = r.endpoint.provider.appendError(r.out[:0], why)
 		writeJSON(r.w, response.Status, r.out)
 	case response.Kind == mockupstream.ErrorBody || response.Kind == mockupstream.StreamError:
-		r.out = r.endpoint.provider.appendError(r.out[:0], refusalOf(http.StatusInternalServerError, ""))
+		r.out = r.endpoint.provider.appendError(r.out[:0], serverError)
 		writeJSON(r.w, http.StatusOK, r.out)
 	default:
 		r.complete()
@@ -130,8 +130,8 @@ func (r *reply) hangUp(abrupt bool) {
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	if lingerer, ok := conn.(*net.TCPConn); ok && abrupt {
-		_ = lingerer.SetLinger(0) // if it fails, the caller has gone
+	if tcp, ok := conn.(*net.TCPConn); ok && abrupt {
+		_ = tcp.SetLinger(0) // if it fails, the caller has gone
 	}
 	conn.Close()
 }

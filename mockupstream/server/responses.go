@@ -1,7 +1,5 @@
 package server
 
-import "net/http"
-
 // responses is OpenAI's Responses API. A response has one item: a message, or a call of a tool.
 type responses struct{}
 
@@ -96,7 +94,7 @@ func (responses) appendKeepAlive(b []byte) []byte { return append(b, keepAliveCo
 // appendStreamError gives the error both at the top of its event, where the SDKs'
 // types have it, and under "error", which is what makes them raise it.
 func (r responses) appendStreamError(b []byte, m *message) []byte {
-	problem := `"code":"server_error","message":"` + http.StatusText(http.StatusInternalServerError) + `"`
+	problem := `"code":"server_error","message":"` + serverError.message + `"`
 	b = r.appendEvent(b, m, "error", `,`+problem+`,"param":null,"error":{"type":"server_error",`+problem+`,"param":null}`+eventEnd)
 	b = r.appendHead(r.appendEvent(b, m, "response.failed", `,"response":`), m, "failed")
 	return append(b, "{"+problem+"}"+noOutput+eventEnd...)

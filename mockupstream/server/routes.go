@@ -13,38 +13,38 @@ import (
 	"github.com/drover/drover/mockupstream"
 )
 
-// route is one API at which an upstream takes attempts.
-type route struct {
-	api    *aiapi.API
-	format wireFormat
-	// deployment is the model that one of Azure's paths names, or "".
-	deployment string
-}
-
 var formats = map[*aiapi.API]wireFormat{
 	aiapi.Chat: chat{}, aiapi.Responses: responses{}, aiapi.Embeddings: embeddings{}, aiapi.Messages: messages{},
+}
+
+// formatOf returns plain for an API that the mock does not write.
+func formatOf(api *aiapi.API) wireFormat {
+	if format, known := formats[api]; known {
+		return format
+	}
+	return plain{}
 }
 
 func (e *endpoint) routes() http.Handler {
 	api := e.upstream.Config.API
 	if api == mockupstream.Plain {
-		return e.attempts(route{api: aiapi.Unknown, format: plain{}})
+		return e.attempts(aiapi.Unknown)
 	}
 	router := mux.NewRouter().SkipClean(true)
 	// Every route is registered for all methods. After a later route has failed to match, mux would forget a 405.
 	handle := func(method, path string, handler http.HandlerFunc) {
-		wrongMethod := e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
+		wrongMethod := e.refuse(http.StatusMethodNotAllowed, unknownRouteCode)
 		for _, prefix := range e.provider.prefixes() {
 			router.HandleFunc(prefix+path, handler).Methods(method)
 			router.HandleFunc(prefix+path, wrongMethod)
 		}
 	}
 	for _, served := range api.Routes() {
-		path, handler := strings.TrimPrefix(served.Path, "/v1"), e.attempts(route{api: served, format: formats[served]})
-		handle(http.MethodPost, path, handler)
+		path := strings.TrimPrefix(served.Path, "/v1")
+		handle(http.MethodPost, path, e.attempts(served))
 		if api != mockupstream.Anthropic {
 			handle(http.MethodPost, "/deployments/{deployment}"+path, func(w http.ResponseWriter, r *http.Request) {
-				e.serveAttempt(w, r, route{api: served, format: formats[served], deployment: mux.Vars(r)["deployment"]})
+				e.serveAttempt(w, r, served, mux.Vars(r)["deployment"])
 			})
 		}
 	}
@@ -52,21 +52,18 @@ func (e *endpoint) routes() http.Handler {
 	handle(http.MethodGet, "/models", e.withKey(e.serveModels))
 	handle(http.MethodGet, "/models/{model:.+}", e.withKey(e.serveModel))
 	router.HandleFunc("/{health:healthz?}", e.serveHealth).Methods(http.MethodGet, http.MethodHead)
-	router.NotFoundHandler = e.refusal(http.StatusNotFound, unknownRouteCode)
-	router.MethodNotAllowedHandler = e.refusal(http.StatusMethodNotAllowed, unknownRouteCode)
+	router.NotFoundHandler = e.refuse(http.StatusNotFound, unknownRouteCode)
+	router.MethodNotAllowedHandler = e.refuse(http.StatusMethodNotAllowed, unknownRouteCode)
 	return e.withShortcut(router)
 }
 
 // withShortcut takes attempts at the usual paths round the router, which would copy each request twice.
 func (e *endpoint) withShortcut(router http.Handler) http.HandlerFunc {
-	var usual []route
-	for _, served := range e.upstream.Config.API.Routes() {
-		usual = append(usual, route{api: served, format: formats[served]})
-	}
+	usual := e.upstream.Config.API.Routes()
 	return func(w http.ResponseWriter, r *http.Request) {
-		for _, route := range usual {
-			if r.URL.Path == route.api.Path && r.Method == http.MethodPost {
-				e.serveAttempt(w, r, route)
+		for _, api := range usual {
+			if r.URL.Path == api.Path && r.Method == http.MethodPost {
+				e.serveAttempt(w, r, api, "")
 				return
 			}
 		}
@@ -74,19 +71,8 @@ func (e *endpoint) withShortcut(router http.Handler) http.HandlerFunc {
 	}
 }
 
-func (e *endpoint) attempts(route route) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { e.serveAttempt(w, r, route) }
-}
-
-func (e *endpoint) refusal(status int, code string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		e.countUnserved(r, status)
-		e.writeRefusal(w, refusalOf(status, code))
-	}
-}
-
-func (e *endpoint) writeRefusal(w http.ResponseWriter, why refusal) {
-	writeJSON(w, why.status, e.provider.appendError(nil, why))
+func (e *endpoint) attempts(api *aiapi.API) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { e.serveAttempt(w, r, api, "") }
 }
 
 // withKey guards a route that is no attempt, for which the model does not check the key.

@@ -77,7 +77,7 @@ func New(config Config) *Server {
 	s := &Server{config: config, transport: onceOnly{config.Forwarding.NewTransport()}, unserved: Unserved{}, alarmAt: timerheap.Never}
 	s.attempts.New = func() any { return &Attempt{responded: make(chan struct{}, 1)} }
 	s.model = mockupstream.NewModel(config.Upstreams, config.Seed, &s.timers, config.Observer)
-	s.alarm = finetimer.Coarse(s.ring)
+	s.alarm = finetimer.Coarse(s.onAlarm)
 	for i, upstream := range s.model.Upstreams {
 		e := &endpoint{server: s, index: i, upstream: upstream, provider: providerOf(upstream.Config.API)}
 		if upstream.Config.IsProxy() {
@@ -91,7 +91,8 @@ func New(config Config) *Server {
 	return s
 }
 
-func (s *Server) ring() {
+// onAlarm catches the model up, which sets the alarm for what is due next.
+func (s *Server) onAlarm() {
 	s.With(func(time.Duration, *mockupstream.Model) { s.alarmAt = timerheap.Never })
 }
 
@@ -100,7 +101,7 @@ func (s *Server) Handler(upstream int) http.Handler { return s.endpoints[upstrea
 
 // UseFineTimer times answers to well under a millisecond, at the cost of a file descriptor. Call it before serving.
 func (s *Server) UseFineTimer() error {
-	fine, err := finetimer.Fine(s.ring)
+	fine, err := finetimer.Fine(s.onAlarm)
 	if err != nil {
 		return err
 	}
