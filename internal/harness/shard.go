@@ -58,6 +58,17 @@ func (s *Shard) divide(entries []*entry, version string) *document.Shard {
 	return s.Of(job...)
 }
 
+// Deal returns a shard's share of some items, which are dealt to the shards in turn. A nil shard gets them all.
+func Deal[Item any](s *Shard, items []Item) (share []Item) {
+	if s == nil {
+		return items
+	}
+	for i := s.Index; i < len(items); i += s.Count {
+		share = append(share, items[i])
+	}
+	return share
+}
+
 // Of returns the shard as results hold it, given all that makes one job differ from another.
 func (s *Shard) Of(job ...[]byte) *document.Shard {
 	return &document.Shard{Index: s.Index, Count: s.Count, Job: digest(job...)}

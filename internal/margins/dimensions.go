@@ -48,7 +48,7 @@ func (p *subject) load() dimension {
 	most := max(10*rate, min(2*largestCapacity(p.base), mostForCapacity))
 	return dimension{least: stress.Round(rate / 20), start: stress.Round(rate), most: roundUp(most), trial: func(size, sizedFor float64) (*trial, error) {
 		length := p.length(sizedFor, p.latency, p.require.callsToSee(30))
-		return p.lasting(p.base.Lasting(length).Load(size, length), true)
+		return p.sustained(p.base.Lasting(length).Load(size, length), true)
 	}}
 }
 
@@ -78,7 +78,7 @@ func (p *subject) safeLoad(load float64) dimension {
 func (p *subject) errors() dimension {
 	length := p.length(p.base.Rate, p.latency, p.require.callsToSee(100))
 	return dimension{least: 0.0001, start: 0.05, most: 1, trial: func(size, _ float64) (*trial, error) {
-		return p.lasting(p.base.Lasting(length).Errors(size), p.base.Traffic == stress.Steady)
+		return p.sustained(p.base.Lasting(length).Errors(size), p.base.Traffic == stress.Steady)
 	}}
 }
 
@@ -87,7 +87,7 @@ func (p *subject) slowdown() dimension {
 	affordable := plentyOfCalls / (p.base.Rate * p.latency * latenciesARun)
 	return dimension{least: 1, start: 2, most: roundUp(min(max(affordable, least), most)), trial: func(size, sizedFor float64) (*trial, error) {
 		length := p.length(p.base.Rate, sizedFor*p.latency, p.require.callsToSee(30))
-		return p.lasting(p.base.Lasting(length).Slowdown(size), p.base.Traffic == stress.Steady)
+		return p.sustained(p.base.Lasting(length).Slowdown(size), p.base.Traffic == stress.Steady)
 	}}
 }
 
@@ -101,7 +101,7 @@ func (p *subject) outage() dimension {
 		if sparse {
 			c = c.Burst(p.lead(), 1)
 		}
-		return p.passing(c.Outage(p.lead(), time.Duration(math.Round(size*1e6))*time.Microsecond))
+		return p.transient(c.Outage(p.lead(), time.Duration(math.Round(size*1e6))*time.Microsecond))
 	}}
 }
 
@@ -110,12 +110,12 @@ func (p *subject) burst() dimension {
 	written := float64(p.scenario.Load.LargestBurst())
 	most := max(min(max(100*p.base.Rate, mostAtLeast), mostAtMost), min(2*written, spec.PortableOpenCalls/2))
 	return dimension{least: 1, start: min(roundUp(p.base.Rate), most/2), most: roundUp(most), whole: true, trial: func(size, _ float64) (*trial, error) {
-		return p.passing(p.base.Lasting(p.lead()+p.tail()).Burst(p.lead(), int64(size)))
+		return p.transient(p.base.Lasting(p.lead()+p.tail()).Burst(p.lead(), int64(size)))
 	}}
 }
 
-// lasting returns the trial of a stress that goes on for the whole run.
-func (p *subject) lasting(c stress.Case, steady bool) (*trial, error) {
+// sustained returns the trial of a stress that goes on for the whole run.
+func (p *subject) sustained(c stress.Case, steady bool) (*trial, error) {
 	if p.scenario.Drain == nil {
 		c = c.Set("drain", longestDrain)
 	}
@@ -123,15 +123,15 @@ func (p *subject) lasting(c stress.Case, steady bool) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := newTrial(s, p.policy, p.require.lasting())
+	t := newTrial(s, p.policy, p.require.sustained())
 	if steady {
 		t.watchBacklog()
 	}
 	return t, nil
 }
 
-// passing returns the trial of a stress that ends, which is judged on the calls that fall due in it.
-func (p *subject) passing(c stress.Case) (*trial, error) {
+// transient returns the trial of a stress that ends, which is judged on the calls that fall due in it.
+func (p *subject) transient(c stress.Case) (*trial, error) {
 	s, err := c.Scenario()
 	if err != nil {
 		return nil, err

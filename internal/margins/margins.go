@@ -84,15 +84,10 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 		}
 		result.Scenarios, tasks, job = append(result.Scenarios, *planned), append(tasks, more...), append(job, resolved)
 	}
-	if shard := options.Shard; shard != nil {
-		result.Shard = shard.Of(job...)
-		var share []task
-		for i := shard.Index; i < len(tasks); i += shard.Count {
-			share = append(share, tasks[i])
-		}
-		tasks = share
+	if options.Shard != nil {
+		result.Shard = options.Shard.Of(job...)
 	}
-	err := runAll(ctx, tasks, options.Progress)
+	err := runAll(ctx, harness.Deal(options.Shard, tasks), options.Progress)
 	result.Partial = err != nil && ctx.Err() != nil
 	if err != nil && !result.Partial {
 		return nil, err

@@ -205,7 +205,7 @@ func TestAnInterruptedSearchIsPartialAndJudgesNothing(t *testing.T) {
 
 // BenchmarkProductionSize reports what the six margins cost, in runs of their scenario, by the simulator's steps.
 func BenchmarkProductionSize(b *testing.B) {
-	selection := open(b, "testdata/tune-production-size.yaml", scenarios.Options{})
+	selection := open(b, "../tuning/testdata/production-size.yaml", scenarios.Options{})
 	s := selection.Scenarios[0]
 	one, err := sim.Run(b.Context(), loadgen.Job{Scenario: s, Policy: s.Policies[0].Value, Seed: s.Seed, Plan: s.Plan()})
 	require.NoError(b, err)

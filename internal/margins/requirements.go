@@ -55,8 +55,8 @@ func (r requirements) refs() []metrics.Ref {
 // afterAnEvent are the metrics that have no data unless something begins and ends during the run.
 var afterAnEvent = []metrics.Name{metrics.Recovery, metrics.LatencyRecovery, metrics.TimeToOpen, metrics.TimeToClose}
 
-// lasting returns those that can be judged under a stress that never ends, or else the default one.
-func (r requirements) lasting() requirements {
+// sustained returns those that can be judged under a stress that never ends, or else the default one.
+func (r requirements) sustained() requirements {
 	kept := slicex.Filter(r, func(e expect.Expectation) bool { return !slices.Contains(afterAnEvent, e.Ref.Metric.Name) })
 	if len(kept) == 0 {
 		return requirements{fixed(defaultRequirement)}

@@ -42,7 +42,7 @@ func (p *subject) measureCalm(ctx context.Context) error {
 	// The first run only shows how long calls take.
 	for _, seeds := range []int{1, p.seeds} {
 		var err error
-		calm, err = p.lasting(p.base.Lasting(p.length(p.base.Rate, p.latency, p.require.callsToSee(30))), p.base.Traffic == stress.Steady)
+		calm, err = p.sustained(p.base.Lasting(p.length(p.base.Rate, p.latency, p.require.callsToSee(30))), p.base.Traffic == stress.Steady)
 		if err == nil {
 			err = calm.run(ctx, seeds, &cost)
 		}

@@ -37,19 +37,16 @@ type trial struct {
 	// firstHalf, if set, makes a growing backlog a failure, which the requirements might not show until much later.
 	firstHalf metrics.Scope
 
-	series simruns.Series[*metrics.Summary]
+	series *simruns.Summaries
 }
 
 func newTrial(s *scenarios.Scenario, policy conf.Entry[system.Policy], require requirements) *trial {
 	plan := s.Plan()
 	plan.Wanted = require.refs()
-	t := &trial{scenario: s, policy: policy.Name, require: require}
-	t.series.Reduce = func(_, _ int, summary *metrics.Summary) *metrics.Summary { return summary }
-	t.series.Variants = []simruns.Variant{{
+	return &trial{scenario: s, policy: policy.Name, require: require, series: simruns.NewSummaries(simruns.Variant{
 		Scenario: s, Policy: policy.Value, Plan: &plan, FirstSeed: s.Seed,
 		MaxSteps: leastStepLimit + uint64(stepLimitPerCall*s.ExpectedCalls()),
-	}}
-	return t
+	})}
 }
 
 func (t *trial) want(refs ...metrics.Ref) {
@@ -70,7 +67,7 @@ func (t *trial) watchBacklog() {
 // run makes the runs that are lacking. It fails only if ctx ends or the memory runs out: any other run that
 // the simulator has to give up is a failure of the policy.
 func (t *trial) run(ctx context.Context, seeds int, cost *simruns.Cost) error {
-	simruns.Extend(ctx, []simruns.Request[*metrics.Summary]{{Series: &t.series, Seeds: seeds}}, cost)
+	t.series.Run(ctx, seeds, cost)
 	return cmp.Or(ctx.Err(), cost.Err)
 }
 

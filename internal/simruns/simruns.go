@@ -80,6 +80,19 @@ type Series[Sample any] struct {
 	Err error
 }
 
+// Summaries is a series that keeps the whole summary of each run.
+type Summaries = Series[*metrics.Summary]
+
+// NewSummaries returns the series of one variant, with no runs yet.
+func NewSummaries(v Variant) *Summaries {
+	return &Summaries{Variants: []Variant{v}, Reduce: func(_, _ int, summary *metrics.Summary) *metrics.Summary { return summary }}
+}
+
+// Run extends the series alone. See [Extend].
+func (s *Series[Sample]) Run(ctx context.Context, seeds int, cost *Cost) {
+	Extend(ctx, []Request[Sample]{{s, seeds}}, cost)
+}
+
 // Seeds returns the number of seeds that have been run.
 func (s *Series[Sample]) Seeds() int { return len(s.Samples) }
 

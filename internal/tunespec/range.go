@@ -107,19 +107,29 @@ func (r *Range) UnmarshalJSON(data []byte) error {
 	return conf.Bind(node, r)
 }
 
-func parseSpan(low, high string) (*Span, error) {
-	span, both := &Span{}, low+high
-	switch {
-	case strings.Contains(both, "/"):
-		span.Quantity = CountPerPeriod
-	case strings.Contains(both, "%"):
-		span.Quantity = Percent
-	case strings.ContainsFunc(strings.ReplaceAll(both, "e", ""), unicode.IsLetter):
-		span.Quantity = Seconds
+// SpanLike returns a span with no ends yet, which parses and formats values of the same kind as the given ones.
+func SpanLike(values ...string) *Span {
+	switch all := strings.Join(values, ""); {
+	case strings.Contains(all, "/"):
+		span := &Span{Quantity: CountPerPeriod}
+		for _, value := range values {
+			rate, _ := units.ParseRate(value) // Parse reports a value that is no rate
+			span.per = cmp.Or(span.per, rate.Per)
+		}
+		return span
+	case strings.Contains(all, "%"):
+		return &Span{Quantity: Percent}
+	case strings.ContainsFunc(strings.ReplaceAll(all, "e", ""), unicode.IsLetter): // 1e3 is a number
+		return &Span{Quantity: Seconds}
 	}
+	return &Span{}
+}
+
+func parseSpan(low, high string) (*Span, error) {
+	span := SpanLike(low, high)
 	var lowErr, highErr error
-	span.Low, lowErr = span.parse(low)
-	span.High, highErr = span.parse(high)
+	span.Low, lowErr = span.Parse(low)
+	span.High, highErr = span.Parse(high)
 	switch err := cmp.Or(lowErr, highErr); {
 	case err != nil:
 		return nil, fmt.Errorf("both ends of a range are numbers, durations, shares or rates: %w", err)
@@ -133,7 +143,8 @@ func parseSpan(low, high string) (*Span, error) {
 	return span, nil
 }
 
-func (s *Span) parse(text string) (float64, error) {
+// Parse reads a value in the span's terms. It need not lie between the ends.
+func (s *Span) Parse(text string) (float64, error) {
 	switch s.Quantity {
 	case Seconds:
 		length, err := units.ParseDuration(text)
@@ -144,8 +155,7 @@ func (s *Span) parse(text string) (float64, error) {
 		return math.Round(100*parts*float64(share)) / parts, err
 	case CountPerPeriod:
 		rate, err := units.ParseRate(text)
-		s.per = cmp.Or(s.per, rate.Per)
-		if rate.Per == s.per {
+		if rate.Per == s.per || rate.Count == 0 {
 			return rate.Count, err
 		}
 		return rate.Count * s.per.Seconds() / rate.Per.Seconds(), err
@@ -153,11 +163,8 @@ func (s *Span) parse(text string) (float64, error) {
 	return units.ParseNumber(text)
 }
 
-// Parse reads a value in the span's terms. It need not lie between the ends.
-func (s Span) Parse(text string) (float64, error) { return s.parse(text) }
-
 // Format writes a value as a file would.
-func (s Span) Format(value float64) string {
+func (s *Span) Format(value float64) string {
 	switch s.Quantity {
 	case Seconds:
 		return units.Duration(value*float64(time.Second) + 0.5).String()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
@@ -142,4 +143,10 @@ func SettingOf(path, value string) policies.Setting {
 		value = strconv.Quote(value)
 	}
 	return policies.Setting{Path: path, Value: value}
+}
+
+// IsScenarioValue reports whether a path names a value of the scenario, such as load.clients, and not a setting of the policy.
+func IsScenarioValue(path string) bool {
+	first, _, _ := strings.Cut(conf.Fold(path), ".")
+	return first == "load" || first == "upstreams"
 }

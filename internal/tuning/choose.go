@@ -146,7 +146,6 @@ func (t *tuner) proveSimplest(ctx context.Context, best *trial) *trial {
 // prove reports whether a finalist passes on the fresh seeds, with no harm unless the search found some too.
 func (t *tuner) prove(ctx context.Context, finalist *trial) bool {
 	again := t.fresh.trial(finalist.point)
-	again.Detailed = true
 	passes := t.passes(ctx, t.fresh, again, t.seeds.proof) && (finalist.harm > 0 || !t.harmsWhenFresh(ctx, again))
 	for passes && t.seeds.proof < t.seeds.mostProof && t.isProofNoisy(again) {
 		t.seeds.proof = min(2*t.seeds.proof, t.seeds.mostProof)

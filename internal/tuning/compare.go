@@ -48,7 +48,6 @@ func (t *tuner) compare(ctx context.Context, best *trial, result *report.Result)
 		return err
 	}
 	tuned, baseline := t.fresh.trial(best.point), t.freshBaseline
-	tuned.Detailed = true
 	t.runPair(ctx, tuned, baseline)
 	result.Closest, result.Unchanged = choice, t.isBaseline(best)
 	for _, added := range choice.Settings[len(result.Baseline):] {
@@ -128,7 +127,7 @@ func (t *tuner) choiceOf(best *trial) (*report.Choice, error) {
 
 // shown lists the figures of a comparison: the objective, those required, and the usual ones.
 func (g *goal) shown() []metrics.Ref {
-	all := []metrics.Ref{successRate, {Metric: metrics.Lookup(metrics.OKP99)}, tailLatency, amplification, metrics.PeakAmplification.Ref()}
+	all := []metrics.Ref{successRate, metrics.OKP99.Ref(), tailLatency, amplification, metrics.PeakAmplification.Ref()}
 	all = append(all, slicex.Map(g.requirements, func(r requirement) metrics.Ref { return r.Ref })...)
 	if g.hasObjective {
 		all = slices.Insert(all, 1, g.objective)

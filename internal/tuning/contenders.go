@@ -9,8 +9,8 @@ import (
 	"github.com/drover/drover/internal/tuning/report"
 )
 
-// mostSecondThoughts bounds the proofs that go to candidates from the report's own tables.
-const mostSecondThoughts = 4
+// mostLateProofs bounds the proofs that go to candidates from the report's own tables.
+const mostLateProofs = 4
 
 // contender is a row or a cell of the report that seems to beat the winner.
 type contender struct {
@@ -41,7 +41,7 @@ func (t *tuner) pointOf(settings report.Settings) optimizer.Point {
 	return point
 }
 
-// reconsider gives each contender the search's full attention, the most promising first.
+// reconsider runs each contender as fully as a leader of the search, the most promising first.
 // It returns one that is a better winner, or else writes down why each of them lost.
 func (t *tuner) reconsider(ctx context.Context, best *trial, all []contender) *trial {
 	slices.SortStableFunc(all, func(a, b contender) int { return cmp.Compare(b.gain, a.gain) })
@@ -51,8 +51,8 @@ func (t *tuner) reconsider(ctx context.Context, best *trial, all []contender) *t
 		if *c.lost != "" || ctx.Err() != nil {
 			continue
 		}
-		if !t.failedProof[next] && t.secondThoughts < mostSecondThoughts {
-			t.secondThoughts++
+		if !t.failedProof[next] && t.lateProofs < mostLateProofs {
+			t.lateProofs++
 			if finalist := t.proveSimplest(ctx, next); finalist != nil {
 				return finalist
 			}
@@ -88,7 +88,7 @@ func (t *tuner) whyNot(ctx context.Context, next, best *trial) string {
 		return `gets a warning from "drover check"`
 	case t.grade(best).tier <= harmful && next.harm == best.harm && (next.Seeds() < t.seeds.full || gainsLittle):
 		return "gains under 1.5% over more seeds"
-	case t.losesCure(ctx, next, best):
+	case t.collapsesMore(ctx, next, best):
 		return "collapses under more of the stresses"
 	case t.fragileAxis(ctx, next) >= 0:
 		return "fits this scenario alone, as the values beside it fail"

@@ -45,16 +45,15 @@ func (t *trial) whyBroken() string {
 	return t.Err.Error()
 }
 
-// rivalSeries is the runs, in one scenario, of a policy that a requirement compares with.
-type rivalSeries = simruns.Series[*metrics.Summary]
-
 // evaluator runs candidates on one series of seeds, and remembers them by their points.
 type evaluator struct {
 	*Problem
 	parameters []parameter
-	variants   []simruns.Variant          // the baseline's, by goal
-	guard      *guard                     // nil if it has none
-	rivalRuns  []conf.Named[*rivalSeries] // by goal
+	variants   []simruns.Variant                // the baseline's, by goal
+	guard      *guard                           // nil if it has none
+	rivalRuns  []conf.Named[*simruns.Summaries] // by goal, the policies that requirements compare with
+	// detailed keeps the whole summaries of every trial.
+	detailed bool
 
 	trials map[string]*trial
 	order  []*trial
@@ -69,13 +68,10 @@ func (p *Problem) newEvaluator(parameters []parameter, variants []simruns.Varian
 	for i, variant := range variants {
 		variant.FirstSeed += seedOffset
 		e.variants = append(e.variants, variant)
-		var rivals conf.Named[*rivalSeries]
+		var rivals conf.Named[*simruns.Summaries]
 		for _, rival := range p.goals[i].rivals {
 			variant.Policy = rival.Value
-			rivals = append(rivals, conf.Entry[*rivalSeries]{Name: rival.Name, Value: &rivalSeries{
-				Variants: []simruns.Variant{variant},
-				Reduce:   func(_, _ int, summary *metrics.Summary) *metrics.Summary { return summary },
-			}})
+			rivals = append(rivals, conf.Entry[*simruns.Summaries]{Name: rival.Name, Value: simruns.NewSummaries(variant)})
 		}
 		e.rivalRuns = append(e.rivalRuns, rivals)
 	}
@@ -112,11 +108,12 @@ func (e *evaluator) apply(t *trial) {
 // newTrial returns a candidate that the evaluator does not remember.
 func (e *evaluator) newTrial(point optimizer.Point) *trial {
 	t := &trial{point: point, policy: e.baseline}
+	t.Detailed = e.detailed
 	if point != nil {
 		e.apply(t)
 	}
 	t.Reduce = func(seed, goal int, summary *metrics.Summary) sample {
-		rivals := e.rivals(goal, func(runs *rivalSeries) *metrics.Summary { return runs.Samples[seed][0] })
+		rivals := e.rivals(goal, func(runs *simruns.Summaries) *metrics.Summary { return runs.Samples[seed][0] })
 		return e.goals[goal].sample(summary, rivals, t.Detailed)
 	}
 	for _, variant := range e.variants {
@@ -156,7 +153,7 @@ func (e *evaluator) remember(t *trial) *trial {
 }
 
 // rivals returns one summary for each of a goal's rivals.
-func (e *evaluator) rivals(goal int, summary func(*rivalSeries) *metrics.Summary) (all conf.Named[*metrics.Summary]) {
+func (e *evaluator) rivals(goal int, summary func(*simruns.Summaries) *metrics.Summary) (all conf.Named[*metrics.Summary]) {
 	for _, rival := range e.rivalRuns[goal] {
 		all = append(all, conf.Entry[*metrics.Summary]{Name: rival.Name, Value: summary(rival.Value)})
 	}
@@ -165,7 +162,7 @@ func (e *evaluator) rivals(goal int, summary func(*rivalSeries) *metrics.Summary
 
 // pooledRivals pools the first n runs of each of a goal's rivals.
 func (e *evaluator) pooledRivals(goal, n int) conf.Named[*metrics.Summary] {
-	return e.rivals(goal, func(runs *rivalSeries) *metrics.Summary { return metrics.Pool(runs.Column(0)[:n]) })
+	return e.rivals(goal, func(runs *simruns.Summaries) *metrics.Summary { return metrics.Pool(runs.Column(0)[:n]) })
 }
 
 // extend runs each trial until it has the seeds that are wanted of it. If ctx ends first, some get fewer.
@@ -181,7 +178,7 @@ func (e *evaluator) extend(ctx context.Context, trials []*trial, wanted func(*tr
 	// The rivals go first, since each run is judged against theirs with the same seed.
 	for goal, rivals := range e.rivalRuns {
 		for _, rival := range rivals {
-			simruns.Extend(ctx, []simruns.Request[*metrics.Summary]{{Series: rival.Value, Seeds: most}}, &e.work)
+			rival.Value.Run(ctx, most, &e.work)
 			if rival.Value.Err != nil {
 				e.failure = fmt.Errorf("a requirement compares with the policy %q, which cannot be run in %s: %w",
 					rival.Name, e.goals[goal].Name, errors.Unwrap(rival.Value.Err))

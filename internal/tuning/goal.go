@@ -60,9 +60,11 @@ func (p *Problem) addGoal(scenario *scenarios.Scenario, objective, required sour
 		g.requirements = append(g.requirements, successFloor(p.name))
 	}
 	for _, r := range g.requirements {
-		if r.Rival == p.name && g.rivals.Index(r.Rival) < 0 {
+		switch {
+		case r.Rival == "" || g.rivals.Index(r.Rival) >= 0:
+		case r.Rival == p.name:
 			g.rivals = append(g.rivals, conf.Entry[system.Policy]{Name: r.Rival, Value: p.baseline})
-		} else if r.Rival != "" && g.rivals.Index(r.Rival) < 0 {
+		default:
 			g.rivals = append(g.rivals, scenario.Policies[scenario.Policies.Index(r.Rival)])
 		}
 	}
@@ -91,9 +93,9 @@ func successFloor(baseline string) requirement {
 
 // The three figures of the trade-off front.
 var (
-	successRate   = metrics.Ref{Metric: metrics.Lookup(metrics.SuccessRate)}
-	tailLatency   = metrics.Ref{Metric: metrics.Lookup(metrics.P99)}
-	amplification = metrics.Ref{Metric: metrics.Lookup(metrics.Amplification)}
+	successRate   = metrics.SuccessRate.Ref()
+	tailLatency   = metrics.P99.Ref()
+	amplification = metrics.Amplification.Ref()
 )
 
 // nameOf returns the name under which a figure is reported, with its scope.

@@ -17,8 +17,8 @@ const (
 	widestGridInAMap = 12
 )
 
-// sweep measures every cell on the scenarios' own seeds, so that each is what "drover run" would give.
-func (t *tuner) sweep(ctx context.Context, result *report.Result) {
+// runGrid measures every cell on the scenarios' own seeds, so that each is what "drover run" would give.
+func (t *tuner) runGrid(ctx context.Context, result *report.Result) {
 	n := cmp.Or(t.options.Runs, gridRuns)
 	all := t.cells()
 	for points := range slices.Chunk(all, max(1, runsAtOnce/(n*len(t.goals)))) {

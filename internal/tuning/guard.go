@@ -141,34 +141,32 @@ func (g *guard) extend(ctx context.Context, trials []*trial, wanted func(stress 
 
 // describe gives the figures of each stress that a trial has been run under.
 func (g *guard) describe(t *trial) (all []report.Stress) {
-	for i, own := range t.exposures {
-		pair := own.against(g.baseline[i])
-		if len(pair.own) == 0 && !pair.broken {
-			continue
+	for i := range t.exposures {
+		if described := g.describeOne(t, i); described.Runs > 0 || described.Error != "" {
+			all = append(all, described)
 		}
-		described := report.Stress{
-			Scenario: own.scenario, Name: own.name, Runs: len(pair.own), Set: slicex.Map(own.changes, cmdline.Setting),
-			Figures: pair.figures(g.limit),
-		}
-		if pair.broken {
-			described.Error = own.Err.Error()
-		}
-		all = append(all, described)
 	}
 	return all
+}
+
+func (g *guard) describeOne(t *trial, stress int) report.Stress {
+	own := t.exposures[stress]
+	pair := own.against(g.baseline[stress])
+	described := report.Stress{
+		Scenario: own.scenario, Name: own.name, Runs: len(pair.own), Set: slicex.Map(own.changes, cmdline.Setting), Figures: pair.figures(g.limit),
+	}
+	if pair.broken {
+		described.Error = own.Err.Error()
+	}
+	return described
 }
 
 // worstHarm words the greatest harm that has been found in a trial.
 func (g *guard) worstHarm(t *trial) string {
 	worst, most := "", 0.0
 	for i, own := range t.exposures {
-		pair := own.against(g.baseline[i])
-		if harm := pair.harm(g.limit); harm > most {
-			described := report.Stress{Name: own.name, Figures: pair.figures(g.limit)}
-			if pair.broken {
-				described.Error = own.Err.Error()
-			}
-			worst, most = g.within(described.Brief(), own.scenario), harm
+		if harm := own.against(g.baseline[i]).harm(g.limit); harm > most {
+			worst, most = g.within(g.describeOne(t, i).Brief(), own.scenario), harm
 		}
 	}
 	return worst

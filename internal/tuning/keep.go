@@ -13,7 +13,6 @@ import (
 // requirements as surely as the finalist, and the finalist fails, does harm or gains nothing beyond chance.
 func (t *tuner) shouldKeep(ctx context.Context, finalist *trial) bool {
 	tuned, baseline := t.fresh.trial(finalist.point), t.freshBaseline
-	tuned.Detailed = true
 	t.fresh.runTo(ctx, t.seeds.proof, tuned, baseline)
 	if ctx.Err() != nil || tuned.Err != nil || t.fresh.grade(baseline, criterion{}).tier > marginal {
 		return false

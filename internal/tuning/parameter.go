@@ -73,32 +73,18 @@ func (p *Problem) isWhole(varied conf.Entry[tunespec.Range]) bool {
 
 // sortIfNumbers orders a list of quantities of one kind, and returns a span that parses them. It returns nil for any other list.
 func (param *parameter) sortIfNumbers() *tunespec.Span {
-	for _, quantity := range []tunespec.Quantity{tunespec.Number, tunespec.Seconds, tunespec.Percent} {
-		span := &tunespec.Span{Quantity: quantity}
-		if param.sortIn(span) {
-			return span
-		}
-	}
-	if _, period, isRate := strings.Cut(param.values[0], "/"); isRate {
-		if r, err := tunespec.ParseRange("", "0/"+period+".."+param.values[0]); err == nil && param.sortIn(r.Span) {
-			return r.Span
-		}
-	}
-	return nil
-}
-
-func (param *parameter) sortIn(span *tunespec.Span) bool {
+	span := tunespec.SpanLike(param.values...)
 	byNumber, numbers := map[float64]string{}, []float64{}
 	for _, value := range param.values {
 		number, err := span.Parse(value)
 		if err != nil || byNumber[number] != "" {
-			return false
+			return nil
 		}
 		byNumber[number], numbers = value, append(numbers, number)
 	}
 	slices.Sort(numbers)
 	param.numbers, param.values = numbers, slicex.Map(numbers, func(number float64) string { return byNumber[number] })
-	return true
+	return span
 }
 
 // divide cuts a span into equal cells, and takes its ends and the roundest number of each cell between.

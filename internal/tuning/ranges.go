@@ -1,7 +1,9 @@
 package tuning
 
 import (
+	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
@@ -44,7 +46,7 @@ var usualRanges = map[string][]usualRange{
 // defaultRanges returns the keys that are varied when the user names none.
 func defaultRanges(policy system.Policy) (vary tunespec.Vary) {
 	add := func(path, present string, usual usualRange) {
-		if r, err := usual.around(present); err == nil && len(vary) < tunespec.MaxVaried {
+		if r, ok := usual.around(present); ok && len(vary) < tunespec.MaxVaried {
 			vary = append(vary, conf.Entry[tunespec.Range]{Name: path, Value: r})
 		}
 	}
@@ -131,33 +133,30 @@ func budgetsFor(policy system.Policy, vary tunespec.Vary) (remedies []report.Set
 	return remedies
 }
 
-// around fails for a present value of 0 that has no fixed range.
-func (u usualRange) around(present string) (tunespec.Range, error) {
-	text := u.fixed
-	if text == "" {
-		// A range up to the value tells what kind of quantity it is.
-		zero := "0"
-		if _, period, isRate := strings.Cut(present, "/"); isRate {
-			zero += "/" + period
-		}
-		text = zero + ".." + present
-	}
-	r, err := tunespec.ParseRange("", text)
-	if err != nil || r.Span == nil {
-		return r, err
+// around returns the range for a key that has the given value. It has none if it would have to multiply 0, or a word such as "unlimited".
+func (u usualRange) around(present string) (r tunespec.Range, ok bool) {
+	r, err := tunespec.ParseRange("", cmp.Or(u.fixed, present))
+	if u.fixed == "" {
+		r.Span = tunespec.SpanLike(present)
 	}
 	span := r.Span
-	if u.fixed == "" {
+	if err != nil || span == nil {
+		return r, err == nil
+	}
+	value, err := span.Parse(present)
+	switch isQuantity := err == nil && value > 0; {
+	case u.fixed == "" && !isQuantity:
+		return r, false
+	case u.fixed == "":
 		const slack = 1.15
-		low, high := span.High/u.factor, span.High*u.factor
+		low, high := value/u.factor, value*u.factor
 		span.Low, span.High = roundest(low/slack, low*slack), roundest(high/slack, high*slack)
 		if span.Quantity == tunespec.Number {
-			span.Low = max(1, float64(int(span.Low)))
-			span.High = float64(int(span.High))
+			span.Low, span.High = max(1, math.Trunc(span.Low)), math.Trunc(span.High)
 		}
-	} else if value, err := span.Parse(present); err == nil && value > 0 {
+	case isQuantity:
 		span.Low, span.High = min(span.Low, value), max(span.High, value)
 	}
 	r.Values = []string{span.Format(span.Low), span.Format(span.High)}
-	return r, nil
+	return r, true
 }

@@ -30,7 +30,7 @@ func (t *tuner) remedy(ctx context.Context, added []*trial) {
 	if len(t.remedies) == 0 || t.search.guard == nil || t.leader == nil {
 		return
 	}
-	curable := slicex.Filter(added, func(next *trial) bool {
+	overloading := slicex.Filter(added, func(next *trial) bool {
 		if t.grade(next).tier != harmful || t.grade(t.leader).tier == safe && t.search.gap(next, t.leader) >= 0 {
 			return false
 		}
@@ -41,9 +41,9 @@ func (t *tuner) remedy(ctx context.Context, added []*trial) {
 		}
 		return false
 	})
-	t.sort(curable, t.leader)
+	t.sort(overloading, t.leader)
 	had := len(t.search.order)
-	for i, next := range curable {
+	for i, next := range overloading {
 		for remedy := range t.remedies {
 			// Until a budget has helped, only the least harmful candidate is worth the runs.
 			if i == 0 || remedy == t.search.remedyOf(t.leader.point) {
@@ -67,10 +67,10 @@ func (t *tuner) bestAt(point optimizer.Point) *trial {
 }
 
 const (
-	// cureCost is the share of a finalist's gain over the baseline that a budget may cost if it ends a collapse.
-	cureCost = 0.1
-	// leastCure is the fall in [collapses] that is more than chance.
-	leastCure = 0.5
+	// budgetCost is the share of a finalist's gain over the baseline that a budget may cost if it ends a collapse.
+	budgetCost = 0.1
+	// leastFall is the fall in [collapses] that is more than chance.
+	leastFall = 0.5
 )
 
 // withoutCollapse gives a safe finalist the retry budget that ends most of its collapses under stress, if one does.
@@ -83,21 +83,21 @@ func (t *tuner) withoutCollapse(ctx context.Context, finalist *trial) *trial {
 	guard.settle(ctx, 0, finalist)
 	baseline, best := t.search.trial(t.start()), finalist
 	for remedy := range t.remedies {
-		if collapses(best) <= leastCure {
+		if collapses(best) <= leastFall {
 			break
 		}
 		t.search.runTo(ctx, t.seeds.probe, baseline)
 		if baseline.Err != nil || ctx.Err() != nil {
 			break
 		}
-		allowed := max(cureCost*math.Abs(t.search.gap(baseline, finalist)), simplifyCost*t.scale(t.grade(finalist).amount))
+		allowed := max(budgetCost*math.Abs(t.search.gap(baseline, finalist)), simplifyCost*t.scale(t.grade(finalist).amount))
 		costsLittle := func(next *trial) bool { return t.grade(next).tier == safe && t.search.gap(next, finalist) <= allowed }
 		next := t.search.trial(t.search.withRemedy(finalist.point, remedy))
 		if !t.search.runWhile(ctx, next, t.seeds.probe, costsLittle) {
 			continue
 		}
 		guard.settle(ctx, 0, next)
-		if collapses(next) < collapses(best)-leastCure && t.search.runWhile(ctx, next, t.seeds.full, costsLittle) {
+		if collapses(next) < collapses(best)-leastFall && t.search.runWhile(ctx, next, t.seeds.full, costsLittle) {
 			best = next
 		}
 	}
@@ -116,11 +116,11 @@ func collapses(of *trial) (sum float64) {
 	return sum
 }
 
-// losesCure reports whether a candidate has collapses that the winner's added budget has ended.
-func (t *tuner) losesCure(ctx context.Context, next, best *trial) bool {
+// collapsesMore reports whether a candidate has collapses that the winner's added budget has ended.
+func (t *tuner) collapsesMore(ctx context.Context, next, best *trial) bool {
 	if t.search.remedyOf(best.point) < 0 || t.grade(best).tier != safe {
 		return false
 	}
 	t.search.guard.settle(ctx, 0, next)
-	return collapses(next) > collapses(best)+leastCure
+	return collapses(next) > collapses(best)+leastFall
 }

@@ -20,15 +20,7 @@ import (
 
 // cells returns the points of the grid that this process runs.
 func (t *tuner) cells() []optimizer.Point {
-	all, shard := slices.Collect(t.space.All()), t.options.Shard
-	if shard == nil {
-		return all
-	}
-	var own []optimizer.Point
-	for i := shard.Index; i < len(all); i += shard.Count {
-		own = append(own, all[i])
-	}
-	return own
+	return harness.Deal(t.options.Shard, slices.Collect(t.space.All()))
 }
 
 // shard returns what a result must say about this shard, or nil if the grid is whole.
@@ -77,13 +69,10 @@ func MergeShards(files []string) (*report.Result, error) {
 	merged := *slices.MinFunc(shards, byRank)
 	merged.Shard, merged.Rank, merged.Grid = nil, nil, nil
 	merged.Trials, merged.Candidates, merged.Simulated, merged.Steps = 0, 0, 0, 0
-	for _, shard := range shards {
-		merged.Trials, merged.Candidates = merged.Trials+shard.Trials, merged.Candidates+shard.Candidates
-		merged.Simulated, merged.Steps = merged.Simulated+shard.Simulated, merged.Steps+shard.Steps
-	}
 	total := 0
 	for _, shard := range shards {
-		total += len(shard.Grid)
+		merged.Trials, merged.Candidates = merged.Trials+shard.Trials, merged.Candidates+shard.Candidates
+		merged.Simulated, merged.Steps, total = merged.Simulated+shard.Simulated, merged.Steps+shard.Steps, total+len(shard.Grid)
 	}
 	for i := range total {
 		cells := shards[i%len(shards)].Grid

@@ -143,7 +143,6 @@ func (t *tuner) wasMisled(ctx context.Context, best *trial) bool {
 		return t.failedProof[best]
 	}
 	whole := t.fresh.trial(best.point)
-	whole.Detailed = true
 	return t.rejected > 0 || t.passes(ctx, t.fresh, whole, t.seeds.proof)
 }
 

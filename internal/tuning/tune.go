@@ -87,7 +87,7 @@ type tuner struct {
 	divisors              []int // how many times smaller each goal's fleet is in the search
 	shrunk                bool
 	failedProof           map[*trial]bool
-	secondThoughts        int // proofs of candidates from the tables
+	lateProofs            int // proofs of candidates from the tables
 	remedied              int // candidates that were made by adding a retry budget
 	seeds                 seedCounts
 	budget                budget
@@ -117,7 +117,7 @@ type explainer func(ctx context.Context, best *trial, result *report.Result) *tr
 func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, error) {
 	result := t.newResult()
 	if t.options.Grid {
-		t.during(fmt.Sprintf("trying %s of %s", text.Counted(len(t.cells()), "variant"), t.name), func() { t.sweep(ctx, result) })
+		t.during(fmt.Sprintf("trying %s of %s", text.Counted(len(t.cells()), "variant"), t.name), func() { t.runGrid(ctx, result) })
 	} else {
 		t.during(fmt.Sprintf("searching %s of %s", text.Counted(len(t.space), "setting"), t.name), func() { t.explore(ctx) })
 	}
@@ -163,8 +163,8 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	z := p.size(ctx, !options.Grid)
 	t.search, t.tables = p.newEvaluator(parameters, z.searched, 0), p.newEvaluator(parameters, z.searched, tablesOffset)
 	t.fresh, t.divisors, t.failedProof = p.newEvaluator(parameters, z.whole, freshOffset), z.divisors, map[*trial]bool{}
+	t.fresh.detailed = true
 	t.freshBaseline, t.shrunk = t.fresh.newTrial(nil), z.shrunk
-	t.freshBaseline.Detailed = true
 	t.seeds = seedCountsFor(z.searchSteps, z.wholeSteps)
 	trials := trialsForEachAxis
 	if p.guarded {

@@ -77,8 +77,7 @@ func (d *Diff) checkComparable(before, after *Scenario) error {
 		return slices.Sorted(slices.Values(slicex.Map(texts, func(s string) string { return strings.Join(strings.Fields(s), "") })))
 	}
 	switch {
-	case !slices.Equal(sorted(before.Require), sorted(after.Require)) || before.Upstream != after.Upstream ||
-		!slices.EqualFunc(before.Axes, after.Axes, func(a, b Axis) bool { return a.Path == b.Path }):
+	case !slices.Equal(sorted(before.Require), sorted(after.Require)) || before.Upstream != after.Upstream || !before.variesLike(after):
 		return fmt.Errorf("the two results of %s answer different questions; make both with the same --require, --upstream and --vary", before.Name)
 	case before.Rate != after.Rate:
 		d.Notes = append(d.Notes, fmt.Sprintf("In %s, today's load went from %s to %s.", before.Name, before.today(), after.today()))

@@ -48,7 +48,7 @@ func (r *Result) document(medium blocks.Medium) *blocks.Document {
 				d.Identities[p.Name] = charts.Identity(len(d.Identities) + 1)
 			}
 		}
-		section := blocks.Section{Anchor: fmt.Sprint("scenario-", i+1), Title: text.If(len(r.Scenarios) > 1, s.Name), Urgent: s.isUrgent()}
+		section := blocks.Section{Anchor: fmt.Sprint("scenario-", i+1), Title: text.If(len(r.Scenarios) > 1, s.Name), Urgent: s.failed() > 0}
 		if s.IsSweep() {
 			section.Blocks = s.sweepBlocks(medium, d.Identities)
 		} else {

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
@@ -114,13 +113,6 @@ func (p *Policy) atMost() *metrics.Summary {
 	return &metrics.Summary{Metrics: most}
 }
 
-func (r *Result) failed() (count int) {
-	for _, s := range r.Scenarios {
-		count += slicex.Count(s.Expectations, func(e document.Expectation) bool { return e.Status == document.Failed })
-	}
-	return count
-}
-
-func (s *Scenario) isUrgent() bool {
-	return slices.ContainsFunc(s.Expectations, func(e document.Expectation) bool { return e.Status == document.Failed })
+func (s *Scenario) failed() int {
+	return slicex.Count(s.Expectations, func(e document.Expectation) bool { return e.Status == document.Failed })
 }

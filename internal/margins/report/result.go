@@ -185,6 +185,10 @@ type Cell struct {
 // IsSweep reports whether the scenario has cells in place of margins.
 func (s *Scenario) IsSweep() bool { return len(s.Axes) > 0 }
 
+func (s *Scenario) variesLike(other *Scenario) bool {
+	return slices.EqualFunc(s.Axes, other.Axes, func(a, b Axis) bool { return a.Path == b.Path })
+}
+
 // policy returns nil if there is no such policy, or no scenario.
 func (s *Scenario) policy(name string) *Policy {
 	if s == nil {

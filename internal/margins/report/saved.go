@@ -68,14 +68,11 @@ func (p *Policy) isSound(axes int) bool {
 // shards are put one after another. files names them in errors.
 func Merge(files []string, results []*Result) (*Result, error) {
 	shards := slicex.Map(results, func(r *Result) *document.Shard { return r.Shard })
-	sharded := slices.ContainsFunc(shards, func(shard *document.Shard) bool { return shard != nil })
-	if sharded {
+	merged, add := results[0], (*Result).append
+	if slices.ContainsFunc(shards, func(shard *document.Shard) bool { return shard != nil }) {
 		if err := harness.CheckShards(files, shards); err != nil {
 			return nil, err
 		}
-	}
-	merged, add := results[0], (*Result).append
-	if sharded {
 		merged.Shard, add = nil, (*Result).fill
 	}
 	for i, other := range results[1:] {
@@ -95,7 +92,7 @@ func (r *Result) append(other *Result) error {
 		if r.scenario(s.Name) != nil {
 			return fmt.Errorf(`an earlier file holds scenario %q too; report them apart, or compare them with "drover diff"`, s.Name)
 		}
-		if !slices.EqualFunc(s.Axes, r.Scenarios[0].Axes, func(a, b Axis) bool { return a.Path == b.Path }) {
+		if !s.variesLike(&r.Scenarios[0]) {
 			return errors.New("it varies other values than the first file; report them apart")
 		}
 		r.Scenarios = append(r.Scenarios, s)

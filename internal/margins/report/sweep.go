@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/charts"
@@ -19,9 +20,7 @@ var meanings = map[State]string{
 	Collapses:  "the calls would fit, but retries keep an upstream overloaded",
 }
 
-func (s State) text() string {
-	return map[State]string{Holds: "holds", Recovers: "recovers", Fails: "fails", Overloaded: "overloaded", Collapses: "collapses", Unknown: "not run"}[s]
-}
+func (s State) text() string { return strings.ReplaceAll(string(s), "_", " ") }
 
 func (s State) predicate() string {
 	return text.If(s == Overloaded || s == Unknown, "is ") + s.text()

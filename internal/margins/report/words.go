@@ -84,9 +84,9 @@ func (s *Scenario) headroom(p *Policy) string {
 		return ""
 	}
 	if load := s.loadHeadroom(p); load != "" {
-		return load + " Calls get through " + ridesOut(p) + "."
+		return load + " Calls get through " + otherMargins(p) + "."
 	}
-	return "calls get through " + ridesOut(p) + "."
+	return "calls get through " + otherMargins(p) + "."
 }
 
 func (s *Scenario) lowerLoad(p *Policy) string {
@@ -96,7 +96,7 @@ func (s *Scenario) lowerLoad(p *Policy) string {
 
 func (s *Scenario) today() string { return metrics.PerSecond.Format(metrics.Value(s.Rate)) }
 
-func ridesOut(p *Policy) string {
+func otherMargins(p *Policy) string {
 	var takes, breaks []string
 	for _, kind := range []struct {
 		name        metrics.Name
@@ -198,7 +198,11 @@ func (s *Scenario) legend() string {
 
 // Conclusion is the result in a line.
 func (r *Result) Conclusion() string {
-	switch failed := r.failed(); {
+	failed := 0
+	for i := range r.Scenarios {
+		failed += r.Scenarios[i].failed()
+	}
+	switch {
 	case r.Partial:
 		return "INTERRUPTED: the results are partial."
 	case r.Shard != nil:

@@ -74,6 +74,15 @@ type Objective struct {
 	Tuned    metrics.Value `json:"tuned"`
 }
 
+// Gain is how much better one candidate's objective is than another's.
+func (o Objective) Gain(of, over Candidate) float64 {
+	gain := float64(over.Metrics.Get(o.Metric) - of.Metrics.Get(o.Metric))
+	if o.Maximize {
+		return -gain
+	}
+	return gain
+}
+
 // Choice is the policy that a search ended with.
 type Choice struct {
 	Name     string        `json:"name"`

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func ParseShard(data []byte) (*Result, error) {
 
 // isSound checks what the reports of a grid take for granted.
 func (r *Result) isSound() bool {
-	choice := cmp.Or(r.Winner, r.Closest)
+	choice := r.choice()
 	if r.Rank == nil || choice == nil || len(choice.Settings) == 0 || len(choice.Settings) != len(r.Baseline) || len(r.Sensitivity) > 0 {
 		return false
 	}
@@ -52,13 +51,4 @@ func (r *Result) isSound() bool {
 	}
 	return metrics.Lookup(r.Objective.Metric) != nil && (r.Winner == nil || len(r.simulated()) > 0) && r.HeatMap == nil && len(r.Front) == 0 &&
 		!slices.ContainsFunc(r.Comparisons, lacksFigure) && !slices.ContainsFunc(r.Stresses, isOdd)
-}
-
-// Gain is how much better one candidate's objective is than another's.
-func (o Objective) Gain(of, over Candidate) float64 {
-	gain := float64(over.Metrics.Get(o.Metric) - of.Metrics.Get(o.Metric))
-	if o.Maximize {
-		return -gain
-	}
-	return gain
 }
