@@ -3,7 +3,6 @@ package reports
 import (
 	"encoding/csv"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,7 @@ func writeCSV(w io.Writer, results *Results) error {
 			}
 		}
 	}
-	names := slices.Concat(metrics.Names(), slices.Sorted(maps.Keys(outcomes)))
+	names := slices.Concat(metrics.Names(), slicex.SortedKeys(outcomes))
 	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, wording.MetricNames(names),
 		[]string{"judged_expectations", "lower_bounds"})}
 	for _, s := range results.Scenarios {

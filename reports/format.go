@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/jsonfile"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/document"
 )
@@ -38,11 +39,9 @@ const (
 	HTML     Format = "html"
 )
 
-var extensions = map[string]Format{".json": JSON, ".html": HTML, ".md": Markdown, ".csv": CSV, ".xml": JUnit}
-
 // FormatNames lists what [ParseFormat] accepts.
 func FormatNames() []string {
-	return []string{string(Table), string(JSON), string(Markdown), string(CSV), string(JUnit), string(HTML)}
+	return slicex.Map(blocks.Formats, func(f blocks.Format) string { return f.Name })
 }
 
 // ParseFormat reads the name of a format, in any letter case.
@@ -55,13 +54,13 @@ func ParseFormat(name string) (Format, error) {
 
 // FormatOf returns the format that a file's extension stands for.
 func FormatOf(path string) (Format, error) {
-	if format, known := extensions[extensionOf(path)]; known {
-		return format, nil
+	for _, f := range blocks.Formats {
+		if f.Extension != "" && strings.EqualFold(f.Extension, filepath.Ext(path)) {
+			return Format(f.Name), nil
+		}
 	}
-	return "", fmt.Errorf("cannot tell the format of %s; end its name in .json, .html, .md, .csv or .xml (JUnit)", path)
+	return "", fmt.Errorf("cannot tell the format of %s; end its name in %s", path, blocks.Extensions())
 }
-
-func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // Write renders a report, which depends on the results alone.
 func Write(w io.Writer, results *Results, format Format) error {

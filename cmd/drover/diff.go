@@ -11,12 +11,21 @@ import (
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/internal/jsonfile"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 )
 
-var diffFormats = []string{string(reports.Table), string(reports.JSON), string(reports.Markdown)}
+// diffFormats leaves out the formats that are for drawings, or for the figures of a run.
+func diffFormats() (names []string) {
+	for _, format := range blocks.Formats {
+		if format.IsText() || format.Name == string(reports.JSON) {
+			names = append(names, format.Name)
+		}
+	}
+	return names
+}
 
 func newDiff() *cobra.Command {
 	var formatName string
@@ -36,8 +45,8 @@ be compared or the results are partial, and 3 if a run was invalid.`,
 				return errors.New("name two results files, the old one and then the new one")
 			}
 			format, _ := reports.ParseFormat(formatName) // the next check covers a failure
-			if !slices.Contains(diffFormats, string(format)) {
-				return fmt.Errorf("--format: a diff cannot be written as %q; use table, json or markdown", formatName)
+			if !slices.Contains(diffFormats(), string(format)) {
+				return fmt.Errorf("--format: a diff cannot be written as %q; use %s", formatName, text.Or(diffFormats()))
 			}
 			runs, found, err := loadResults(paths)
 			if err != nil {
@@ -61,23 +70,23 @@ be compared or the results are partial, and 3 if a run was invalid.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&formatName, "format", string(reports.Table), "what goes to stdout: table, json or markdown")
+	flags.StringVar(&formatName, "format", string(reports.Table), "what goes to stdout: "+text.Or(diffFormats()))
 	flags.Var((*tolerance)(&tolerances.Success), "success-tolerance", "the fall in success_rate to allow; 1% is one point")
 	flags.Var((*tolerance)(&tolerances.Latency), "latency-tolerance", "the rise in a percentile or in recovery to allow")
 	flags.Var((*tolerance)(&tolerances.Load), "load-tolerance", "the rise in amplification or peak_retry_rps, or the fall in a margin, to allow")
 	flags.Var((*tolerance)(&tolerances.Cost), "cost-tolerance", "the rise in cost to allow")
 	flags.BoolVar(&tolerances.WeakerExpectations, "allow-weaker-expectations", false, "pass even if an expectation was deleted or loosened")
-	completeWith(cmd, "format", diffFormats)
+	completeWith(cmd, "format", diffFormats())
 	return cmd
 }
 
 // tolerance is a flag for a share, which may be over 100%.
 type tolerance float64
 
-func (t *tolerance) Set(text string) error {
-	share, err := units.ParsePercent(text)
+func (t *tolerance) Set(written string) error {
+	share, err := units.ParsePercent(written)
 	// A bare 1 or 5 more likely means a percentage than 100% or 500%, and would switch the gate off.
-	if bare, _ := units.ParseNumber(text); err != nil || share < 0 || bare >= 1 {
+	if bare, _ := units.ParseNumber(written); err != nil || share < 0 || bare >= 1 {
 		return errors.New("write it like 5% or 0.05")
 	}
 	*t = tolerance(share)
@@ -89,11 +98,8 @@ func (t *tolerance) String() string { return units.Share(*t).String() }
 func (*tolerance) Type() string { return "SHARE" }
 
 func writeDiff(w io.Writer, diff *compare.Diff, format reports.Format) error {
-	switch format {
-	case reports.JSON:
+	if format == reports.JSON {
 		return jsonfile.Write(w, diff)
-	case reports.Table, reports.Markdown:
-		return blocks.Write(w, format, wording.Diff(diff))
 	}
-	return fmt.Errorf("a diff cannot be written as %s; use table, json or markdown", format)
+	return blocks.Write(w, format, wording.Diff(diff))
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/wholefile"
 	"github.com/drover/drover/reports"
 )
@@ -19,8 +21,8 @@ type output struct {
 }
 
 func (o *output) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.format, "format", string(reports.Table), "what goes to stdout: table, json, markdown, csv or junit")
-	cmd.Flags().StringArrayVar(&o.files, "out", nil, "write a `FILE`: .json, .html, .md, .csv or .xml (JUnit); repeatable")
+	cmd.Flags().StringVar(&o.format, "format", string(reports.Table), "what goes to stdout: "+text.Or(reports.FormatNames()))
+	cmd.Flags().StringArrayVar(&o.files, "out", nil, "write a `FILE`: "+blocks.Extensions()+"; repeatable")
 	completeWith(cmd, "format", reports.FormatNames())
 }
 

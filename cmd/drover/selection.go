@@ -80,7 +80,3 @@ func completeScenarios(_ *cobra.Command, _ []string, typed string) ([]string, co
 	}
 	return names, cobra.ShellCompDirectiveDefault
 }
-
-func completeWith(cmd *cobra.Command, flag string, choices []string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
-}

@@ -1,15 +1,12 @@
 // Package blocks is the tree behind every report, with a renderer for each format.
 //
 // A builder turns results into a [Document] and knows no format. A renderer turns a Document into
-// text and knows no results. So a new report is one builder, and a new format is one entry of
-// the table of renderers.
+// text and knows no results. So a new report is one builder, and a new format is one row of [Formats].
 //
 // Every string in a block is plain text, which the renderer escapes. A nil or empty block shows nothing.
 package blocks
 
 import (
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/drover/drover/internal/charts"
@@ -17,38 +14,6 @@ import (
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 )
-
-// Medium says whether a format can draw. A report may be arranged differently for each.
-type Medium int
-
-// The media.
-const (
-	Text Medium = iota
-	Graphic
-)
-
-// renderers has an entry for each format, under the name that --format takes.
-var renderers = map[string]struct {
-	medium Medium
-	render func(*Document) (string, error)
-}{
-	"table":    {Text, renderTerminal},
-	"markdown": {Text, renderMarkdown},
-	"html":     {Graphic, renderHTML},
-}
-
-// Write builds a document for a format's medium and writes it whole. It writes nothing if a block cannot be drawn.
-func Write[Format ~string](w io.Writer, format Format, build func(Medium) *Document) error {
-	renderer, known := renderers[string(format)]
-	if !known {
-		return fmt.Errorf("unknown format %q", format)
-	}
-	rendered, err := renderer.render(build(renderer.medium))
-	if err == nil {
-		_, err = io.WriteString(w, rendered)
-	}
-	return err
-}
 
 // Document is a whole report. A terminal shows the summary and the status last, where the eye rests. The other formats lead with them.
 type Document struct {

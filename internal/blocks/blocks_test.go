@@ -16,16 +16,26 @@ func render(format string, body ...Block) (string, error) {
 	return out.String(), err
 }
 
+func rendered() (names []string) {
+	for _, format := range Formats {
+		if format.render != nil {
+			names = append(names, format.Name)
+		}
+	}
+	return names
+}
+
 // A renderer that forgets a kind of block fails here.
 func TestEveryFormatShowsEveryBlockAsText(t *testing.T) {
 	const odd = "needle<b>\x1b"
 	table := Table{Columns: Words("name"), Rows: [][]Cell{Cells(odd)}}
-	for format := range renderers {
+	for _, format := range rendered() {
 		for _, block := range []Block{
 			Group{Paragraph(odd)}, Beside{Group{Paragraph(odd)}}, Section{Blocks: Group{Paragraph(odd)}}, Fold{"more", Group{Paragraph(odd)}},
 			Heading{Title: odd}, Subheading{Title: odd}, Warning(odd), Answer{Text: odd}, List{Items: []string{odd}},
 			List{Items: []string{"first", "second"}, Details: []string{odd}},
 			Checklist{Items: []Check{{Claim: odd}}}, Outline{"top", []Outline{{Text: odd}}}, Code{Text: odd}, Command{Text: odd}, table, Sparklines(table),
+			Diagram{Root: Outline{Text: odd}},
 		} {
 			out, err := render(format, block)
 			require.NoError(t, err)
@@ -37,7 +47,7 @@ func TestEveryFormatShowsEveryBlockAsText(t *testing.T) {
 }
 
 func TestEmptyBlocksShowNothing(t *testing.T) {
-	for format := range renderers {
+	for _, format := range rendered() {
 		empty, _ := render(format)
 		out, err := render(format, nil, Group{}, Beside{Group{}}, Section{}, Paragraph(""), Warning(""), Answer{}, List{}, Checklist{},
 			Code{Title: "code"}, Command{Title: "command"}, Table{Title: "table"}, Sparklines{Title: "sparklines"})

@@ -17,9 +17,7 @@ type canvas struct {
 // spot is a place on a canvas, from 0 to resolution each way.
 type spot struct{ x, y int }
 
-func newCanvas(x, y *scale) *canvas {
-	return &canvas{x: x, y: y}
-}
+func newCanvas(x, y *scale) *canvas { return &canvas{x: x, y: y} }
 
 func (c *canvas) spot(x, y float64) spot { return spot{c.x.at(x), c.y.at(y)} }
 

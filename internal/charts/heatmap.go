@@ -72,7 +72,7 @@ type cellAxes struct {
 // cellTable lays out the cells of a map. draw is also given a cell's place in words.
 func cellTable[Cell any](title string, axes cellAxes, cells [][]Cell, draw func(cell Cell, place string) g.Node) (g.Node, error) {
 	if len(cells) != len(axes.rows) || slices.ContainsFunc(cells, func(row []Cell) bool { return len(row) != len(axes.columns) }) {
-		return nil, fmt.Errorf("heat map %q needs %d rows of %d cells", title, len(axes.rows), len(axes.columns))
+		return nil, fmt.Errorf("the map %q needs %d rows of %d cells", title, len(axes.rows), len(axes.columns))
 	}
 	var rows g.Group
 	for y, name := range axes.rows {

@@ -49,8 +49,6 @@ type Series struct {
 	Values []float64
 	// Stacked rests it on top of the series before it, which must be as long.
 	Stacked bool
-	// Format writes its values, if they are not in the unit of the axis.
-	Format func(float64) string
 }
 
 // Look is how an area is filled.
@@ -177,11 +175,7 @@ func (s *Strips) draw(row Strip, c *canvas) g.Node {
 	}
 	s.drawLimit(c)
 	readings := g.Map(row.Series, func(series Series) g.Node {
-		axis := s.Y
-		if series.Format != nil {
-			axis.Format = series.Format
-		}
-		return reading(series.Name, "key "+string(series.Look), listed(series.Values, axis))
+		return reading(series.Name, "key "+string(series.Look), listed(series.Values, s.Y))
 	})
 	return h.Div(h.Class("strip "+row.Identity.Class()),
 		h.Div(h.Class("name"),

@@ -1,9 +1,7 @@
 package compare
 
 import (
-	"maps"
-	"slices"
-
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -14,7 +12,7 @@ func (pair policyPair) atUpstreams() (pairs []policyPair) {
 	if !pair.older.HasServices() || !pair.newer.HasServices() {
 		return nil
 	}
-	for _, upstream := range slices.Sorted(maps.Keys(pair.newer.Upstreams)) {
+	for _, upstream := range slicex.SortedKeys(pair.newer.Upstreams) {
 		before, after := pair.older.Upstreams[upstream].Get(metrics.Amplification), pair.newer.Upstreams[upstream].Get(metrics.Amplification)
 		if before.Known() && after.Known() && max(before, after) > 1 {
 			pairs = append(pairs, policyPair{pair.scenarioPair, atUpstream(pair.older, upstream), atUpstream(pair.newer, upstream), upstream})

@@ -77,18 +77,15 @@ func stageOf(scenario *scenarios.Scenario) document.Stage {
 		upstream := &scenario.Upstreams[i]
 		stage.Upstreams = append(stage.Upstreams, describeUpstream(scenario, upstream.Name, &upstream.Value))
 		for _, fault := range upstream.Value.Faults {
-			windows := scenario.Windows(&fault)
-			for _, window := range windows[:min(len(windows), document.MaxFaultWindows-len(stage.Windows))] {
-				stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, fault.Label(), window.From, window.Until))
+			for _, window := range scenario.Windows(&fault) {
+				addWindow(&stage, upstream.Name, fault.Label(), window.From, window.Until)
 			}
 		}
-		losses := scenario.CapacityLosses(&upstream.Value)
-		for _, loss := range losses[:min(len(losses), document.MaxFaultWindows-len(stage.Windows))] {
-			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, "lost capacity", loss.From, loss.Until))
+		for _, loss := range scenario.CapacityLosses(&upstream.Value) {
+			addWindow(&stage, upstream.Name, "lost capacity", loss.From, loss.Until)
 		}
-		incidents := scenario.Incidents(&upstream.Value)
-		for _, incident := range incidents[:min(len(incidents), document.MaxFaultWindows-len(stage.Windows))] {
-			stage.Windows = append(stage.Windows, drawnWindow(upstream.Name, incident.Label(), incident.From, incident.Until))
+		for _, incident := range scenario.Incidents(&upstream.Value) {
+			addWindow(&stage, upstream.Name, incident.Label(), incident.From, incident.Until)
 		}
 	}
 	if start := scenario.ReplayStart(); !start.IsZero() {
@@ -106,12 +103,16 @@ func stageOf(scenario *scenarios.Scenario) document.Stage {
 	return stage
 }
 
-func drawnWindow(upstream, label string, from, until time.Duration) document.Window {
+// addWindow adds a timed fault, unless the stage has as many as results keep.
+func addWindow(stage *document.Stage, upstream, label string, from, until time.Duration) {
+	if len(stage.Windows) >= document.MaxFaultWindows {
+		return
+	}
 	window := document.Window{Upstream: upstream, Label: label, From: from.Seconds(), Until: metrics.NoData()}
 	if until < policies.Forever {
 		window.Until = metrics.Value(until.Seconds())
 	}
-	return window
+	stage.Windows = append(stage.Windows, window)
 }
 
 func describeUpstream(scenario *scenarios.Scenario, name string, config *mockupstream.Config) document.Upstream {

@@ -10,6 +10,7 @@ import (
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -56,18 +57,18 @@ func (n *need) simulate(ctx context.Context, s *scenarios.Scenario, policy syste
 	defer cancel()
 	job := loadgen.Job{Scenario: s, Policy: policy, Seed: s.Seed, Plan: s.Plan(), LongestDrain: live.LongestDrain}
 	result, err := sim.Run(ctx, job)
-	if err != nil || !result.Summary.Metrics["elapsed"].Known() {
+	if err != nil || !result.Summary.Metrics[metrics.Elapsed].Known() {
 		return
 	}
 	figures := result.Summary.Metrics
-	n.openCalls, n.held = int(figures["peak_open_calls"]), int(figures["peak_inflight"])
+	n.openCalls, n.held = int(figures[metrics.PeakOpenCalls]), int(figures[metrics.PeakInflight])
 	// Abandoned attempts are in flight too, whether served or kept waiting for an error, but hold no connection.
-	if figures["wasted"]+figures.Get("answers(timeout)")+figures.Get("answers(cancelled)") > 0 {
+	if figures[metrics.Wasted]+figures.Get(metrics.Answers.Of("timeout"))+figures.Get(metrics.Answers.Of("cancelled")) > 0 {
 		n.held, n.burst = 0, max(n.burst, min(n.held, n.openCalls))
 	}
 	if !result.Partial {
-		n.length = time.Duration(float64(figures["elapsed"]) * float64(time.Second))
-		n.work = max(s.PeakRate()*float64(figures["amplification"]), float64(figures["attempts"]/max(1, figures["elapsed"])))
+		n.length = time.Duration(float64(figures[metrics.Elapsed]) * float64(time.Second))
+		n.work = max(s.PeakRate()*float64(figures[metrics.Amplification]), float64(figures[metrics.Attempts]/max(1, figures[metrics.Elapsed])))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -45,12 +46,12 @@ func Foresee(ctx context.Context, s *scenarios.Scenario, policy system.Policy, l
 		return ""
 	}
 	figures, needed := result.Summary.Metrics, result.Memory*memory.Bytes(divisor)
-	if max(figures["peak_open_calls"], figures["peak_inflight"]) < fewestOpen || needed < memory.Target(limit) {
+	if max(figures[metrics.PeakOpenCalls], figures[metrics.PeakInflight]) < fewestOpen || needed < memory.Target(limit) {
 		return ""
 	}
 	job.Scenario = s
 	remedy := sim.FewerOpenCalls(&job)
-	if figures["peak_inflight"] > 10*figures["peak_open_calls"] {
+	if figures[metrics.PeakInflight] > 10*figures[metrics.PeakOpenCalls] {
 		remedy = "give capacity a queue limit or drop_abandoned"
 	}
 	return fmt.Sprintf("simulating it may take some %s for what is open at once, and drover may use %s here; %s", needed, limit, remedy)

@@ -1,9 +1,6 @@
 package harness
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -28,13 +25,13 @@ func Judge(scenario *document.Scenario, claims []spec.Claim, isShard bool) []doc
 		case scenario.Partial:
 			e.Reason = "the run was interrupted"
 		case scenario.WhyNotRun(claim.Policy) != "":
-			e.Reason = fmt.Sprintf("%s could not be run", claim.Policy)
+			e.Reason = claim.Policy + " could not be run"
 		case scenario.WhyNotRun(claim.Rival) != "":
-			e.Reason = fmt.Sprintf("%s could not be run", claim.Rival)
+			e.Reason = claim.Rival + " could not be run"
 		case own == nil:
-			e.Reason = fmt.Sprintf("%s was not selected", claim.Policy)
+			e.Reason = claim.Policy + " was not selected"
 		case rival == nil && claim.Rival != "":
-			e.Reason = fmt.Sprintf("%s was not selected", claim.Rival)
+			e.Reason = claim.Rival + " was not selected"
 		default:
 			judgement := claim.Judge(own, rival)
 			e.Status, e.Value, e.Bound = document.Failed, judgement.Value, judgement.Bound
@@ -48,8 +45,19 @@ func Judge(scenario *document.Scenario, claims []spec.Claim, isShard bool) []doc
 }
 
 func summaryOf(scenario *document.Scenario, policy string) *metrics.Summary {
-	if i := slices.IndexFunc(scenario.Policies, func(p document.Policy) bool { return p.Name == policy }); i >= 0 {
-		return &scenario.Policies[i].Summary
+	if p := scenario.Policy(policy); p != nil {
+		return &p.Summary
 	}
 	return nil
+}
+
+// Conclude sets whether results are partial, whether they passed, and how many expectations were judged.
+func Conclude(results *document.Results) {
+	results.Passed, results.Judged = true, 0
+	for i := range results.Scenarios {
+		s := &results.Scenarios[i]
+		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(document.NotJudged))
+		results.Partial = results.Partial || s.Partial
+		results.Passed = results.Passed && s.Trouble() == ""
+	}
 }

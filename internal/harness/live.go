@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/loadgen/live"
 )
 
@@ -32,7 +33,7 @@ func runLive(ctx context.Context, e *entry) error {
 		return nil
 	}
 	groups := groupRuns(runs, needs, sockets)
-	title := e.Name + ": " + runCount(len(runs)) + " live"
+	title := e.Name + ": " + text.Counted(len(runs), "run") + " live"
 	if len(groups) > 1 {
 		title += fmt.Sprintf(", in %d turns", len(groups))
 	} else if len(runs) > 1 {

@@ -140,14 +140,3 @@ func checkRunnable(scenario *scenarios.Scenario, engine string, options *Options
 	}
 	return nil
 }
-
-// Conclude sets whether results are partial, whether they passed, and how many expectations were judged.
-func Conclude(results *document.Results) {
-	results.Passed, results.Judged = true, 0
-	for i := range results.Scenarios {
-		s := &results.Scenarios[i]
-		results.Judged += len(s.Expectations) - len(s.ExpectationsThat(document.NotJudged))
-		results.Partial = results.Partial || s.Partial
-		results.Passed = results.Passed && s.Trouble() == ""
-	}
-}

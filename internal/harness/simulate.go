@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
@@ -21,7 +22,7 @@ func simulate(ctx context.Context, entries []*entry, progress Progress) error {
 		runs = append(runs, e.runs()...)
 	}
 	length := func(r *run) time.Duration { return sim.NominalLength(r.entry.scenario) }
-	defer follow(progress, "simulating "+runCount(len(runs)), runs, length)()
+	defer follow(progress, "simulating "+text.Counted(len(runs), "run"), runs, length)()
 
 	err := onAllCores(ctx, len(runs), func(ctx context.Context, i int) error {
 		r := runs[i]
@@ -94,11 +95,4 @@ func onAllCores(ctx context.Context, n int, do func(ctx context.Context, i int) 
 		})
 	}
 	return group.Wait()
-}
-
-func runCount(n int) string {
-	if n == 1 {
-		return "1 run"
-	}
-	return fmt.Sprintf("%d runs", n)
 }

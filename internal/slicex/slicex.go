@@ -4,6 +4,7 @@ package slicex
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Map returns the result of convert for each item.
@@ -35,3 +36,8 @@ func Unique[Item comparable](items []Item) (unique []Item) {
 
 // SortedKeys returns a map's keys in order.
 func SortedKeys[Key ~string, Value any](m map[Key]Value) []Key { return slices.Sorted(maps.Keys(m)) }
+
+// IndexFold returns the position of a name, ignoring letter case, or -1.
+func IndexFold(names []string, name string) int {
+	return slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
+}

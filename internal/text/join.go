@@ -21,9 +21,14 @@ func If(wanted bool, text string) string {
 }
 
 // And joins items as in "a, b and c".
-func And(items []string) string {
+func And(items []string) string { return list(items, " and ") }
+
+// Or joins items as in "a, b or c".
+func Or(items []string) string { return list(items, " or ") }
+
+func list(items []string, beforeLast string) string {
 	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
+		return strings.Join(items[:last], ", ") + beforeLast + items[last]
 	}
 	return strings.Join(items, "")
 }

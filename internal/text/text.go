@@ -1,4 +1,4 @@
-// Package text measures, Wraps and joins the text of reports.
+// Package text measures, wraps and joins the text of reports.
 package text
 
 import (

@@ -212,23 +212,3 @@ func verdictSentence(s *document.Scenario) string {
 	}
 	return text.If(len(done) > 0, done.join("caused", "; ")+".")
 }
-
-// clauses gathers what is said of the same policies into one clause.
-type clauses []clause
-
-type clause struct {
-	who  []*document.Policy
-	what []string
-}
-
-func (cs *clauses) add(who []*document.Policy, what string) {
-	i := slices.IndexFunc(*cs, func(c clause) bool { return slices.Equal(c.who, who) })
-	if i < 0 {
-		i, *cs = len(*cs), append(*cs, clause{who: who})
-	}
-	(*cs)[i].what = append((*cs)[i].what, what)
-}
-
-func (cs *clauses) join(verb, separator string) string {
-	return text.Join(separator, slicex.Map(*cs, func(c clause) string { return namesOf(c.who) + " " + verb + " " + text.And(c.what) })...)
-}

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/drover/drover/internal/blocks"
@@ -73,31 +74,32 @@ func upstreamTable(s *document.Scenario) blocks.Table {
 			if !(values.Get(metrics.Attempts) > 0) {
 				continue
 			}
-			share := blocks.Cell{Text: blocks.Blank}
-			if calls := p.Metrics.Get(metrics.Calls); calls > 0 {
-				share.Text = metrics.Share.Format(values.Get(metrics.Succeeded) / calls)
+			row := blocks.Cells(p.Name, upstream.Name)
+			if shared {
+				share, _ := shareOfCalls(values.Get(metrics.Succeeded), p.Metrics.Get(metrics.Calls))
+				row = append(row, valueCell(share, metrics.Share))
 			}
 			figures := slicex.Map(names, func(name metrics.Name) blocks.Cell {
 				return figureCell(p, name.In(metrics.Scope{Upstream: upstream.Name}))
 			})
-			table.Add([]blocks.Cell{{Text: p.Name}, {Text: upstream.Name}, share}[:table.Labels+len(shareColumn)], figures)
+			table.Add(row, figures)
 		}
 	}
 	return table
 }
 
-// breakerTable gives the breakers' health. It has a row for each policy that has any.
-func breakerTable(s *document.Scenario) blocks.Table {
-	names := []metrics.Name{metrics.BreakerOpens, metrics.FalseOpens, metrics.TimeToOpen, metrics.TimeToClose}
-	table := blocks.Table{Title: "Breakers", Columns: slices.Concat(policyColumns(), blocks.Figures("breakers"), blocks.Figures(MetricNames(names)...)), Labels: 1}
-	for _, p := range s.EachPolicy() {
-		count := blocks.Cell{Text: blocks.Blank}
-		if p.Breakers != nil {
-			count.Text = metrics.Count.Format(metrics.Value(p.Breakers.Count))
-		} else if !(p.Metrics.Get(metrics.BreakerOpens) > 0) {
-			continue
-		}
-		table.Add([]blocks.Cell{{Text: p.Name}, count}, slicex.Map(names, func(metric metrics.Name) blocks.Cell { return policyCell(p, metric) }))
-	}
-	return table
+// failureCause is one way in which calls did not succeed.
+type failureCause struct {
+	Outcome string
+	Calls   metrics.Value // the mean over the runs
+}
+
+// causesOf lists how the policy's calls failed or were degraded, the most common first.
+func causesOf(p *document.Policy) []failureCause {
+	causes := slicex.Map(slicex.SortedKeys(p.Outcomes), func(name metrics.Name) failureCause {
+		return failureCause{Outcome: string(name), Calls: p.Outcomes[name]}
+	})
+	causes = slicex.Filter(causes, func(cause failureCause) bool { return cause.Outcome != "ok" && cause.Calls > 0 })
+	slices.SortStableFunc(causes, func(a, b failureCause) int { return cmp.Compare(b.Calls, a.Calls) })
+	return causes
 }

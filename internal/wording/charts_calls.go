@@ -6,7 +6,6 @@ import (
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/slicex"
-	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -129,23 +128,4 @@ func (t timeCharts) queue(upstream string) blocks.Block {
 	return t.strips(chart, t.faultsAt(upstream), func(p *document.Policy, row *charts.Strip) {
 		row.Series = []charts.Series{{Name: "waiting", Look: charts.Solid, Values: floats(p.Timeline.Upstreams[upstream].Queue)}}
 	})
-}
-
-func (t timeCharts) breakers() blocks.Group {
-	chart := charts.Strips{Caption: charts.Caption{Title: "Breaker states", Note: "The most breakers of the fleet in each state. The rest were closed. A strip ends with its policy's last call."}, Y: countAxis}
-	states := t.strips(chart, "", func(p *document.Policy, row *charts.Strip) {
-		if p.Timeline.BreakersOpen == nil {
-			return
-		}
-		if p.Breakers != nil {
-			row.Note = text.Counted(p.Breakers.Count, "breaker")
-		}
-		row.Series = []charts.Series{
-			{Name: "half-open", Look: charts.Shadow, Values: floats(p.Timeline.BreakersHalfOpen)},
-			{Name: "open", Look: charts.Solid, Values: floats(p.Timeline.BreakersOpen)},
-		}
-	})
-	return blocks.Group{states, t.stacked(func(run *document.Scenario) blocks.Block {
-		return blocks.Group{tagged(breakerTable(run), run), foldIf(true, "Each breaker ("+tagOf(run)+")", tagged(breakerHealthTable(run), run))}
-	})}
 }

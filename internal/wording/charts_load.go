@@ -90,7 +90,7 @@ func (t timeCharts) loadNote(upstream document.Upstream) string {
 	if runs := t.engines[0].Runs; runs > 1 {
 		notes = append(notes, "The figures under the names are of all "+text.Counted(runs, "run")+".")
 	}
-	if len(slicex.Filter(t.engines[0].Windows, func(w document.Window) bool { return !w.IsBurst() })) >= document.MaxFaultWindows {
+	if slicex.Count(t.engines[0].Windows, func(w document.Window) bool { return !w.IsBurst() }) >= document.MaxFaultWindows {
 		notes = append(notes, fmt.Sprintf("No more than %d fault windows are marked.", document.MaxFaultWindows))
 	}
 	if t.last > t.end {

@@ -43,7 +43,7 @@ func newTimeCharts(s *section) timeCharts {
 // busyUntil is when all but the last 1% of the attempts had arrived, and every call had fallen due.
 func busyUntil(timeline *metrics.Timeline) float64 {
 	attempts, total := make([]float64, len(timeline.Calls)), 0.0
-	for _, name := range slices.Sorted(maps.Keys(timeline.Upstreams)) {
+	for _, name := range slicex.SortedKeys(timeline.Upstreams) {
 		for step, tries := range timeline.Upstreams[name].FirstTries {
 			count := float64(tries + timeline.Upstreams[name].Repeats[step])
 			attempts[step], total = attempts[step]+count, total+count

@@ -1,18 +1,14 @@
 package wording
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/escape"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
-	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -156,37 +152,4 @@ func (s *section) costBars(run *document.Scenario) []charts.BarGroup {
 	return append(groups, slicex.Map(run.Upstreams, func(u document.Upstream) charts.BarGroup {
 		return s.group(run, "at "+u.Name, metrics.Dollars, func(p *document.Policy) (metrics.Value, string) { return p.Upstreams[u.Name].Get(metrics.Cost), "" })
 	})...)
-}
-
-// breakerHealthTable gives each policy's breakers that were open the longest in the first run.
-func breakerHealthTable(s *document.Scenario) blocks.Table {
-	const mostListed = 10
-	table := blocks.Table{
-		Title: "Breaker health in the first run", Labels: 2,
-		Columns: slices.Concat(policyColumns("client", "upstream"), blocks.Figures("opens", "time not closed", "calls refused")),
-	}
-	var cut []string
-	for _, p := range slicex.Filter(s.EachPolicy(), func(p *document.Policy) bool { return p.Breakers != nil }) {
-		each := slices.SortedStableFunc(slices.Values(p.Breakers.Each), func(a, b metrics.BreakerHealth) int { return cmp.Compare(b.TimeOpen, a.TimeOpen) })
-		if len(each) > mostListed {
-			cut = append(cut, fmt.Sprintf("For %s, these are the %d of %d that were open the longest.", p.Name, mostListed, len(each)))
-		}
-		for _, b := range each[:min(len(each), mostListed)] {
-			guarded := b.Upstream + text.If(b.Replica > 0, fmt.Sprint(", replica ", b.Replica))
-			table.Add(blocks.Cells(p.Name, breakerOwner(b), guarded, fmt.Sprint(b.Opens), metrics.Seconds.Format(metrics.Value(b.TimeOpen)), fmt.Sprint(b.Refused)))
-		}
-	}
-	table.Legend = strings.Join(cut, " ")
-	return table
-}
-
-// breakerOwner names the client, or the replica of a service, that holds a breaker.
-func breakerOwner(b metrics.BreakerHealth) string {
-	switch {
-	case b.Client == policies.EveryClient:
-		return text.Join(", ", b.Service, "shared")
-	case b.Service != "":
-		return fmt.Sprintf("%s, replica %d", b.Service, b.Client+1)
-	}
-	return strconv.Itoa(b.Client)
 }

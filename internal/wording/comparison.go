@@ -3,7 +3,6 @@ package wording
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/drover/drover/internal/blocks"
@@ -19,18 +18,19 @@ func policyColumns(more ...string) []blocks.Column {
 	return append([]blocks.Column{{Name: "policy", Words: true, Marked: true}}, blocks.Words(more...)...)
 }
 
+func valueCell(value metrics.Value, unit metrics.Unit) blocks.Cell {
+	if !value.Known() {
+		return blocks.Cell{Text: blocks.Blank}
+	}
+	return blocks.Cell{Text: unit.Format(value)}
+}
+
 func figureCell(p *document.Policy, ref metrics.Ref) blocks.Cell {
 	figure := p.Figure(ref)
 	if !figure.Value.Known() {
 		return blocks.Cell{Text: blocks.Blank}
 	}
 	return blocks.Cell{Text: figure.Format(ref.Metric.Unit)}
-}
-
-// neverIn says in how many runs a policy never recovered. It is empty if that was all of them.
-func neverIn(p *document.Policy, metric metrics.Name) string {
-	lost := len(slicex.Filter(p.Runs, func(run document.Run) bool { return !run.Metrics.Get(metric).Known() }))
-	return text.If(lost < len(p.Runs), fmt.Sprintf("in %d of %d runs", lost, len(p.Runs)))
 }
 
 // policyCell gives a figure of the whole run with its interval, or the reason why there is none.
@@ -120,59 +120,4 @@ func extraMetrics(s *document.Scenario) []metrics.Name {
 
 func anyPolicy(s *document.Scenario, test func(*document.Policy) bool) bool {
 	return slices.ContainsFunc(s.EachPolicy(), test)
-}
-
-// recoveryNotes says why a policy has no recovery time, in a scenario with something to recover from.
-func recoveryNotes(s *document.Scenario) []string {
-	if !s.Valid {
-		return nil // the last calls of such a run fail through no fault of a policy
-	}
-	var notes []string
-	for _, reason := range []string{metrics.NeverRecovered, metrics.TooFewBefore, metrics.NoneAfter, metrics.NoSuccess} {
-		switch policies := slicex.Filter(s.EachPolicy(), func(p *document.Policy) bool { return p.NoData[metrics.Recovery] == reason }); {
-		case len(policies) == 0:
-		case reason == metrics.NeverRecovered:
-			notes = append(notes, neverRecoveredNotes(policies)...)
-		case len(policies) == len(s.Policies):
-			notes = append(notes, "Recovery was not measured: "+reason+".")
-		default:
-			notes = append(notes, "Recovery was not measured for "+namesOf(policies)+": "+reason+".")
-		}
-	}
-	return notes
-}
-
-func neverRecoveredNotes(policies []*document.Policy) []string {
-	var groups clauses
-	for _, p := range policies {
-		when := neverIn(p, metrics.Recovery)
-		if i := slices.IndexFunc(groups, func(d clause) bool { return d.what[0] == when }); i >= 0 {
-			groups[i].who = append(groups[i].who, p)
-		} else {
-			groups = append(groups, clause{[]*document.Policy{p}, []string{when}})
-		}
-	}
-	return slicex.Map(groups, func(d clause) string {
-		verb := " never recovered"
-		if d.what[0] != "" {
-			verb = " did not recover " + d.what[0]
-		}
-		return namesOf(d.who) + verb + ": the last calls still failed more often than those before the disturbance."
-	})
-}
-
-// failureCause is one way in which calls did not succeed.
-type failureCause struct {
-	Outcome string
-	Calls   metrics.Value // the mean over the runs
-}
-
-// causesOf lists how the policy's calls failed or were degraded, the most common first.
-func causesOf(p *document.Policy) []failureCause {
-	causes := slicex.Map(slices.Sorted(maps.Keys(p.Outcomes)), func(name metrics.Name) failureCause {
-		return failureCause{Outcome: string(name), Calls: p.Outcomes[name]}
-	})
-	causes = slicex.Filter(causes, func(cause failureCause) bool { return cause.Outcome != "ok" && cause.Calls > 0 })
-	slices.SortStableFunc(causes, func(a, b failureCause) int { return cmp.Compare(b.Calls, a.Calls) })
-	return causes
 }

@@ -33,8 +33,7 @@ func downtimeTable(r *document.Results) blocks.Table {
 }
 
 func budgetCell(share metrics.Value) blocks.Cell {
-	if !share.Known() {
-		return blocks.Cell{Text: blocks.Blank}
-	}
-	return blocks.Cell{Text: metrics.Share.Format(share), Bad: share > 1}
+	cell := valueCell(share, metrics.Share)
+	cell.Bad = share > 1
+	return cell
 }

@@ -5,15 +5,21 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
-// Replay says how to repeat, alone, the run that missed an expectation by the most.
+// Measured says what was measured for an expectation and, if it failed over several runs, how to repeat the worst.
+func Measured(s *document.Scenario, e document.Expectation) string {
+	return text.Join("; ", e.Measured(), worstRun(s, e))
+}
+
+// worstRun says how to repeat, alone, the run that missed an expectation by the most.
 // It is empty if there was one run, or if the runs do not keep that figure.
-func Replay(s *document.Scenario, e document.Expectation) string {
+func worstRun(s *document.Scenario, e document.Expectation) string {
 	p := s.Policy(e.Policy)
 	if p == nil || len(p.Runs) < 2 || e.Status != document.Failed {
 		return ""
@@ -39,7 +45,7 @@ func Score(s *document.Scenario) string { return score(s.Expectations) }
 func score(expectations []document.Expectation) string {
 	var parts []string
 	for _, status := range []document.Status{document.Passed, document.Failed, document.NotJudged} {
-		if n := len(slicex.Filter(expectations, func(e document.Expectation) bool { return e.Status == status })); n > 0 {
+		if n := slicex.Count(expectations, func(e document.Expectation) bool { return e.Status == status }); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, status))
 		}
 	}
@@ -60,4 +66,30 @@ func Conclusion(r *document.Results) string {
 		details += "; " + text.Counted(len(r.Skipped), "scenario") + " skipped"
 	}
 	return string(r.Outcome()) + " (" + details + ")"
+}
+
+// ExpectationReport is an expectation that did not pass, with its value or the reason.
+func ExpectationReport(s *document.Scenario, e document.Expectation) string {
+	word := "FAILED"
+	if e.Status == document.NotJudged {
+		word = "skipped"
+	}
+	return word + " " + e.Policy + ": " + e.Text + " (" + Measured(s, e) + ")"
+}
+
+func checklist(run *document.Scenario) blocks.Block {
+	ordered := slices.Concat(run.ExpectationsThat(document.Failed), run.ExpectationsThat(document.Passed), run.ExpectationsThat(document.NotJudged))
+	return blocks.Checklist{Title: "Expectations: " + Score(run), Tag: tagOf(run), Items: slicex.Map(ordered, func(e document.Expectation) blocks.Check {
+		return blocks.Check{Status: string(e.Status), Subject: e.Policy, Claim: e.Text, Note: Measured(run, e)}
+	})}
+}
+
+// unmetExpectations leaves it to the conclusion to say that all held, if the scenario is alone.
+func unmetExpectations(s *document.Scenario, alone bool) blocks.Group {
+	failed := s.ExpectationsThat(document.Failed)
+	unmet := slicex.Map(slices.Concat(failed, s.ExpectationsThat(document.NotJudged)), func(e document.Expectation) string { return ExpectationReport(s, e) })
+	return blocks.Group{
+		when(len(unmet) > 0 || len(s.Expectations) > 0 && !alone, blocks.List{Title: "Expectations: " + Score(s), Items: unmet}),
+		when(len(failed) > 0 || s.IsInvalid(), blocks.Command{Title: "Replay with:", Text: s.Command}),
+	}
 }

@@ -1,4 +1,3 @@
-// Package wording says what results mean. It builds the blocks of a report, and knows no format.
 package wording
 
 // Glossary puts the metrics in plain words, to stand under their names.

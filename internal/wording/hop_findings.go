@@ -31,16 +31,9 @@ func hopFindings(s *document.Scenario) []string {
 	if !hasServices(s) {
 		return nil
 	}
-	var stories clauses
-	for _, p := range inSystem(s) {
-		story := text.Join("; ", multiplication(p), givingWay(s, p.System))
-		if i := slices.IndexFunc(stories, func(c clause) bool { return c.what[0] == story }); i >= 0 {
-			stories[i].who = append(stories[i].who, p)
-		} else if story != "" {
-			stories = append(stories, clause{[]*document.Policy{p}, []string{story}})
-		}
-	}
-	return slicex.Map(stories, func(c clause) string { return "With " + namesOf(c.who) + ", " + c.what[0] + "." })
+	stories := groupByWords(inSystem(s), func(p *document.Policy) string { return text.Join("; ", multiplication(p), givingWay(s, p.System)) })
+	stories = slicex.Filter(stories, func(story sameWords) bool { return story.words != "" })
+	return slicex.Map(stories, func(story sameWords) string { return "With " + namesOf(story.who) + ", " + story.words + "." })
 }
 
 func multiplication(p *document.Policy) string {

@@ -41,13 +41,6 @@ func hopName(hop metrics.Hop) string { return cmp.Or(hop.From, theClient) + " â†
 
 func timesText(ratio metrics.Value) string { return metrics.Ratio.Format(ratio) + "Ã—" }
 
-func valueCell(value metrics.Value, unit metrics.Unit) blocks.Cell {
-	if !value.Known() {
-		return blocks.Cell{Text: blocks.Blank}
-	}
-	return blocks.Cell{Text: unit.Format(value)}
-}
-
 // hopTable gives each hop's load, failures and time. It has no rows unless some upstream calls another.
 func hopTable(s *document.Scenario) blocks.Table {
 	if !hasServices(s) {

@@ -2,12 +2,11 @@ package wording
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/drover/drover/internal/blocks"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports/document"
@@ -22,7 +21,7 @@ func realServices(s *document.Scenario) blocks.Block {
 	}
 	all := metrics.PoolProxied(summaries)
 	var group blocks.Group
-	for _, name := range slices.Sorted(maps.Keys(all)) {
+	for _, name := range slicex.SortedKeys(all) {
 		p := all[name]
 		// A run that went wrong on this machine is no measurement, and its failures have no sure cause.
 		if !s.Valid {
@@ -40,7 +39,7 @@ func realServices(s *document.Scenario) blocks.Block {
 
 func realServiceText(name string, p *metrics.Proxied, severalPolicies bool) string {
 	var causes []string
-	for _, outcome := range slices.Sorted(maps.Keys(p.Failures)) {
+	for _, outcome := range slicex.SortedKeys(p.Failures) {
 		causes = append(causes, fmt.Sprintf("%d with %s", p.Failures[outcome], outcome))
 	}
 	return text.Join(" ",
@@ -71,7 +70,7 @@ func scenarioLines(p *metrics.Proxied) string {
 	addFault := func(keys string, count int64) {
 		lines = append(lines, fmt.Sprintf("  - {%s, probability: %.3g%%}  # %d of %d", keys, 100*float64(count)/float64(ended), count, ended))
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Failures)) {
+	for _, name := range slicex.SortedKeys(p.Failures) {
 		shape := p.FailureShapes[name]
 		outcome, _ := policies.ParseOutcome(name) // the recorder wrote it
 		if early := p.Failures[name] - shape.MidStream; early > 0 {

@@ -220,13 +220,6 @@ func (s *section) findings(run *document.Scenario) blocks.Block {
 	return foldIf(long, text.Join(": ", s.which(run), text.Counted(len(notes.Items), "finding")), notes)
 }
 
-func checklist(run *document.Scenario) blocks.Block {
-	ordered := slices.Concat(run.ExpectationsThat(document.Failed), run.ExpectationsThat(document.Passed), run.ExpectationsThat(document.NotJudged))
-	return blocks.Checklist{Title: "Expectations: " + Score(run), Tag: tagOf(run), Items: slicex.Map(ordered, func(e document.Expectation) blocks.Check {
-		return blocks.Check{Status: string(e.Status), Subject: e.Policy, Claim: e.Text, Note: text.Join("; ", e.Measured(), Replay(run, e))}
-	})}
-}
-
 func (s *section) engineAgreement() blocks.Group {
 	if s.agreement == nil {
 		return nil

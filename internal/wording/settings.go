@@ -2,7 +2,6 @@ package wording
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func settingsTable(s *document.Scenario) blocks.Table {
 			expanded = savedPolicy{}
 		}
 		addLayers(&table, p.Name, text.If(hasServices(s), theClient+": "), policy.Client, expanded.Client)
-		for _, service := range slices.Sorted(maps.Keys(policy.Services)) {
+		for _, service := range slicex.SortedKeys(policy.Services) {
 			addLayers(&table, p.Name, service+": ", policy.Services[service], expanded.Services[service])
 		}
 	}
@@ -67,7 +66,7 @@ func addLayers(table *blocks.Table, policy, caller string, layers, expanded []sa
 		layers = slices.Concat(presets, expanded)
 	}
 	for _, layer := range layers {
-		for _, kind := range slices.Sorted(maps.Keys(layer)) {
+		for _, kind := range slicex.SortedKeys(layer) {
 			flow, _ := conf.FlowYAML(layer[kind]) // it has just been read as JSON
 			if strings.HasPrefix(flow, "{") {
 				flow = flow[1 : len(flow)-1]

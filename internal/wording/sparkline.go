@@ -2,7 +2,6 @@ package wording
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -98,7 +97,7 @@ func wholeUp(x float64) float64 { return math.Ceil(x - 1e-9) }
 // peaks gives each step's busiest tenth of a second, added up over the upstreams.
 func peaks(t *metrics.Timeline) []float64 {
 	sums := make([]float64, len(t.Calls))
-	for _, name := range slices.Sorted(maps.Keys(t.Upstreams)) {
+	for _, name := range slicex.SortedKeys(t.Upstreams) {
 		for step, rate := range t.Upstreams[name].PeakRPS {
 			sums[step] += float64(rate)
 		}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -59,7 +59,7 @@ func (s *Scenario) check() error {
 
 func (p *Policy) check(runs int) error {
 	problems := []error{checkSummary(&p.Summary)}
-	for _, name := range sortedKeys(p.Noise.Metrics) {
+	for _, name := range slicex.SortedKeys(p.Noise.Metrics) {
 		values := p.Noise.Metrics[name]
 		if len(values) != len(p.Noise.Seeds) || slices.ContainsFunc(values, func(v metrics.Value) bool { return v.Known() && !plausible(float64(v)) }) {
 			return fmt.Errorf("the noise runs' values of %s do not fit their seeds", name)
@@ -83,7 +83,7 @@ func checkSummary(s *metrics.Summary) error {
 	}
 	problems := []error{checkValues(s.Metrics), checkValues(s.Outcomes), checkValues(s.Answers), checkTimeline(s.Timeline)}
 	for _, family := range []map[string]metrics.Values{s.Upstreams, s.Classes, s.Spans} {
-		for _, name := range sortedKeys(family) {
+		for _, name := range slicex.SortedKeys(family) {
 			problems = append(problems, checkValues(family[name]))
 		}
 	}
@@ -95,7 +95,7 @@ func checkSummary(s *metrics.Summary) error {
 }
 
 func checkValues(values metrics.Values) error {
-	for _, name := range sortedKeys(values) {
+	for _, name := range slicex.SortedKeys(values) {
 		value, metric := values[name], metrics.Lookup(name)
 		isShare := metric != nil && (metric.Unit == metrics.Share || metric.Unit == metrics.Verdict)
 		if value.Known() && !plausible(float64(value)) || isShare && value > 1 {
@@ -124,14 +124,12 @@ func checkTimeline(t *metrics.Timeline) error {
 	counts := [][]int64{t.Calls, t.Succeeded}
 	for _, u := range t.Upstreams {
 		counts = append(counts, u.FirstTries, u.Repeats, u.PeakRPS, u.PeakRetryRPS, u.Queue)
-	}
-	if t.OpenCalls != nil {
-		counts = append(counts, t.OpenCalls)
-	}
-	for _, u := range t.Upstreams {
 		if u.Served != nil {
 			counts = append(counts, u.Served)
 		}
+	}
+	if t.OpenCalls != nil {
+		counts = append(counts, t.OpenCalls)
 	}
 	if t.BreakersOpen != nil || t.BreakersHalfOpen != nil {
 		counts = append(counts, t.BreakersOpen, t.BreakersHalfOpen)
@@ -147,5 +145,3 @@ func checkTimeline(t *metrics.Timeline) error {
 func plausible(x float64) bool { return x >= 0 && x <= largest }
 
 func isNoCount(n int64) bool { return n < 0 || n > 1<<48 }
-
-func sortedKeys[K ~string, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

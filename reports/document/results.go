@@ -75,7 +75,7 @@ type Scenario struct {
 	Cause string `json:"cause,omitempty"`
 
 	Stage
-	// Command repeats the run. For a scenario from a file it names the file without its folder.
+	// Command repeats the run, from the folder where the first one started.
 	Command string `json:"command"`
 	// Fingerprint is the same for scenarios with the same load and upstreams, whatever their policies and seed.
 	Fingerprint string `json:"fingerprint"`

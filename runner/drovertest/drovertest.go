@@ -12,7 +12,6 @@ package drovertest
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -119,8 +118,7 @@ func (s *settings) judge(t T, scenario *reports.Scenario) {
 	firstInGo := len(scenario.Expectations) - s.expectations
 	for i, e := range scenario.Expectations {
 		if e.Status == document.Failed || e.Status == document.NotJudged && i >= firstInGo {
-			parts := slices.DeleteFunc([]string{e.Measured(), wording.Replay(scenario, e)}, func(part string) bool { return part == "" })
-			t.Errorf("%s: %s: expected %s: %s", name, e.Policy, e.Text, strings.Join(parts, "; "))
+			t.Errorf("%s: %s: expected %s: %s", name, e.Policy, e.Text, wording.Measured(scenario, e))
 		}
 	}
 }
