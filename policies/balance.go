@@ -10,8 +10,8 @@ import (
 
 // The limits of a [Balance] that lists its members.
 const (
-	MaxMembers = 100
-	MaxWeight  = 1_000_000
+	maxMembers = 100
+	maxWeight  = 1_000_000
 )
 
 // Balance spreads attempts over upstreams, models or replicas. The layers under it have separate
@@ -88,12 +88,12 @@ func (b *Balance) Validate() error {
 	switch {
 	case b.To != nil && len(b.To) == 0:
 		return conf.Problem("to", "lists no member; write it like \"to: [east, west]\", or remove it to balance over replicas")
-	case len(b.To) > MaxMembers:
-		return conf.Problem("to", "has %d members; the most is %d", len(b.To), MaxMembers)
+	case len(b.To) > maxMembers:
+		return conf.Problem("to", "has %d members; the most is %d", len(b.To), maxMembers)
 	}
 	places := map[string]int{}
 	for i, member := range b.To {
-		err := cmp.Or(conf.Between("weight", member.weight(), 0, MaxWeight), conf.Under(member.With.Validate(), "with"))
+		err := cmp.Or(conf.Between("weight", member.weight(), 0, maxWeight), conf.Under(member.With.Validate(), "with"))
 		if earlier := places[member.name()]; earlier > 0 {
 			err = conf.Problem("", "is the same as member %d; list it once, with a weight", earlier)
 		}

@@ -235,7 +235,7 @@ func TestPoolStateSpansTheMembers(t *testing.T) {
 
 func TestManyMembersAreWithinTheLimitOnLayers(t *testing.T) {
 	balance := NewBalance()
-	for i := range MaxMembers {
+	for i := range maxMembers {
 		balance.To = append(balance.To, Member{Model: strconv.Itoa(i)})
 	}
 	policy := append(Policy{NewFallback("a", "b"), balance}, slices.Repeat(Policy{NewBreaker()}, 20)...)

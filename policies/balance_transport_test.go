@@ -49,6 +49,6 @@ func TestATransportRefusesLayersThatWouldDoNothing(t *testing.T) {
 	config := policies.TransportConfig{Upstreams: map[string]policies.Upstream{"east": {BaseURL: "http://east.test"}}}
 	_, err := policies.NewTransport(policies.Policy{policies.NewBalance()}, config)
 	require.ErrorContains(t, err, "balance lists no members")
-	_, err = policies.NewTransport(policies.Policy{policies.NewByUpstream(policies.UpstreamLayers{Name: "eats"})}, config)
+	_, err = policies.NewTransport(policies.Policy{policies.NewByUpstream(policies.NamedLayers{Name: "eats"})}, config)
 	assert.ErrorContains(t, err, "by_upstream.eats: is not among TransportConfig.Upstreams")
 }

@@ -31,6 +31,6 @@
 //
 // # Driving a policy
 //
-// [Fleet], [Env], [WallEnv] and [Call.Begin] are for code that supplies the clock and
+// [Fleet], [Env], [WallEnv], [Call.Begin] and [ResultOf] are for code that supplies the clock and
 // sends the attempts, as the transport and drover's two engines do. A service needs none of them.
 package policies

@@ -3,10 +3,9 @@ package policies
 import (
 	"cmp"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // Fallback tries upstreams or models in order. The layers under it have separate
@@ -59,8 +58,8 @@ func (f *Fallback) Validate() error {
 	switch {
 	case len(f.To) == 0 && !f.Degrade:
 		return conf.Problem("to", "lists nothing to try; write it like \"to: [primary, backup]\"")
-	case len(f.To) > MaxLayers:
-		return conf.Problem("to", "has %d entries; the most is %d", len(f.To), MaxLayers)
+	case len(f.To) > maxLayers:
+		return conf.Problem("to", "has %d entries; the most is %d", len(f.To), maxLayers)
 	case f.FallbackOn != nil && len(f.FallbackOn) == 0:
 		return conf.Problem("fallback_on", "lists no failure; remove it for any but a 400")
 	}
@@ -77,16 +76,12 @@ func (f *Fallback) checkNames(names Names) error { return checkEntries(f.Branche
 // checkEntries reports an item of a "to" list whose upstream does not exist.
 func checkEntries(branches []Branch, names Names) error {
 	for i, branch := range branches {
-		if upstream := branch.Target.Upstream; upstream != "" && !hasName(names.Upstreams, upstream) {
+		if upstream := branch.Target.Upstream; upstream != "" && !slicex.ContainsFold(names.Upstreams, upstream) {
 			err := conf.Problem("upstream", "there is none named %q; %s", upstream, conf.Suggest(upstream, names.Upstreams))
 			return conf.Under(err, "to", conf.Item(i))
 		}
 	}
 	return nil
-}
-
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 }
 
 func (f *Fallback) entries() []FallbackEntry {

@@ -1,9 +1,11 @@
 package policies
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 )
 
@@ -17,8 +19,8 @@ type (
 	Rate = units.Rate
 )
 
-// MaxLayers is the most layers that one list may hold.
-const MaxLayers = 32
+// maxLayers is the most layers that one list may hold.
+const maxLayers = 32
 
 // Layer is the settings of one mechanism. They do not change once it is built.
 type Layer interface {
@@ -82,8 +84,8 @@ func (p Policy) plain() any {
 
 // Validate checks every layer's settings.
 func (p Policy) Validate() error {
-	if len(p) > MaxLayers {
-		return conf.Problem("", "has %d layers; the most is %d", len(p), MaxLayers)
+	if len(p) > maxLayers {
+		return conf.Problem("", "has %d layers; the most is %d", len(p), maxLayers)
 	}
 	for i, layer := range p {
 		if layer == nil {
@@ -119,10 +121,25 @@ func (p Policy) CheckNames(names Names) error {
 	}
 	// A layer of the user's own may send attempts anywhere.
 	for _, target := range p.Targets("") {
-		if target.Upstream != "" && !hasName(names.Upstreams, target.Upstream) {
+		if target.Upstream != "" && !slicex.ContainsFold(names.Upstreams, target.Upstream) {
 			return conf.Problem("", "a layer sends to the upstream %q, which does not exist; %s",
 				target.Upstream, conf.Suggest(target.Upstream, names.Upstreams))
 		}
 	}
 	return nil
+}
+
+// valueOr reads a setting that may be left out.
+func valueOr[T any](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+func atLeastIfSet[T cmp.Ordered](key string, value *T, least T) error {
+	if value == nil {
+		return nil
+	}
+	return conf.AtLeast(key, *value, least)
 }

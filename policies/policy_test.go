@@ -59,7 +59,7 @@ func TestEverySettingSurvivesAnEdit(t *testing.T) {
 func TestConstructorsGiveWhatAFileDoes(t *testing.T) {
 	built := Policy{
 		NewTimeout(sec), NewRetry(), NewBreaker(), NewThrottle(), NewHedge(sec), NewBulkhead(2), NewLimiter(Rate{Count: 5, Per: sec}),
-		NewFallback("a", "b"), NewVia("http://127.0.0.1"), NewByClass(ClassLayers{Name: "chat", Value: Policy{}}), NewPreset("normal"),
+		NewFallback("a", "b"), NewVia("http://127.0.0.1"), NewByClass(NamedLayers{Name: "chat", Value: Policy{}}), NewPreset("normal"),
 	}
 	require.NoError(t, built.Validate())
 	assert.Equal(t, asJSON(t, built), asJSON(t, mustParse(t, `[timeout: 1s, retry, breaker, throttle, hedge: {after: 1s},
@@ -129,7 +129,7 @@ func TestViaRefusesSecretsWithoutShowingThem(t *testing.T) {
 }
 
 func TestFallbacksThatMultiplyAreRefused(t *testing.T) {
-	_, err := Parse("p.yaml", []byte(strings.Repeat("- fallback: {to: [a, b, c]}\n", MaxLayers)))
+	_, err := Parse("p.yaml", []byte(strings.Repeat("- fallback: {to: [a, b, c]}\n", maxLayers)))
 	assert.ErrorContains(t, err, "multiply")
 }
 

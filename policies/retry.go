@@ -171,7 +171,7 @@ func (r *retryHandler) Do(call *Call) Result {
 	for retry := Retries(1); ; retry++ {
 		var result Result
 		if r.counts == nil {
-			result = r.next.Do(call) // one more frame would copy the result, at 3% of the simulator's time
+			result = r.next.Do(call) // counts.do would add a frame and a copy of the result to every attempt
 		} else {
 			result = r.counts.do(r.next, call, retry > 1)
 		}

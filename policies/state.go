@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/drover/drover/internal/draw"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // State returns the state of the layer at site: new for each client, or if
@@ -96,7 +97,7 @@ var entryNumber = regexp.MustCompile(`\.to\.\d+\.with\.`)
 // model that it serves. Positions in a list of upstreams do not count, or a breaker would pass to another upstream.
 func (c *updatableClient) keyFor(site *Site, shared bool) draw.Key {
 	upstream := site.route.named
-	if !shared && hasName(c.names, upstream) {
+	if !shared && slicex.ContainsFold(c.names, upstream) {
 		upstream = ""
 	}
 	key := draw.Key(0).Named(entryNumber.ReplaceAllString(site.node.Path, ".with.")).Named(site.partName)

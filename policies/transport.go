@@ -2,10 +2,7 @@ package policies
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"sync"
@@ -49,10 +46,6 @@ type Upstream struct {
 	// Forward names further headers and query parameters that may come along from another upstream.
 	Forward []string
 }
-
-// MaxRequestBody is the longest body, 64 MiB, that a [Transport] keeps in memory in order
-// to send it again. A longer one is repeated only if the request has a GetBody.
-const MaxRequestBody = httpattempt.MaxRequestBody
 
 // CallSummary is how one call went. It holds no header, URL or body.
 type CallSummary struct {
@@ -104,45 +97,6 @@ func NewTransport(policy Policy, config TransportConfig) (*Transport, error) {
 		return nil, err
 	}
 	return t, nil
-}
-
-// Update makes the transport follow another policy. If that is refused, as [NewTransport]
-// would refuse it, nothing changes. It may be called at any time, from any goroutine.
-//
-// A layer whose path is in both policies, such as "breaker" or "retry.2", keeps its state under its
-// new settings: an open breaker stays open, a budget keeps its tokens, and a bulkhead still counts
-// its calls in flight. A call that has begun goes on through the layers that it began with.
-// Do not change a policy once a transport has it; [Policy.With] returns a changed copy.
-func (t *Transport) Update(policy Policy) error {
-	if err := t.check(policy); err != nil {
-		return err
-	}
-	fleet := NewFleet(policy, FleetConfig{Seed: rand.Uint64(), Send: t.sender, OnEvent: t.observe})
-	t.announce(context.Background(), t.rebuildHosts(fleet))
-	return nil
-}
-
-func (t *Transport) check(policy Policy) error {
-	if err := policy.Validate(); err != nil {
-		return fmt.Errorf("policy: %w", err)
-	}
-	for node := range policy.Walk() {
-		if fallback, ok := node.Layer.(*Fallback); ok && fallback.Degrade && t.config.Degraded == nil {
-			return errors.New("the policy has a fallback with degrade; give its canned answer in TransportConfig.Degraded")
-		}
-		if err := checkUpstreams(node, slices.Sorted(maps.Keys(t.config.Upstreams))); err != nil {
-			return err
-		}
-	}
-	for _, target := range policy.Targets("") {
-		if target.Via != "" {
-			return errors.New("the policy has a via layer, which is for testing a gateway; remove it and address requests to the gateway")
-		}
-		if err := t.upstreams.Check(target.Upstream); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // RoundTrip implements [http.RoundTripper]. The deadline of the request's

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/aiapi"
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -31,7 +32,9 @@ func withHeader(next reply, pairs ...string) reply {
 }
 
 func replyWithEvents(events string) reply {
-	return func(*http.Request) (*http.Response, error) { return streamOf(strings.NewReader(events)), nil }
+	return func(*http.Request) (*http.Response, error) {
+		return responsetest.Stream(strings.NewReader(events)), nil
+	}
 }
 
 func TestAFallbackChangesTheModelWhereTheAPIKeepsIt(t *testing.T) {
@@ -112,7 +115,7 @@ func TestABinaryStreamIsReturnedAtItsHeaders(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		quiet, _ := io.Pipe()
 		transport, base := scriptedTransport(t, "retry", replyWith(503, ""),
-			func(*http.Request) (*http.Response, error) { return responseOf(200, quiet), nil })
+			func(*http.Request) (*http.Response, error) { return responsetest.Of(200, quiet), nil })
 		response, err := transport.RoundTrip(requestOf(t, "POST", "http://ai.test/model/m/converse-stream", "{}"))
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())

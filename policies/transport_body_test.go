@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/httpattempt"
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
@@ -36,7 +38,7 @@ func TestARefusedRequestsBodyIsClosed(t *testing.T) {
 
 func TestAnEndlessBodyIsHandedOverAndALosingOneClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		bodies := []*watchedBody{{Reader: endless("a")}, {Reader: endless("b")}}
+		bodies := []*watchedBody{{Reader: responsetest.Endless("a")}, {Reader: responsetest.Endless("b")}}
 		after := func(wait time.Duration, body *watchedBody) reply {
 			return func(*http.Request) (*http.Response, error) {
 				time.Sleep(wait)
@@ -68,7 +70,7 @@ func TestAnAnswerTooLongToJudgeArrivesWhole(t *testing.T) {
 }
 
 func TestAnEndlessErrorPageIsCutAndSaysSo(t *testing.T) {
-	page := &watchedBody{Reader: endless("error ")}
+	page := &watchedBody{Reader: responsetest.Endless("error ")}
 	transport, _ := scriptedTransport(t, "[]", func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusBadGateway, ContentLength: -1, Body: page}, nil
 	})
@@ -88,7 +90,7 @@ func TestABodyTooLongToKeepIsRepeatedOnlyWithGetBody(t *testing.T) {
 			nil, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("rewound")), nil },
 		} {
 			request := requestOf(t, "PUT", chatURL, "original")
-			request.ContentLength, request.GetBody = policies.MaxRequestBody+1, getBody
+			request.ContentLength, request.GetBody = httpattempt.MaxRequestBody+1, getBody
 			assert.Equal(t, 503, fetch(transport, request).status)
 		}
 		assert.Equal(t, []string{"original", "original", "rewound"}, base.bodies)
@@ -117,7 +119,7 @@ func (heedlessLayer) Build(site *policies.Site) policies.Handler {
 }
 
 func TestNoLayerCanRepeatAnUnsafeRequestOrSpliceAStream(t *testing.T) {
-	base := &scriptedBase{replies: []reply{replyWith(503, ""), replyStream(roleEvent + wordEvent), replyStream(wholeStream)}}
+	base := &scriptedBase{replies: []reply{replyWith(503, ""), replyStream(responsetest.Role + responsetest.Word), replyStream(responsetest.WholeStream)}}
 	transport, err := policies.NewTransport(policies.Policy{heedlessLayer{}}, policies.TransportConfig{Base: base})
 	require.NoError(t, err)
 
@@ -126,6 +128,6 @@ func TestNoLayerCanRepeatAnUnsafeRequestOrSpliceAStream(t *testing.T) {
 	assert.Len(t, base.requests, 1)
 
 	spliced := fetch(transport, requestOf(t, "POST", chatURL, streamBody))
-	assert.Equal(t, roleEvent+wordEvent, spliced.body)
+	assert.Equal(t, responsetest.Role+responsetest.Word, spliced.body)
 	require.Error(t, spliced.err)
 }

@@ -127,11 +127,11 @@ func (r *roundTrip) checkRoute(call *Call, to *httproute.Upstream) error {
 
 // send makes one attempt, to an upstream or with nil to where the request is addressed.
 // A request that is not safe to repeat is sent once, whatever the layers above do.
-func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
+func (r *roundTrip) send(call *Call, to *httproute.Upstream) (result Result) {
 	if err := r.checkRoute(call, to); err != nil {
 		r.mu.Lock()
-		defer r.mu.Unlock()
 		r.unroutable = err
+		r.mu.Unlock()
 		return Result{Outcome: Cancelled, Unsent: true}
 	}
 	a, number := r.nextAttempt(call)
@@ -146,16 +146,17 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	if judged.Message != "" {
 		a.err = errors.New(judged.Message)
 	}
-	result := Result{
-		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, HintSource: judged.HintSource, Advice: judged.Advice,
-		RateLimits: judged.RateLimits, AWSRetryable: judged.AWSRetryable,
-		Upstream: r.route.Name(to), Attempt: number,
+	result = ResultOf(&judged)
+	result.Upstream, result.Attempt = r.route.Name(to), number
+	if result.Outcome != OK {
+		r.noteFailure(a, &result)
 	}
-	if result.Outcome == OK {
-		return result
-	}
-	result.Definitive = r.isDefinitive(result)
+	return result
+}
+
+// noteFailure remembers a failed attempt, and commits the call to it if the request may not be sent again.
+func (r *roundTrip) noteFailure(a *transportAttempt, result *Result) {
+	result.Definitive = r.isDefinitive(*result)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if a.Response != nil && !result.Committed && result.Outcome != Cancelled {
@@ -166,8 +167,7 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) Result {
 	} else {
 		result.Committed = true
 	}
-	r.lastResult = result
-	return result
+	r.lastResult = *result
 }
 
 // isDefinitive reports whether a failure is a healthy server's answer to the request.
@@ -205,7 +205,7 @@ func (r *roundTrip) attempt(number int) *transportAttempt {
 }
 
 // run starts an attempt, and ends it unless the user is to read the rest of its body.
-func (r *roundTrip) run(call *Call, a *transportAttempt, to *httproute.Upstream) httpjudge.Result {
+func (r *roundTrip) run(call *Call, a *transportAttempt, to *httproute.Upstream) (result httpjudge.Result) {
 	began := call.Now()
 	switch {
 	case call.Cancelled(): // a caller whose time was already up says nothing about the upstream
@@ -223,7 +223,7 @@ func (r *roundTrip) run(call *Call, a *transportAttempt, to *httproute.Upstream)
 	if call.IsFork() || r.stream != nil {
 		defer a.CancelWith(call.Context(), nil)()
 	}
-	result := r.exchange(ctx, call, a, to, &visit, began)
+	result = r.exchange(ctx, call, a, to, &visit, began)
 	timedOut := result.Outcome == httpjudge.TimedOut
 	// A stream that its user was too slow to read says nothing about the connection.
 	visit.End(&a.Attempt, timedOut && !result.Unsent && !result.Undelivered)

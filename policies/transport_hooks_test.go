@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
@@ -25,7 +26,7 @@ func TestHooksGetTheModelTheUsageAndTheContext(t *testing.T) {
 		var events []string
 		transport := transportOf(t, "[fallback: {to: [{with: [breaker: {}]}, {model: small}]}, timeout: {first_token: 3s}]", policies.TransportConfig{
 			Base: &scriptedBase{replies: []reply{
-				replyNever, replyWithEvents(wordEvent + usageEvent + doneEvent), replyWith(200, `{"usage":{"prompt_tokens":5}}`),
+				replyNever, replyWithEvents(responsetest.Word + usageEvent + responsetest.Done), replyWith(200, `{"usage":{"prompt_tokens":5}}`),
 			}},
 			OnCall: func(call policies.CallSummary) { summary = call },
 			OnEvent: func(event policies.Event) {
@@ -88,14 +89,14 @@ func TestEveryPanicReachesTheCallerAndFreesWhatTheCallHeld(t *testing.T) {
 				})
 				policy := policies.Policy{policies.NewBulkhead(1), policies.NewHedge(time.Second), layer}
 				transport, err := policies.NewTransport(policy, policies.TransportConfig{
-					Base:    &scriptedBase{replies: []reply{replyNever, replyWithEvents(wholeStream)}},
+					Base:    &scriptedBase{replies: []reply{replyNever, replyWithEvents(responsetest.WholeStream)}},
 					OnEvent: func(policies.Event) { panicAt("OnEvent") },
 					OnCall:  func(policies.CallSummary) { panicAt("OnCall") },
 				})
 				require.NoError(t, err)
 				assert.PanicsWithValue(t, where, func() { fetch(transport, requestOf(t, "POST", chatURL, body)) })
 				armed = false
-				assert.Equal(t, fetched{status: 200, body: wholeStream}, fetch(transport, requestOf(t, "POST", chatURL, body)), where)
+				assert.Equal(t, fetched{status: 200, body: responsetest.WholeStream}, fetch(transport, requestOf(t, "POST", chatURL, body)), where)
 			})
 		}
 	}
@@ -153,11 +154,11 @@ func TestAContextThatEndsDuringTheRequestsBodyEndsTheCall(t *testing.T) {
 
 func TestADeadlineAtTheEndMarkerIsNoCleanEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		transport, _ := scriptedTransport(t, "timeout: 1s", replyWithEvents(wordEvent+doneEvent))
+		transport, _ := scriptedTransport(t, "timeout: 1s", replyWithEvents(responsetest.Word+responsetest.Done))
 		response, err := transport.RoundTrip(requestOf(t, "POST", chatURL, streamBody))
 		require.NoError(t, err)
 		defer response.Body.Close()
-		_, err = io.ReadFull(response.Body, make([]byte, len(wordEvent)))
+		_, err = io.ReadFull(response.Body, make([]byte, len(responsetest.Word)))
 		require.NoError(t, err)
 		time.Sleep(2 * time.Second)
 		_, err = io.ReadAll(response.Body)

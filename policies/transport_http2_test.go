@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
@@ -228,12 +229,12 @@ func TestATimeoutIsOnlyATimeoutAndSaysWhich(t *testing.T) {
 		want                       policies.TimeoutKind
 	}{
 		{"timeout: 1s", "POST", chatBody, "", policies.TotalTimeout},
-		{"timeout: 1s", "GET", "", wordEvent, policies.TotalTimeout},
-		{"[hedge: {after: 1s}, timeout: {first_token: 2s}]", "POST", streamBody, roleEvent, policies.FirstTokenTimeout},
-		{"timeout: {first_token: 2s, idle: 1s}", "POST", streamBody, wordEvent, policies.IdleTimeout},
+		{"timeout: 1s", "GET", "", responsetest.Word, policies.TotalTimeout},
+		{"[hedge: {after: 1s}, timeout: {first_token: 2s}]", "POST", streamBody, responsetest.Role, policies.FirstTokenTimeout},
+		{"timeout: {first_token: 2s, idle: 1s}", "POST", streamBody, responsetest.Word, policies.IdleTimeout},
 		{"timeout: {idle: 1s}", "POST", streamBody, "", policies.IdleTimeout},
-		{"hedge: {after: 1s}", "POST", streamBody, wordEvent, policies.ContextTimeout},
-		{"timeout: 1h", "GET", "", wordEvent, policies.ContextTimeout},
+		{"hedge: {after: 1s}", "POST", streamBody, responsetest.Word, policies.ContextTimeout},
+		{"timeout: 1h", "GET", "", responsetest.Word, policies.ContextTimeout},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			network := newMemoryNetwork(t, func(w http.ResponseWriter, r *http.Request) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
@@ -83,7 +84,7 @@ func TestAQuietEventStreamReturnsAtItsHeaders(t *testing.T) {
 }
 
 func TestAFinishReasonOrAnEmpty202IsASuccess(t *testing.T) {
-	const stream = wordEvent + "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n"
+	const stream = responsetest.Word + "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n"
 	transport, _ := withBackup(t, replyStream(stream))
 	assert.Equal(t, fetched{status: 200, body: stream}, fetch(transport, requestOf(t, http.MethodPost, chatURL, `{"stream":true}`)))
 	transport, base := withBackup(t, replyWith(202, ""))

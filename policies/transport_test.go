@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
@@ -32,7 +33,7 @@ type reply func(*http.Request) (*http.Response, error)
 
 func replyWith(status int, body string) reply {
 	return func(*http.Request) (*http.Response, error) {
-		response := responseOf(status, strings.NewReader(body))
+		response := responsetest.Of(status, strings.NewReader(body))
 		response.ContentLength = int64(len(body))
 		return response, nil
 	}
@@ -276,11 +277,12 @@ func TestStateForHostsIsBoundedAndKeepsThoseInUse(t *testing.T) {
 	transport, _ := scriptedTransport(t, "breaker: {failure_threshold: 1, open_for: 1h}", replyWith(500, ""), replyWith(200, ""))
 	busy := requestOf(t, "GET", "http://busy.test/", "")
 	fetch(transport, busy)
-	for i := range policies.MaxHosts + 50 {
+	const maxHosts = 1024
+	for i := range maxHosts + 50 {
 		fetch(transport, requestOf(t, "GET", fmt.Sprintf("http://%d.test/", i), ""))
 		requireFailure(t, policies.BreakerOpen, fetch(transport, busy).err)
 	}
-	assert.Len(t, transport.Health(), policies.MaxHosts)
+	assert.Len(t, transport.Health(), maxHosts)
 }
 
 func TestClassesAndTokensReachTheLayers(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
@@ -60,11 +61,11 @@ func TestRetriesAndStreamsReuseOneConnection(t *testing.T) {
 			return
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprint(w, wholeStream)
+		fmt.Fprint(w, responsetest.WholeStream)
 	})
 	transport := line.under(t, "[retry: {base_delay: 1ms}, timeout: 1m]")
 	for range 3 {
-		assert.Equal(t, fetched{status: 200, body: wholeStream}, fetch(transport, requestOf(t, "POST", line.url+"/v1/messages", streamBody)))
+		assert.Equal(t, fetched{status: 200, body: responsetest.WholeStream}, fetch(transport, requestOf(t, "POST", line.url+"/v1/messages", streamBody)))
 	}
 	assert.EqualValues(t, 1, line.connections.Load())
 }
@@ -182,7 +183,7 @@ func serveEchoBadly(n int64, w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	case r.URL.Query().Has("stream"):
 		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprintf(w, "data: %s\n\n%s", body, wordEvent)
+		fmt.Fprintf(w, "data: %s\n\n%s", body, responsetest.Word)
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	default:

@@ -7,7 +7,6 @@ package httpattempt
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -94,7 +93,8 @@ func (a *Attempt) Send(call httpjudge.Call, base http.RoundTripper, request *htt
 	if err != nil {
 		result := httpjudge.Failure(call, err)
 		result.Unsent = a.Unconnected() || result.Unsent && !a.connected.Load()
-		return a.blameTimeout(result), false
+		a.blameTimeout(&result)
+		return result, false
 	}
 	if response.Body == nil {
 		response.Body = http.NoBody
@@ -104,13 +104,14 @@ func (a *Attempt) Send(call httpjudge.Call, base http.RoundTripper, request *htt
 }
 
 // Read reads the response and judges it. With options.Keep, Response then has a body for the user to read.
-func (a *Attempt) Read(call httpjudge.Call, options httpjudge.Options) httpjudge.Result {
+func (a *Attempt) Read(call httpjudge.Call, options httpjudge.Options) (result httpjudge.Result) {
 	response := a.Response
-	streamed := httpjudge.Succeeded(response) && httpjudge.IsReadableStream(response)
+	streamed := httpjudge.IsSuccessfulStream(response)
 	if streamed {
 		options.SetDeadline = a.setDeadline
 	}
-	result := a.blameTimeout(httpjudge.Read(call, response, options))
+	result = httpjudge.Read(call, response, options)
+	a.blameTimeout(&result)
 	tooLong := !streamed && !result.Drained && result.Err == nil
 	if options.Keep && tooLong && result.Outcome == httpjudge.OK {
 		response.Body = readCloser{io.MultiReader(bytes.NewReader(result.Kept), response.Body), response.Body}
@@ -118,12 +119,14 @@ func (a *Attempt) Read(call httpjudge.Call, options httpjudge.Options) httpjudge
 		return result
 	}
 	response.Body.Close()
-	if options.Keep {
-		end := cmp.Or(result.Err, io.EOF)
-		if tooLong {
-			end = errBodyTooLong
-		}
-		response.Body = &storedBody{left: result.Kept, end: end}
+	switch {
+	case !options.Keep:
+	case tooLong:
+		response.Body = &cutBody{storedBody{result.Kept}, errBodyTooLong}
+	case result.Err != nil:
+		response.Body = &cutBody{storedBody{result.Kept}, result.Err}
+	default:
+		response.Body = &storedBody{result.Kept}
 	}
 	return result
 }
@@ -147,7 +150,7 @@ func (a *Attempt) leaveOpen(deadline time.Duration) {
 }
 
 // blameTimeout corrects the outcome of an attempt that its own timer cancelled.
-func (a *Attempt) blameTimeout(result httpjudge.Result) httpjudge.Result {
+func (a *Attempt) blameTimeout(result *httpjudge.Result) {
 	if (result.Outcome == httpjudge.Network || result.Outcome == httpjudge.Cancelled) && a.TimedOut() {
 		result.Outcome = httpjudge.TimedOut
 	}
@@ -155,7 +158,6 @@ func (a *Attempt) blameTimeout(result httpjudge.Result) httpjudge.Result {
 	if result.Outcome == httpjudge.TimedOut && errors.Is(result.Err, context.Canceled) {
 		result.Err = context.DeadlineExceeded
 	}
-	return result
 }
 
 func (a *Attempt) setDeadline(deadline time.Duration) {
@@ -219,35 +221,3 @@ func (a *Attempt) Release() (reusable bool) {
 
 // Reset readies a released attempt to start again, with the same Epoch.
 func (a *Attempt) Reset() { *a = Attempt{timer: a.timer} }
-
-type readCloser struct {
-	io.Reader
-	io.Closer
-}
-
-// storedBody is a body in memory, followed by the error that ended the reading of it.
-type storedBody struct {
-	left []byte
-	end  error
-}
-
-func (b *storedBody) Read(p []byte) (int, error) {
-	n := copy(p, b.left)
-	b.left = b.left[n:]
-	if len(b.left) > 0 {
-		return n, nil
-	}
-	return n, b.end
-}
-
-// WriteTo spares io.Copy its buffer.
-func (b *storedBody) WriteTo(w io.Writer) (int64, error) {
-	n, err := w.Write(b.left)
-	b.left = b.left[n:]
-	if err == nil && b.end != io.EOF { //nolint:errorlint // a reader ends with io.EOF itself
-		err = b.end
-	}
-	return int64(n), err
-}
-
-func (*storedBody) Close() error { return nil }

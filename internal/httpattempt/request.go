@@ -51,8 +51,11 @@ func (s *Source) loadBody() error {
 	request := s.Original
 	s.unread = request.Body
 	api, isPost := aiapi.Unknown, request.Method == http.MethodPost
+	var modelInPath string
 	if isPost {
-		api = aiapi.ForPath(request.URL.EscapedPath())
+		path := request.URL.EscapedPath()
+		api = aiapi.ForPath(path)
+		modelInPath = api.ModelIn(path)
 	}
 	// A POST is read even if it has a GetBody, since it may name a model or ask for a stream.
 	wanted := api != aiapi.Unknown || s.Repeatable && (isPost || request.GetBody == nil)
@@ -68,9 +71,7 @@ func (s *Source) loadBody() error {
 			s.PromptTokens = aiapi.CountTokens(s.loaded)
 		}
 	}
-	if isPost {
-		s.Model = cmp.Or(api.ModelIn(request.URL.EscapedPath()), s.Model)
-	}
+	s.Model = cmp.Or(modelInPath, s.Model)
 	if !api.Metered() {
 		s.PromptTokens, s.MaxTokens = 0, 0
 	}

@@ -22,18 +22,19 @@ const leastStatus, greatestStatus = 300, 599
 
 var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func readBody(call Call, response *http.Response, options *Options) Result {
+// readBody judges an unstreamed response. It fills r in place, since a Result is costly to copy.
+func (r *Result) readBody(call Call, response *http.Response, options *Options) {
 	const mostPooled = 256 << 10
 	api, limit := options.API, maxAPIBody
 	if api == nil || !Succeeded(response) || IsEncoded(response.Header) {
 		api, limit = nil, MaxBody
 	}
-	var body, kept []byte
+	var body []byte
 	var more bool
 	var err error
 	if options.Keep {
 		body, more, err = ReadUpTo(BufferFor(response.ContentLength), response.Body, limit)
-		kept = body
+		r.Kept = body
 	} else {
 		pooled := bodyBuffers.Get().(*[]byte)
 		defer bodyBuffers.Put(pooled)
@@ -51,20 +52,20 @@ func readBody(call Call, response *http.Response, options *Options) Result {
 		_, err = io.Copy(io.Discard, response.Body)
 	}
 	if err != nil {
-		return Result{Outcome: outcomeOfError(call, err), Kept: kept, Err: err}
+		r.Outcome, r.Err = outcomeOfError(call, err), err
+		return
 	}
-	result := Result{Kept: kept, Drained: !more}
-	result.Outcome, result.Message = outcomeOfBody(response.StatusCode, body, api)
+	r.Drained = !more
+	r.Outcome, r.Message = outcomeOfBody(response.StatusCode, body, api)
 	switch {
 	case !Succeeded(response):
-		result.AWSRetryable = aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
+		r.AWSRetryable = aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
 		if wait, ok := aiapi.RetryDelay(body); ok {
-			result.HasHint, result.Hint, result.HintSource = true, min(wait, hints.Longest), hints.FromBody
+			r.HasHint, r.Hint, r.HintSource = true, min(wait, hints.Longest), hints.FromBody
 		}
 	case options.CountUsage && api != nil:
-		result.Usage = api.Usage(body, aiapi.Usage{})
+		r.Usage = api.Usage(body, aiapi.Usage{})
 	}
-	return result
 }
 
 // OutcomeOfStatus returns the outcome of a failing status. One past 599 counts as a server error, as RFC 9110 advises.

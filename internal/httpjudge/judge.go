@@ -105,13 +105,12 @@ type Result struct {
 // A 2xx is [OK] and any other status is its number. But a spent quota is
 // [Quota], an error inside a 2xx is its own 4xx or else 500,
 // and a cut, malformed or empty body is [Network].
-func Read(call Call, response *http.Response, options Options) Result {
-	var result Result
-	streamed := Succeeded(response) && IsReadableStream(response)
+func Read(call Call, response *http.Response, options Options) (result Result) {
+	streamed := IsSuccessfulStream(response)
 	if streamed {
 		result = readStream(call, response.Body, &options)
 	} else {
-		result = readBody(call, response, &options)
+		result.readBody(call, response, &options)
 	}
 	if Succeeded(response) && (result.Outcome == Network || result.Outcome == Quota || result.Outcome >= leastStatus) {
 		result.Body = ContentFault
@@ -170,6 +169,11 @@ func IsEventStream(values []string) bool {
 // IsReadableStream reports whether the body is an event stream that is not compressed.
 func IsReadableStream(response *http.Response) bool {
 	return IsEventStream(response.Header["Content-Type"]) && !IsEncoded(response.Header)
+}
+
+// IsSuccessfulStream reports whether [Read] judges a response by its events.
+func IsSuccessfulStream(response *http.Response) bool {
+	return Succeeded(response) && IsReadableStream(response)
 }
 
 // IsEncoded reports whether a body is compressed, so that nothing can be said of what is in it.

@@ -21,17 +21,11 @@ import (
 
 	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/httpjudge"
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 )
 
 const (
-	roleEvent    = "data: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":\"\"}}]}\n\n"
-	wordEvent    = "data: {\"choices\":[{\"delta\":{\"content\":\"word\"}}]}\n\n"
-	errorEvent   = "data: {\"error\":{\"type\":\"server_error\"}}\n\n"
-	doneEvent    = "data: [DONE]\n\n"
-	commentEvent = ": alive\n\n"
-	wholeStream  = roleEvent + wordEvent + wordEvent + doneEvent
-
 	claudeStart = "event: message_start\ndata: {\"type\":\"message_start\"}\n\nevent: ping\ndata: {\"type\":\"ping\"}\n\n"
 	claudeWord  = "event: content_block_delta\ndata: {\"type\":\"content_block_delta\",\"delta\":{\"type\":\"text_delta\",\"text\":\"a\"}}\n\n"
 	claudeStop  = "event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n"
@@ -57,27 +51,6 @@ func apiIf(isAI bool) *aiapi.API {
 		return aiapi.Unknown
 	}
 	return nil
-}
-
-func responseOf(status int, body io.Reader) *http.Response {
-	return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(body)}
-}
-
-func streamOf(body io.Reader) *http.Response {
-	response := responseOf(http.StatusOK, body)
-	response.Header.Set("Content-Type", "text/event-stream; charset=utf-8")
-	response.ContentLength = -1
-	return response
-}
-
-// endless repeats its text for ever.
-type endless string
-
-func (e endless) Read(p []byte) (n int, err error) {
-	for len(p)-n >= len(e) {
-		n += copy(p[n:], e)
-	}
-	return max(n, copy(p, e)), nil
 }
 
 // pacedBody gives one piece each second.
@@ -115,7 +88,7 @@ func TestReadJudgesWholeBodies(t *testing.T) {
 		{429, `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`, true, httpjudge.Quota},
 		{429, `{"error":{"details":{"error_code":"ramp_limit_exceeded"}}}`, true, 429},
 	} {
-		result := httpjudge.Read(wallCall(t.Context(), false), responseOf(c.status, iotest.OneByteReader(strings.NewReader(c.body))),
+		result := httpjudge.Read(wallCall(t.Context(), false), responsetest.Of(c.status, iotest.OneByteReader(strings.NewReader(c.body))),
 			httpjudge.Options{API: apiIf(c.json), Keep: true})
 		want := httpjudge.Result{Outcome: c.want, Drained: true, Kept: []byte(c.body)}
 		if c.status == http.StatusOK && c.want != httpjudge.OK {
@@ -132,14 +105,14 @@ func TestReadOfBodiesThatDoNotEndWell(t *testing.T) {
 		want     httpjudge.Outcome
 		ended    bool
 	}{
-		"cut":                  {responseOf(200, failing(io.ErrUnexpectedEOF)), httpjudge.Network, false},
-		"stalled":              {responseOf(200, failing(os.ErrDeadlineExceeded)), httpjudge.TimedOut, false},
-		"stalled in an event":  {streamOf(io.MultiReader(strings.NewReader("data: {"), failing(os.ErrDeadlineExceeded))), httpjudge.TimedOut, false},
-		"an endless error":     {responseOf(503, endless("x")), 503, false},
-		"an endless event":     {streamOf(endless("x")), httpjudge.Network, false},
-		"endless comments":     {streamOf(endless(":\n")), httpjudge.Network, false},
-		"endless after [DONE]": {streamOf(io.MultiReader(strings.NewReader(wholeStream), endless(":\n"))), httpjudge.OK, false},
-		"too long to judge":    {responseOf(200, io.LimitReader(endless("xxxxxxxxxxxxxxxx"), 17<<20)), httpjudge.OK, true},
+		"cut":                  {responsetest.Of(200, failing(io.ErrUnexpectedEOF)), httpjudge.Network, false},
+		"stalled":              {responsetest.Of(200, failing(os.ErrDeadlineExceeded)), httpjudge.TimedOut, false},
+		"stalled in an event":  {responsetest.Stream(io.MultiReader(strings.NewReader("data: {"), failing(os.ErrDeadlineExceeded))), httpjudge.TimedOut, false},
+		"an endless error":     {responsetest.Of(503, responsetest.Endless("x")), 503, false},
+		"an endless event":     {responsetest.Stream(responsetest.Endless("x")), httpjudge.Network, false},
+		"endless comments":     {responsetest.Stream(responsetest.Endless(":\n")), httpjudge.Network, false},
+		"endless after [DONE]": {responsetest.Stream(io.MultiReader(strings.NewReader(responsetest.WholeStream), responsetest.Endless(":\n"))), httpjudge.OK, false},
+		"too long to judge":    {responsetest.Of(200, io.LimitReader(responsetest.Endless("xxxxxxxxxxxxxxxx"), 17<<20)), httpjudge.OK, true},
 	} {
 		result := httpjudge.Read(wallCall(t.Context(), false), c.response, httpjudge.Options{API: aiapi.Chat, Keep: name == "endless comments"})
 		assert.Equal(t, c.want, result.Outcome, name)
@@ -149,7 +122,7 @@ func TestReadOfBodiesThatDoNotEndWell(t *testing.T) {
 }
 
 func TestReadPassesOnHints(t *testing.T) {
-	response := responseOf(429, http.NoBody)
+	response := responsetest.Of(429, http.NoBody)
 	response.Header.Set("Retry-After", "0.503")
 	response.Header.Set("X-RateLimit-Remaining", "0")
 	result := judge(wallCall(t.Context(), false), response, httpjudge.Options{})
@@ -165,25 +138,25 @@ var judgedStreams = []struct {
 	want      httpjudge.Outcome
 	committed bool
 }{
-	{wholeStream, true, httpjudge.OK, true},
-	{strings.ReplaceAll(wholeStream, "\n", "\r\n"), true, httpjudge.OK, true},
-	{roleEvent + wordEvent + "data: [DONE]", true, httpjudge.OK, true},
-	{roleEvent + doneEvent, true, httpjudge.OK, true},
-	{roleEvent + commentEvent, true, httpjudge.Network, false},
-	{roleEvent + wordEvent, true, httpjudge.Network, true},
-	{roleEvent + "data: {\n\n", true, httpjudge.Network, false},
-	{roleEvent + errorEvent + doneEvent, true, 500, false},
-	{roleEvent + wordEvent + errorEvent, true, 500, true},
+	{responsetest.WholeStream, true, httpjudge.OK, true},
+	{strings.ReplaceAll(responsetest.WholeStream, "\n", "\r\n"), true, httpjudge.OK, true},
+	{responsetest.Role + responsetest.Word + "data: [DONE]", true, httpjudge.OK, true},
+	{responsetest.Role + responsetest.Done, true, httpjudge.OK, true},
+	{responsetest.Role + responsetest.Comment, true, httpjudge.Network, false},
+	{responsetest.Role + responsetest.Word, true, httpjudge.Network, true},
+	{responsetest.Role + "data: {\n\n", true, httpjudge.Network, false},
+	{responsetest.Role + responsetest.Error + responsetest.Done, true, 500, false},
+	{responsetest.Role + responsetest.Word + responsetest.Error, true, 500, true},
 	{claudeStart + claudeWord + claudeStop, true, httpjudge.OK, true},
 	{claudeStart + claudeError, true, 500, false},
 	{claudeStart + claudeWord, true, httpjudge.Network, true},
-	{commentEvent + "data: anything\n\n", false, httpjudge.OK, true},
+	{responsetest.Comment + "data: anything\n\n", false, httpjudge.OK, true},
 }
 
 func TestReadJudgesStreams(t *testing.T) {
 	for _, c := range judgedStreams {
 		var sink bytes.Buffer
-		result := judge(wallCall(t.Context(), true), streamOf(iotest.OneByteReader(strings.NewReader(c.text))),
+		result := judge(wallCall(t.Context(), true), responsetest.Stream(iotest.OneByteReader(strings.NewReader(c.text))),
 			httpjudge.Options{API: apiIf(c.json), Keep: true, Sink: &sink})
 		want := httpjudge.Result{Outcome: c.want, Committed: c.committed}
 		if c.want != httpjudge.OK {
@@ -203,8 +176,8 @@ func TestOnlyContentCommitsAndMovesTheIdleDeadline(t *testing.T) {
 		call := wallCall(t.Context(), true)
 		call.FirstToken, call.Idle = 10*time.Second, 2500*time.Millisecond
 		var bounds []time.Duration
-		body := pacedBody{roleEvent, commentEvent, wordEvent, commentEvent, wordEvent, commentEvent, commentEvent, commentEvent, doneEvent}
-		result := judge(call, streamOf(&body), httpjudge.Options{API: aiapi.Chat, SetDeadline: func(at time.Duration) { bounds = append(bounds, at) }})
+		body := pacedBody{responsetest.Role, responsetest.Comment, responsetest.Word, responsetest.Comment, responsetest.Word, responsetest.Comment, responsetest.Comment, responsetest.Comment, responsetest.Done}
+		result := judge(call, responsetest.Stream(&body), httpjudge.Options{API: aiapi.Chat, SetDeadline: func(at time.Duration) { bounds = append(bounds, at) }})
 
 		assert.Equal(t, httpjudge.Result{Outcome: httpjudge.TimedOut, Committed: true}, result)
 		assert.Equal(t, []time.Duration{5500 * time.Millisecond, 7500 * time.Millisecond}, bounds)
@@ -217,7 +190,7 @@ func TestAStreamThatMayNotCommitDeliversNothing(t *testing.T) {
 	var sink bytes.Buffer
 	results := make(chan httpjudge.Result)
 	wallCall(t.Context(), true).Fork(func() bool { return false }, func(fork *policies.Call) {
-		results <- judge(fork, streamOf(strings.NewReader(wholeStream)), httpjudge.Options{API: aiapi.Chat, Keep: true, Sink: &sink})
+		results <- judge(fork, responsetest.Stream(strings.NewReader(responsetest.WholeStream)), httpjudge.Options{API: aiapi.Chat, Keep: true, Sink: &sink})
 	})
 	assert.Equal(t, httpjudge.Result{Outcome: httpjudge.Cancelled}, <-results)
 	assert.Empty(t, sink.String())
@@ -247,7 +220,7 @@ func FuzzReadOfAStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, json bool) {
 		read := func(body io.Reader) (httpjudge.Result, string) {
 			var sink strings.Builder
-			return judge(wallCall(t.Context(), true), streamOf(body), httpjudge.Options{API: apiIf(json), Keep: true, Sink: &sink}), sink.String()
+			return judge(wallCall(t.Context(), true), responsetest.Stream(body), httpjudge.Options{API: apiIf(json), Keep: true, Sink: &sink}), sink.String()
 		}
 		result, delivered := read(strings.NewReader(text))
 		byBytes, _ := read(iotest.OneByteReader(strings.NewReader(text)))
@@ -265,8 +238,8 @@ func BenchmarkRead(b *testing.B) {
 		response *http.Response
 		text     string
 	}{
-		"whole":              {responseOf(200, &body), completion},
-		"stream-of-50-words": {streamOf(&body), roleEvent + strings.Repeat(wordEvent, 50) + doneEvent},
+		"whole":              {responsetest.Of(200, &body), completion},
+		"stream-of-50-words": {responsetest.Stream(&body), responsetest.Role + strings.Repeat(responsetest.Word, 50) + responsetest.Done},
 	} {
 		c.response.Header.Set("Date", "Thu, 30 Oct 2025 16:17:35 GMT")
 		b.Run(name, func(b *testing.B) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // Primary is what a policy calls the upstream that a request is addressed to, when none is configured.
@@ -179,7 +180,7 @@ func (r Route) CheckQuery(address *url.URL, to *Upstream) error {
 	}
 	query, err := url.ParseQuery(address.RawQuery)
 	for name := range query {
-		if !hasName(credentialParameters, name) && !r.keepsParameter(name, to) {
+		if !slicex.ContainsFold(credentialParameters, name) && !r.keepsParameter(name, to) {
 			err = errQueryLost
 		}
 	}
@@ -191,11 +192,11 @@ func (r Route) CheckQuery(address *url.URL, to *Upstream) error {
 
 // keepsParameter reports whether a query parameter goes to an upstream that the request's credentials are not for.
 func (r Route) keepsParameter(name string, to *Upstream) bool {
-	if name == formatParameter || hasName(to.forward, name) {
+	if name == formatParameter || slicex.ContainsFold(to.forward, name) {
 		return true
 	}
 	// A redirect wrote this query for this upstream, but may have copied a key into it.
-	return to == r.from && !hasName(credentialParameters, name) && (r.owner == nil || !r.owner.base.Query().Has(name))
+	return to == r.from && !slicex.ContainsFold(credentialParameters, name) && (r.owner == nil || !r.owner.base.Query().Has(name))
 }
 
 var errQueryLost = errors.New("the request's query would be lost; name its parameters in that upstream's Forward")
@@ -210,7 +211,7 @@ func (r Route) Address(request *http.Request, to *Upstream) {
 	header, target := make(http.Header, len(request.Header)+len(to.header)), *request.URL
 	for name, values := range request.Header {
 		_, replaced := to.header[http.CanonicalHeaderKey(name)]
-		if !replaced && (!foreign || hasName(portableHeaders, name) || hasName(to.forward, name)) {
+		if !replaced && (!foreign || slicex.ContainsFold(portableHeaders, name) || slicex.ContainsFold(to.forward, name)) {
 			header[name] = values
 		}
 	}
@@ -244,8 +245,4 @@ func (r Route) Return(response *http.Response, sent *url.URL, original *http.Req
 		response.Header.Del("Set-Cookie")
 		noteRedirect(response, sent)
 	}
-}
-
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 }

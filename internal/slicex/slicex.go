@@ -41,3 +41,6 @@ func SortedKeys[Key ~string, Value any](m map[Key]Value) []Key { return slices.S
 func IndexFold(names []string, name string) int {
 	return slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 }
+
+// ContainsFold reports whether names holds a name, ignoring letter case.
+func ContainsFold(names []string, name string) bool { return IndexFold(names, name) >= 0 }

@@ -90,9 +90,5 @@ func (n *network) resultOf(judged httpjudge.Result) policies.Result {
 	if judged.Outcome == httpjudge.LocalResource {
 		n.runOut(judged.Err)
 	}
-	return policies.Result{
-		Outcome: policies.Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: policies.BodyFault(judged.Body),
-		HasHint: judged.HasHint, Hint: judged.Hint, HintSource: judged.HintSource, Advice: judged.Advice,
-		AWSRetryable: judged.AWSRetryable, RateLimits: judged.RateLimits,
-	}
+	return policies.ResultOf(&judged)
 }

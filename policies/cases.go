@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // DefaultClass is the name in a [ByClass] or a [ByUpstream] for all that it does not list.
 const DefaultClass = "default"
 
-// ClassLayers is the layers of one traffic class.
-type ClassLayers struct {
+// NamedLayers is the layers of one traffic class, or of one upstream.
+type NamedLayers struct {
 	Name  string
 	Value Policy
 }
@@ -18,11 +19,11 @@ type ClassLayers struct {
 // ByClass gives each traffic class layers of its own. The layers after it are common to all.
 type ByClass struct {
 	// Classes is the whole of its settings: in a file, a list of layers under each name.
-	Classes []ClassLayers
+	Classes []NamedLayers
 }
 
 // NewByClass returns a layer for the given classes.
-func NewByClass(classes ...ClassLayers) *ByClass { return &ByClass{Classes: classes} }
+func NewByClass(classes ...NamedLayers) *ByClass { return &ByClass{Classes: classes} }
 
 // Kind implements [Layer].
 func (*ByClass) Kind() string { return "by_class" }
@@ -59,14 +60,56 @@ func (b *ByClass) Build(site *Site) Handler {
 	return HandlerFunc(func(call *Call) Result { return branches[caseIndex(classes, call.Class)].Do(call) })
 }
 
+// ByUpstream gives each upstream layers of its own. One that it does not list gets those named [DefaultClass].
+type ByUpstream struct {
+	// Upstreams is the whole of its settings: in a file, a list of layers under each name.
+	Upstreams []NamedLayers
+}
+
+// NewByUpstream returns a layer for the given upstreams.
+func NewByUpstream(upstreams ...NamedLayers) *ByUpstream { return &ByUpstream{Upstreams: upstreams} }
+
+// Kind implements [Layer].
+func (*ByUpstream) Kind() string { return "by_upstream" }
+
+func (b *ByUpstream) bind(node *conf.Node) (err error) {
+	b.Upstreams, err = bindCases(node)
+	return err
+}
+
+// MarshalJSON writes the form that [Parse] reads.
+func (b *ByUpstream) MarshalJSON() ([]byte, error) { return cases(b.Upstreams).named().MarshalJSON() }
+
+// Validate checks the settings.
+func (b *ByUpstream) Validate() error {
+	return cases(b.Upstreams).validate(`lists no upstream; write it like "by_upstream: {db: [timeout: 1s]}"`)
+}
+
+func (b *ByUpstream) checkNames(names Names) error {
+	return cases(b.Upstreams).checkNames(names.Upstreams, "the upstreams")
+}
+
+// Branches implements [Router].
+func (b *ByUpstream) Branches() []Branch { return cases(b.Upstreams).branches() }
+
+// branchFor returns the index of the branch that calls to an upstream take.
+func (b *ByUpstream) branchFor(upstream string) int {
+	return caseIndex(cases(b.Upstreams).withDefault(), upstream)
+}
+
+// Build implements [Layer]. Every call that comes to one site goes to the same upstream, so it builds only that branch.
+func (b *ByUpstream) Build(site *Site) Handler {
+	return site.branch(b.branchFor(site.Target().Upstream))
+}
+
 // cases is the settings of a layer that picks a list of layers by a name.
-type cases []ClassLayers
+type cases []NamedLayers
 
 func bindCases(node *conf.Node) (all cases, err error) {
 	var named conf.Named[Policy]
 	err = conf.Bind(node, &named)
 	for _, entry := range named {
-		all = append(all, ClassLayers(entry))
+		all = append(all, NamedLayers(entry))
 	}
 	return all, err
 }
@@ -94,7 +137,7 @@ func (c cases) validate(ifEmpty string) error {
 func (c cases) checkNames(known []string, where string) error {
 	known = append(slices.Clone(known), DefaultClass)
 	for _, entry := range c {
-		if !hasName(known, entry.Name) {
+		if !slicex.ContainsFold(known, entry.Name) {
 			return conf.Problem(entry.Name, "is not among %s; %s", where, conf.Suggest(entry.Name, known))
 		}
 	}
