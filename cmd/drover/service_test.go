@@ -71,6 +71,7 @@ func isListening(address string) bool {
 }
 
 func TestTheServiceIsStartedAfreshForEachRun(t *testing.T) {
+	t.Parallel()
 	cmd, address := serviceRun(t, `
 load: {calls: 3}
 upstreams: {primary: {faults: {status: 503}}}
@@ -83,6 +84,7 @@ policies: {a: [], b: []}`)
 }
 
 func TestAServiceThatDiesMakesTheRunInvalid(t *testing.T) {
+	t.Parallel()
 	cmd, _ := serviceRun(t, "duration: 1m\nload: {rate: 20/s}\nupstreams: {primary: {}}\npolicies: {crash: []}")
 	output, _ := cmd.CombinedOutput()
 	assert.EqualValues(t, exitInvalid, cmd.ProcessState.ExitCode())
@@ -90,6 +92,7 @@ func TestAServiceThatDiesMakesTheRunInvalid(t *testing.T) {
 }
 
 func TestAPortThatIsTakenIsRefused(t *testing.T) {
+	t.Parallel()
 	cmd, address := serviceRun(t, "load: {calls: 1}\nupstreams: {primary: {}}")
 	other, err := net.Listen("tcp", address)
 	require.NoError(t, err)
@@ -101,6 +104,7 @@ func TestAPortThatIsTakenIsRefused(t *testing.T) {
 }
 
 func TestTheServiceEndsHoweverDroverDoes(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 		cmd, address := serviceRun(t, "duration: 1m\nload: {rate: 20/s}\nupstreams: {primary: {}}")
 		stderr, err := cmd.StderrPipe()

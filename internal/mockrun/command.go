@@ -2,13 +2,12 @@ package mockrun
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
+	"github.com/drover/drover/internal/process"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
@@ -22,19 +21,22 @@ type Command struct {
 	Stdout, Stderr io.Writer
 }
 
-// timeToExit is how long a command has between being interrupted and being killed.
-const timeToExit = 5 * time.Second
-
 // Run runs a command with [Mock.Environ], and then stops as [Mock.Stop] does. The results
 // fail if the command does, and are partial if ctx ends first.
 func (m *Mock) Run(ctx context.Context, command Command) (*document.Results, error) {
-	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
+	cmd := exec.Command(command.Args[0], command.Args[1:]...) //nolint:noctx // it is stopped below, with its children
 	cmd.Env = m.Environ(os.Environ())
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Stdin, command.Stdout, command.Stderr
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, timeToExit
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	running, err := process.StartInteractive(cmd)
+	if err != nil {
 		m.close()
-		return nil, fmt.Errorf("the command cannot be started: %w", err)
+		return nil, err
+	}
+	select {
+	case <-running.Exited():
+		running.Stop()
+	case <-ctx.Done():
+		running.Interrupt()
 	}
 	return m.stop(&ending{program: filepath.Base(command.Args[0]), state: cmd.ProcessState, interrupted: ctx.Err() != nil})
 }

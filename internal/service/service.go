@@ -1,4 +1,4 @@
-// Package service starts and stops the user's own program for "drover run --service".
+// Package service starts the user's own program for "drover run --service", and waits until it listens.
 package service
 
 import (
@@ -10,16 +10,14 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"sync"
 	"time"
 
+	"github.com/drover/drover/internal/process"
 	"github.com/drover/drover/loadgen/live"
 )
 
 const (
 	timeToListen = 2 * time.Minute
-	timeToExit   = 5 * time.Second // between being asked to stop and being killed
 	probeEvery   = 25 * time.Millisecond
 	probeTimeout = 5 * time.Second
 )
@@ -35,29 +33,18 @@ type Command struct {
 	Output *os.File
 }
 
-type process struct {
-	cmd    *exec.Cmd
-	group  *group
-	exited chan struct{}
-	stop   sync.Once
-}
-
 // Start runs the command with an environment, and waits until it listens. After an error nothing of it is left running.
 func (c *Command) Start(ctx context.Context, environ []string) (live.Process, error) {
 	port := &url.URL{Scheme: "http", Host: net.JoinHostPort(c.URL.Hostname(), cmp.Or(c.URL.Port(), c.URL.Scheme))}
 	if c.probe(ctx, port) == nil {
 		return nil, fmt.Errorf("something already listens at %s, and would get the load in place of the command; stop it, or use another port", c.URL.Host)
 	}
-	p := &process{cmd: exec.Command(c.Args[0], c.Args[1:]...), exited: make(chan struct{})} //nolint:noctx // Stop ends it, with its children
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = environ, c.Output, c.Output
-	var err error
-	if p.group, err = startGroup(p.cmd); err != nil {
-		return nil, fmt.Errorf("the command cannot be started: %w", err)
+	cmd := exec.Command(c.Args[0], c.Args[1:]...) //nolint:noctx // Stop ends it, with its children
+	cmd.Env, cmd.Stdout, cmd.Stderr = environ, c.Output, c.Output
+	p, err := process.Start(cmd)
+	if err != nil {
+		return nil, err
 	}
-	go func() {
-		_ = p.cmd.Wait() // Ending reads the state
-		close(p.exited)
-	}()
 	if err = c.awaitPort(ctx, p, port); err == nil {
 		err = c.probe(ctx, c.URL)
 	}
@@ -74,13 +61,13 @@ func (c *Command) probe(ctx context.Context, address *url.URL) error {
 	return live.Probe(ctx, address, c.AllowRemote)
 }
 
-func (c *Command) awaitPort(ctx context.Context, p *process, port *url.URL) error {
+func (c *Command) awaitPort(ctx context.Context, p *process.Process, port *url.URL) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeToListen,
 		errors.New("the command did not listen at "+c.URL.Host+" within "+timeToListen.String()+"; give --service the address that it uses"))
 	defer cancel()
 	for c.probe(ctx, port) != nil {
 		select {
-		case <-p.exited:
+		case <-p.Exited():
 			return fmt.Errorf("%s before it listened at %s; see its output, and keep it in the foreground", p.Ending(), c.URL.Host)
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -88,27 +75,4 @@ func (c *Command) awaitPort(ctx context.Context, p *process, port *url.URL) erro
 		}
 	}
 	return nil
-}
-
-func (p *process) Exited() <-chan struct{} { return p.exited }
-
-func (p *process) Ending() string {
-	return fmt.Sprintf("the command %s ended (%s)", filepath.Base(p.cmd.Args[0]), p.cmd.ProcessState)
-}
-
-func (p *process) Stop() {
-	p.stop.Do(func() {
-		p.group.terminate()
-		p.awaitGroup(timeToExit)
-		p.group.kill()
-		<-p.exited
-		// The next run needs the port, which a child holds until it is gone.
-		p.awaitGroup(time.Second)
-	})
-}
-
-func (p *process) awaitGroup(longest time.Duration) {
-	for until := time.Now().Add(longest); p.group.isRunning() && time.Now().Before(until); {
-		time.Sleep(probeEvery)
-	}
 }

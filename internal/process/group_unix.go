@@ -1,9 +1,10 @@
 //go:build unix
 
-package service
+package process
 
 import (
 	"io"
+	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -34,12 +35,20 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 
 func (g *group) isRunning() bool { return syscall.Kill(-g.id, 0) == nil }
 
-func (g *group) terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) } // it fails only if none is left
+func (g *group) signal(signal syscall.Signal) { _ = syscall.Kill(-g.id, signal) } // it fails only if none is left
 
-func (g *group) kill() {
-	_ = syscall.Kill(-g.id, syscall.SIGKILL) // it fails only if none is left
+// close ends the watchdog of a group that has been killed.
+func (g *group) close() {
 	if g.watchdog != nil {
 		g.stdin.Close()
 		_ = g.watchdog.Wait() // it finds nothing to kill
 	}
+}
+
+func hasTerminal() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err == nil {
+		terminal.Close()
+	}
+	return err == nil
 }
