@@ -18,7 +18,8 @@ type Options struct {
 	Seed *uint64
 	Runs *int
 	// Serving is for serving the upstreams alone to an outside client, which needs no load or
-	// policies. Of the expectations it keeps those about the policy named [OutsideClient].
+	// policies. Of the expectations it keeps those about the policy named [OutsideClient], and
+	// of the policies only the layers that the first one, or the first in Only, gives to services.
 	Serving bool
 	// ForService is for "drover run --service". The requests go to the user's service and need not fit
 	// an upstream, and a scenario with no policies gets an empty one that is named "service".

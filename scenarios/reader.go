@@ -79,7 +79,7 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	defer r.labelEntry(s)
 	forOthers := r.AnyUse && len(s.Policies) == 0
 	if r.Serving || forOthers && (s.Load == nil || s.Expect.Index(OutsideClient) >= 0) {
-		return s, s.serveOnly()
+		return s, r.serveOnly(s)
 	}
 	forService := r.ForService || forOthers
 	if forService && len(s.Policies)+len(r.policies) == 0 {
@@ -169,13 +169,35 @@ func (r *reader) checkAllUsed(all []*Scenario) (warnings []string, err error) {
 	return r.replacement.checkScenarioNames(all)
 }
 
-func (s *Scenario) serveOnly() error {
+func (r *reader) serveOnly(s *Scenario) error {
 	names := s.Vocabulary()
 	names.Policies = append(names.Policies, OutsideClient)
 	claims, err := spec.ParseClaims(s.Expect, names)
 	s.Claims = slices.DeleteFunc(claims, func(claim spec.Claim) bool { return !strings.EqualFold(claim.Policy, OutsideClient) })
-	s.Load, s.Policies = nil, nil
-	return s.Locate(conf.Under(err, "expect"))
+	err = cmp.Or(s.Locate(conf.Under(err, "expect")), r.keepServiceLayers(s))
+	s.Load = nil
+	return err
+}
+
+// keepServiceLayers leaves only the first selected policy, without its client. A scenario with no services keeps none.
+func (r *reader) keepServiceLayers(s *Scenario) error {
+	if len(s.Policies) == 0 || len(s.Services()) == 0 {
+		s.Policies = nil
+		if len(r.Only) > 0 {
+			return fmt.Errorf("--policy %q: this chooses the layers of services, and the scenario has no policy with any; remove it", r.Only[0])
+		}
+		return nil
+	}
+	if err := r.selectPolicies(s); err != nil {
+		return err
+	}
+	s.Policies = s.Policies[:1]
+	kept := &s.Policies[0]
+	if err := s.CheckPolicy(kept.Value); err != nil {
+		return s.Locate(conf.Under(err, "policies", kept.Name))
+	}
+	kept.Value.Client = nil
+	return nil
 }
 
 func (r *reader) addExtraClaims(s *Scenario) error {

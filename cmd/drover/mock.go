@@ -35,6 +35,7 @@ With a --format other than table, stdout holds the report alone and all else goe
 		RunE: m.run,
 	}
 	cmd.Flags().StringVar(&m.options.Listen, "listen", "", "the `HOST:PORT` of the default upstream (default: the scenario's, or a free port on 127.0.0.1)")
+	cmd.Flags().StringArrayVar(&m.selection.options.Only, "policy", nil, "give the scenario's services the layers of the policy of this `NAME` (default: the first)")
 	addAllowRemoteFlag(cmd, &m.options.AllowRemote)
 	addMaxForwardedFlag(cmd, &m.options.MaxForwarded)
 	m.selection.addScenarioFlags(cmd)
@@ -78,6 +79,9 @@ func (m *mockCommand) run(cmd *cobra.Command, args []string) error {
 func (m *mockCommand) open(cmd *cobra.Command, names []string) (*scenarios.Scenario, error) {
 	if len(names) != 1 {
 		return nil, errors.New(`name one scenario, and put a command after --, as in "drover mock peak-hours -- python client.py"`)
+	}
+	if len(m.selection.options.Only) > 1 {
+		return nil, errors.New("--policy: the services can have the layers of one policy; name only one")
 	}
 	if err := m.output.check(); err != nil {
 		return nil, err

@@ -113,6 +113,9 @@ func (s *session) caveats() (caveats []string) {
 	if !s.started {
 		caveats = append(caveats, "NO ATTEMPTS: no request reached an upstream's API. Is the client's base URL the mock's?")
 	}
+	for _, policy := range s.mock.scenario.Policies {
+		caveats = append(caveats, fmt.Sprintf("The services had the layers of the policy %q. Choose another with --policy.", policy.Name))
+	}
 	caveats = append(caveats, s.calls.Caveats(s.unknown())...)
 	for _, upstream := range slices.Sorted(maps.Keys(s.changed)) {
 		caveats = append(caveats, fmt.Sprintf("The faults of %s were replaced through the control API, first at %s.",

@@ -6,11 +6,20 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/steps"
+	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/policies"
 )
+
+// serviceLayers is the policy that the scenario has kept for its services, or an empty one.
+func (m *Mock) serviceLayers() system.Policy {
+	if len(m.scenario.Policies) == 0 {
+		return system.Policy{}
+	}
+	return m.scenario.Policies[0].Value
+}
 
 // startServices makes the upstreams with steps take them. If it cannot, the run is invalid.
 func (s *session) startServices(graph *steps.Graph) {

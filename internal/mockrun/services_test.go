@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/scenarios"
 )
 
 func TestAServiceTakesItsStepsForAnOutsideClient(t *testing.T) {
@@ -33,4 +34,31 @@ upstreams:
 	require.Len(t, seen.System.Hops, 3)
 	toLLM := seen.System.Hops[1]
 	assert.Equal(t, []metrics.Value{4, 2, 0}, []metrics.Value{toLLM.Attempts, toLLM.Repeats, toLLM.Retries})
+}
+
+func TestServicesHaveTheLayersOfTheFirstOrTheChosenPolicy(t *testing.T) {
+	const text = `
+upstreams:
+  primary: {api: plain, steps: [db]}
+  db: {faults: [{status: 503, first: 1}]}
+policies:
+  today: {client: [timeout: 1ns], services: {primary: [retry: {base_delay: 1ms}]}}
+  bare: []`
+	for _, c := range []struct {
+		only   []string
+		name   string
+		status int
+	}{{nil, "today", http.StatusOK}, {[]string{"bare"}, "bare", http.StatusBadGateway}} {
+		scenario, err := scenarios.Parse("test", []byte(text), scenarios.Options{Serving: true, Only: c.only})
+		require.NoError(t, err)
+		m, err := Start(scenario, Options{}, DefaultLimits)
+		require.NoError(t, err)
+		mock := served{m, t, &http.Transport{}}
+		assert.Equal(t, c.status, mock.status())
+		assert.Contains(t, tableWords(t, mock.results()), `the layers of the policy "`+c.name+`"`)
+	}
+	_, err := scenarios.Parse("test", []byte(text), scenarios.Options{Serving: true, Only: []string{"other"}})
+	require.ErrorContains(t, err, "unknown policy")
+	_, err = scenarios.Parse("test", []byte(upstream("")+"\npolicies: {a: []}"), scenarios.Options{Serving: true, Only: []string{"a"}})
+	require.ErrorContains(t, err, "chooses the layers of services")
 }

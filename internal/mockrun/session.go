@@ -10,7 +10,6 @@ import (
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/steps"
-	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/loadgen/live"
 	"github.com/drover/drover/mockupstream"
@@ -48,7 +47,7 @@ type session struct {
 
 func (m *Mock) newSession(index int) *session {
 	plan := recorder.Plan{Upstreams: m.scenario.Upstreams.Names(), Wanted: m.scenario.Wanted(), Capacity: m.scenario.Capacities(), Detailed: true}
-	graph := steps.NewGraph(m.scenario.Upstreams, system.Policy{}, m.scenario.Seed, plan.Classes)
+	graph := steps.NewGraph(m.scenario.Upstreams, m.serviceLayers(), m.scenario.Seed, plan.Classes)
 	plan.System = graph.ForOutsideClient(m.defaultIndex())
 	if log := m.options.Attempts; log != nil {
 		plan.OnAttempt = log.Run(rawlog.RunLabel{
