@@ -83,13 +83,16 @@ func (r *Correlator) Identify(now time.Duration, attempt *server.Attempt) {
 	if c == nil {
 		c = r.begin(now, attempt)
 	}
+	rule := c.rules[attempt.Upstream]
+	if rule.model == f.model { // a fallback to another model need not wait, and may succeed where a retry cannot
+		r.Violations.count(now, rule)
+	}
 	r.matcher.arrive(c, f)
 	c.attempts++
 	c.inFlight++
 	c.entry.KeepUntil(now + keepInFlight)
 	c.entry.Attach(attempt, c.record.Origin)
-	r.Violations.count(now, c.rules[attempt.Upstream])
-	c.rules[attempt.Upstream] = retryRule{}
+	c.rules[attempt.Upstream] = retryRule{model: f.model}
 }
 
 // makeRoom removes the calls that have expired, and if the table is still full, the next to expire.
@@ -136,6 +139,7 @@ func (r *Correlator) Finish(now time.Duration, attempt *server.Attempt, outcome 
 	}
 	c.inFlight--
 	record, rule := &c.record, retryRuleOf(now, response, outcome)
+	rule.model = c.rules[attempt.Upstream].model
 	c.rules[attempt.Upstream] = rule
 	if record.Outcome != policies.OK {
 		record.Outcome, record.Ended, record.Upstream = outcome, now, attempt.Upstream

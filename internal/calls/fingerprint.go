@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"bytes"
 	"cmp"
 	"hash/crc32"
 	"hash/maphash"
@@ -27,7 +28,9 @@ type fingerprint struct {
 	name    uint64 // of the header that names the call; 0 if there is none
 	trusted bool   // the name is one call's alone and stays the same in a retry, which a request id may not
 	body    uint64 // of the upstream, the route and the body
-	retries int    // the attempts that an SDK says came before, or noCount
+	prompt  uint64 // the same without the model
+	model   uint64
+	retries int // the attempts that an SDK says came before, or noCount
 }
 
 func fingerprintOf(attempt *server.Attempt) fingerprint {
@@ -35,6 +38,7 @@ func fingerprintOf(attempt *server.Attempt) fingerprint {
 	name := cmp.Or(first(r.Header, Header), first(r.Header, "Idempotency-Key"))
 	// An SDK that makes up its own key makes a new one for each turn of a retry loop around it.
 	f := fingerprint{trusted: name != "" && !strings.HasPrefix(name, "stainless-"), retries: noCount}
+	f.model = maphash.String(hashSeed, attempt.Request.Model)
 	if name == "" {
 		name = cmp.Or(first(r.Header, "X-Request-Id"), first(r.Header, "Request-Id"), first(r.Header, "X-Client-Request-Id"))
 	}
@@ -44,9 +48,16 @@ func fingerprintOf(attempt *server.Attempt) fingerprint {
 	if f.trusted {
 		return f
 	}
-	f.body = maphash.Comparable(hashSeed, [...]uint64{
-		uint64(attempt.Upstream), maphash.String(hashSeed, r.Method), maphash.String(hashSeed, r.RequestURI), maphash.Bytes(hashSeed, attempt.Body),
+	before, after, _ := bytes.Cut(attempt.Body, []byte(`"`+attempt.Request.Model+`"`))
+	route := r.RequestURI
+	if strings.Contains(route, "/deployments/") { // Azure's routes name the model
+		route = strings.Replace(route, "/deployments/"+attempt.Request.Model, "", 1)
+	}
+	f.prompt = maphash.Comparable(hashSeed, [...]uint64{
+		uint64(attempt.Upstream), maphash.String(hashSeed, r.Method), maphash.String(hashSeed, route),
+		maphash.Bytes(hashSeed, before), maphash.Bytes(hashSeed, after),
 	})
+	f.body = maphash.Comparable(hashSeed, [...]uint64{f.prompt, f.model})
 	if retries, ok := numberIn(r.Header, retryCountHeader); ok {
 		f.retries = int(retries)
 	}

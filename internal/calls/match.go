@@ -45,11 +45,12 @@ type bodyUse struct {
 
 // matcher finds the call that an attempt belongs to, and notes why that may be wrong.
 type matcher struct {
-	table     *Table[*call]
-	failed    map[groupKey]*failedGroup
-	bodies    map[uint64]bodyUse
-	succeeded *[1 << 16]uint64 // recent bodies that succeeded; a newer one may replace an older one
-	unknown   facts.Unknown
+	table         *Table[*call]
+	failed        map[groupKey]*failedGroup
+	bodies        map[uint64]bodyUse
+	failedPrompts map[uint64]int32 // counts the failed calls whose bodies differ at most in their model
+	succeeded     *[1 << 16]uint64 // recent bodies that succeeded; a newer one may replace an older one
+	unknown       facts.Unknown
 
 	// What the client has done so far decides whether its bodies identify its calls.
 	matchedByBody, reusesBodies, variesBodies, anySucceeded bool
@@ -62,7 +63,10 @@ type matcher struct {
 }
 
 func newMatcher(table *Table[*call]) matcher {
-	return matcher{table: table, failed: map[groupKey]*failedGroup{}, bodies: map[uint64]bodyUse{}, succeeded: new([1 << 16]uint64)}
+	return matcher{
+		table: table, failed: map[groupKey]*failedGroup{}, bodies: map[uint64]bodyUse{}, failedPrompts: map[uint64]int32{},
+		succeeded: new([1 << 16]uint64),
+	}
 }
 
 // find returns nil for the first attempt of a call.
@@ -80,6 +84,9 @@ func (m *matcher) find(now time.Duration, f fingerprint, upstream int) *call {
 		return m.findByCount(now, f)
 	}
 	m.beganAt |= 1 << upstream
+	if m.failedPrompts[f.prompt] > m.bodies[f.body].failed {
+		m.unknown.Add(lostToFallbacks, whyOtherModel)
+	}
 	if m.firstBody == 0 {
 		m.firstBody = f.body
 	}
@@ -192,6 +199,7 @@ func (m *matcher) fail(now time.Duration, c *call, rule retryRule) {
 	m.bodies[c.latest.body] = use
 	m.forget(c)
 	m.anyFailed = true
+	m.failedPrompts[c.latest.prompt]++
 
 	key := groupKey{c.latest.body, c.latest.retries}
 	group := m.failed[key]
@@ -235,6 +243,10 @@ func (m *matcher) forget(c *call) {
 		m.countBody(c, 0, -1)
 		if group.calls.Len() == 0 {
 			delete(m.failed, key)
+		}
+		m.failedPrompts[c.latest.prompt]--
+		if m.failedPrompts[c.latest.prompt] == 0 {
+			delete(m.failedPrompts, c.latest.prompt)
 		}
 	}
 }

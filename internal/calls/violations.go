@@ -16,6 +16,7 @@ type Violations struct{ Futile, Instant int64 }
 
 // retryRule is what a failure demands of the next attempt. The zero value demands nothing.
 type retryRule struct {
+	model        uint64        // the hash of the model that was asked for
 	permanent    bool          // no retry can succeed
 	hintUntil    time.Duration // when its Retry-After runs out
 	instantUntil time.Duration // a retry before this had no backoff
@@ -48,7 +49,9 @@ func isPermanent(outcome policies.Outcome) bool {
 
 // join returns the stricter demands of two failures.
 func (r retryRule) join(other retryRule) retryRule {
-	return retryRule{r.permanent || other.permanent, max(r.hintUntil, other.hintUntil), max(r.instantUntil, other.instantUntil)}
+	return retryRule{
+		permanent: r.permanent || other.permanent, hintUntil: max(r.hintUntil, other.hintUntil), instantUntil: max(r.instantUntil, other.instantUntil),
+	}
 }
 
 // count checks a retry against the failure before it.

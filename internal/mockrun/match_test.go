@@ -224,6 +224,20 @@ func TestAFallbackIsMatchedOnlyByName(t *testing.T) {
 	assertNoData(t, results, whyFallback, "calls")
 }
 
+func TestAFallbackToAnotherModelIsMatchedOnlyByName(t *testing.T) {
+	ask := func(second string, header ...string) *reports.Results {
+		return observe(t, upstream("models: [small]"), func(v virtual) {
+			v.post(`{"messages":["a"],"model":"large"}`, header...)
+			v.post(second, header...)
+		})
+	}
+	const fallback = `{"messages":["a"],"model":"small"}`
+	assertFigures(t, ask(fallback, calls.Header, "7"), figures{"calls": 1, "success_rate": 1, "futile_retries": 0, "instant_retries": 0})
+	assertNoData(t, ask(fallback), "for another model", "calls", "success_rate", "amplification")
+	assertNoData(t, ask(fallback, counted(0)...), "for another model", "calls", "success_rate", "amplification")
+	assertFigures(t, ask(`{"messages":["b"],"model":"small"}`), figures{"calls": 2, "success_rate": 0.5})
+}
+
 func TestAHedgedCallEndsWithItsFirstSuccess(t *testing.T) {
 	results := observe(t, upstream("latency: 100ms, faults: [{kind: timeout, first: 1}]"), func(v virtual) {
 		v.timeout = time.Second
