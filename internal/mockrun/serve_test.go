@@ -228,3 +228,15 @@ func BenchmarkPlainAnswer(b *testing.B) {
 		handler.ServeHTTP(response, request)
 	}
 }
+
+func TestTheResponsesToOneCallHaveIDsOfTheirOwn(t *testing.T) {
+	mock := serve(t, upstream(""), DefaultLimits)
+	id := func() string {
+		_, body := mock.do(http.MethodPost, "/v1/chat/completions", question("a"), "X-Drover-Call", "1")
+		id, _, _ := strings.Cut(body, ",")
+		return id
+	}
+	first, second := id(), id()
+	assert.Contains(t, first, "chatcmpl-")
+	assert.NotEqual(t, first, second)
+}

@@ -107,7 +107,8 @@ func (e *endpoint) send(a *Attempt) (hangs bool) {
 		s.start = time.Now()
 		s.timers.FireThrough(0)
 	}
-	a.start, a.onFinish = s.start, s.config.OnFinish
+	a.start, a.onFinish, a.message.id = s.start, s.config.OnFinish, s.received
+	s.received++
 	a.Replica, _ = e.replicaIn(a.HTTP.Header) // ServeHTTP has checked it
 	s.config.Calls.Identify(now, a)
 	e.upstream.Send(now, &a.Attempt)

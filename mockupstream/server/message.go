@@ -15,7 +15,7 @@ import (
 type message struct {
 	policies.Request
 	mockupstream.Content
-	id      uint64
+	id      uint64 // differs even between the requests of one call, since frameworks merge messages that have one id
 	created int64
 	choices int64
 	cut     bool // it stopped at max_tokens

@@ -68,7 +68,7 @@ func (x *exchange) receive() bool {
 	}
 	x.Upstream, x.HTTP, x.Body = e.index, r, x.in.Bytes()
 	x.Attempt.Attempt = mockupstream.Attempt{Caller: x.Attempt}
-	x.ReadHTTP(x.api, "", r.Header, x.Body)
+	x.ReadHTTP(x.api, x.api.ModelIn(r.URL.EscapedPath()), r.Header, x.Body)
 	x.Malformed = false // the real service decides
 	if hangs := e.send(x.Attempt); hangs {
 		// net/http notices that a client has left only once its body has been read.

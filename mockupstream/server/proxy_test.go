@@ -244,6 +244,12 @@ func TestWhatAFaultOrALimitRefusesIsNotForwarded(t *testing.T) {
 	assert.EqualValues(t, 1, forwarded.Load())
 }
 
+func TestAProxyChargesForTheModelThatThePathNames(t *testing.T) {
+	r, _ := startProxy(t, mockupstream.OpenAI, "price: {large: 1000, default: 0}", realModel)
+	r.do(r.request(t.Context(), http.MethodPost, "/openai/deployments/large/chat/completions", strings.NewReader(`{"messages":[]}`)))
+	assert.InDelta(t, 3, (<-r.ended).Cost, 1e-9)
+}
+
 func TestARealFailureIsPassedOnAndNeverResent(t *testing.T) {
 	var requests atomic.Int64
 	r, _ := startProxy(t, mockupstream.Plain, "", func(w http.ResponseWriter, r *http.Request) {

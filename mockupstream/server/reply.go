@@ -78,7 +78,7 @@ func (r *reply) complete() {
 // newMessage completes the attempt's own message, which saves an allocation.
 func (r *reply) newMessage() *message {
 	m := &r.message
-	m.Request, m.id, m.created, m.choices, m.cut, m.events = r.Request, r.Call, r.start.Unix(), r.Output.Choices(), r.Cut(), 0
+	m.Request, m.created, m.choices, m.cut, m.events = r.Request, r.start.Unix(), r.Output.Choices(), r.Cut(), 0
 	m.fitJSON()
 	return m
 }

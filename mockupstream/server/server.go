@@ -59,6 +59,7 @@ type Server struct {
 	alarm    finetimer.Timer
 	alarmAt  time.Duration
 	closed   bool
+	received uint64 // attempts
 	unserved Unserved
 }
 
