@@ -55,6 +55,3 @@ func (o *Options) AddPolicy(name string, client policies.Policy, services ...Ser
 func (o *Options) AddExpectations(policy string, expectations ...string) {
 	o.expectations = append(o.expectations, conf.Entry[[]string]{Name: policy, Value: expectations})
 }
-
-// NeedsService reports whether the scenario has no policies but the one that [Options.ForService] gives it.
-func (s *Scenario) NeedsService() bool { return s.needsService }

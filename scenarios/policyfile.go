@@ -13,6 +13,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/scenariofile"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 )
 
@@ -133,9 +134,7 @@ func scenarioNameIn(path string) (name string, ok bool) {
 	if stated := root.Child("name"); stated != nil {
 		return stated.Text, true
 	}
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), true
+	return nameOfFile(path), true
 }
 
-func containsFold(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
-}
+func containsFold(names []string, name string) bool { return slicex.IndexFold(names, name) >= 0 }

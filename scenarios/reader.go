@@ -72,8 +72,7 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 		return nil, err
 	}
 	s.scaleGoodput()
-	base := filepath.Base(d.Root.Source)
-	s.Name = cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
+	s.Name = cmp.Or(s.Name, nameOfFile(d.Root.Source))
 	s.Seed, s.Runs = *cmp.Or(r.Seed, &s.Seed), *cmp.Or(r.Runs, &s.Runs)
 	// Until then the scenario has the name under which a policies file knows both entries.
 	defer r.labelEntry(s)
@@ -96,6 +95,12 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 		return s, s.CheckBesideTargets()
 	}
 	return s, s.CheckTargets()
+}
+
+// nameOfFile is the name of a scenario that states none.
+func nameOfFile(path string) string {
+	base := filepath.Base(path)
+	return cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
 }
 
 // complete checks what a run needs, and parses the expectations.
@@ -139,7 +144,7 @@ func (r *reader) setsAllExpectations() bool {
 }
 
 func (r *reader) selects(policy string) bool {
-	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, func(name string) bool { return strings.EqualFold(name, policy) })
+	return len(r.Only) == 0 || containsFold(r.Only, policy)
 }
 
 func (r *reader) selectPolicies(s *Scenario) error {
@@ -159,7 +164,7 @@ func unknownPolicy(name string, known []string) error {
 // checkAllUsed reports the names in the options that no scenario had.
 func (r *reader) checkAllUsed(all []*Scenario) (warnings []string, err error) {
 	for _, name := range r.Only {
-		if !slices.ContainsFunc(r.offered, func(offered string) bool { return strings.EqualFold(name, offered) }) {
+		if !containsFold(r.offered, name) {
 			return nil, unknownPolicy(name, r.offered)
 		}
 	}

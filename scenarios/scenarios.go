@@ -41,6 +41,9 @@ func (s *Scenario) Named() bool { return s.found == scenariofile.ByName }
 // InAll reports whether the scenario was asked for as part of "all".
 func (s *Scenario) InAll() bool { return s.found == scenariofile.InAll }
 
+// NeedsService reports whether the scenario has no policies but the one that [Options.ForService] gives it.
+func (s *Scenario) NeedsService() bool { return s.needsService }
+
 // Engine is what runs a scenario.
 type Engine string
 

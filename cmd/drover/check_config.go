@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -72,7 +71,7 @@ func policiesIn(files *imported.Files, options scenarios.Options) (all conf.Name
 		return nil, err
 	}
 	for _, name := range options.Only {
-		if !slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(known, name) }) {
+		if slicex.IndexFold(names, name) < 0 {
 			return nil, fmt.Errorf("--policy %q: unknown policy; %s", name, conf.Suggest(name, names))
 		}
 	}
@@ -90,9 +89,7 @@ func policiesIn(files *imported.Files, options scenarios.Options) (all conf.Name
 }
 
 func layerOutline(layer policies.Layer) blocks.Outline {
-	settings, _ := json.Marshal(layer) // it has been bound from such a form
-	flow, _ := conf.FlowYAML(settings)
-	return blocks.Outline{Text: layer.Kind() + ": " + flow}
+	return blocks.Outline{Text: imported.Describe(layer)}
 }
 
 func readingOutline(layer *imported.Layer) (lines []blocks.Outline) {

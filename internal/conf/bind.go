@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 )
 
@@ -78,50 +80,69 @@ func BindPlain(node *Node, target any) error {
 
 // Keys lists the keys of a struct type, in the order of its fields.
 func Keys(structType reflect.Type) []string {
-	keys, _ := fields(structType)
-	return keys
+	return slicex.Map(fieldsOf(structType), func(f field) string { return f.key })
 }
 
-func fields(structType reflect.Type) (keys []string, indexes [][]int) {
-	for _, field := range reflect.VisibleFields(structType) {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
-			keys, indexes = append(keys, key), append(indexes, field.Index)
+// field is a struct's field that a file can set.
+type field struct {
+	reflect.StructField
+	key string
+}
+
+var knownFields sync.Map // a []field for each struct type
+
+func fieldsOf(structType reflect.Type) (fields []field) {
+	if known, ok := knownFields.Load(structType); ok {
+		return known.([]field)
+	}
+	for _, visible := range reflect.VisibleFields(structType) {
+		if key, _, _ := strings.Cut(visible.Tag.Get("json"), ","); key != "" && key != "-" {
+			fields = append(fields, field{visible, key})
 		}
 	}
-	return keys, indexes
+	knownFields.Store(structType, fields)
+	return fields
 }
 
 func bindStruct(node *Node, value reflect.Value) error {
-	keys, indexes := fields(value.Type())
 	if node.Kind != Map && node.Kind != Null {
-		return node.Errorf("expected keys and values, as in {key: value}; the keys here are %s", strings.Join(keys, ", "))
+		return node.Errorf("expected keys and values, as in {key: value}; the keys here are %s", strings.Join(Keys(value.Type()), ", "))
 	}
-	seen := map[int]*Node{}
+	fields := fieldsOf(value.Type())
+	seen := make([]*Node, len(fields))
 	for _, child := range node.Children {
-		i := slices.Index(keys, Fold(child.Key))
+		key := Fold(child.Key)
+		i := slices.IndexFunc(fields, func(f field) bool { return f.key == key })
 		switch {
 		case i < 0 && (strings.HasPrefix(child.Key, "x-") || child.Key == "$schema"):
 			continue
-		case i < 0 && child.Kind == Null && strings.Contains(child.Key, ":"):
-			return child.Errorf("%w; put a space after the colon", ErrUnknownKey)
-		case i < 0 && child.Kind == Null && child.Key != "" && strings.ContainsAny(child.Key[:1], "0123456789"):
-			return child.Errorf("a comma split the value before this; write numbers like 1.5 or 1500")
 		case i < 0:
-			return child.Errorf("%w; %s", ErrUnknownKey, Suggest(child.Key, keys))
+			return unknownKey(child, Keys(value.Type()))
 		case seen[i] != nil:
 			return child.Errorf("this key is already set on line %d; keep one of them", seen[i].Line)
 		}
 		seen[i] = child
-		if err := Bind(child, value.FieldByIndex(indexes[i]).Addr().Interface()); err != nil {
+		if err := Bind(child, value.FieldByIndex(fields[i].Index).Addr().Interface()); err != nil {
 			return err
 		}
 	}
-	for i, key := range keys {
-		if seen[i] == nil && value.Type().FieldByIndex(indexes[i]).Tag.Get("required") == "true" {
-			return node.Errorf("the key %q is missing; add it", key)
+	for i, f := range fields {
+		if seen[i] == nil && f.Tag.Get("required") == "true" {
+			return node.Errorf("the key %q is missing; add it", f.key)
 		}
 	}
 	return nil
+}
+
+// unknownKey knows two slips that YAML reads as a key with no value.
+func unknownKey(node *Node, known []string) error {
+	switch {
+	case node.Kind == Null && strings.Contains(node.Key, ":"):
+		return node.Errorf("%w; put a space after the colon", ErrUnknownKey)
+	case node.Kind == Null && strings.IndexAny(node.Key, "0123456789") == 0:
+		return node.Errorf("a comma split the value before this; write numbers like 1.5 or 1500")
+	}
+	return node.Errorf("%w; %s", ErrUnknownKey, Suggest(node.Key, known))
 }
 
 // bindSlice takes a lone value as a list of one.
@@ -164,7 +185,7 @@ func bindScalar(node *Node, value reflect.Value) error {
 	case value.Kind() == reflect.String:
 		value.SetString(node.Text)
 	case value.Kind() == reflect.Bool:
-		boolean, known := booleans[Fold(node.Text)]
+		boolean, known := ParseBool(node.Text)
 		if !known {
 			return errors.New("write true or false")
 		}
@@ -193,6 +214,12 @@ func bindScalar(node *Node, value reflect.Value) error {
 }
 
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+// ParseBool reads true or false, in any of YAML's spellings.
+func ParseBool(text string) (value, ok bool) {
+	value, ok = booleans[Fold(text)]
+	return value, ok
+}
 
 // ParseWhole reads a whole number.
 func ParseWhole(text string) (int64, error) {

@@ -72,11 +72,10 @@ func (e *encoder) fill(node *Node, value reflect.Value) {
 	switch value.Kind() {
 	case reflect.Struct:
 		node.Kind = Map
-		keys, indexes := fields(value.Type())
-		for i, key := range keys {
-			field, err := value.FieldByIndexErr(indexes[i])
-			if err == nil && field.CanInterface() && !omitted(value.Type().FieldByIndex(indexes[i]).Tag.Get("json"), field) {
-				e.add(node, key, field)
+		for _, f := range fieldsOf(value.Type()) {
+			held, err := value.FieldByIndexErr(f.Index)
+			if err == nil && held.CanInterface() && !omitted(f.Tag.Get("json"), held) {
+				e.add(node, f.key, held)
 			}
 		}
 	case reflect.Slice:

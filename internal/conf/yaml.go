@@ -15,12 +15,10 @@ func YAML(value any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
+	root, err := restyled(data)
+	if err != nil {
 		return "", err
 	}
-	root := document.Content[0]
-	restyle(root)
 	root.Style = 0
 	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
 	return string(text), err
@@ -28,17 +26,24 @@ func YAML(value any) (string, error) {
 
 // FlowYAML writes JSON as YAML on one line, with its keys in the same order.
 func FlowYAML(data json.RawMessage) (string, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
+	root, err := restyled(data)
+	if err != nil {
 		return "", err
 	}
-	root := document.Content[0]
-	restyle(root)
 	if root.Kind != yaml.ScalarNode {
 		root.Style = yaml.FlowStyle
 	}
 	text, err := yaml.Dump(root, yaml.WithLineWidth(-1))
 	return strings.TrimSpace(string(text)), err
+}
+
+func restyled(data json.RawMessage) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return nil, err
+	}
+	restyle(document.Content[0])
+	return document.Content[0], nil
 }
 
 func restyle(node *yaml.Node) {

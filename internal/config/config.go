@@ -137,7 +137,7 @@ func addFinding(all []Finding, finding Finding) []Finding {
 
 // NewPolicy adds a policy. A name that is taken gets a number, and one that could be a URL or a secret is replaced.
 func (in *Input) NewPolicy(name string) *Policy {
-	if conf.CheckName(name) != nil || !Printable(name) {
+	if conf.CheckName(name) != nil || unprintable.MatchString(name) {
 		name = "unnamed"
 	}
 	for base := name; in.names[conf.Fold(name)] > 0; {

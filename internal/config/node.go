@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/units"
 )
 
 // Node is a place in a document, which may hold nothing. Its readers return the given default for
@@ -122,7 +122,7 @@ func (n Node) Unknown(known ...string) []Node {
 	})
 }
 
-// Text returns a single value as it is written, or "". Print it only if it is [Printable].
+// Text returns a single value as it is written, or "". Print it only through [Quote].
 func (n Node) Text() string {
 	if n.value == nil {
 		return ""
@@ -142,7 +142,7 @@ func (n Node) Rendered() string {
 func (n Node) Float(usual, least, most float64) float64 {
 	number, err := strconv.ParseFloat(n.Text(), 64)
 	if err != nil || !(number >= least && number <= most) {
-		n.expected(fmt.Sprintf("a number from %s to %s", FormatNumber(least), FormatNumber(most)))
+		n.expected(fmt.Sprintf("a number from %s to %s", units.FormatNumber(least), units.FormatNumber(most)))
 		return usual
 	}
 	return number
@@ -160,11 +160,8 @@ func (n Node) Int(usual, least, most int) int {
 
 // Bool reads true or false, in any of YAML's spellings.
 func (n Node) Bool(usual bool) bool {
-	switch strings.ToLower(n.Text()) {
-	case "true", "yes", "on":
-		return true
-	case "false", "no", "off":
-		return false
+	if value, ok := conf.ParseBool(n.Text()); ok {
+		return value
 	}
 	n.expected("true or false")
 	return usual
@@ -180,7 +177,6 @@ func (n Node) expected(what string) {
 var (
 	placeholder = regexp.MustCompile(`\{\{|\{%|\$\{|\$\(|^\$\w`)
 	quantity    = regexp.MustCompile(`^[-+]?[\d.,]{1,12} ?[a-zA-Z%]{0,7}$`)
-	unprintable = regexp.MustCompile(`(?i)://|\bsk-|bearer\s|[=@]|\w{40}`)
 )
 
 // Failf ends the reading with an error at the node. The error shows the value only if that is a quantity.
@@ -201,22 +197,4 @@ func (n Node) Failf(format string, args ...any) {
 func (n Node) finding(format string, args []any) Finding {
 	at := cmp.Or(n.nearest, &conf.Node{})
 	return Finding{File: at.Source, Line: at.Line, Text: fmt.Sprintf(format, args...)}
-}
-
-// Printable reports whether a name or a word from a file looks like neither a URL nor a secret.
-func Printable(text string) bool { return !unprintable.MatchString(text) }
-
-// Quote returns a name or a word from a file for a message: itself if it is [Printable], or else an ellipsis.
-func Quote(text string) string {
-	if !Printable(text) || len(text) > conf.MaxNameLength {
-		return "…"
-	}
-	return text
-}
-
-var separators = strings.NewReplacer("_", "", "-", "")
-
-// Relaxed reports whether two keys are the same but for letter case, - and _.
-func Relaxed(a, b string) bool {
-	return strings.EqualFold(separators.Replace(a), separators.Replace(b))
 }

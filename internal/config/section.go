@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/internal/units"
+	"github.com/drover/drover/policies"
 )
 
 // Section reads the settings under one node, and makes each a [Key] of the policy as it does.
@@ -55,15 +58,21 @@ type Durations struct {
 
 // Length reads a duration. One of 0 counts as not set, and cannot be written.
 func (s Section) Length(name string, form Durations, usual time.Duration, how Key) time.Duration {
-	length, value := usual, ""
+	length := usual
 	if s.Get(name).Exists() {
 		length = form.Read(s.Get(name))
 	}
-	if length > 0 {
-		value = FormatDuration(length)
+	if length > units.MaxDuration {
+		s.Get(name).Failf("the longest that drover can run is %s", units.Duration(units.MaxDuration))
 	}
-	s.Offer(name, s.Get(name), Duration(time.Millisecond, time.Millisecond, form.Write), value, how)
+	length = min(max(length, 0), units.MaxDuration)
+	s.Offer(name, s.Get(name), Duration(time.Millisecond, form.Write), text.If(length > 0, units.Duration(length).String()), how)
 	return length
+}
+
+// Period is [Section.Length] for a duration that cannot be off, and so is at least a millisecond.
+func (s Section) Period(name string, form Durations, usual time.Duration, how Key) policies.Duration {
+	return policies.Duration(max(time.Millisecond, s.Length(name, form, usual, how)))
 }
 
 // Known notes each key that is not among the given ones, with what the program does about it.
@@ -88,6 +97,6 @@ func (s Section) Omit(why string, keys ...string) {
 
 // Literal is a number or a simple string as the value of an [Edit].
 func Literal[T int | string](value T) json.RawMessage {
-	text, _ := json.Marshal(value) // neither type can fail
-	return text
+	encoded, _ := json.Marshal(value) // neither type can fail
+	return encoded
 }

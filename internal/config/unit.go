@@ -2,7 +2,7 @@ package config
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +33,7 @@ func Number(least, most float64) Unit {
 		if err != nil {
 			return nil, err
 		}
-		return json.RawMessage(FormatNumber(n)), conf.Between("", n, least, most)
+		return json.RawMessage(units.FormatNumber(n)), conf.Between("", n, least, most)
 	}
 }
 
@@ -42,22 +42,21 @@ func Percent(number Unit) Unit {
 	return func(value string) (json.RawMessage, error) { return number(strings.TrimSuffix(value, "%")) }
 }
 
-// Duration is a length of time of least or more, in whole steps, which write turns into JSON.
-func Duration(least, step time.Duration, write func(time.Duration) string) Unit {
+// Duration is a length of time of least or more, in whole milliseconds, which write turns into JSON.
+func Duration(least time.Duration, write func(time.Duration) string) Unit {
 	return func(value string) (json.RawMessage, error) {
-		var length units.Duration
-		if err := length.UnmarshalText([]byte(value)); err != nil {
+		length, err := units.ParseDuration(value)
+		if err != nil {
 			return nil, err
 		}
-		if length.Std()%step != 0 {
-			return nil, fmt.Errorf("must be a multiple of %s", units.Duration(step))
+		if length.Std()%time.Millisecond != 0 {
+			return nil, errors.New("must be a multiple of 1ms")
 		}
 		return json.RawMessage(write(length.Std())), conf.AtLeast("", length, units.Duration(least))
 	}
 }
 
-// FormatNumber writes a number with no exponent and no needless digits.
-func FormatNumber(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
-
-// FormatDuration writes a length of time in drover's notation.
-func FormatDuration(length time.Duration) string { return units.Duration(length).String() }
+// FormatSeconds writes a length of time as a number of seconds, to the millisecond.
+func FormatSeconds(length time.Duration) string {
+	return units.FormatNumber(float64(length.Milliseconds()) / 1000)
+}

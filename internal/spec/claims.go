@@ -2,10 +2,10 @@ package spec
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -18,12 +18,8 @@ type Claim struct {
 // ParseClaims reads an expect block, whose errors it leaves for the caller to place.
 func ParseClaims(written conf.Named[[]string], names expect.Vocabulary) ([]Claim, error) {
 	var claims []Claim
-	policies := make(conf.Named[struct{}], len(names.Policies))
-	for i, name := range names.Policies {
-		policies[i].Name = name
-	}
 	for _, entry := range written {
-		policy := policies.Index(entry.Name)
+		policy := slicex.IndexFold(names.Policies, entry.Name)
 		if policy < 0 {
 			return nil, conf.Problem(entry.Name, "unknown policy; %s", conf.Suggest(entry.Name, names.Policies))
 		}
@@ -48,7 +44,7 @@ func ParseClaims(written conf.Named[[]string], names expect.Vocabulary) ([]Claim
 func (s *Scenario) Wanted() []metrics.Ref {
 	var refs []metrics.Ref
 	for _, claim := range s.Claims {
-		refs = slices.Concat(refs, claim.Refs())
+		refs = append(refs, claim.Refs()...)
 	}
 	return refs
 }

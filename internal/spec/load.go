@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/dist"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/success"
 	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/internal/units"
@@ -244,11 +245,7 @@ func (l *Load) Requests() []Request {
 	if len(l.Classes) == 0 {
 		return []Request{l.Request}
 	}
-	requests := make([]Request, len(l.Classes))
-	for i, class := range l.Classes {
-		requests[i] = class.Value.Request
-	}
-	return requests
+	return slicex.Map(l.Classes, func(class conf.Entry[Class]) Request { return class.Value.Request })
 }
 
 func (l *Load) streams() bool {

@@ -3,10 +3,10 @@ package spec
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/layerpath"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/policies"
 )
@@ -40,7 +40,7 @@ func uncalledWarnings(service conf.Entry[policies.Policy], stepsTo []string) (wa
 			continue
 		}
 		for _, listed := range layer.Upstreams {
-			if !slices.ContainsFunc(called, func(name string) bool { return strings.EqualFold(name, listed.Name) }) {
+			if slicex.IndexFold(called, listed.Name) < 0 {
 				warnings = append(warnings, policies.Warning{
 					Layer:  layerpath.InService(service.Name) + node.Path,
 					Reason: fmt.Sprintf("its layers for %s never apply, since %s does not call that; give them to the service that does", listed.Name, service.Name),

@@ -52,7 +52,9 @@ func meanSize(sizes []callSize) (mean callSize) {
 	}
 	for _, size := range sizes {
 		weight := size.share / mean.share
-		mean.prompt, mean.output, mean.maxTokens = mean.prompt+weight*size.prompt, mean.output+weight*size.output, mean.maxTokens+weight*cmp.Or(size.maxTokens, size.output)
+		mean.prompt += weight * size.prompt
+		mean.output += weight * size.output
+		mean.maxTokens += weight * cmp.Or(size.maxTokens, size.output)
 	}
 	return mean
 }

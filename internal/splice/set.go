@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -53,25 +52,11 @@ func (d *document) set(node *yaml.Node, path []Step, value json.RawMessage, end 
 	case node.Kind != yaml.MappingNode || path[0].Item > 0:
 		return "", fmt.Errorf("line %d has no place for it", node.Line)
 	}
-	pairs := slices.Collect(slices.Chunk(node.Content, 2))
-	index := slices.IndexFunc(pairs, func(pair []*yaml.Node) bool { return pair[0].Value == path[0].Key })
-	if index >= 0 && index < len(pairs)-1 {
-		end = pairs[index+1][0].Line - 1
+	entry := entryIn(node, end, func(key string) bool { return key == path[0].Key })
+	if entry.value != nil {
+		return d.set(entry.value, path[1:], value, entry.end)
 	}
-	if index >= 0 && pairs[index][1].ShortTag() != "!!null" {
-		return d.set(pairs[index][1], path[1:], value, end)
-	}
-	for _, step := range slices.Backward(path) {
-		if step.Item > 0 {
-			value = slices.Concat([]byte("["), value, []byte("]"))
-		} else {
-			value, _ = json.Marshal(conf.Named[json.RawMessage]{{Name: step.Key, Value: value}}) // a bad value fails when it is rendered
-		}
-	}
-	if node.Style&yaml.FlowStyle != 0 {
-		return d.putInFlow(node, pairs, index, value)
-	}
-	return d.putInBlock(pairs, index, value, end)
+	return d.write(entry, path, value)
 }
 
 // properties matches the anchor and the tag that may come before a value.

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
 const byteOrderMark = "\ufeff"
@@ -67,23 +68,49 @@ func (d *document) put(node *yaml.Node, path []string, value json.RawMessage, en
 	if node.Kind != yaml.MappingNode {
 		return "", fmt.Errorf("line %d is not a map that is written out in place", node.Line)
 	}
-	pairs := slices.Collect(slices.Chunk(node.Content, 2))
-	index := slices.IndexFunc(pairs, func(pair []*yaml.Node) bool {
-		return strings.EqualFold(pair[0].Value, path[0]) || len(path) > 1 && conf.Fold(pair[0].Value) == conf.Fold(path[0])
+	entry := entryIn(node, end, func(key string) bool {
+		return strings.EqualFold(key, path[0]) || len(path) > 1 && conf.Fold(key) == conf.Fold(path[0])
 	})
-	if index >= 0 && index < len(pairs)-1 {
-		end = pairs[index+1][0].Line - 1
+	if entry.value != nil && len(path) > 1 {
+		return d.put(entry.value, path[1:], value, entry.end)
 	}
-	if index >= 0 && len(path) > 1 && pairs[index][1].ShortTag() != "!!null" {
-		return d.put(pairs[index][1], path[1:], value, end)
+	return d.write(entry, slicex.Map(path, func(key string) Step { return Step{Key: key} }), value)
+}
+
+// mapEntry is where a map has a key, or would have it.
+type mapEntry struct {
+	parent *yaml.Node
+	pairs  [][]*yaml.Node // the parent's keys and values
+	index  int            // among the pairs, or -1
+	value  *yaml.Node     // nil if it is missing or empty
+	end    int            // the index of the line that it ends before
+}
+
+func entryIn(parent *yaml.Node, end int, matches func(key string) bool) mapEntry {
+	e := mapEntry{parent: parent, pairs: slices.Collect(slices.Chunk(parent.Content, 2)), end: end}
+	e.index = slices.IndexFunc(e.pairs, func(pair []*yaml.Node) bool { return matches(pair[0].Value) })
+	if e.index >= 0 && e.index < len(e.pairs)-1 {
+		e.end = e.pairs[e.index+1][0].Line - 1
 	}
-	for _, key := range slices.Backward(path) {
-		value, _ = json.Marshal(conf.Named[json.RawMessage]{{Name: key, Value: value}}) // a bad value fails when it is rendered
+	if e.index >= 0 && e.pairs[e.index][1].ShortTag() != "!!null" {
+		e.value = e.pairs[e.index][1]
 	}
-	if node.Style&yaml.FlowStyle != 0 {
-		return d.putInFlow(node, pairs, index, value)
+	return e
+}
+
+// write replaces or adds a whole entry. path starts with its key, and the maps and lists on the way to the value are made.
+func (d *document) write(e mapEntry, path []Step, value json.RawMessage) (string, error) {
+	for _, step := range slices.Backward(path) {
+		if step.Item > 0 {
+			value = slices.Concat([]byte("["), value, []byte("]"))
+		} else {
+			value, _ = json.Marshal(conf.Named[json.RawMessage]{{Name: step.Key, Value: value}}) // a bad value fails when it is rendered
+		}
 	}
-	return d.putInBlock(pairs, index, value, end)
+	if e.parent.Style&yaml.FlowStyle != 0 {
+		return d.putInFlow(e.parent, e.pairs, e.index, value)
+	}
+	return d.putInBlock(e.pairs, e.index, value, e.end)
 }
 
 // offset returns the byte offset of the line with the given index.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -29,6 +28,10 @@ var (
 
 // ParseDuration reads a duration, ignoring letter case and spaces around units.
 func ParseDuration(text string) (Duration, error) {
+	// A long replay has tens of thousands, all written as Go writes them.
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 && d <= MaxDuration {
+		return Duration(d), nil
+	}
 	compact := unitWord.ReplaceAllStringFunc(squeeze(text), func(word string) string {
 		if short, ok := unitWords[word]; ok {
 			return short
@@ -80,11 +83,4 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	*d, err = ParseDuration(string(text))
 	return err
-}
-
-// FormatNumber writes n in plain decimals with no more digits than it needs.
-func FormatNumber(n float64) string {
-	// Twelve digits drop the noise of binary fractions, as in 0.07 * 100.
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 12, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }

@@ -25,10 +25,18 @@ func ParseNumber(text string) (float64, error) {
 		return 0, errComma
 	}
 	n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
-	if err != nil || !decimal.MatchString(text) {
+	isPlain := strings.Trim(text, "0123456789.") == ""
+	if err != nil || !isPlain && !decimal.MatchString(text) {
 		return 0, errors.New("not a number; write it like 3 or 1.5")
 	}
 	return n, nil
+}
+
+// FormatNumber writes n in plain decimals with no more digits than it needs.
+func FormatNumber(n float64) string {
+	// Twelve digits drop the noise of binary fractions, as in 0.07 * 100.
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 12, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
 // ParsePercent reads 5% or 0.05 as 0.05, with no check of its range.

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/slicex"
@@ -64,11 +63,7 @@ func Written(tb testing.TB, text string, keys ...string) string {
 
 // Layers shows a layer's own, a line for each.
 func Layers(layer *imported.Layer) string {
-	return strings.Join(slicex.Map(layer.Layers(), func(inner policies.Layer) string {
-		settings, _ := json.Marshal(inner) // a test would show the empty line
-		flow, _ := conf.FlowYAML(settings)
-		return inner.Kind() + ": " + flow
-	}), "\n")
+	return strings.Join(slicex.Map(layer.Layers(), imported.Describe), "\n")
 }
 
 // Lines returns findings as "LINE: TEXT", one to a line.

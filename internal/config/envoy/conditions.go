@@ -1,12 +1,15 @@
 package envoy
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/policies"
 )
@@ -62,4 +65,17 @@ func Selected(words []string, statuses []int) (failures policies.Matches) {
 		}
 	}
 	return slicex.Unique(failures)
+}
+
+// ConditionsUnit is the unit of a list of conditions. unknown is like [UnknownCondition].
+func ConditionsUnit(unknown func(word string) string) config.Unit {
+	return func(value string) (json.RawMessage, error) {
+		words := Words(value)
+		for _, word := range words {
+			if remedy := unknown(word); remedy != "" {
+				return nil, fmt.Errorf("unknown condition; %s", remedy)
+			}
+		}
+		return config.Literal(strings.Join(words, ",")), nil
+	}
 }

@@ -10,27 +10,29 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/config"
-	"github.com/drover/drover/internal/units"
 )
 
 // Format is a bootstrap file, files of xDS resources, or a dump of the configuration, in version 3 of the API.
 var Format = &config.Format{
 	Name:    "Envoy",
 	Basis:   "The rules follow Envoy's source and API, and were not run against Envoy itself.",
-	SameKey: func(written, known string) bool { return written == camelCase(known) },
+	SameKey: isCamelCase,
 	Recognizes: func(document config.Node) bool {
 		return !document.Get("apiVersion").Exists() && (document.Get("static_resources").Exists() || !find(document).isEmpty())
 	},
 	Read: read,
 }
 
-// camelCase gives the other spelling that JSON allows for a field of a protocol buffer.
-func camelCase(key string) string {
+// isCamelCase reports whether written is the other spelling that JSON allows for a field of a protocol buffer.
+func isCamelCase(written, key string) bool {
+	if len(written) != len(key)-strings.Count(key, "_") {
+		return false
+	}
 	words := strings.Split(key, "_")
 	for i, word := range words[1:] {
 		words[i+1] = strings.ToUpper(word[:1]) + word[1:]
 	}
-	return strings.Join(words, "")
+	return written == strings.Join(words, "")
 }
 
 // resources is what the files hold, wherever their listeners and wrappers put it.
@@ -145,12 +147,7 @@ var durations = config.Durations{
 		} else if err != nil || !inSeconds.MatchString(node.Text()) {
 			node.Failf("Envoy takes a duration in seconds, as in 0.25s or 90s")
 		}
-		if length > units.MaxDuration {
-			node.Failf("the longest that drover can run is %s", config.FormatDuration(units.MaxDuration))
-		}
-		return min(max(length, 0), units.MaxDuration).Truncate(time.Millisecond)
+		return length.Truncate(time.Millisecond)
 	},
-	Write: func(length time.Duration) string {
-		return `"` + config.FormatNumber(float64(length.Milliseconds())/1000) + `s"`
-	},
+	Write: func(length time.Duration) string { return `"` + config.FormatSeconds(length) + `s"` },
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 )
 
@@ -152,7 +153,7 @@ func (r *Route) ReadBudget(s config.Section, budget Budget) {
 	var how config.Key
 	if s.Exists() {
 		r.RetriesAtOnce = &policies.InFlight{Ratio: policies.Share(budget.Percent / 100), Min: budget.Min}
-		share, least = config.FormatNumber(budget.Percent), strconv.Itoa(budget.Min)
+		share, least = units.FormatNumber(budget.Percent), strconv.Itoa(budget.Min)
 	}
 	switch {
 	case r.Retrying() && s.Exists():
@@ -170,9 +171,6 @@ func readOutliers(s config.Section) *OutlierDetection {
 	s.Known(refused, outlierKeys...)
 	count := func(name string, usual int) int { return s.Count(name, usual, 0, Unlimited, config.Key{}) }
 	share := func(name string, usual int) int { return s.Count(name, usual, 0, 100, config.Key{}) }
-	length := func(name string, usual time.Duration) policies.Duration {
-		return policies.Duration(max(time.Millisecond, s.Length(name, durations, usual, config.Key{})))
-	}
 	fixed := func(name string, usual int) int { return s.Get(name).Int(usual, 0, Unlimited) }
 	o := &OutlierDetection{
 		Consecutive5xx:     Streak{count("consecutive_5xx", DefaultStreak), share("enforcing_consecutive_5xx", 100)},
@@ -186,13 +184,13 @@ func readOutliers(s config.Section) *OutlierDetection {
 			Threshold: float64(share("failure_percentage_threshold", 85)), Enforcing: share("enforcing_failure_percentage", 0),
 			Hosts: fixed("failure_percentage_minimum_hosts", 5), Requests: fixed("failure_percentage_request_volume", 50),
 		},
-		Interval:           length("interval", DefaultInterval),
-		BaseEjectionTime:   length("base_ejection_time", DefaultBaseEjectionTime),
+		Interval:           s.Period("interval", durations, DefaultInterval, config.Key{}),
+		BaseEjectionTime:   s.Period("base_ejection_time", durations, DefaultBaseEjectionTime, config.Key{}),
 		Jitter:             policies.Duration(s.Length("max_ejection_time_jitter", durations, 0, config.Key{})),
 		MaxEjectionPercent: share("max_ejection_percent", DefaultMaxEjectionPercent),
 		AlwaysEjectOne:     s.Get("always_eject_one_host").Bool(false),
 	}
-	o.MaxEjectionTime = length("max_ejection_time", max(DefaultMaxEjectionTime, o.BaseEjectionTime.Std()))
+	o.MaxEjectionTime = s.Period("max_ejection_time", durations, max(DefaultMaxEjectionTime, o.BaseEjectionTime.Std()), config.Key{})
 	if o.MaxEjectionTime < o.BaseEjectionTime {
 		s.Get("max_ejection_time").Failf("Envoy refuses a max_ejection_time below the base_ejection_time; raise it")
 	}

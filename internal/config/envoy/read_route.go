@@ -2,7 +2,6 @@ package envoy
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +60,7 @@ func (r *Route) readRetries(s config.Section) {
 		statuses = append(statuses, code.Int(0, 0, Unlimited))
 	}
 	r.RetryOn = Selected(words, statuses)
-	s.Offer("retry_on", s.Get("retry_on"), conditionsUnit, strings.Join(words, ","), config.Key{})
+	s.Offer("retry_on", s.Get("retry_on"), ConditionsUnit(UnknownCondition), strings.Join(words, ","), config.Key{})
 	for _, word := range words {
 		if remedy := UnknownCondition(word); remedy != "" {
 			s.Policy.Hazardf(s.Get("retry_on"), "retry_on has %q, which selects nothing; %s", config.Quote(word), remedy)
@@ -127,14 +126,4 @@ func (r *Route) readHints(s config.Section) {
 	if r.MaxHint > 0 {
 		r.MaxHint = s.Length("max_interval", durations, defaultMaxHint, config.Key{})
 	}
-}
-
-func conditionsUnit(value string) (json.RawMessage, error) {
-	words := Words(value)
-	for _, word := range words {
-		if remedy := UnknownCondition(word); remedy != "" {
-			return nil, fmt.Errorf("unknown condition; %s", remedy)
-		}
-	}
-	return config.Literal(strings.Join(words, ",")), nil
 }

@@ -8,5 +8,5 @@ import (
 	"github.com/drover/drover/internal/config/resilience4j"
 )
 
-// formats are tried in order.
+// formats are those that can be read.
 var formats = []*config.Format{istio.Format, envoy.Format, litellm.Format, resilience4j.Format}

@@ -1,9 +1,11 @@
 package imported
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/slicex"
@@ -67,4 +69,11 @@ func (l *Layer) Notes() []string {
 		notes = append(notes, "Hazard: "+finding.String()+text.If(!strings.HasSuffix(finding.String(), "?"), "."))
 	}
 	return notes
+}
+
+// Describe writes a layer on one line, as a scenario would.
+func Describe(layer policies.Layer) string {
+	settings, _ := json.Marshal(layer) // it has been bound from such a form
+	flow, _ := conf.FlowYAML(settings)
+	return layer.Kind() + ": " + flow
 }

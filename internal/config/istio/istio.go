@@ -4,13 +4,13 @@ package istio
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/config/envoy"
 	"github.com/drover/drover/internal/slicex"
-	"github.com/drover/drover/internal/units"
 )
 
 // Format is Kubernetes manifests, some of which are Istio's.
@@ -18,7 +18,7 @@ var Format = &config.Format{
 	Name:  "Istio",
 	Basis: "The rules follow the source of Istio and of Envoy, and were not run against either.",
 	Recognizes: func(document config.Node) bool {
-		return len(slicex.Filter(manifestsIn(document), func(manifest config.Node) bool { return kindOf(manifest) != "" })) > 0
+		return slices.ContainsFunc(manifestsIn(document), func(manifest config.Node) bool { return kindOf(manifest) != "" })
 	},
 	Read: read,
 }
@@ -78,7 +78,7 @@ func read(in *config.Input) {
 
 func readService(in *config.Input, service config.Node, byHost rules) {
 	gateways := slicex.Map(service.Get("spec", "gateways").Items(), config.Node.Text)
-	atGateway := len(gateways) > 0 && slicex.Count(gateways, func(name string) bool { return name == "mesh" }) == 0
+	atGateway := len(gateways) > 0 && !slices.Contains(gateways, "mesh")
 	routes := service.Get("spec", "http").Items()
 	forwards := func(route config.Node) bool { return len(route.Get("route").Items()) > 0 }
 	several := slicex.Count(routes, forwards) > 1
@@ -110,20 +110,15 @@ func readService(in *config.Input, service config.Node, byHost rules) {
 var durations = config.Durations{
 	Read: func(node config.Node) time.Duration {
 		length, err := time.ParseDuration(node.Text())
-		switch {
-		case err != nil || length < 0 || length%time.Millisecond != 0:
+		if err != nil || length < 0 || length%time.Millisecond != 0 {
 			node.Failf("Istio takes a duration in whole milliseconds, as in 250ms or 2s")
-		case length > units.MaxDuration:
-			node.Failf("the longest that drover can run is %s", config.FormatDuration(units.MaxDuration))
-		default:
-			return length
 		}
-		return 0
+		return length
 	},
 	Write: func(length time.Duration) string {
 		if length < time.Second {
 			return fmt.Sprintf(`"%dms"`, length.Milliseconds())
 		}
-		return `"` + config.FormatNumber(float64(length.Milliseconds())/1000) + `s"`
+		return `"` + config.FormatSeconds(length) + `s"`
 	},
 }

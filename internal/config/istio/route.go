@@ -2,8 +2,6 @@ package istio
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -96,12 +94,12 @@ func readConditions(route *envoy.Route, s config.Section) {
 	for _, word := range words {
 		if status := statusIn(word); status > 0 {
 			statuses = append(statuses, status)
-		} else if remedy := envoy.UnknownCondition(word); remedy != "" {
+		} else if remedy := unknownCondition(word); remedy != "" {
 			s.Policy.Rejectf(at, "retryOn has %q, which Istio refuses; %s", config.Quote(word), remedy)
 		}
 	}
 	route.RetryOn = envoy.Selected(append(words, envoy.StatusCodes), statuses)
-	s.Offer("retryOn", at, conditionsUnit, retryOn, config.Key{})
+	s.Offer("retryOn", at, envoy.ConditionsUnit(unknownCondition), retryOn, config.Key{})
 }
 
 func minorVersion(policy *config.Policy) int {
@@ -122,12 +120,10 @@ func statusIn(word string) int {
 	return 0
 }
 
-func conditionsUnit(value string) (json.RawMessage, error) {
-	words := envoy.Words(value)
-	for _, word := range words {
-		if remedy := envoy.UnknownCondition(word); remedy != "" && statusIn(word) == 0 {
-			return nil, fmt.Errorf("not a status or a condition; %s", remedy)
-		}
+// unknownCondition is [envoy.UnknownCondition] for Istio, which takes statuses too.
+func unknownCondition(word string) string {
+	if statusIn(word) > 0 {
+		return ""
 	}
-	return config.Literal(strings.Join(words, ",")), nil
+	return envoy.UnknownCondition(word)
 }

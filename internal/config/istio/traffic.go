@@ -3,7 +3,6 @@ package istio
 import (
 	"cmp"
 	"strconv"
-	"time"
 
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/config/envoy"
@@ -70,15 +69,12 @@ func readOutliers(s config.Section) *envoy.OutlierDetection {
 	streak := func(name string, usual int) envoy.Streak {
 		return envoy.Streak{Failures: s.Count(name, usual, 0, envoy.Unlimited, config.Key{}), Enforcing: 100}
 	}
-	length := func(name string, usual time.Duration) policies.Duration {
-		return policies.Duration(max(time.Millisecond, s.Length(name, durations, usual, config.Key{})))
-	}
 	o := &envoy.OutlierDetection{
 		Consecutive5xx:     streak("consecutive5xxErrors", envoy.DefaultStreak),
 		ConsecutiveGateway: streak("consecutiveGatewayErrors", 0),
 		SplitLocal:         s.Get("splitExternalLocalOriginErrors").Bool(false),
-		Interval:           length("interval", envoy.DefaultInterval),
-		BaseEjectionTime:   length("baseEjectionTime", envoy.DefaultBaseEjectionTime),
+		Interval:           s.Period("interval", durations, envoy.DefaultInterval, config.Key{}),
+		BaseEjectionTime:   s.Period("baseEjectionTime", durations, envoy.DefaultBaseEjectionTime, config.Key{}),
 		MaxEjectionPercent: readLimit(s, "maxEjectionPercent", envoy.DefaultMaxEjectionPercent, 100),
 		PanicThreshold:     float64(s.Count("minHealthPercent", 0, 0, 100, config.Key{})),
 	}

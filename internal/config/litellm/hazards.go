@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/slicex"
 )
@@ -68,16 +67,9 @@ var (
 	paramKeys   = strings.Fields("num_retries timeout stream_timeout cooldown_time max_parallel_requests weight order rpm tpm")
 )
 
-func didYouMean(word string, known []string) string {
-	if nearest := conf.Nearest(word, known); nearest != "" {
-		return "; did you mean " + config.Quote(nearest) + "?"
-	}
-	return ""
-}
-
 // ignored notes a key that LiteLLM does not know.
 func (f *file) ignored(node config.Node, known []string) {
-	f.in.Hazardf(node, "LiteLLM ignores %s%s", config.Quote(node.Key()), didYouMean(node.Key(), known))
+	f.in.Hazardf(node, "LiteLLM ignores %s%s", config.Quote(node.Key()), config.DidYouMean(node.Key(), known))
 }
 
 // misspelt returns the entries of an open-ended block whose keys are a letter, or their case, away from one of the known ones.
@@ -152,7 +144,7 @@ func (f *file) checkSettings() {
 	}
 	for _, policy := range f.router.Get("model_group_retry_policy").Entries() {
 		if f.serving(policy.Key()) == nil {
-			in.Hazardf(policy, "this retry policy is for %s, which is no model_name of this file%s", config.Quote(policy.Key()), didYouMean(policy.Key(), f.names))
+			in.Hazardf(policy, "this retry policy is for %s, which is no model_name of this file%s", config.Quote(policy.Key()), config.DidYouMean(policy.Key(), f.names))
 		}
 	}
 }
@@ -192,7 +184,7 @@ func (b *builder) checkEntry(e *entry) {
 	p, layer := b.policy, b.layer
 	noteUnmodelled(&p.Findings, e.params)
 	for _, node := range misspelt(e.params, paramKeys) {
-		p.Hazardf(node, "LiteLLM does not know %s%s", config.Quote(node.Key()), didYouMean(node.Key(), paramKeys))
+		p.Hazardf(node, "LiteLLM does not know %s%s", config.Quote(node.Key()), config.DidYouMean(node.Key(), paramKeys))
 	}
 	for _, key := range paramKeys {
 		if node := e.node.Get(key); node.Exists() && (key == "rpm" || key == "tpm") {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/splice"
+	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 )
 
@@ -19,9 +21,7 @@ func inSeconds(value string) (json.RawMessage, error) {
 	if _, err := strconv.ParseFloat(value, 64); err == nil {
 		value += "s"
 	}
-	return config.Duration(time.Millisecond, time.Millisecond, func(length time.Duration) string {
-		return config.FormatNumber(float64(length.Milliseconds()) / 1000)
-	})(value)
+	return config.Duration(time.Millisecond, config.FormatSeconds)(value)
 }
 
 // addKeys lists what can be changed. Only what acts on this policy is varied unasked.
@@ -32,7 +32,7 @@ func (b *builder) addKeys(name string) {
 		usesRouterRetries = usesRouterRetries || e.Retries == nil
 		usesRouterTimeout = b.addEntryKeys(e) || usesRouterTimeout
 	}
-	b.addKey(b.retries(), config.Key{Unit: config.Whole(0, maxRetries), Value: strconv.Itoa(layer.Retries), Range: onlyIf(usesRouterRetries, retriesRange)})
+	b.addKey(b.retries(), config.Key{Unit: config.Whole(0, maxRetries), Value: strconv.Itoa(layer.Retries), Range: text.If(usesRouterRetries, retriesRange)})
 	timeouts := b.timeouts(config.Node{})[2:]
 	timeout := timeouts[0]
 	if timeouts[1].Exists() && !timeout.Exists() {
@@ -42,7 +42,7 @@ func (b *builder) addKeys(name string) {
 	b.addWrittenLength(b.router.Get("stream_timeout"))
 	waits := slices.ContainsFunc(layer.Groups, func(g *group) bool { return len(g.Deployments) == 1 })
 	b.addKey(b.router.Get("retry_after"), config.Key{
-		Unit: config.Whole(0, int(longestDelay.Seconds())), Value: config.FormatNumber(layer.RetryAfter.Std().Seconds()), Range: onlyIf(waits, "0..8"),
+		Unit: config.Whole(0, int(longestDelay.Seconds())), Value: units.FormatNumber(layer.RetryAfter.Std().Seconds()), Range: text.If(waits, "0..8"),
 	})
 	b.addKey(b.setting("max_fallbacks"), config.Key{Unit: config.Whole(0, maxRetries), Value: strconv.Itoa(layer.MaxFallbacks)})
 	for _, node := range b.router.Get("model_group_retry_policy", name).Or(b.router.Get("retry_policy")).Entries() {
@@ -62,7 +62,7 @@ func (b *builder) addCooldownKeys() {
 	}
 	b.addKey(b.router.Get("allowed_fails"), allowed)
 	cools := allowed.Value != "" || slices.ContainsFunc(b.layer.deployments, func(d *deployment) bool { return !d.alone })
-	b.addKey(b.router.Get("cooldown_time"), config.Key{Unit: inSeconds, Value: cooldown.Time.String(), Range: onlyIf(cools, "1s..1m")})
+	b.addKey(b.router.Get("cooldown_time"), config.Key{Unit: inSeconds, Value: cooldown.Time.String(), Range: text.If(cools, "1s..1m")})
 }
 
 // addEntryKeys adds what the entry sets for itself, and reports whether it leaves its timeout to the router.
@@ -92,13 +92,6 @@ func lengthKey(length policies.Duration, varied bool) config.Key {
 		key.Factor = 4
 	}
 	return key
-}
-
-func onlyIf(varied bool, values string) string {
-	if varied {
-		return values
-	}
-	return ""
 }
 
 // addKey names a key by its place in the file. One that the environment sets is not drover's to change.

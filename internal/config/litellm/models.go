@@ -167,7 +167,7 @@ func (f *file) readFallbacks() {
 			f.in.Hazardf(targets, "%s has fallbacks earlier in the list, so these are never used", config.Quote(name))
 			continue
 		case name != "*" && f.serving(name) == nil && !slices.ContainsFunc(f.names, func(known string) bool { return withoutProvider(known) == name }):
-			f.in.Hazardf(targets, "these fallbacks are for %s, which is no model_name of this file%s", config.Quote(name), didYouMean(name, f.names))
+			f.in.Hazardf(targets, "these fallbacks are for %s, which is no model_name of this file%s", config.Quote(name), config.DidYouMean(name, f.names))
 		}
 		f.fallbacks[name] = targets
 	}

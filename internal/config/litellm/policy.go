@@ -59,7 +59,7 @@ func (b *builder) addGroup(name string) *group {
 		switch {
 		case b.serving(target) == nil:
 			b.policy.Hazardf(item, "the fallback %s is no model_name of this file, so it is left out here; unless it is defined elsewhere, it always fails%s",
-				config.Quote(target), didYouMean(target, b.names))
+				config.Quote(target), config.DidYouMean(target, b.names))
 		case len(b.reached) <= maxDeployments && target != name:
 			g.Fallbacks, g.next = append(g.Fallbacks, config.Quote(target)), append(g.next, b.addGroup(target))
 		}

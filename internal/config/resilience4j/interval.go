@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 )
@@ -107,15 +108,15 @@ func (b *builder) addIntervalKeys(c chain, k intervalKeys, i interval) {
 	if c.own == nil {
 		return
 	}
-	edit := func(key, text string) config.Edit {
-		return config.Edit{At: c.own.place(key), Value: json.RawMessage(text)}
+	edit := func(key, written string) config.Edit {
+		return config.Edit{At: c.own.place(key), Value: json.RawMessage(written)}
 	}
 	number := func(key string, n, usual float64, needed bool) []config.Edit {
 		seen := k.seenBy(c, key)
 		if n == 0 || seen.number(usual, 0, maxMultiplier) == n && (seen.set || !needed) {
 			return nil
 		}
-		return []config.Edit{edit(key, config.FormatNumber(n))}
+		return []config.Edit{edit(key, units.FormatNumber(n))}
 	}
 	keeping := func(capped bool) []config.Edit {
 		needs := []config.Edit{edit(k.wait, writeDuration(i.Wait.Std()))}
@@ -140,28 +141,21 @@ func (b *builder) addIntervalKeys(c chain, k intervalKeys, i interval) {
 		wait.Range, growth.Range, jitter.Range = "10ms..10s", bothFlags, bothFlags
 	}
 	if i.Cap > 0 && !i.Randomized {
-		jitter.Needs = append(slices.Clip(needs), edit(factorKey, config.FormatNumber(usualFactor)))
+		jitter.Needs = append(slices.Clip(needs), edit(factorKey, units.FormatNumber(usualFactor)))
 	}
 	wait.Needs = needs
 	b.addKey(c, k.wait, wait)
 	b.addKey(c, exponentialKey, growth)
 	b.addKey(c, randomizedKey, jitter)
-	multiplier := config.Key{Unit: config.Number(1, maxMultiplier), Value: formatIf(i.Exponential, i.Multiplier), Needs: needs}
-	limit := config.Key{Unit: durationUnit(time.Millisecond), Needs: keeping(true)}
+	multiplier := config.Key{Unit: config.Number(1, maxMultiplier), Value: text.If(i.Exponential, units.FormatNumber(i.Multiplier)), Needs: needs}
+	limit := config.Key{Unit: config.Duration(time.Millisecond, writeDuration), Needs: keeping(true)}
 	if !i.Exponential {
-		limit.Needs = append(limit.Needs, edit(multiplierKey, config.FormatNumber(usualMultiplier)))
+		limit.Needs = append(limit.Needs, edit(multiplierKey, units.FormatNumber(usualMultiplier)))
 	}
 	if i.Cap > 0 {
 		limit.Value, limit.Factor = i.Cap.String(), 4
 	}
 	b.addKey(c, multiplierKey, multiplier)
 	b.addKey(c, k.limit, limit)
-	b.addKey(c, factorKey, config.Key{Unit: config.Number(0, maxFactor), Value: formatIf(i.Randomized, i.Factor), Needs: needs})
-}
-
-func formatIf(on bool, n float64) string {
-	if !on {
-		return ""
-	}
-	return config.FormatNumber(n)
+	b.addKey(c, factorKey, config.Key{Unit: config.Number(0, maxFactor), Value: text.If(i.Randomized, units.FormatNumber(i.Factor)), Needs: needs})
 }

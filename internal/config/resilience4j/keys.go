@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 )
 
@@ -40,15 +41,11 @@ func wholeKey(n, least int, values string) config.Key {
 }
 
 func percentKey(n float64, values string) config.Key {
-	return config.Key{Unit: config.Percent(config.Number(1, 100)), Value: config.FormatNumber(n), Range: values}
-}
-
-func durationUnit(least time.Duration) config.Unit {
-	return config.Duration(least, time.Millisecond, writeDuration)
+	return config.Key{Unit: config.Percent(config.Number(1, 100)), Value: units.FormatNumber(n), Range: values}
 }
 
 func durationKey(length policies.Duration, least time.Duration, values string) config.Key {
-	return config.Key{Unit: durationUnit(least), Value: length.String(), Range: values}
+	return config.Key{Unit: config.Duration(least, writeDuration), Value: length.String(), Range: values}
 }
 
 const bothFlags = "[false, true]"

@@ -22,12 +22,8 @@ type property struct {
 // word matches one part of a name. Brackets keep the dots in a name, or hold the index of a list's item.
 var word = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
 
-var separators = strings.NewReplacer("-", "", "_", "")
-
 // canonical gives the spelling under which Spring compares names.
-func canonical(words ...string) string {
-	return separators.Replace(strings.ToLower(strings.Join(words, ".")))
-}
+func canonical(words ...string) string { return config.Canonical(strings.Join(words, ".")) }
 
 func flatten(parent config.Node, above []string) (all []property) {
 	if !parent.IsMap() {

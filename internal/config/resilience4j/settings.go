@@ -49,11 +49,7 @@ func (s *settings) known(p property, index int, words []string) string {
 	if i := slices.IndexFunc(words, func(word string) bool { return config.Relaxed(word, written) }); i >= 0 {
 		return words[i]
 	}
-	advice := ""
-	if nearest := conf.Nearest(canonical(written), words); nearest != "" {
-		advice = "; did you mean " + nearest + "?"
-	}
-	s.in.Hazardf(p.node, "resilience4j ignores %s%s", config.Quote(written), advice)
+	s.in.Hazardf(p.node, "resilience4j ignores %s%s", config.Quote(written), config.DidYouMean(canonical(written), words))
 	return ""
 }
 

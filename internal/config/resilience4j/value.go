@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
@@ -25,7 +26,7 @@ func (v value) number(usual, least, most float64) float64 {
 	if err == nil && n >= least && n <= most {
 		return n
 	}
-	v.expected("a number from " + config.FormatNumber(least) + " to " + config.FormatNumber(most))
+	v.expected("a number from " + units.FormatNumber(least) + " to " + units.FormatNumber(most))
 	return usual
 }
 
@@ -39,14 +40,11 @@ func (v value) whole(usual, least int) int {
 }
 
 func (v value) flag() bool {
-	switch strings.ToLower(v.text) {
-	case "true", "on", "yes", "1":
-		return true
-	case "false", "off", "no", "0":
-	default:
+	on, ok := conf.ParseBool(v.text)
+	if !ok && v.text != "1" && v.text != "0" {
 		v.expected("true or false")
 	}
-	return false
+	return on || v.text == "1"
 }
 
 // choice returns which of the names of an enum it is. The first is the default.
@@ -66,7 +64,7 @@ func (v value) duration(usual, least time.Duration) policies.Duration {
 	case !ok:
 		v.expected("a duration as Spring reads it: a whole number with a unit, as in 1500ms, or ISO 8601, as in PT1.5S")
 	case nanoseconds < float64(least) || nanoseconds > float64(units.MaxDuration):
-		v.expected("a duration from " + config.FormatDuration(least) + " to " + config.FormatDuration(units.MaxDuration))
+		v.expected("a duration from " + units.Duration(least).String() + " to " + units.Duration(units.MaxDuration).String())
 	default:
 		return policies.Duration(math.Round(nanoseconds))
 	}
