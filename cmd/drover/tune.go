@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning"
 	"github.com/drover/drover/internal/tuning/report"
@@ -36,7 +37,7 @@ func newTune() *cobra.Command {
 		Long: `Search, in the simulator, for the settings of a policy that meet the requirements in every
 scenario, do no harm under stresses that the scenarios lack, and cost the least. Prove them on
 fresh seeds. A flag replaces the same key of a scenario's tune block. It exits 1 if no setting
-meets the requirements.`,
+meets the requirements, and 4 if every setting that meets them does harm.`,
 		Example: `  drover tune thundering-herd --policy exponential
   drover tune scenario.yaml --vary retry.base_delay=10ms..5s --vary retry.jitter=equal,full \
     --require "success_rate >= 99%" --minimize amplification --write scenario.yaml`,
@@ -101,15 +102,23 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 	if result.Shard != nil && !result.Partial {
 		return nil // the winner may be in another shard
 	}
+	return exitForTuning(result)
+}
+
+// exitForTuning gives a winner that does harm its own code, so that a script must choose to accept one.
+func exitForTuning(result *report.Result) error {
+	if result.IsProven() && !result.Passed {
+		return exitHarmful
+	}
 	return exitFor(&result.Results)
 }
 
 func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *report.Result) error {
 	switch {
 	case t.write == "":
-	case !result.Passed:
+	case !result.IsProven():
 		printLine(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner", t.write)
-	case result.Keep && len(result.Harms()) > 0:
+	case result.Keep && result.Harmful:
 		printLine(cmd.ErrOrStderr(), "%s was not written, as the best candidate does harm and the baseline meets the requirements", t.write)
 	case result.Keep && problem.SavesConfiguration(t.write):
 		printLine(cmd.ErrOrStderr(), "%s was not written, as nothing that was tried is better than the baseline", t.write)
@@ -118,7 +127,7 @@ func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *
 		if err != nil {
 			return fmt.Errorf("--write: %w", err)
 		}
-		printLine(cmd.ErrOrStderr(), "wrote %s, with %s", t.write, what)
+		printLine(cmd.ErrOrStderr(), "wrote %s, with %s%s", t.write, what, text.If(result.Harmful, "; read in the report what harm the winner does"))
 	}
 	return nil
 }
@@ -137,11 +146,11 @@ func (t *tuneCommand) readBlock() error {
 
 // parseVary reads the values of --vary. example is one that suits the command.
 func parseVary(texts []string, example string) (vary conf.Named[tunespec.Range], err error) {
-	for _, text := range texts {
-		path, values, found := strings.Cut(text, "=")
+	for _, given := range texts {
+		path, values, found := strings.Cut(given, "=")
 		path = strings.TrimSpace(path)
 		if !found || path == "" {
-			return nil, fmt.Errorf("--vary %q: write PATH=RANGE, as in %s", text, example)
+			return nil, fmt.Errorf("--vary %q: write PATH=RANGE, as in %s", given, example)
 		}
 		varied, err := tunespec.ParseRange("--vary "+path, values)
 		if err != nil {
@@ -197,7 +206,7 @@ func writeGrid(cmd *cobra.Command, out *output, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return exitFor(&result.Results)
+	return exitForTuning(result)
 }
 
 func (t *tuneCommand) checkOutput() error {

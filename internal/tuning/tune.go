@@ -146,7 +146,7 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 		err = t.confirm(ctx, result)
 	}
 	result.Partial = ctx.Err() != nil
-	result.Passed = result.Winner != nil && !result.Partial && len(result.Misses()) == 0 && !result.Invalid()
+	result.Conclude()
 	return result, err
 }
 

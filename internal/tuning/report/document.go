@@ -32,9 +32,9 @@ func (r *Result) Write(w io.Writer, format reports.Format) error {
 
 func (r *Result) document(medium blocks.Medium) *blocks.Document {
 	document := &blocks.Document{Title: "drover: tuning " + r.Policy, Status: r.Conclusion(), Tone: blocks.Bad, Version: r.Version, Glossary: wording.Glossary}
-	if r.Passed && (r.Keep || len(r.Harms()) == 0) {
+	if r.Passed {
 		document.Tone = blocks.Good
-	} else if r.Partial || r.Passed {
+	} else if r.Partial || r.IsProven() {
 		document.Tone = blocks.Caution
 	}
 	remarks := blocks.Group{blocks.List{Items: r.remarks()}, r.sources()}
@@ -52,10 +52,13 @@ func (r *Result) answerBlocks() blocks.Group {
 	if r.Objective.Maximize {
 		direction = "maximize"
 	}
-	if r.Winner == nil {
+	switch {
+	case r.Winner == nil:
 		title = "The closest candidate:"
-	} else if r.Keep {
+	case r.Keep:
 		title = "The best candidate:"
+	case r.Harmful:
+		title = "The least harmful policy:"
 	}
 	group := blocks.Group{blocks.Heading{
 		Title: "tuning " + r.Policy, Subtitle: fmt.Sprintf("%s %s, %s", direction, r.Objective.Metric, text.Counted(r.Trials, "trial")),

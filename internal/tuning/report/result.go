@@ -34,6 +34,8 @@ type Result struct {
 	// Guard is true if harm came before the objective. Stresses then has the winner's figures under each stress.
 	Guard    bool     `json:"guard"`
 	Stresses []Stress `json:"stresses,omitempty"`
+	// Harmful is true if the winner does harm under any of them. Passed is then false, unless the advice is to keep the baseline.
+	Harmful bool `json:"harmful"`
 
 	// Margins has those of the baseline and the winner in the first scenario, if the guard was on.
 	Margins *margins.Scenario `json:"margins,omitempty"`
@@ -227,8 +229,19 @@ func (r *Result) Misses() (all []Miss) {
 	return all
 }
 
-// Invalid reports whether a live run measured the harness in place of the policy.
-func (r *Result) Invalid() bool {
+// Conclude sets Harmful and Passed.
+func (r *Result) Conclude() {
+	r.Harmful = len(r.Harms()) > 0
+	r.Passed = r.IsProven() && (r.Keep || !r.Harmful)
+}
+
+// IsProven reports whether there is a winner that met the requirements wherever it was run, with or without harm.
+func (r *Result) IsProven() bool {
+	return r.Winner != nil && !r.Partial && len(r.Misses()) == 0 && !r.isInvalid()
+}
+
+// isInvalid reports whether a live run measured the harness in place of the policy.
+func (r *Result) isInvalid() bool {
 	return slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return s.IsInvalid() })
 }
 

@@ -38,7 +38,7 @@ func ParseShard(data []byte) (*Result, error) {
 // isSound checks what the reports of a grid take for granted.
 func (r *Result) isSound() bool {
 	choice := r.choice()
-	if r.Rank == nil || choice == nil || len(choice.Settings) == 0 || len(choice.Settings) != len(r.Baseline) || len(r.Sensitivity) > 0 {
+	if r.Rank == nil || choice == nil || len(choice.Settings) == 0 || len(choice.Settings) != len(r.Baseline) || len(r.Sensitivity) > 0 || r.Harmful != (len(r.Harms()) > 0) {
 		return false
 	}
 	lacksFigure := func(c Comparison) bool {

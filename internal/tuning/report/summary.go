@@ -11,7 +11,7 @@ import (
 	"github.com/drover/drover/reports/document"
 )
 
-// Conclusion is the result in a line, led by FOUND, KEEP, FAILED, SHARD, INVALID or INTERRUPTED.
+// Conclusion is the result in a line, led by FOUND, HARMFUL, KEEP, FAILED, SHARD, INVALID or INTERRUPTED.
 func (r *Result) Conclusion() string {
 	missed := r.Misses()
 	switch {
@@ -21,7 +21,7 @@ func (r *Result) Conclusion() string {
 		return "INTERRUPTED: this is the best so far, and it is not proven"
 	case r.Shard != nil:
 		return fmt.Sprintf(`SHARD %d/%d: this is the best of its own cells; merge all the shards with "drover report"`, r.Shard.Index, r.Shard.Count)
-	case r.Invalid():
+	case r.isInvalid():
 		return "INVALID: the live run was disturbed by a limit of drover or its machine, so it confirms nothing"
 	case r.Winner == nil:
 		return "FAILED: no setting that was tried meets the requirements"
@@ -39,8 +39,8 @@ func (r *Result) Conclusion() string {
 		conclusion = fmt.Sprintf("KEEP: %s meets the requirements %s, and no setting that was tried is better%s", r.Policy, how, text.If(r.Guard, " without harm"))
 	case r.Keep:
 		conclusion = fmt.Sprintf("KEEP: %s meets the requirements, and no setting in the ranges is better%s", r.Policy, text.If(r.Guard, " without harm"))
-	case len(r.Harms()) > 0:
-		conclusion += ", but under stress it does some harm"
+	case r.Harmful:
+		conclusion = fmt.Sprintf("HARMFUL: %s meets the requirements %s, but under stress it does worse than %s", r.Winner.Name, how, r.Policy)
 	}
 	if r.Comparisons[len(r.Comparisons)-1].Engine == document.Live {
 		conclusion += "; it passed live too"
@@ -118,9 +118,9 @@ func (r *Result) harm() string {
 	switch {
 	case !r.Guard:
 		return "The guard was off, so it may do worse than the baseline under other faults."
-	case len(r.Harms()) > 0 && r.Keep:
+	case r.Harmful && r.Keep:
 		return "It does harm: it has " + r.harmSentence() + "."
-	case len(r.Harms()) > 0:
+	case r.Harmful:
 		return "No setting that was tried meets the requirements without harm. This one does the least: it has " + r.harmSentence() + "."
 	}
 	return text.If(len(r.Stresses) > 0, fmt.Sprintf("It does no harm under any of the %d stresses.", len(r.Stresses)))
