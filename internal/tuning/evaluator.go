@@ -50,6 +50,7 @@ type evaluator struct {
 	*Problem
 	parameters []parameter
 	variants   []simruns.Variant                // the baseline's, by goal
+	divisors   []int                            // by goal, how many times smaller its fleet is than the whole
 	guard      *guard                           // nil if it has none
 	rivalRuns  []conf.Named[*simruns.Summaries] // by goal, the policies that requirements compare with
 	// detailed keeps the whole summaries of every trial.
@@ -67,7 +68,7 @@ func (p *Problem) newEvaluator(parameters []parameter, variants []simruns.Varian
 	e := &evaluator{Problem: p, parameters: parameters, trials: map[string]*trial{}}
 	for i, variant := range variants {
 		variant.FirstSeed += seedOffset
-		e.variants = append(e.variants, variant)
+		e.variants, e.divisors = append(e.variants, variant), append(e.divisors, 1)
 		var rivals conf.Named[*simruns.Summaries]
 		for _, rival := range p.goals[i].rivals {
 			variant.Policy = rival.Value
@@ -114,7 +115,9 @@ func (e *evaluator) newTrial(point optimizer.Point) *trial {
 	}
 	t.Reduce = func(seed, goal int, summary *metrics.Summary) sample {
 		rivals := e.rivals(goal, func(runs *simruns.Summaries) *metrics.Summary { return runs.Samples[seed][0] })
-		return e.goals[goal].sample(summary, rivals, t.Detailed)
+		s := e.goals[goal].sample(summary, rivals, t.Detailed)
+		s.objective *= e.scaleUp(goal, e.goals[goal].objective)
+		return s
 	}
 	for _, variant := range e.variants {
 		if t.Err == nil && len(t.values) > 0 {

@@ -130,7 +130,7 @@ func (e *evaluator) gradeRuns(t *trial, by criterion) grade {
 	var missed, marginLacking float64
 	for scenario, g := range e.goals {
 		for i := range g.requirements {
-			miss, lack := g.shortfall(t, scenario, i, by)
+			miss, lack := e.shortfall(t, scenario, i, by)
 			missed, marginLacking = missed+math.Log1p(miss), marginLacking+math.Log1p(lack)
 		}
 	}
@@ -153,7 +153,7 @@ func (e *evaluator) gradeRuns(t *trial, by criterion) grade {
 func rareMisses(runs int) int { return 1 + runs/100 }
 
 // shortfall gives how far a trial misses one requirement, and how much margin it lacks if it does not.
-func (g *goal) shortfall(t *trial, scenario, index int, by criterion) (miss, lack float64) {
+func (e *evaluator) shortfall(t *trial, scenario, index int, by criterion) (miss, lack float64) {
 	n, missedRuns := float64(t.Seeds()), 0
 	slacks := slicex.Map(t.Samples, func(samples []sample) float64 { return samples[scenario].checks[index].slack })
 	for i := range slacks {
@@ -169,8 +169,11 @@ func (g *goal) shortfall(t *trial, scenario, index int, by criterion) (miss, lac
 	deviations := by.deviations * min(1, math.Pow(n/float64(by.fullMarginAt), 1.0/8))
 	margin := deviations * deviation
 	switch {
-	case !by.everyRun() || g.requirements[index].implied:
+	case !by.everyRun() || e.goals[scenario].requirements[index].implied:
 		miss, margin = max(0, -mean), standardErrors*deviation/math.Sqrt(n)
+	case e.divisors[scenario] > 1:
+		// One run of the whole is like the mean of so many runs of the smaller fleet, and varies that much less.
+		miss, margin = max(0, -mean), max(margin/math.Sqrt(float64(e.divisors[scenario])), standardErrors*deviation/math.Sqrt(n))
 	case missedRuns > 0 && missedRuns <= rareMisses(t.Seeds()) && rareDeviations*deviation < mean:
 		// The misses are left out of the deviation. All candidates share the seeds, so one outlier would fail them all.
 		miss, margin = 0, deviations*stat.StdDev(slicex.Filter(slacks, func(slack float64) bool { return slack >= 0 }), nil)
@@ -219,7 +222,7 @@ func (e *evaluator) worstMiss(t *trial, by criterion) string {
 	worst, most := e.goals[0].objective.String()+" has no data", 0.0
 	for scenario, g := range e.goals {
 		for i, r := range g.requirements {
-			if miss, _ := g.shortfall(t, scenario, i, by); miss > most {
+			if miss, _ := e.shortfall(t, scenario, i, by); miss > most {
 				worst, most = e.where(r, g), miss
 			}
 		}

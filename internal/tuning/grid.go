@@ -105,7 +105,7 @@ func (e *evaluator) candidate(t *trial) report.Candidate {
 		pooled[scenario] = t.pool(scenario).pooled
 		candidate.Unfinished = candidate.Unfinished || pooled[scenario].Get(metrics.Unfinished.Ref()) > 0
 		for _, ref := range g.shown() {
-			candidate.Metrics[nameOf(ref)] += pooled[scenario].Get(ref)
+			candidate.Metrics[nameOf(ref)] += pooled[scenario].Get(ref) * e.scaleUp(scenario, ref)
 			shownIn[nameOf(ref)]++
 			if pooled[scenario].Figure(ref).IsLowerBound() {
 				candidate.LowerBounds = slicex.Unique(append(candidate.LowerBounds, nameOf(ref)))
@@ -121,7 +121,9 @@ func (e *evaluator) candidate(t *trial) report.Candidate {
 	for name, scenarios := range shownIn {
 		candidate.Metrics[name] /= scenarios
 	}
-	candidate.Metrics[nameOf(e.goals[0].objective)] = metrics.Value(e.objectiveOf(func(i int) metrics.Value { return pooled[i].Get(e.goals[i].objective) }))
+	candidate.Metrics[nameOf(e.goals[0].objective)] = metrics.Value(e.objectiveOf(func(i int) metrics.Value {
+		return pooled[i].Get(e.goals[i].objective) * e.scaleUp(i, e.goals[i].objective)
+	}))
 	candidate.Runs, candidate.MissedRuns = t.Seeds(), slicex.Count(t.Samples, e.missed)
 	return candidate
 }

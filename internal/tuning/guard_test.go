@@ -191,7 +191,45 @@ upstreams: {primary: {latency: {mean: 5ms}, capacity: {workers: 32, queue: 0}}}
 policies: {p: [timeout: 1s]}
 tune: {vary: {timeout.total: [30ms, 1s]}, minimize: max, require: success_rate >= 95%}`)
 	assert.Equal(t, "30ms", result.Winner.Settings[0].Value)
-	assert.Contains(t, prose(t, result), "so the whole was searched")
+	assert.Contains(t, prose(t, result), "so a larger one was searched")
+	assert.NotContains(t, prose(t, result), "1/2 of its clients")
+}
+
+// crowded has no queue, so its 32 workers turn away 3% of the attempts, and half of them would turn away 7% of half the attempts.
+const crowded = `duration: 10s
+load: {rate: 5000/s, clients: 16}
+upstreams: {primary: {latency: {mean: 5ms}, capacity: {workers: 32, queue: 0}}}
+policies: {p: [retry: {max_retries: 2, base_delay: 20ms, jitter: none}]}
+`
+
+func TestASettingThatOnlyTheSmallerFleetRefusesCanWin(t *testing.T) {
+	// One retry passes in both fleets, with about the same p99. No retry is quicker, and passes only in the whole.
+	tuner, err := problemOf(t, crowded+"tune: {vary: {retry.max_retries: [0, 1]}, require: success_rate >= 95%}").newTuner(t.Context(), Options{Runs: 1})
+	require.NoError(t, err)
+	best := tuner.selectBest(t.Context(), []*trial{tuner.search.trial([]int{0}), tuner.search.trial([]int{1})}, nil, 1)
+	require.Equal(t, 1, best.point[0])
+	whole := tuner.fresh.trial(best.point)
+	tuner.fresh.runTo(t.Context(), 1, whole)
+	assert.True(t, tuner.refusedABetterOne(t.Context(), best, whole))
+}
+
+func TestFailedIsNotSaidWhileTheWholeComesMuchNearer(t *testing.T) {
+	for claim, want := range map[string]bool{"success_rate >= 98%": true, "p99 < 1ms": false} {
+		tuner, err := problemOf(t, crowded+"tune: {vary: {retry.max_retries: 0}, require: ["+claim+", success_rate > 0]}").newTuner(t.Context(), Options{Runs: 1})
+		require.NoError(t, err)
+		closest := tuner.selectBest(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 1)
+		assert.Equal(t, want, tuner.wasMisled(t.Context(), closest), claim)
+	}
+}
+
+func TestTheObjectiveOfASmallerFleetIsHeldAgainstTheWhole(t *testing.T) {
+	// Half the fleet makes half the attempts, which is scaled up. It fails over twice its share of the calls.
+	for objective, want := range map[string]bool{"attempts": false, "failed": true} {
+		tuner, err := problemOf(t, crowded+"tune: {vary: {retry.max_retries: 0}, require: success_rate > 50%, minimize: "+objective+"}").newTuner(t.Context(), Options{Runs: 1})
+		require.NoError(t, err)
+		best := tuner.selectBest(t.Context(), []*trial{tuner.search.trial([]int{0})}, nil, 2)
+		assert.Equal(t, want, tuner.wasMisled(t.Context(), best), objective)
+	}
 }
 
 func TestTheObjectiveDecidesBetweenEqualHarms(t *testing.T) {

@@ -3,6 +3,7 @@ package tuning
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/internal/tuning/report"
 	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -27,8 +29,8 @@ type Problem struct {
 	guarded  bool
 	remedies []report.Settings
 	notes    []string
-	// keepWhole forbids the search to run smaller fleets.
-	keepWhole bool
+	// mostDivisor is how many times smaller the search may make a fleet.
+	mostDivisor int
 }
 
 // source is a tune block, or the flags that stand for one.
@@ -65,7 +67,7 @@ func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, 
 			sources = append(sources, source{scenario.Tune, scenario})
 		}
 	}
-	p := &Problem{selection: selection}
+	p := &Problem{selection: selection, mostDivisor: 1}
 	if err := p.choosePolicy(sources); err != nil {
 		return nil, err
 	}
@@ -91,6 +93,9 @@ func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, 
 	}
 	if !slices.ContainsFunc(p.goals, func(g *goal) bool { return g.hasObjective }) {
 		return nil, fmt.Errorf("%s needs a timed fault, and no scenario has one; add one, or choose another objective", p.goals[0].objective)
+	}
+	if p.isPerClient() {
+		p.mostDivisor = math.MaxInt
 	}
 	return p, nil
 }
@@ -184,4 +189,13 @@ func (p *Problem) sign() float64 {
 		return -1
 	}
 	return 1
+}
+
+// scale is the size that gains in an objective are measured against. For a share that is maximized,
+// it is what the share still lacks: 99% is not nearly as good as 99.9%.
+func (p *Problem) scale(objective float64) float64 {
+	if p.sign() < 0 && p.goals[0].objective.Metric.Unit == metrics.Share {
+		return 1 - math.Abs(objective)
+	}
+	return math.Abs(objective)
 }

@@ -24,9 +24,9 @@ func (t *tuner) remarks(best *trial, result *report.Result) (notes []string) {
 		if !g.hasObjective {
 			add("%s has no timed fault, so it does not count towards %s.", g.Name, g.objective)
 		}
-		if t.divisors[i] > 1 {
+		if t.search.divisors[i] > 1 {
 			add("The search, the ranges, the trade-offs and the heat map ran %s with 1/%d of its clients, load and capacity. The baseline and the winner were compared on all of it.",
-				g.Name, t.divisors[i])
+				g.Name, t.search.divisors[i])
 		}
 		for _, warning := range g.Review(best.policy).Warnings {
 			add("Warning: %s.", strings.TrimSuffix(warning.String(), "."))

@@ -4,7 +4,7 @@
 // A [Problem] has a goal for each scenario and a parameter for each varied setting. A trial is one
 // value of each parameter, with its runs. Trials are ordered by their grade: first by how surely they meet the
 // requirements, then by the harm that the guard finds in them (guard.go), and then by the objective.
-// A large fleet is searched at a fraction of its size (sizing.go). [Problem.Run] has five phases.
+// A large fleet is searched at a fraction of its size (fleet.go). [Problem.Run] has five phases.
 //
 //  1. Search (search.go, or grid.go for --grid). The optimizer proposes points. Each gets one seed, and
 //     only those that could beat the leader get more. If none meets the requirements in every run,
@@ -27,6 +27,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tuning/optimizer"
@@ -84,7 +85,6 @@ type tuner struct {
 	// search and tables may run smaller fleets. fresh runs the whole scenarios, and only finalists.
 	search, tables, fresh *evaluator
 	freshBaseline         *trial
-	divisors              []int // how many times smaller each goal's fleet is in the search
 	shrunk                bool
 	failedProof           map[*trial]bool
 	lateProofs            int // proofs of candidates from the tables
@@ -136,7 +136,7 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 		return nil, err
 	}
 	if misled {
-		return t.runWhole(ctx, explain)
+		return t.runLarger(ctx, explain)
 	}
 	result.Candidates = len(t.search.order)
 	for _, e := range []*evaluator{t.search, t.tables, t.fresh} {
@@ -159,19 +159,23 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	if size := t.space.Size(); options.Shard != nil && float64(options.Shard.Count) > size {
 		return nil, fmt.Errorf("--shard: the grid has only %.0f cells; use no more shards than that", size)
 	}
-	// A grid's cells are what "drover run" gives, so it shrinks nothing.
-	z := p.size(ctx, !options.Grid)
-	t.search, t.tables = p.newEvaluator(parameters, z.searched, 0), p.newEvaluator(parameters, z.searched, tablesOffset)
-	t.fresh, t.divisors, t.failedProof = p.newEvaluator(parameters, z.whole, freshOffset), z.divisors, map[*trial]bool{}
+	mostDivisor := p.mostDivisor
+	if options.Grid {
+		mostDivisor = 1 // its cells are what "drover run" gives
+	}
+	f := p.sizeFleets(ctx, mostDivisor)
+	t.search, t.tables = p.newEvaluator(parameters, f.searched, 0), p.newEvaluator(parameters, f.searched, tablesOffset)
+	t.search.divisors, t.tables.divisors, t.shrunk = f.divisors, f.divisors, f.shrunk
+	t.fresh, t.failedProof = p.newEvaluator(parameters, f.whole, freshOffset), map[*trial]bool{}
 	t.fresh.detailed = true
-	t.freshBaseline, t.shrunk = t.fresh.newTrial(nil), z.shrunk
-	t.seeds = seedCountsFor(z.searchSteps, z.wholeSteps)
+	t.freshBaseline = t.fresh.newTrial(nil)
+	t.seeds = seedCountsFor(f.searchSteps, f.wholeSteps)
 	trials := trialsForEachAxis
 	if p.guarded {
 		trials, t.seeds.full = guardedTrials, min(t.seeds.full, guardedSeeds)
 	}
 	t.seeds.proof, t.seeds.mostProof = cmp.Or(options.Runs, t.seeds.proof), cmp.Or(options.Runs, t.seeds.mostProof)
-	if err := t.addGuards(z); err != nil {
+	if err := t.addGuards(f.stressed); err != nil {
 		return nil, err
 	}
 	t.criterion = criterion{deviations: usualDeviations, fullMarginAt: t.seeds.full}
@@ -183,14 +187,14 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	return t, nil
 }
 
-func (t *tuner) addGuards(z sizes) error {
+func (t *tuner) addGuards(stressed []simruns.Variant) error {
 	if !t.guarded {
 		return nil
 	}
 	least := t.seeds.stress
 	var searchErr, freshErr error
 	t.search.guard, searchErr = t.newGuard(guard{
-		sizes: guardSizes, variants: z.stressed, limit: searchLimit, leastSeeds: 2, mostSeeds: 2 * least, work: &t.search.work,
+		sizes: guardSizes, variants: stressed, limit: searchLimit, leastSeeds: 2, mostSeeds: 2 * least, work: &t.search.work,
 	})
 	t.fresh.guard, freshErr = t.newGuard(guard{
 		sizes: guardSizes, variants: t.fresh.variants, limit: 1, leastSeeds: least, mostSeeds: least * least, work: &t.fresh.work,
