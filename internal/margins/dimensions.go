@@ -66,11 +66,7 @@ func (p *subject) safeLoad(load float64) dimension {
 	least, noCollapse := min(stress.Round(p.base.Rate/20), load), requirements{fixed("collapse == 0")}
 	length := p.lead() + wholeSeconds(report.FreezeSeconds+max(afterAFreeze, 10*p.latency, 3*p.bucket))
 	return dimension{least: least, start: max(least, stress.Round(load/2)), most: load, trial: func(size, _ float64) (*trial, error) {
-		s, err := p.base.Lasting(length).Load(size, length).Freeze(p.lead(), report.FreezeSeconds*time.Second).Scenario()
-		if err != nil {
-			return nil, err
-		}
-		return newTrial(s, p.policy, noCollapse), nil
+		return p.trialOf(p.base.Lasting(length).Load(size, length).Freeze(p.lead(), report.FreezeSeconds*time.Second), noCollapse)
 	}}
 }
 
@@ -114,31 +110,35 @@ func (p *subject) burst() dimension {
 	}}
 }
 
+func (p *subject) trialOf(c stress.Case, require requirements) (*trial, error) {
+	s, err := c.Scenario()
+	if err != nil {
+		return nil, err
+	}
+	t := newTrial(s, p.policy, require)
+	t.series.Variants[0].FixedLimits = true
+	return t, nil
+}
+
 // sustained returns the trial of a stress that goes on for the whole run.
 func (p *subject) sustained(c stress.Case, steady bool) (*trial, error) {
 	if p.scenario.Drain == nil {
 		c = c.Set("drain", longestDrain)
 	}
-	s, err := c.Scenario()
-	if err != nil {
-		return nil, err
-	}
-	t := newTrial(s, p.policy, p.require.sustained())
-	if steady {
+	t, err := p.trialOf(c, p.require.sustained())
+	if err == nil && steady {
 		t.watchBacklog()
 	}
-	return t, nil
+	return t, err
 }
 
 // transient returns the trial of a stress that ends, which is judged on the calls that fall due in it.
 func (p *subject) transient(c stress.Case) (*trial, error) {
-	s, err := c.Scenario()
-	if err != nil {
-		return nil, err
+	t, err := p.trialOf(c, p.require.within(c.Span))
+	if err == nil {
+		t.focusOn(c.Span)
 	}
-	t := newTrial(s, p.policy, p.require.within(c.Span))
-	t.focusOn(c.Span)
-	return t, nil
+	return t, err
 }
 
 // length is how long a steady load must last to make so many calls and to settle.

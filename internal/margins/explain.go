@@ -14,7 +14,7 @@ import (
 func (t *trial) gaveWay() string {
 	summary := t.pooled()
 	if summary == nil {
-		return t.givenUp()
+		return t.whyStopped()
 	}
 	broken := t.require.firstBroken(summary)
 	if broken == nil {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/margins/report"
-	"github.com/drover/drover/internal/simruns"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/reports"
@@ -164,16 +163,31 @@ func TestAMarginWithNoEndProvesNoUpperBound(t *testing.T) {
 	assert.Contains(t, judged[1].Measured(), "only a lower bound")
 }
 
-func TestARunThatTheSimulatorGivesUpIsAFailure(t *testing.T) {
-	selection := write(t, "duration: 1s\nload: {rate: 1/s}\nupstreams: {primary: {faults: [{status: 503}]}}\npolicies: {loop: [retry: {max_retries: unlimited, base_delay: 0}]}")
-	s := selection.Scenarios[0]
-	s, err := s.With("load.arrival=uniform")
+func TestARunThatTheSimulatorStopsIsNotBlamedOnThePolicy(t *testing.T) {
+	s := write(t, "load: {calls: 5000}\nupstreams: {primary: {latency: 1ms}}\npolicies: {p: []}").Scenarios[0]
+	few, err := s.With("load.calls=1")
 	require.NoError(t, err)
-	endless := newTrial(s, s.Policies[0], requirements{fixed(defaultRequirement)})
-	endless.series.Variants[0].MaxSteps = 10_000
-	require.NoError(t, endless.run(t.Context(), 1, new(simruns.Cost)))
-	assert.False(t, endless.holds())
-	assert.Contains(t, endless.gaveWay(), "the run had to be stopped")
+	limited := dimension{least: 10, start: 16, most: 100, trial: func(size, _ float64) (*trial, error) {
+		if size <= 20 {
+			return newTrial(few, s.Policies[0], requirements{fixed(defaultRequirement)}), nil
+		}
+		long := newTrial(s, s.Policies[0], requirements{fixed(defaultRequirement)})
+		long.series.Variants[0].MaxSteps = 1
+		return long, nil
+	}}
+	margin, err := (&subject{seeds: 2}).search(t.Context(), limited, nil)
+	require.NoError(t, err)
+	assert.Equal(t, report.Stopped, margin.Status)
+	assert.Equal(t, "over 20s", margin.Text(report.Outage))
+	assert.Contains(t, margin.Failure.GaveWay, "the run had to be stopped")
+
+	result := find(t, write(t, batch), Options{Runs: 1, Expect: []string{"retry: outage >= 20s", "retry: outage <= 30s"}})
+	result.Scenarios[0].Policies[1].Put(report.Outage, margin)
+	result, err = report.Parse([]byte(render(t, result, reports.JSON)))
+	require.NoError(t, err)
+	assert.Equal(t, "passed", string(result.Scenarios[0].Expectations[0].Status))
+	assert.Contains(t, result.Scenarios[0].Expectations[1].Measured(), "only a lower bound")
+	assert.Contains(t, render(t, result, reports.Markdown), "so the policy may take more")
 }
 
 func TestASearchReportsTheLowerEdgeAndWhereMoreStressPasses(t *testing.T) {

@@ -123,11 +123,13 @@ func (s *search) find() (report.Margin, error) {
 		failure, failed, settled = s.confirm(failed)
 	}
 	margin := report.Margin{Status: report.Found, Failure: failure, High: metrics.NoData()}
-	switch failed {
-	case 0:
-		margin.Status = report.None
-	case len(s.sizes):
+	switch {
+	case failure == nil:
 		margin.Status = report.Over
+	case s.trials[failure.At].isStopped():
+		margin.Status = report.Stopped
+	case failed == 0:
+		margin.Status = report.None
 	}
 	if failed > 0 {
 		margin.Value = metrics.Value(s.sizes[failed-1])
@@ -136,7 +138,7 @@ func (s *search) find() (report.Margin, error) {
 	if failure != nil {
 		margin.High = metrics.Value(cmp.Or(s.unanimous(failed, 1, 0), math.NaN()))
 	}
-	if failure != nil && !s.edgeOnly {
+	if failure != nil && margin.Status != report.Stopped && !s.edgeOnly {
 		margin.HoldsAgainAt = s.holdsAgain(failed)
 	}
 	if s.err != nil {

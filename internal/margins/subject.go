@@ -28,9 +28,10 @@ type subject struct {
 	measure sync.Once
 	// The rest is set by measureCalm. latency is the seconds that a usual call takes with no stress.
 	latency, bucket float64
-	calmFailure     *report.Failure
-	calmSteps       uint64
-	calmErr         error
+	// calmMargin stands for every margin but load if the policy does not hold with no stress.
+	calmMargin *report.Margin
+	calmSteps  uint64
+	calmErr    error
 }
 
 // measureCalm runs the policy with no stress, to learn whether it meets the requirements and how long runs must be.
@@ -55,7 +56,11 @@ func (p *subject) measureCalm(ctx context.Context) error {
 	}
 	p.calmSteps = cost.Steps
 	if !calm.holds() {
-		p.calmFailure = &report.Failure{GaveWay: calm.gaveWay(), Command: calm.command(p.seeds, calm.claims(calm.pooled()))}
+		failure := &report.Failure{GaveWay: calm.gaveWay(), Command: calm.command(p.seeds, calm.claims(calm.pooled()))}
+		p.calmMargin = &report.Margin{Status: report.FailsAnyway, Failure: failure}
+		if calm.isStopped() {
+			p.calmMargin.Status = report.Stopped
+		}
 	}
 	return nil
 }
@@ -82,8 +87,8 @@ func (p *subject) find(ctx context.Context, name metrics.Name) (map[metrics.Name
 	var err error
 	switch {
 	case notApplicable != "":
-	case p.calmFailure != nil && name != report.Load:
-		margin = report.Margin{Status: report.FailsAnyway, Failure: p.calmFailure}
+	case p.calmMargin != nil && name != report.Load:
+		margin = *p.calmMargin
 	default:
 		bounds := p.bounds(name, &d)
 		margin, err = p.search(ctx, d, bounds)
@@ -116,7 +121,7 @@ var hardLimits = map[metrics.Name]float64{report.Load: 100_000, report.Errors: 1
 func (p *subject) findSafeLoad(ctx context.Context, load report.Margin) (report.Margin, error) {
 	load.Probes, load.Steps, load.HoldsAgainAt = nil, 0, 0
 	// A collapse needs a capacity to exceed.
-	if load.Status != report.Found && load.Status != report.Over || largestCapacity(p.base) == 0 {
+	if !load.Value.Known() || load.Value == 0 || largestCapacity(p.base) == 0 {
 		return load, nil
 	}
 	safe, err := p.search(ctx, p.safeLoad(float64(load.Value)), p.expected[report.SafeLoad])

@@ -132,7 +132,7 @@ func (t *trial) describe(cell *report.Cell, seeds int) {
 func (t *trial) state(summary *metrics.Summary) report.State {
 	switch {
 	case summary == nil:
-		return report.Fails
+		return report.Unfinished
 	case summary.Evidence.Collapse != nil:
 		return report.Collapses
 	case t.holdsIn(summary):

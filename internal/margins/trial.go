@@ -64,18 +64,20 @@ func (t *trial) watchBacklog() {
 	t.want(metrics.PeakOpenCalls.In(t.firstHalf))
 }
 
-// run makes the runs that are lacking. It fails only if ctx ends or the memory runs out: any other run that
-// the simulator has to give up is a failure of the policy.
+// run makes the runs that are lacking. It fails only if ctx ends or the memory runs out. After any other
+// run that the simulator has to stop, the trial is stopped and does not hold.
 func (t *trial) run(ctx context.Context, seeds int, cost *simruns.Cost) error {
 	t.series.Run(ctx, seeds, cost)
 	return cmp.Or(ctx.Err(), cost.Err)
 }
 
+func (t *trial) isStopped() bool { return t.series.Err != nil }
+
 func (t *trial) runs() []*metrics.Summary { return t.series.Column(0) }
 
-// pooled is the figures that "drover run" would judge, or nil if a run was given up.
+// pooled is the figures that "drover run" would judge, or nil if a run was stopped.
 func (t *trial) pooled() *metrics.Summary {
-	if t.series.Err != nil {
+	if t.isStopped() {
 		return nil
 	}
 	return metrics.Pool(t.runs())
@@ -101,7 +103,7 @@ func (t *trial) holds() bool { return t.holdsIn(t.pooled()) }
 
 // runsHeld counts the runs that hold by themselves, or in which no call fell due in the span.
 func (t *trial) runsHeld() int {
-	if t.series.Err != nil {
+	if t.isStopped() {
 		return 0
 	}
 	return slicex.Count(t.runs(), func(run *metrics.Summary) bool { return run.Get(metrics.Calls.In(t.span)) == 0 || t.holdsIn(run) })
@@ -123,8 +125,8 @@ func (t *trial) command(seeds int, claims requirements) string {
 	return harness.Command(&single, document.Sim, options)
 }
 
-// givenUp says why the simulator stopped a run, without its advice, which is for someone who wrote the run.
-func (t *trial) givenUp() string {
+// whyStopped says why the simulator stopped a run, without its advice, which is for someone who wrote the run.
+func (t *trial) whyStopped() string {
 	reason, _, _ := strings.Cut(strings.TrimPrefix(t.series.Err.Error(), "in "+t.scenario.Name+", "), "; ")
 	return "the run had to be stopped " + reason
 }

@@ -37,10 +37,13 @@ type Variant struct {
 	FirstSeed uint64
 	// MaxSteps, if set, makes a run fail once it has taken about so many steps.
 	MaxSteps uint64
+	// FixedLimits stops a run at a number of open calls that fits any machine. It is for runs that are meant to
+	// overload. Other runs may use all the memory, as in "drover run".
+	FixedLimits bool
 }
 
 func (v Variant) run(ctx context.Context, index int, detailed bool) (loadgen.Result, error) {
-	job := loadgen.Job{Scenario: v.Scenario, Policy: v.Policy, Seed: harness.SeedOf(v.FirstSeed, index), Plan: *v.Plan, MaxSteps: v.MaxSteps, FixedLimits: true}
+	job := loadgen.Job{Scenario: v.Scenario, Policy: v.Policy, Seed: harness.SeedOf(v.FirstSeed, index), Plan: *v.Plan, MaxSteps: v.MaxSteps, FixedLimits: v.FixedLimits}
 	job.Plan.Detailed = detailed
 	return sim.Run(ctx, job)
 }

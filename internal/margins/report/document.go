@@ -100,7 +100,7 @@ func (s *Scenario) Table() blocks.Table {
 		for _, margin := range All {
 			m := p.Details[margin.Name]
 			unsafe := (margin.Name == Load || margin.Name == SafeLoad) && float64(m.Value) < s.Rate
-			row = append(row, blocks.Cell{Text: m.Text(margin.Name), Note: m.rangeText(margin.Name), Bad: unsafe || m.Value == 0})
+			row = append(row, blocks.Cell{Text: m.Text(margin.Name), Note: m.rangeText(margin.Name), Bad: m.Status != Stopped && (unsafe || m.Value == 0)})
 		}
 		table.Add(row)
 	}

@@ -106,7 +106,7 @@ func (p *Policy) atMost() *metrics.Summary {
 	most := metrics.Values{}
 	for name, margin := range p.Details {
 		most[name] = margin.Value
-		if margin.Status == Over && name != Errors {
+		if margin.isLowerBound(name) {
 			most[name] = math.MaxFloat32
 		}
 	}

@@ -94,6 +94,7 @@ type Status string
 const (
 	Found         Status = "found"          // the requirements hold at the value, and fail a little above it
 	Over          Status = "over"           // they hold at the value, which is the most that was tried
+	Stopped       Status = "stopped"        // they hold at the value, unless it is 0, and the simulator had to stop the run at the next size
 	None          Status = "none"           // they fail under the least stress that was tried
 	FailsAnyway   Status = "fails_anyway"   // they fail with no stress at all
 	NotApplicable Status = "not_applicable" // the stress has no meaning in this scenario
@@ -163,11 +164,12 @@ const (
 	Fails      State = "fails"
 	Overloaded State = "overloaded"
 	Collapses  State = "collapses"
+	Unfinished State = "stopped"
 	Unknown    State = "not_run"
 )
 
 // states are in order, from the best.
-var states = []State{Holds, Recovers, Fails, Overloaded, Collapses, Unknown}
+var states = []State{Holds, Recovers, Fails, Overloaded, Collapses, Unfinished, Unknown}
 
 // Cell is the scenario with one combination of values.
 type Cell struct {
@@ -223,6 +225,11 @@ func (m Margin) most() metrics.Value {
 		return metrics.Value(math.Inf(1))
 	}
 	return m.High
+}
+
+// isLowerBound reports whether the search ended before it found the edge. No share of errors is higher than all.
+func (m Margin) isLowerBound(name metrics.Name) bool {
+	return m.Status == Stopped || m.Status == Over && name != Errors
 }
 
 func unitOf(name metrics.Name) metrics.Unit {

@@ -54,7 +54,7 @@ func (p *Policy) isSound(axes int) bool {
 	}
 	for _, margin := range All {
 		m := p.Details[margin.Name]
-		failed := slices.Contains([]Status{Found, None, FailsAnyway}, m.Status)
+		failed := slices.Contains([]Status{Found, Stopped, None, FailsAnyway}, m.Status)
 		known := failed || slices.Contains([]Status{Over, NotApplicable, NotRun}, m.Status)
 		agrees := p.Margins.Get(margin.Name) == m.Value || !m.Value.Known()
 		if !known || !agrees || failed != (m.Failure != nil) || m.HoldsAgainAt > 0 && !failed {

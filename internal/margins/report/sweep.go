@@ -18,12 +18,13 @@ var meanings = map[State]string{
 	Fails:      "the requirements are missed, with no recovery to be seen",
 	Overloaded: "the calls alone are more than an upstream can serve",
 	Collapses:  "the calls would fit, but retries keep an upstream overloaded",
+	Unfinished: "the simulator had to stop a run, because of too many open calls or retries",
 }
 
 func (s State) text() string { return strings.ReplaceAll(string(s), "_", " ") }
 
 func (s State) predicate() string {
-	return text.If(s == Overloaded || s == Unknown, "is ") + s.text()
+	return text.If(s == Overloaded || s == Unfinished || s == Unknown, "is ") + s.text()
 }
 
 // stateText marks a state that the seeds did not agree on.

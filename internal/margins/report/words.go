@@ -25,7 +25,9 @@ func sizeText(name metrics.Name, size metrics.Value) string {
 // Text writes the margin in a few characters.
 func (m Margin) Text(name metrics.Name) string {
 	switch {
-	case m.Status == Over && name != Errors:
+	case m.Status == Stopped && m.Value == 0:
+		return "unknown"
+	case m.isLowerBound(name):
 		return "over " + sizeText(name, m.Value)
 	case m.Status == Over || m.Status == Found:
 		return sizeText(name, m.Value)
@@ -56,7 +58,7 @@ func (m Margin) rangeText(name metrics.Name) string {
 func unitText(size string) string { return strings.TrimLeft(size, "0123456789.") }
 
 func (m Margin) whatGaveWay(name metrics.Name) string {
-	if m.Status == FailsAnyway {
+	if m.Failure.At == 0 {
 		return "with no stress, " + m.Failure.GaveWay
 	}
 	return "at " + sizeText(name, metrics.Value(m.Failure.At)) + ", " + m.Failure.GaveWay
@@ -83,10 +85,11 @@ func (s *Scenario) headroom(p *Policy) string {
 	if !p.isWhole() {
 		return ""
 	}
-	if load := s.loadHeadroom(p); load != "" {
-		return load + " Calls get through " + otherMargins(p) + "."
+	load, others := s.loadHeadroom(p), otherMargins(p)
+	if load == "" {
+		return text.If(others != "", "calls get through "+others+".")
 	}
-	return "calls get through " + otherMargins(p) + "."
+	return load + text.If(others != "", " Calls get through "+others+".")
 }
 
 func (s *Scenario) lowerLoad(p *Policy) string {
@@ -106,9 +109,9 @@ func otherMargins(p *Policy) string {
 		{Slowdown, "%s the latency", "slowdown"}, {Burst, "a burst of %s calls", "burst"},
 	} {
 		switch margin := p.Details[kind.name]; {
-		case margin.Status == None || kind.name == Slowdown && margin.Value == 1:
+		case margin.Status == None || margin.Status == Found && kind.name == Slowdown && margin.Value == 1:
 			breaks = append(breaks, "no "+kind.noun)
-		case margin.Value.Known():
+		case margin.Value > 0:
 			takes = append(takes, fmt.Sprintf(kind.sized, margin.Text(kind.name)))
 		}
 	}
@@ -117,7 +120,7 @@ func otherMargins(p *Policy) string {
 
 func (s *Scenario) loadHeadroom(p *Policy) string {
 	load, safe := p.Details[Load], p.Details[SafeLoad]
-	if !load.Value.Known() {
+	if !load.Value.Known() || load.Status == Stopped && float64(load.Value) <= s.Rate {
 		return ""
 	}
 	grows := fmt.Sprintf("the most steady load is %s", load.Text(Load))
@@ -132,6 +135,8 @@ func (s *Scenario) loadHeadroom(p *Policy) string {
 	switch {
 	case safe.Value == load.Value:
 		return fmt.Sprintf("%s, with no collapse after a %d s freeze.", grows, FreezeSeconds)
+	case safe.Status == Stopped:
+		return grows + "."
 	case safe.Status == None:
 		return fmt.Sprintf("%s, but a %d s freeze ends in a collapse at any load.", grows, FreezeSeconds)
 	case float64(safe.Value) < s.Rate:
@@ -169,6 +174,17 @@ func (s *Scenario) notes() []string {
 					margin.Name, p.Name, sizeText(margin.Name, metrics.Value(m.Failure.At)), sizeText(margin.Name, metrics.Value(m.HoldsAgainAt)),
 					text.If(metrics.Value(m.HoldsAgainAt) < m.most(), ", which chance may explain")))
 			}
+		}
+	}
+	for _, p := range s.Policies {
+		var stopped []string
+		for _, margin := range All {
+			if p.Details[margin.Name].Status == Stopped {
+				stopped = append(stopped, string(margin.Name))
+			}
+		}
+		if len(stopped) > 0 {
+			notes = append(notes, fmt.Sprintf("The search for %s ended at a run of %q that the simulator had to stop, so the policy may take more.", text.And(stopped), p.Name))
 		}
 	}
 	slow := slicex.Filter(s.Policies, func(p Policy) bool { return p.Details[SafeLoad].staysDown() })
