@@ -65,7 +65,7 @@ func largestCapacity(base *stress.Base) (largest float64) {
 func (p *subject) safeLoad(load float64) dimension {
 	least, noCollapse := min(stress.Round(p.base.Rate/20), load), requirements{fixed("collapse == 0")}
 	length := p.lead() + wholeSeconds(report.FreezeSeconds+max(afterAFreeze, 10*p.latency, 3*p.bucket))
-	return dimension{least: least, start: max(least, stress.Round(load/2)), most: load, trial: func(size, _ float64) (*trial, error) {
+	return dimension{least: least, start: max(least, stress.Round(load/2)), most: load, mostMatters: true, trial: func(size, _ float64) (*trial, error) {
 		return p.trialOf(p.base.Lasting(length).Load(size, length).Freeze(p.lead(), report.FreezeSeconds*time.Second), noCollapse)
 	}}
 }

@@ -205,6 +205,15 @@ func TestASearchReportsTheLowerEdgeAndWhereMoreStressPasses(t *testing.T) {
 	assert.GreaterOrEqual(t, margin.HoldsAgainAt, 30.0)
 }
 
+func TestAMarginWithNoEndGetsEverySeedOnlyForAnExpectation(t *testing.T) {
+	selection := write(t, "load: {calls: 10}\nupstreams: {primary: {latency: 1ms}}\npolicies: {none: []}")
+	for want, expect := range map[int][]string{seedsWithNoEdge: nil, defaultRuns: {"slowdown >= 2"}} {
+		margin := find(t, selection, Options{Expect: expect}).Scenarios[0].Policies[0].Details[report.Slowdown]
+		assert.Equal(t, report.Over, margin.Status)
+		assert.Equal(t, want, margin.Probes[len(margin.Probes)-1].RunsHeld)
+	}
+}
+
 func TestAnInterruptedSearchIsPartialAndJudgesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

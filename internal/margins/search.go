@@ -19,6 +19,8 @@ type dimension struct {
 	// The search begins at start, and stays from least to most.
 	least, start, most float64
 	whole              bool
+	// mostMatters is true if the most may be near the edge, or an expectation rests on it, so that it needs every seed.
+	mostMatters bool
 	// trial returns the stress at a size, in a run that is long enough for the size sizedFor.
 	trial func(size, sizedFor float64) (*trial, error)
 }
@@ -49,6 +51,9 @@ func (d dimension) sizes(extra []float64) []float64 {
 	slices.Sort(sizes)
 	return slices.Compact(slicex.Filter(sizes, func(size float64) bool { return d.least <= size && size <= d.most }))
 }
+
+// seedsWithNoEdge is how many seeds must hold at the most that is tried, unless that size matters.
+const seedsWithNoEdge = 2
 
 // search finds the edge of one dimension for one policy. After an error every trial seems to fail,
 // which ends the search quickly, and find returns the error.
@@ -117,6 +122,11 @@ func (s *search) edge(start, stride int, holds func(size float64) bool) int {
 func (s *search) find() (report.Margin, error) {
 	start, _ := slices.BinarySearch(s.sizes, s.start)
 	failed := s.edge(min(start, len(s.sizes)-1), stepsToDouble, s.seemsToHold)
+	// The largest runs cost the most, and with no edge in sight more seeds have nothing to place.
+	if failed == len(s.sizes) && !s.mostMatters && s.allAgree(s.most, min(s.seeds, seedsWithNoEdge), true) {
+		most := metrics.Value(s.most)
+		return report.Margin{Status: report.Over, Value: most, Low: most, High: metrics.NoData(), Probes: s.probes(), Steps: s.cost.Steps}, nil
+	}
 	var failure *report.Failure
 	for settled := false; !settled && s.err == nil; {
 		failed = s.edge(max(failed-1, 0), 1, s.holds)
@@ -133,10 +143,10 @@ func (s *search) find() (report.Margin, error) {
 	}
 	if failed > 0 {
 		margin.Value = metrics.Value(s.sizes[failed-1])
-		margin.Low = metrics.Value(s.unanimous(failed-1, -1, s.seeds))
+		margin.Low = metrics.Value(s.unanimous(failed-1, -1, true))
 	}
 	if failure != nil {
-		margin.High = metrics.Value(cmp.Or(s.unanimous(failed, 1, 0), math.NaN()))
+		margin.High = metrics.Value(cmp.Or(s.unanimous(failed, 1, false), math.NaN()))
 	}
 	if failure != nil && margin.Status != report.Stopped && !s.edgeOnly {
 		margin.HoldsAgainAt = s.holdsAgain(failed)
@@ -188,16 +198,28 @@ func (s *search) confirm(failed int) (failure *report.Failure, index int, settle
 	return nil, index + 1, false
 }
 
-// unanimous walks away from the edge to a size at which so many runs hold, or returns 0.
-func (s *search) unanimous(from, direction, runsHeld int) float64 {
+// unanimous walks away from the edge to a size at which every seed holds, or every seed fails. It returns 0 if it finds none.
+func (s *search) unanimous(from, direction int, holding bool) float64 {
 	for distance := 0; ; distance = 2*distance + 1 {
 		i := min(max(from+direction*distance, 0), len(s.sizes)-1)
-		t := s.at(s.sizes[i], s.seeds)
 		switch {
-		case t != nil && t.runsHeld() == runsHeld:
+		case s.allAgree(s.sizes[i], s.seeds, holding):
 			return s.sizes[i]
-		case t == nil || distance > stepsToDouble || i != from+direction*distance:
+		case s.err != nil || distance > stepsToDouble || i != from+direction*distance:
 			return 0
+		}
+	}
+}
+
+// allAgree reports whether so many seeds of a size all hold, or all fail. It stops soon after the first that does not.
+func (s *search) allAgree(size float64, seeds int, holding bool) bool {
+	for n := 1; ; n = min(2*n, seeds) {
+		t := s.at(size, n)
+		if t == nil || holding && t.runsHeld() < max(n, t.series.Seeds()) || !holding && t.runsHeld() > 0 {
+			return false
+		}
+		if n == seeds {
+			return true
 		}
 	}
 }

@@ -111,6 +111,7 @@ func (p *subject) bounds(name metrics.Name, d *dimension) []float64 {
 	for _, bound := range bounds {
 		// A mistyped bound must not start a search that never ends.
 		d.most = max(d.most, min(roundUp(1.05*bound), 100*d.most, hardLimits[name]))
+		d.mostMatters = true
 	}
 	return bounds
 }

@@ -125,6 +125,8 @@ func (s *Scenario) loadHeadroom(p *Policy) string {
 	}
 	grows := fmt.Sprintf("the most steady load is %s", load.Text(Load))
 	switch {
+	case load.Status == Over && s.Unlimited:
+		return "nothing limits the load, because the scenario gives no upstream a capacity."
 	case load.Status == None:
 		return "no steady load meets the requirements."
 	case s.Rate > 0 && float64(load.Value) <= s.Rate:
@@ -160,6 +162,9 @@ func (m Margin) staysDown() bool {
 	return slices.ContainsFunc(m.Probes, func(probe Probe) bool { return metrics.Value(probe.Size) == m.Value && probe.NeverRecovered })
 }
 
+// UnlimitedNote goes with the margins of a scenario that is Unlimited.
+const UnlimitedNote = "No upstream has a capacity or a rate limit, so no load or burst can overload one. Give them the real ones' limits to test that."
+
 // notes says how to read the margins of this scenario.
 func (s *Scenario) notes() []string {
 	var notes []string
@@ -193,7 +198,7 @@ func (s *Scenario) notes() []string {
 			text.And(slicex.Map(slow, func(p Policy) string { return `"` + p.Name + `"` }))))
 	}
 	if s.Unlimited && s.Traffic != stress.Batch {
-		notes = append(notes, "No upstream has a capacity or a rate limit, so no load can overload one. Give them the real ones' limits to test that.")
+		notes = append(notes, UnlimitedNote)
 	}
 	if len(s.LeftOut) > 0 {
 		notes = append(notes, "The search leaves out the scenario's "+text.And(s.LeftOut)+".")
@@ -208,7 +213,7 @@ func (s *Scenario) legend() string {
 	if s.Runs == 1 {
 		return "Each figure comes from one seed, so it has no stated confidence."
 	}
-	return fmt.Sprintf("Each figure pools %d seeds. Every seed held at the start of its range and failed at the end, so a typical run's edge lies in it with %s confidence.",
+	return fmt.Sprintf("Each figure with a range pools %d seeds. Every seed held at the start of its range and failed at the end, so a typical run's edge lies in it with %s confidence.",
 		s.Runs, metrics.Share.Format(metrics.Value(min(math.Floor(1000*s.Confidence), 999)/1000)))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/blocks"
+	margins "github.com/drover/drover/internal/margins/report"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/metrics"
@@ -131,6 +132,6 @@ func (r *Result) marginsTable() blocks.Block {
 	}
 	table := r.Margins.Table()
 	table.Title += " in " + r.Margins.Name
-	table.Legend += ` "drover margins" finds them over more seeds.`
+	table.Legend += ` "drover margins" finds them over more seeds.` + text.If(r.Margins.Unlimited, " "+margins.UnlimitedNote)
 	return table
 }
