@@ -3,14 +3,12 @@ package reports_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/resultstest"
-	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/scenarios"
@@ -31,11 +29,6 @@ func simulateFile(t testing.TB, name string, set ...string) *reports.Results {
 	return resultstest.Simulate(t, scenarioFile(t, name, set...))
 }
 
-func simulateText(t testing.TB, text string) *reports.Results {
-	t.Helper()
-	return resultstest.Simulate(t, scenariotest.Parse(t, text))
-}
-
 // simulateWith makes the noise runs too.
 func simulateWith(t testing.TB, options harness.Options, list ...*scenarios.Scenario) *reports.Results {
 	t.Helper()
@@ -46,19 +39,6 @@ func simulateWith(t testing.TB, options harness.Options, list ...*scenarios.Scen
 }
 
 var textFormats = []reports.Format{reports.Table, reports.JSON, reports.Markdown, reports.CSV, reports.JUnit}
-
-func reportOf(t testing.TB, results *reports.Results, format reports.Format) string {
-	t.Helper()
-	var text strings.Builder
-	require.NoError(t, reports.Write(&text, results, format))
-	return text.String()
-}
-
-// proseOf is the terminal report with its wrapping undone.
-func proseOf(t testing.TB, results *reports.Results) string {
-	t.Helper()
-	return strings.Join(strings.Fields(reportOf(t, results, reports.Table)), " ")
-}
 
 func loadText(t testing.TB, text string) (*reports.Results, error) {
 	t.Helper()

@@ -31,7 +31,7 @@ type junitReport struct {
 
 func junitOf(t *testing.T, results *reports.Results) (report junitReport) {
 	t.Helper()
-	require.NoError(t, xml.Unmarshal([]byte(reportOf(t, results, reports.JUnit)), &report))
+	require.NoError(t, xml.Unmarshal([]byte(resultstest.Report(t, results, reports.JUnit)), &report))
 	require.Len(t, report.Cases, report.Tests)
 	return report
 }
@@ -60,7 +60,7 @@ func TestJUnitIsNotGreenForAnInvalidOrPartialRun(t *testing.T) {
 
 func csvOf(t *testing.T, results *reports.Results) [][]string {
 	t.Helper()
-	rows, err := csv.NewReader(strings.NewReader(reportOf(t, results, reports.CSV))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(resultstest.Report(t, results, reports.CSV))).ReadAll()
 	require.NoError(t, err)
 	return rows
 }
@@ -78,7 +78,7 @@ func TestCSVHasARowForEachPolicy(t *testing.T) {
 func TestOddNamesStayTextInFiles(t *testing.T) {
 	results := withOddNames(t)
 	rows, cases := csvOf(t, results), junitOf(t, results).Cases
-	loaded, err := loadText(t, reportOf(t, results, reports.JSON))
+	loaded, err := loadText(t, resultstest.Report(t, results, reports.JSON))
 	require.NoError(t, err)
 	for i, name := range oddNames[:8] {
 		assert.Equal(t, name, loaded.Scenarios[0].Policies[i].Name)
@@ -89,7 +89,7 @@ func TestOddNamesStayTextInFiles(t *testing.T) {
 		assert.Equal(t, name, rows[i+1][2])
 	}
 
-	markdown := reportOf(t, results, reports.Markdown)
+	markdown := resultstest.Report(t, results, reports.Markdown)
 	for _, row := range []string{`| &lt;script&gt;alert(1)&lt;/script&gt; | `, `| a\|b | `, `| =1+1 | `, "| \\`\\`\\` | ", "| @&#8288;someone | ", "````text\n"} {
 		assert.Contains(t, markdown, "\n"+row)
 	}
@@ -102,7 +102,7 @@ func TestMarkdownFitsACommentAndKeepsWhatFailed(t *testing.T) {
 		s := sound
 		s.Name, list = fmt.Sprint("scenario-", i), append(list, &s)
 	}
-	markdown := reportOf(t, resultstest.Of(append(list, &failing)...), reports.Markdown)
+	markdown := resultstest.Report(t, resultstest.Of(append(list, &failing)...), reports.Markdown)
 	assert.Less(t, len([]rune(markdown)), 65536)
 	assert.True(t, strings.HasPrefix(markdown, "## drover: FAILED"))
 	assert.Contains(t, markdown, "| scenario-39 | full-jitter |")

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -64,7 +65,7 @@ expect:
 `
 
 func TestHTMLShowsHangingCalls(t *testing.T) {
-	assert.Equal(t, "500", pageOf(t, simulateText(t, hanging)).strip("Open calls", "patient").readings("open calls")[74])
+	assert.Equal(t, "500", pageOf(t, resultstest.SimulateText(t, hanging)).strip("Open calls", "patient").readings("open calls")[74])
 }
 
 func TestHTMLShadesLostCapacityAsAFault(t *testing.T) {
@@ -74,7 +75,7 @@ func TestHTMLShadesLostCapacityAsAFault(t *testing.T) {
 }
 
 func TestHTMLSpellsOutPresets(t *testing.T) {
-	page := pageOf(t, simulateText(t, hanging))
+	page := pageOf(t, resultstest.SimulateText(t, hanging))
 	rows := strings.Join(page.texts(`.block:has(h4:contains("Settings")) tbody td`), "\n")
 	assert.Regexp(t, `^total: 6s\nname: openai-go.*\n(.*\n)*.*max_retries: 2,`, rows)
 }
@@ -82,7 +83,7 @@ func TestHTMLSpellsOutPresets(t *testing.T) {
 func TestHTMLExplainsFailuresUnderPassed(t *testing.T) {
 	results := simulateFile(t, "thundering-herd")
 	assert.Regexp(t, `^PASSED means .* expected, .*the herd of "exponential"`, pageOf(t, results).texts("main > p")[0])
-	assert.NotContains(t, reportOf(t, simulateFile(t, "everything", "runs=1"), reports.HTML), "PASSED means")
+	assert.NotContains(t, resultstest.Report(t, simulateFile(t, "everything", "runs=1"), reports.HTML), "PASSED means")
 }
 
 func TestHTMLOfResultsWithoutTheNewerSeries(t *testing.T) {
@@ -94,7 +95,7 @@ func TestHTMLOfResultsWithoutTheNewerSeries(t *testing.T) {
 			p.Timeline.Upstreams[name] = seen
 		}
 	}
-	saved, err := loadText(t, reportOf(t, results, reports.JSON))
+	saved, err := loadText(t, resultstest.Report(t, results, reports.JSON))
 	require.NoError(t, err)
 	page := pageOf(t, saved)
 	assert.Len(t, page.all(chartTitled("by result")+" .plot"), 3)
@@ -104,5 +105,11 @@ func TestHTMLOfResultsWithoutTheNewerSeries(t *testing.T) {
 func TestHTMLComparesCostWhereThereArePrices(t *testing.T) {
 	const cost = `.block:has(h4:contains("Comparison")) td[data-column="cost"]`
 	assert.Len(t, pageOf(t, simulateFile(t, "everything", "runs=1")).all(cost), 3)
-	assert.Empty(t, pageOf(t, simulateText(t, hanging)).all(cost))
+	assert.Empty(t, pageOf(t, resultstest.SimulateText(t, hanging)).all(cost))
+}
+
+func TestHTMLMarksAStormAtTheUpstreamThatHadIt(t *testing.T) {
+	page := pageOf(t, simulateFile(t, "services-nested-retries"))
+	assert.Empty(t, page.texts(chartTitled("Attempts a second at primary")+` .name:contains("next-to-the-fault") em`))
+	assert.Equal(t, []string{"storm"}, page.texts(chartTitled("Attempts a second at db")+` .name:contains("everywhere") em`))
 }

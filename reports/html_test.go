@@ -25,7 +25,7 @@ type element struct{ *html.Node }
 
 func pageOf(t *testing.T, results *reports.Results) element {
 	t.Helper()
-	root, err := html.Parse(strings.NewReader(reportOf(t, results, reports.HTML)))
+	root, err := html.Parse(strings.NewReader(resultstest.Report(t, results, reports.HTML)))
 	require.NoError(t, err)
 	return element{root}
 }
@@ -98,9 +98,9 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 
 func TestHTMLOfSavedResultsIsTheSame(t *testing.T) {
 	results := simulateWith(t, harness.Options{}, scenarioFile(t, "everything"), scenarioFile(t, "thundering-herd"))
-	saved, err := loadText(t, reportOf(t, results, reports.JSON))
+	saved, err := loadText(t, resultstest.Report(t, results, reports.JSON))
 	require.NoError(t, err)
-	assert.True(t, reportOf(t, results, reports.HTML) == reportOf(t, saved, reports.HTML))
+	assert.True(t, resultstest.Report(t, results, reports.HTML) == resultstest.Report(t, saved, reports.HTML))
 }
 
 func TestHTMLChartsAddUpToTheFigures(t *testing.T) {
@@ -143,7 +143,7 @@ func heightOf(t *testing.T, path string) (height float64) {
 
 func TestHTMLOfADayIsSmallAndKeepsASpike(t *testing.T) {
 	results := simulateFile(t, "day")
-	assert.Less(t, len(reportOf(t, results, reports.HTML)), 1<<20)
+	assert.Less(t, len(resultstest.Report(t, results, reports.HTML)), 1<<20)
 
 	plot := pageOf(t, results).all(chartTitled("Attempts a second") + " .plot")[0]
 	noon := int(12 * 3600 / results.Scenarios[0].Policies[0].Timeline.Step)
@@ -185,7 +185,7 @@ func TestHTMLKeepsNamesAsText(t *testing.T) {
 	names := page.texts(chartTitled("Latency of successes ") + " .name b")
 	assert.Equal(t, oddNames[:8], names[:8])
 	for _, control := range []string{"\x1b", "\r", "\u202e", "\x00"} {
-		assert.False(t, strings.Contains(reportOf(t, results, reports.HTML), control), "%q", control)
+		assert.False(t, strings.Contains(resultstest.Report(t, results, reports.HTML), control), "%q", control)
 	}
 }
 

@@ -26,16 +26,16 @@ import (
 func TestSavedResultsGiveTheSameReports(t *testing.T) {
 	for _, options := range []harness.Options{{}, {Shard: &harness.Shard{Index: 1, Count: 2}}} {
 		results := simulateWith(t, options, scenarioFile(t, "everything", "duration=12s", "runs=2"), scenarioFile(t, "thundering-herd"), scenarioFile(t, "dead-primary"))
-		loaded, err := loadText(t, reportOf(t, results, reports.JSON))
+		loaded, err := loadText(t, resultstest.Report(t, results, reports.JSON))
 		require.NoError(t, err)
 		for _, format := range textFormats {
-			assert.Equal(t, reportOf(t, results, format), reportOf(t, loaded, format), format)
+			assert.Equal(t, resultstest.Report(t, results, format), resultstest.Report(t, loaded, format), format)
 		}
 	}
 }
 
 func TestJSONKeepsEachSeriesOnOneLine(t *testing.T) {
-	text := reportOf(t, simulateFile(t, "thundering-herd"), reports.JSON)
+	text := resultstest.Report(t, simulateFile(t, "thundering-herd"), reports.JSON)
 	assert.Regexp(t, `(?m)^ +"first_tries": \[\d+(, \d+){99,}\],$`, text)
 	assert.Contains(t, text, `"text": "success_rate >= 99%"`)
 }
@@ -53,7 +53,7 @@ func TestJSONLayoutChangesNoValue(t *testing.T) {
 }
 
 func TestLoadExplainsABadFile(t *testing.T) {
-	sound := reportOf(t, simulateFile(t, "dead-primary"), reports.JSON)
+	sound := resultstest.Report(t, simulateFile(t, "dead-primary"), reports.JSON)
 	with := func(path, value string) string {
 		changed, err := sjson.SetRaw(sound, path, value)
 		require.NoError(t, err)
@@ -176,13 +176,13 @@ func TestResultsOfTheFirstReleaseOpenWithTheirFigures(t *testing.T) {
 	saved, err := document.Load("testdata/first-release.json")
 	require.NoError(t, err)
 	for _, format := range reports.FormatNames() {
-		assert.Contains(t, reportOf(t, saved, reports.Format(format)), "retry", format)
+		assert.Contains(t, resultstest.Report(t, saved, reports.Format(format)), "retry", format)
 	}
-	assert.Contains(t, proseOf(t, saved), `"retry" succeeded in 60% of its calls, had an ok_p99 of 50ms and sent 0.783× as many attempts as calls.`)
+	assert.Contains(t, resultstest.Prose(t, saved), `"retry" succeeded in 60% of its calls, had an ok_p99 of 50ms and sent 0.783× as many attempts as calls.`)
 
-	again := simulateText(t, string(saved.Scenarios[0].Resolved))
+	again := resultstest.SimulateText(t, string(saved.Scenarios[0].Resolved))
 	assert.Equal(t, saved.Scenarios[0].Fingerprint, again.Scenarios[0].Fingerprint, "diff would take the scenario to have changed")
 	assert.True(t, compare.NewDiff(saved, again, compare.DefaultTolerances()).Passed)
-	worse := simulateText(t, strings.Replace(string(saved.Scenarios[0].Resolved), `"50ms"`, `"500ms"`, 1))
+	worse := resultstest.SimulateText(t, strings.Replace(string(saved.Scenarios[0].Resolved), `"50ms"`, `"500ms"`, 1))
 	assert.False(t, compare.NewDiff(saved, worse, compare.DefaultTolerances()).Passed)
 }

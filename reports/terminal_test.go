@@ -58,7 +58,7 @@ func columnsOf(line string) (n int) {
 }
 
 func TestTheTableFitsAndIsHarmlessWhateverTheNames(t *testing.T) {
-	text := reportOf(t, withOddNames(t), reports.Table)
+	text := resultstest.Report(t, withOddNames(t), reports.Table)
 	for line := range strings.SplitSeq(text, "\n") {
 		assert.LessOrEqual(t, columnsOf(line), 100, line)
 		assert.False(t, strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }), "%q", line)
@@ -75,7 +75,7 @@ func TestFiguresStayAlignedUnderWideAndThaiNames(t *testing.T) {
 		field = append(field, resultstest.MadeUp(name, metrics.Values{"success_rate": 0.5, "amplification": 7}))
 	}
 	widths := map[int]int{}
-	for line := range strings.SplitSeq(reportOf(t, resultstest.Of(resultstest.Among(field...)), reports.Table), "\n") {
+	for line := range strings.SplitSeq(resultstest.Report(t, resultstest.Of(resultstest.Among(field...)), reports.Table), "\n") {
 		if strings.HasSuffix(line, " 7") || strings.HasSuffix(line, " amplification") {
 			widths[columnsOf(line)]++
 		}
@@ -85,9 +85,9 @@ func TestFiguresStayAlignedUnderWideAndThaiNames(t *testing.T) {
 
 func TestTheTableIsTheSameInAnEastAsianLocale(t *testing.T) {
 	results := simulateFile(t, "thundering-herd")
-	usual := reportOf(t, results, reports.Table)
+	usual := resultstest.Report(t, results, reports.Table)
 	twwidth.SetEastAsian(true) // as tablewriter does by itself under LANG=ja_JP.UTF-8
-	assert.Equal(t, usual, reportOf(t, results, reports.Table))
+	assert.Equal(t, usual, resultstest.Report(t, results, reports.Table))
 }
 
 func TestSparklinesShareOneScaleAndAxis(t *testing.T) {
@@ -98,7 +98,7 @@ func TestSparklinesShareOneScaleAndAxis(t *testing.T) {
 	}
 	s := resultstest.Among(loaded("fine", 1, 10, 10, 10, 70, 0, 0, 30, 20), loaded("coarse", 2, 10, 40, 10, 10, 0, 20))
 	s.Duration, s.Windows = 8, []document.Window{{Label: "9 calls"}, {Upstream: "primary", Label: "503", From: 4, Until: 8}}
-	assert.Contains(t, reportOf(t, resultstest.Of(s), reports.Table), `
+	assert.Contains(t, resultstest.Report(t, resultstest.Of(s), reports.Table), `
 Upstream load (█ is about 70/s, 2s a bar)
 policy  0s      peak_rps  verdict
 ──────  ──────  ────────  ───────
@@ -110,7 +110,7 @@ coarse  ▂▅▂▂ ▃      70/s  -
 }
 
 func TestTheFlagshipShowsTheHerdAndNothingThatDoesNotApply(t *testing.T) {
-	text := proseOf(t, simulateWith(t, harness.Options{}, scenarioFile(t, "thundering-herd")))
+	text := resultstest.Prose(t, simulateWith(t, harness.Options{}, scenarioFile(t, "thundering-herd")))
 	for _, part := range []string{
 		`thundering-herd · simulator`, `"full-jitter" succeeded most often`, `policy success_rate ok_p50 ok_p99`, `full-jitter \* (100|99\.\d+)%`,
 		`"exponential" caused a herd: its retries came back together`, `no-retry \d+ of \d+ 503: \d+`, `PASSED \(expectations: 7 passed\)$`,
@@ -122,7 +122,7 @@ func TestTheFlagshipShowsTheHerdAndNothingThatDoesNotApply(t *testing.T) {
 
 func TestEverythingThatAppliesIsShown(t *testing.T) {
 	results := simulateFile(t, "everything")
-	text := proseOf(t, results)
+	text := resultstest.Prose(t, results)
 	for _, part := range []string{
 		`3 runs from seed 1`, `±\d`, `peak_retry_rps cost`, `ttft_p50 ttft_p99 wasted early_retries recovery`, `By class .* chat .* batch`,
 		`share of calls .* backup \d\d(\.\d)?%`, `breaker_opens false_opens time_to_open time_to_close`, `storm in 3 of 3 runs`,
@@ -167,21 +167,21 @@ func TestTroubleIsMarkedPlainly(t *testing.T) {
 	} {
 		results := resultstest.LonePolicy(metrics.Values{"success_rate": 0.5, "p99": 2})
 		change(results, &results.Scenarios[0])
-		assert.Regexp(t, want, proseOf(t, results))
+		assert.Regexp(t, want, resultstest.Prose(t, results))
 	}
 }
 
 func TestWhatAMockSawLeavesOutFiguresWithNoData(t *testing.T) {
 	s := resultstest.Among(resultstest.MadeUp("client", metrics.Values{"calls": 10, "attempts": 30, "amplification": 3, "futile_retries": 4, "ok_p99": metrics.NoData()}))
 	s.Engine = document.Mock
-	text := proseOf(t, resultstest.Of(s))
+	text := resultstest.Prose(t, resultstest.Of(s))
 	assert.Regexp(t, `as the mock upstream saw it.* policy calls attempts amplification ─.* client 10 30 3 .*futile_retries`, text)
 	assert.NotRegexp(t, `no data|NaN|ok_p99`, text)
 }
 
 func TestSeveralScenariosEndWithOneSummary(t *testing.T) {
 	apart := simulateWith(t, harness.Options{}, scenarioFile(t, "dead-primary"), scenarioFile(t, "half-open"))
-	assert.Regexp(t, `Summary \(simulator\) scenario policy success_rate .* dead-primary fallback = 100% .* storm .* half-open breaker \d+% [^━]*$`, proseOf(t, apart))
+	assert.Regexp(t, `Summary \(simulator\) scenario policy success_rate .* dead-primary fallback = 100% .* storm .* half-open breaker \d+% [^━]*$`, resultstest.Prose(t, apart))
 
 	var list []*reports.Scenario
 	for i := range 3 {
@@ -189,7 +189,7 @@ func TestSeveralScenariosEndWithOneSummary(t *testing.T) {
 		s.Name, list = fmt.Sprint("scenario-", i), append(list, s)
 	}
 	list[2].Engine, list[2].Valid = document.Live, false
-	_, summary, found := strings.Cut(reportOf(t, resultstest.Of(list...), reports.Table), "Summary\n")
+	_, summary, found := strings.Cut(resultstest.Report(t, resultstest.Of(list...), reports.Table), "Summary\n")
 	require.True(t, found)
 	assert.Contains(t, summary, `scenario    engine            old          new
 ──────────  ──────  ─────────────  ───────────

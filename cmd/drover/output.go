@@ -43,6 +43,15 @@ func (o *output) check() error {
 	return nil
 }
 
+// uses reports whether stdout or any file gets a format.
+func (o *output) uses(format reports.Format) bool {
+	printed, _ := reports.ParseFormat(o.format) // check reports a failure
+	return printed == format || slices.ContainsFunc(o.files, func(path string) bool {
+		saved, _ := reports.FormatOf(path)
+		return saved == format
+	})
+}
+
 func (o *output) write(stdout io.Writer, results *reports.Results) error {
 	return o.render(stdout, func(w io.Writer, format reports.Format) error { return reports.Write(w, results, format) })
 }

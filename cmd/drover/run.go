@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/reports"
 	"github.com/drover/drover/scenarios"
 )
 
@@ -71,7 +72,7 @@ func (r *runCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	r.options.Calls, r.options.Attempts = r.records.calls, r.records.attempts
-	r.options.Progress = newProgress(os.Stderr)
+	r.options.Progress, r.options.Unsaved = newProgress(os.Stderr), !r.output.uses(reports.JSON)
 	results, err := harness.Run(cmd.Context(), selected, r.options)
 	if err != nil {
 		return err

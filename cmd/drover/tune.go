@@ -210,11 +210,7 @@ func writeGrid(cmd *cobra.Command, out *output, paths []string) error {
 }
 
 func (t *tuneCommand) checkOutput() error {
-	format, _ := reports.ParseFormat(t.output.format) // the check below covers a failure
-	if format == reports.JUnit || slices.ContainsFunc(t.output.files, func(path string) bool {
-		format, _ := reports.FormatOf(path)
-		return format == reports.JUnit
-	}) {
+	if t.output.uses(reports.JUnit) {
 		return report.ErrNoJUnit
 	}
 	return t.output.check()

@@ -72,7 +72,7 @@ func AgreementAt(r *document.Results, index int) *Agreement {
 // sampleNoise is how far apart two samples from one engine could be. Live, timing changes which calls meet which fault,
 // so a live run is in effect another sample, even with the same seed.
 func sampleNoise(live, sim side, name metrics.Name) float64 {
-	test, metric := significance{agreementRisk}, metrics.Lookup(name)
+	test, metric := significance{risk: agreementRisk}, metrics.Lookup(name)
 	if metric.IsPercentile() {
 		// With too few calls above its rank, nothing limits how high a percentile could come out.
 		if _, rank, slack := test.rankSlack(sim, metric); rank+slack > 1 {

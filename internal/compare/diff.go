@@ -55,7 +55,7 @@ const (
 	WithinNoise Standing = "noise"
 	// Tolerated is a change beyond noise that is within its tolerance.
 	Tolerated Standing = "within tolerance"
-	// ByFailing is a latency that fell while the success rate did too, which is no gain.
+	// ByFailing is a figure that fell while more calls failed. Failing is quick and cheap, so that is no gain.
 	ByFailing Standing = "lower by failing"
 	// ScenarioChanged is a figure that improved while the load, the upstreams or the engine changed, which is no credit to the policy.
 	ScenarioChanged Standing = "scenario changed"
@@ -129,6 +129,7 @@ func NewDiff(older, newer *document.Results, tolerances Tolerances) *Diff {
 	for _, pair := range pairs {
 		d.Changes = append(d.Changes, pair.changes(diffRisk/float64(figures), tolerances)...)
 	}
+	d.discountGainsFromFailing()
 
 	both := slices.Concat(older.Scenarios, newer.Scenarios)
 	switch {
@@ -145,6 +146,23 @@ func NewDiff(older, newer *document.Results, tolerances Tolerances) *Diff {
 	d.Passed = d.err == nil && len(d.ChangesThat(Worse)) == 0 && (len(d.Weakened) == 0 || tolerances.WeakerExpectations)
 	return d
 }
+
+// discountGainsFromFailing gives no credit for lower latency, load or cost, or for a verdict that has gone, to a policy that loses more calls.
+func (d *Diff) discountGainsFromFailing() {
+	failsMore := map[[3]string]bool{}
+	for _, c := range d.ChangesThat(Worse) {
+		if c.Metric == metrics.SuccessRate || c.Metric == metrics.Unfinished {
+			failsMore[c.subject()] = true
+		}
+	}
+	for i, c := range d.Changes {
+		if (c.Standing == Better || c.Standing == ScenarioChanged) && c.Metric != metrics.SuccessRate && failsMore[c.subject()] {
+			d.Changes[i].Standing = ByFailing
+		}
+	}
+}
+
+func (c Change) subject() [3]string { return [3]string{c.Scenario, c.Engine, c.Policy} }
 
 func (d *Diff) note(format string, args ...any) {
 	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
@@ -173,10 +191,9 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 		engine = pair.before.Engine + " → " + engine
 	}
 	var changes []Change
-	failsMore := false
 	for _, name := range pair.metrics() {
 		metric := metrics.Lookup(name)
-		found := significance{risk}.compare(newer, older, name)
+		found := significance{risk: risk, isGate: true}.compare(newer, older, name)
 		c := Change{
 			Scenario: pair.after.Name, Engine: engine, Policy: pair.newer.Name, Metric: name, Upstream: pair.upstream,
 			Old: found.Other.Value, New: found.Value.Value, Margin: found.Margin, Standing: found.Standing,
@@ -191,12 +208,9 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 			c.Standing = WithinNoise
 		case math.Abs(float64(c.New-c.Old)) <= tolerances.allowed(metric.Unit, c.Old):
 			c.Standing = Tolerated
-		case c.Standing == Better && failsMore && metric.IsPercentile():
-			c.Standing = ByFailing
 		case c.Standing == Better && !sameScenario:
 			c.Standing = ScenarioChanged
 		}
-		failsMore = failsMore || (name == metrics.SuccessRate || name == metrics.Unfinished) && c.Standing == Worse
 		changes = append(changes, c)
 	}
 	return changes

@@ -63,7 +63,7 @@ func TestASofterScenarioAndWeakerExpectationsEarnNoCredit(t *testing.T) {
 	accepting.WeakerExpectations = true
 	assert.True(t, compare.NewDiff(older, newer, accepting).Passed)
 
-	other := simulate(t, resultstest.Case(t, "dead-primary"))
+	other := resultstest.Simulate(t, resultstest.Case(t, "dead-primary"))
 	assert.Len(t, diffOf(resultstest.Of(&older.Scenarios[0], &other.Scenarios[0]), other).Weakened, 3, "they go with their scenario")
 }
 

@@ -87,18 +87,23 @@ func TestDiffStandings(t *testing.T) {
 		older, newer values
 		want         compare.Standing
 	}{
-		"one run, a small fall":          {"success_rate", values{0.9}, values{0.89}, compare.WithinNoise},
-		"one run, a large fall":          {"success_rate", values{0.9}, values{0.75}, compare.Worse},
-		"two runs, a large fall":         {"success_rate", values{0.9, 0.91}, values{0.7, 0.6}, compare.Worse},
-		"five runs catch more than one":  {"success_rate", values{0.90, 0.91, 0.89, 0.9, 0.9}, values{0.86, 0.87, 0.86, 0.86, 0.86}, compare.Worse},
-		"unless they vary as much":       {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, compare.WithinNoise},
-		"one run within the old range":   {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, compare.WithinNoise},
-		"real, but too small to matter":  {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, compare.Tolerated},
-		"slower":                         {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, compare.Worse},
-		"a new herd":                     {"herd", values{0}, values{1}, compare.Worse},
-		"a herd in one more run":         {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, compare.WithinNoise},
-		"a bill where there was none":    {"cost", values{0}, values{2}, compare.Worse},
-		"a figure that one side has not": {"ttft_p99", values{metrics.NoData()}, values{1}, compare.Incomparable},
+		"one run, a small fall":               {"success_rate", values{0.9}, values{0.89}, compare.WithinNoise},
+		"one run, a large fall":               {"success_rate", values{0.9}, values{0.75}, compare.Worse},
+		"two runs, a large fall":              {"success_rate", values{0.9, 0.91}, values{0.7, 0.6}, compare.Worse},
+		"five runs catch more than one":       {"success_rate", values{0.90, 0.91, 0.89, 0.9, 0.9}, values{0.86, 0.87, 0.86, 0.86, 0.86}, compare.Worse},
+		"unless they vary as much":            {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, compare.WithinNoise},
+		"one run within the old range":        {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, compare.WithinNoise},
+		"real, but too small to matter":       {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, compare.Tolerated},
+		"slower":                              {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, compare.Worse},
+		"one run, a tail three times as long": {"ok_p99", values{0.06}, values{0.18}, compare.WithinNoise},
+		"one run, a tail five times as long":  {"ok_p99", values{0.06}, values{0.3}, compare.Worse},
+		"one run, three times the median":     {"ok_p50", values{0.06}, values{0.18}, compare.Worse},
+		"one run, like some of the new ones":  {"storm", values{0}, values{1, 1, 0, 1}, compare.WithinNoise},
+		"one run, like none of the new ones":  {"storm", values{0}, values{1, 1, 1, 1}, compare.Worse},
+		"a new herd":                          {"herd", values{0}, values{1}, compare.Worse},
+		"a herd in one more run":              {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, compare.WithinNoise},
+		"a bill where there was none":         {"cost", values{0}, values{2}, compare.Worse},
+		"a figure that one side has not":      {"ttft_p99", values{metrics.NoData()}, values{1}, compare.Incomparable},
 	} {
 		d := diffOf(resultstest.LonePolicy(resultstest.RunsOf(c.metric, c.older...)...), resultstest.LonePolicy(resultstest.RunsOf(c.metric, c.newer...)...))
 		assert.Equal(t, c.want, standingIn(t, d, c.metric), why)
@@ -112,9 +117,24 @@ func TestAToleranceForgivesARegression(t *testing.T) {
 	assert.False(t, compare.NewDiff(older, newer, compare.Tolerances{Success: 0.19}).Passed)
 }
 
-func TestLatencyIsNotBetterForFailing(t *testing.T) {
-	d := diffOf(resultstest.LonePolicy(metrics.Values{"success_rate": 1, "p99": 2}), resultstest.LonePolicy(metrics.Values{"success_rate": 0.1, "p99": 0.01}))
-	assert.Equal(t, compare.ByFailing, standingIn(t, d, "p99"))
+func TestNothingIsBetterForFailing(t *testing.T) {
+	d := diffOf(
+		resultstest.LonePolicy(metrics.Values{"success_rate": 1, "p99": 2, "amplification": 3, "cost": 9, "storm": 1}),
+		resultstest.LonePolicy(metrics.Values{"success_rate": 0.1, "p99": 0.01, "amplification": 1, "cost": 1, "storm": 0}))
+	assert.Len(t, d.ChangesThat(compare.ByFailing), 4)
+
+	const system = "duration: 5s\nload: {rate: 40/s}\nupstreams: {primary: {steps: [db]}, db: {faults: [{status: 503, probability: 60%}]}}\n"
+	d = diffOf(resultstest.SimulateText(t, system+"policies: {p: {services: {primary: [retry: {base_delay: 1ms}]}}}"), resultstest.SimulateText(t, system+"policies: {p: []}"))
+	assert.Empty(t, d.ChangesThat(compare.Better))
+	assert.True(t, slices.ContainsFunc(d.ChangesThat(compare.ByFailing), func(c compare.Change) bool { return c.Upstream == "db" }))
+}
+
+func TestAVerdictOfOneRunCountsOnlyIfTheLoadChanged(t *testing.T) {
+	run := func(storm, amplification metrics.Value) *reports.Results {
+		return resultstest.LonePolicy(metrics.Values{"success_rate": 1, "storm": storm, "amplification": amplification, "peak_rps": 200, "peak_retry_rps": 90})
+	}
+	assert.Equal(t, compare.WithinNoise, standingIn(t, diffOf(run(0, 1.74), run(1, 1.76)), metrics.Storm))
+	assert.Equal(t, compare.Worse, standingIn(t, diffOf(run(0, 1.1), run(1, 1.76)), metrics.Storm))
 }
 
 func TestNoLongerRecoveringIsARegression(t *testing.T) {
@@ -151,7 +171,7 @@ func TestManyRunsShowARegressionInUnderHalfOfThem(t *testing.T) {
 }
 
 func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
-	older := simulate(t, resultstest.Case(t, "dead-primary"))
+	older := resultstest.Simulate(t, resultstest.Case(t, "dead-primary"))
 	for note, change := range map[string]func(*reports.Scenario){
 		"different scenarios under the name dead-primary": func(s *reports.Scenario) { s.Fingerprint = "other" },
 		"different engines, sim and then live":            func(s *reports.Scenario) { s.Engine = document.Live },
@@ -160,7 +180,7 @@ func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
 		"renamed was compared with dead-primary":          func(s *reports.Scenario) { s.Name = "renamed" },
 		"an expectation that held now fails":              func(s *reports.Scenario) { s.Expectations[0].Status = document.Failed },
 	} {
-		newer := simulate(t, resultstest.Case(t, "dead-primary"))
+		newer := resultstest.Simulate(t, resultstest.Case(t, "dead-primary"))
 		change(&newer.Scenarios[0])
 		d := diffOf(older, newer)
 		assert.Contains(t, strings.Join(d.Notes, "\n"), note)
@@ -169,7 +189,7 @@ func TestDiffSaysHowTheSidesDiffer(t *testing.T) {
 }
 
 func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
-	sound := simulate(t, resultstest.Case(t, "dead-primary"))
+	sound := resultstest.Simulate(t, resultstest.Case(t, "dead-primary"))
 	for _, c := range []struct {
 		spoil func(*reports.Results)
 		want  error
@@ -180,7 +200,7 @@ func TestDiffDoesNotPassOnWhatItCouldNotCompare(t *testing.T) {
 		{func(r *reports.Results) { r.Scenarios[0].Policies = nil }, compare.ErrNothingCompared},
 		{func(r *reports.Results) { r.Scenarios[0].Name, r.Scenarios[0].Fingerprint = "other", "other" }, compare.ErrNothingCompared},
 	} {
-		spoilt := simulate(t, resultstest.Case(t, "dead-primary"))
+		spoilt := resultstest.Simulate(t, resultstest.Case(t, "dead-primary"))
 		c.spoil(spoilt)
 		for _, d := range []*compare.Diff{diffOf(sound, spoilt), diffOf(spoilt, sound)} {
 			assert.False(t, d.Passed)

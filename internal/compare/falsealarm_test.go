@@ -10,9 +10,9 @@ import (
 
 	"github.com/drover/drover/internal/compare"
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 	"github.com/drover/drover/scenarios"
 )
@@ -66,11 +66,10 @@ func countFalseAlarms(t testing.TB, name string, seeds int, withNoise bool) (fou
 			for i := range s.Policies {
 				s.Policies[i].Value.Client = change(s.Policies[i].Value.Client)
 			}
-			results := simulate(t, s)
-			for i := 0; i < len(s.Policies) && !withNoise; i++ {
-				results.Scenarios[0].Policies[i].Noise = document.Noise{}
+			if withNoise {
+				return simulate(t, s)
 			}
-			return results
+			return resultstest.Simulate(t, s)
 		}
 		original, twins := run(slices.Clone), run(withOtherDraws)
 		if !diffOf(original, twins).Passed {
@@ -102,6 +101,14 @@ func TestChanceNamesNoWinnerAndFailsNoDiff(t *testing.T) {
 	assert.Zero(t, countFalseAlarms(t, "breakers-in-step", 4, true))
 }
 
+// These two scenarios have a tail, and a storm, that come and go with the seed.
+func TestChanceFailsNoDiffOfResultsWithoutNoiseRuns(t *testing.T) {
+	for name, seeds := range map[string]int{"breakers-in-step": 12, "batch-quota": 7} {
+		found := countFalseAlarms(t, name, seeds, false)
+		assert.Zero(t, found.diffs+found.reseeded, name)
+	}
+}
+
 func TestTwinsDifferInTheirDraws(t *testing.T) {
 	selection, err := scenarios.Open([]string{"thundering-herd"}, scenarios.Options{})
 	require.NoError(t, err)
@@ -109,7 +116,7 @@ func TestTwinsDifferInTheirDraws(t *testing.T) {
 	original := simulate(t, s).Scenarios[0]
 	assert.Equal(t, compare.Best, compare.Rank(&original, metrics.SuccessRate).Mark(original.Policy("full-jitter")))
 	s.Policies.Find("full-jitter").Client = withOtherDraws(s.Policies.Find("full-jitter").Client)
-	twin := simulate(t, s).Scenarios[0]
+	twin := resultstest.Simulate(t, s).Scenarios[0]
 	assert.NotEqual(t, original.Policy("full-jitter").Metrics[metrics.OKP50], twin.Policy("full-jitter").Metrics[metrics.OKP50])
 }
 

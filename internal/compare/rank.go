@@ -27,7 +27,7 @@ const (
 // Since any two of the scenario's policies might have been picked, the margin allows for every pair.
 func Policies(s *document.Scenario, a, b *document.Policy, metric metrics.Name) Difference {
 	pairs := max(1, len(s.Policies)*(len(s.Policies)-1)/2)
-	return significance{rankingRisk / float64(pairs)}.compare(sideOf(s, a), sideOf(s, b), metric)
+	return significance{risk: rankingRisk / float64(pairs)}.compare(sideOf(s, a), sideOf(s, b), metric)
 }
 
 // EnoughSeeds is where Student's interval stops being many times too wide to be of use.

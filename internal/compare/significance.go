@@ -19,16 +19,6 @@ const (
 	mostRuns          = 0.5   // a verdict that differs in more than this share of the runs needs no test
 )
 
-// A difference this large counts even where too few seeds were run to test it.
-const (
-	largeSuccessGap       = 0.1  // ten points
-	largeAmplificationGap = 0.15 // of the larger figure
-	largeGap              = 0.5  // of the larger figure, for all other metrics
-	// Near 100%, success is judged by its failures: five times as many, and this many more in a run.
-	largeFailureGap  = 0.8 // of the larger share that failed
-	largeFailedCalls = 100
-)
-
 // Standing is how one figure stands against another.
 type Standing string
 
@@ -54,6 +44,8 @@ type Difference struct {
 // number says little about its noise. Only runs with other seeds do, and a difference must show over those too.
 type significance struct {
 	risk float64 // of calling one chance difference real
+	// isGate is true if the claim is that another run would show the difference too, and not only that this one did.
+	isGate bool
 }
 
 // compare sets a's figure against b's. Lower is better, unless the metric says otherwise.
@@ -70,7 +62,7 @@ func (t significance) compare(a, b side, name metrics.Name) Difference {
 		return d
 	}
 	least := t.resolution(a, b, name)
-	margin := max(least, t.samplingMargin(a, b, name), largeMargin(a, b, name)+widestSpan(a, b, name))
+	margin := max(least, t.samplingMargin(a, b, name), t.largeMargin(a, b, name)+widestSpan(a, b, name))
 	isReal := math.Abs(gap) > margin
 	pairs := samplePairs(a, b, name)
 	for _, pair := range pairs {
@@ -78,7 +70,7 @@ func (t significance) compare(a, b side, name metrics.Name) Difference {
 		if !tested {
 			continue
 		}
-		each := significance{t.risk / float64(len(pairs))}
+		each := significance{risk: t.risk / float64(len(pairs))}
 		overSeeds := max(least, each.student(e.freedom)*e.standardError)
 		if metrics.Lookup(name).Unit == metrics.Verdict {
 			overSeeds = each.shareOfRunsMargin(pair[0].shareOfVerdicts(), pair[1].shareOfVerdicts())
@@ -130,6 +122,10 @@ func (t significance) proportionMargin(a, b proportion) float64 {
 
 // shareOfRunsMargin is for what a run either has or has not. Many runs can show a smaller difference than a few.
 func (t significance) shareOfRunsMargin(a, b proportion) float64 {
+	// A lone run that is like any of the other side's may be just another of them.
+	if min(a.trials, b.trials) == 1 {
+		return 1 - mostRuns/max(a.trials, b.trials)
+	}
 	return min(mostRuns, t.proportionMargin(a, b))
 }
 
@@ -138,26 +134,6 @@ func (t significance) student(freedom float64) float64 {
 }
 
 func (t significance) normal() float64 { return distuv.UnitNormal.Quantile(1 - t.risk/2) }
-
-func largeMargin(a, b side, name metrics.Name) float64 {
-	larger := float64(max(a.Metrics.Get(name), b.Metrics.Get(name)))
-	switch unit := metrics.Lookup(name).Unit; {
-	case unit == metrics.Verdict:
-		return mostRuns
-	case unit == metrics.Share:
-		failing := 1 - float64(min(a.Metrics.Get(name), b.Metrics.Get(name)))
-		calls := float64(min(a.Metrics.Get(metrics.Calls), b.Metrics.Get(metrics.Calls)))
-		if !(calls > 0) {
-			return largeSuccessGap
-		}
-		return min(largeSuccessGap, max(largeFailureGap*failing, largeFailedCalls/calls))
-	case name == metrics.Amplification:
-		return largeAmplificationGap * larger
-	case name == metrics.Recovery || name == metrics.LatencyRecovery:
-		return max(largeGap*larger, leastRecoveryGap)
-	}
-	return largeGap * larger
-}
 
 // widestSpan is the most that either policy's figure was seen to vary by seed.
 func widestSpan(a, b side, name metrics.Name) float64 {

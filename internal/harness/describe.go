@@ -121,7 +121,11 @@ func describeUpstream(scenario *scenarios.Scenario, name string, config *mockups
 		upstream.RateLimit = &document.RateLimit{Rate: rate, Burst: burst}
 	}
 	levels := scenario.Capacity(config)
-	if len(levels) > document.MaxFaultWindows || len(levels) == 1 && math.IsInf(levels[0].Rate, 1) {
+	if len(levels) == 1 && math.IsInf(levels[0].Rate, 1) {
+		upstream.Unlimited = !config.IsProxy() && config.Capacity.Workers == nil && config.RateLimit == nil && len(config.Steps) == 0
+		return upstream
+	}
+	if len(levels) > document.MaxFaultWindows {
 		return upstream
 	}
 	for _, level := range levels {

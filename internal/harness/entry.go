@@ -93,7 +93,7 @@ func (r *run) seed() uint64 { return SeedOf(r.entry.Seed, r.index) }
 
 func (r *run) job() loadgen.Job {
 	e := r.entry
-	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: r.seed(), Plan: e.plan, Reached: &r.reached, Memory: e.options.Memory}
+	job := loadgen.Job{Scenario: e.scenario, Policy: e.scenario.Policies[r.policy].Value, Seed: r.seed(), Plan: e.plan, Reached: &r.reached}
 	job.Plan.Detailed = r.index == 0
 	label := rawlog.RunLabel{
 		Scenario: e.Name, Engine: e.Engine, Policy: r.name(), Index: r.index, Seed: job.Seed,

@@ -41,13 +41,6 @@ expect: {looping: [attempts > 0], sound: [attempts == 1, attempts < looping.atte
 	assert.Equal(t, jsonOf(t, results), jsonOf(t, merged))
 }
 
-func TestResultsThatCannotFitAreRefusedAfterOneRun(t *testing.T) {
-	selection := &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenariotest.Parse(t, mixed, "runs=10000")}}
-	_, err := harness.Run(t.Context(), selection, harness.Options{Engine: scenarios.Sim, Memory: 64 * memory.MiB})
-	assert.ErrorIs(t, err, memory.ErrExhausted)
-	assert.ErrorContains(t, err, "lower --runs")
-}
-
 func TestRunsThatWouldNotFitOrEndAreForeseen(t *testing.T) {
 	const hangs, dead, endless = "faults: [kind: timeout]", "faults: [status: 503]", "retry: {max_retries: unlimited}"
 	for _, c := range []struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
+	"github.com/drover/drover/scenarios"
 )
 
 const (
@@ -45,11 +46,7 @@ func (r *noiseRun) simulate(ctx context.Context, maxSteps uint64) {
 
 // learnNoise makes the noise runs. The reported runs of the simulated entries must be done.
 func learnNoise(ctx context.Context, entries []*entry) {
-	// Of several shards, the one that has a scenario's first run makes all its noise runs.
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
-		// The simulator knows nothing of the user's service, so only real runs can say how its figures vary.
-		return e.Runs >= seedsForNoise || !slices.Contains(e.indexes, 0) || e.Service != ""
-	})
+	entries = slicex.Filter(entries, (*entry).needsNoise)
 	simulateAll := func(runs []*noiseRun, maxSteps uint64) {
 		_ = onAllCores(ctx, len(runs), func(ctx context.Context, i int) error { runs[i].simulate(ctx, maxSteps); return nil })
 	}
@@ -74,6 +71,19 @@ func learnNoise(ctx context.Context, entries []*entry) {
 			e.noise = nil // which of them had finished is chance
 		}
 	}
+}
+
+func (e *entry) needsNoise() bool {
+	switch {
+	case e.Runs >= seedsForNoise:
+		return false
+	case e.Service != "":
+		return false // the simulator knows nothing of the user's service, so only real runs can say how its figures vary
+	case !slices.Contains(e.indexes, 0):
+		return false // the shard that has the first run makes them all
+	}
+	// Noise decides a ranking, the engines' agreement or a later diff, and nothing else.
+	return len(e.scenario.Policies) > 1 || e.options.Engine == scenarios.Both || !e.options.Unsaved
 }
 
 // planNoiseRuns lists as many further seeds as the budget allows, going by the cost of the first seed.

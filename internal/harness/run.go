@@ -3,7 +3,6 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +34,8 @@ type Options struct {
 	MaxForwarded int64
 	// Service, if set, gets the load in place of the upstreams. It needs the live engine.
 	Service *Service
-	// Memory, if set, is what the simulated runs and the results may take, in place of all that there is.
-	Memory memory.Bytes
+	// Unsaved is true if the results will be reported and then dropped, so that no diff can ask how their figures vary by seed.
+	Unsaved bool
 
 	forwarding *forward.Limits
 	kept       *kept
@@ -53,7 +52,7 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 		results.Skipped = append(results.Skipped, document.Skipped(skipped))
 	}
 	options.forwarding = &forward.Limits{AllowRemote: options.AllowRemote, Max: options.MaxForwarded}
-	options.kept = &kept{limit: cmp.Or(options.Memory, memory.Limit())}
+	options.kept = &kept{limit: memory.Limit()}
 	var entries []*entry
 	for _, scenario := range selection.Scenarios {
 		engines, skipped := enginesFor(scenario, options.Engine)

@@ -1,7 +1,6 @@
 package harness_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -53,9 +52,7 @@ func simulateAll(t *testing.T, options harness.Options, all ...*scenarios.Scenar
 
 func jsonOf(t *testing.T, results *reports.Results) string {
 	t.Helper()
-	var text bytes.Buffer
-	require.NoError(t, reports.Write(&text, results, reports.JSON))
-	return text.String()
+	return resultstest.Report(t, results, reports.JSON)
 }
 
 func TestOnlyTheSeedChangesASimulatedFigure(t *testing.T) {
@@ -239,6 +236,18 @@ func TestNoiseRunsAreAllThatTheTestsShortcutLacks(t *testing.T) {
 	}
 	short.Version = whole.Version
 	assert.Equal(t, jsonOf(t, whole), jsonOf(t, short))
+}
+
+func TestNoiseRunsAreMadeOnlyWhereTheyCanDecideSomething(t *testing.T) {
+	const lone = "load: {calls: 20}\nupstreams: {primary: {faults: [{status: 503, probability: 30%}]}}\npolicies: {p: [retry: {}]"
+	unsaved := harness.Options{Engine: scenarios.Sim, Unsaved: true}
+	with, without := simulateAll(t, inSimulator, scenariotest.Parse(t, lone+"}")), simulateAll(t, unsaved, scenariotest.Parse(t, lone+"}"))
+	assert.Len(t, with.Scenarios[0].Policies[0].Noise.Seeds, 9)
+	assert.Empty(t, without.Scenarios[0].Policies[0].Noise.Seeds)
+	for _, format := range []reports.Format{reports.Table, reports.HTML} {
+		assert.Equal(t, resultstest.Report(t, with, format), resultstest.Report(t, without, format))
+	}
+	assert.Len(t, simulateAll(t, unsaved, scenariotest.Parse(t, lone+", rival: []}")).Scenarios[0].Policies[0].Noise.Seeds, 9)
 }
 
 func TestALiveRunLearnsItsNoiseInTheSimulator(t *testing.T) {

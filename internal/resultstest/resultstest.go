@@ -5,14 +5,17 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/scenarios"
 )
@@ -61,4 +64,24 @@ func File(tb testing.TB, path string, set ...string) *scenarios.Scenario {
 	scenario, err := scenarios.Parse(filepath.Base(path), text, scenarios.Options{Set: set})
 	require.NoError(tb, err)
 	return scenario
+}
+
+// SimulateText is [Simulate] for the text of one scenario.
+func SimulateText(tb testing.TB, text string) *document.Results {
+	tb.Helper()
+	return Simulate(tb, scenariotest.Parse(tb, text))
+}
+
+// Report renders results.
+func Report(tb testing.TB, results *document.Results, format reports.Format) string {
+	tb.Helper()
+	var report strings.Builder
+	require.NoError(tb, reports.Write(&report, results, format))
+	return report.String()
+}
+
+// Prose is the terminal report with its wrapping undone.
+func Prose(tb testing.TB, results *document.Results) string {
+	tb.Helper()
+	return strings.Join(strings.Fields(Report(tb, results, reports.Table)), " ")
 }

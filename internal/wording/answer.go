@@ -95,7 +95,7 @@ func describe(p *document.Policy) string {
 		}
 	}
 	if len(facts) == 0 && p.Metrics.Get(metrics.Attempts) > 0 {
-		return fmt.Sprintf("%s sent %s attempts, which could not be matched to calls.", named(p), figureText(p, metrics.Attempts))
+		return fmt.Sprintf("%s sent %s, which could not be matched to calls.", named(p), text.Counted(int(p.Metrics.Get(metrics.Attempts)), "attempt"))
 	}
 	if len(facts) == 0 {
 		return fmt.Sprintf("%s made no call that could be measured.", named(p))

@@ -56,6 +56,9 @@ func (t timeCharts) load() (drawn blocks.Group) {
 			default:
 				return
 			}
+			if p.HasServices() {
+				row.Alert = text.Join(", ", verdictWordsAt(p, upstream.Name)...)
+			}
 			row.Series = loadSeries(p.Timeline, upstream.Name)
 		}))
 	}

@@ -50,7 +50,7 @@ func allChanges(d *compare.Diff) blocks.Group {
 		when(len(d.Weakened) > 0, blocks.List{Title: weakened, Items: slicex.Map(d.Weakened, weakenedText)}),
 		changeTables("Worse", d.ChangesThat(compare.Worse)),
 		changeTables("Better", d.ChangesThat(compare.Better)),
-		changeTables("Quicker only as more calls fail", d.ChangesThat(compare.ByFailing)),
+		changeTables("Lower, but no gain, since more calls fail", d.ChangesThat(compare.ByFailing)),
 		changeTables("Moved, but the scenario or the engine changed too", d.ChangesThat(compare.ScenarioChanged)),
 		changeTables("Not compared, as a figure is only a lower bound", d.ChangesThat(compare.Unproven)),
 		changeTables("Measured on one side only", d.ChangesThat(compare.Incomparable)),

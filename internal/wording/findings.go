@@ -2,9 +2,10 @@ package wording
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -48,21 +49,55 @@ func findingsOf(s *document.Scenario) []finding {
 	return append(findings, overloadFindings(s)...)
 }
 
+// runsWith counts, since the metric is a share of only those runs in which the verdict has data.
 func runsWith(p *document.Policy, verdict metrics.Name) int {
-	return int(math.Round(float64(p.Metrics.Get(verdict)) * float64(len(p.Runs))))
+	return slicex.Count(p.Runs, func(run document.Run) bool { return run.Metrics.Get(verdict) > 0 })
 }
 
 // verdictWords lists a policy's verdicts in a word each: "herd", or "herd 3/10" if only some runs had one.
 func verdictWords(p *document.Policy) []string {
-	var words []string
+	return verdictWordsIf(p, func(metrics.Name) bool { return true })
+}
+
+// verdictWordsAt lists those that were found at one upstream of a system.
+func verdictWordsAt(p *document.Policy, upstream string) []string {
+	return verdictWordsIf(p, func(verdict metrics.Name) bool {
+		switch verdict {
+		case metrics.Storm:
+			return p.Evidence.Storm != nil && p.Evidence.Storm.Upstream == upstream
+		case metrics.Collapse:
+			return p.Evidence.Collapse != nil && p.Evidence.Collapse.Upstream == upstream
+		}
+		return p.Upstreams[upstream].Get(verdict) > 0
+	})
+}
+
+func verdictWordsIf(p *document.Policy, wanted func(metrics.Name) bool) (words []string) {
 	for _, verdict := range verdicts {
-		if share := p.Metrics.Get(verdict.metric); share >= 1 {
-			words = append(words, string(verdict.metric))
-		} else if share > 0 {
-			words = append(words, fmt.Sprintf("%s %d/%d", verdict.metric, runsWith(p, verdict.metric), len(p.Runs)))
+		if runs := runsWith(p, verdict.metric); runs > 0 && wanted(verdict.metric) {
+			words = append(words, string(verdict.metric)+text.If(runs < len(p.Runs), fmt.Sprintf(" %d/%d", runs, len(p.Runs))))
 		}
 	}
 	return words
+}
+
+// unlimitedNotes says where extra attempts did no harm only because the scenario lets an upstream serve any load.
+func unlimitedNotes(s *document.Scenario) []string {
+	leaders := compare.Rank(s, metrics.SuccessRate).Leaders
+	var names []string
+	for _, upstream := range s.Upstreams {
+		if upstream.Unlimited && anyPolicy(s, func(p *document.Policy) bool {
+			amplification := p.Upstreams[upstream.Name].Get(metrics.Amplification)
+			wins := len(s.Policies) > 1 && len(leaders) == 1 && leaders[0] == p
+			return wins && amplification >= leastMultiplier || amplification > 1 && p.Metrics.Get(metrics.Storm) > 0
+		}) {
+			names = append(names, upstream.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"The scenario sets no capacity or rate_limit for " + text.Some(names) + ", so the extra attempts could overload nothing there. Set one to see what they cost."}
 }
 
 var engineNames = map[string]string{document.Live: "live engine", document.Sim: "simulator", document.Mock: "as the mock upstream saw it"}

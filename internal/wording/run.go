@@ -52,7 +52,7 @@ func notesOf(s *document.Scenario) (list blocks.List) {
 	for _, f := range findingsOf(s) {
 		list.Items, list.Details = append(list.Items, f.Text), append(list.Details, f.Evidence)
 	}
-	list.Items = slices.Concat(list.Items, hopFindings(s), retryNotes(s), recoveryNotes(s))
+	list.Items = slices.Concat(list.Items, hopFindings(s), unlimitedNotes(s), retryNotes(s), recoveryNotes(s))
 	return list
 }
 

@@ -130,6 +130,8 @@ type Upstream struct {
 	// Capacity is about how many attempts a second it can serve, over time. It is empty if there is no limit.
 	Capacity  []Level    `json:"capacity,omitempty"`
 	RateLimit *RateLimit `json:"rate_limit,omitempty"`
+	// Unlimited is true if it is known to serve any load, which a real service behind a proxy never is.
+	Unlimited bool `json:"unlimited,omitempty"`
 }
 
 // RateLimit is an upstream's limit in requests. One on tokens is converted at the mean request size.

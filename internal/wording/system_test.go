@@ -1,4 +1,4 @@
-package reports_test
+package wording_test
 
 import (
 	"fmt"
@@ -7,18 +7,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 )
 
 func TestASystemsReportNamesTheHopThatMultipliedTheLoad(t *testing.T) {
-	results := simulateFile(t, "services-nested-retries")
-	prose := proseOf(t, results)
+	results := resultstest.Simulate(t, resultstest.Case(t, "services-nested-retries"))
+	prose := resultstest.Prose(t, results)
 	assert.Contains(t, prose, "client └─> primary └─> orders └─> db")
 	assert.Contains(t, prose, "orders → db 270/s 27 3 100%")
 	assert.Contains(t, prose, "540 attempts arrived at db (270/s on average), where 20 would have if nothing failed")
 	assert.NotContains(t, prose, "share of calls")
 	for _, format := range []reports.Format{reports.Table, reports.Markdown, reports.HTML} {
-		report := strings.ReplaceAll(strings.Join(strings.Fields(reportOf(t, results, format)), " "), "&#34;", `"`)
+		report := strings.ReplaceAll(strings.Join(strings.Fields(resultstest.Report(t, results, format)), " "), "&#34;", `"`)
 		for _, want := range []string{
 			`With "everywhere", the load multiplied at client → primary (3×), primary → orders (3×) and orders → db (3×), and reached 27× at db;`,
 			`With "at-the-edge", the load multiplied at client → primary (3×); the first to give way was db, to injected faults at 0s.`,
@@ -46,7 +47,7 @@ policies: {p: {client: [], services: {primary: [retry: {base_delay: 1ms}]}}}`
 		{"faults: [{status: 503, probability: 10%}, {status: 503, from: 6s}]", "was db, to injected faults at 6s", "ran out"},
 		{"capacity: {workers: 1, queue: 0}", "was db, out of capacity at 0s", "injected faults at"},
 	} {
-		prose := proseOf(t, simulateText(t, fmt.Sprintf(shop, c.db)))
+		prose := resultstest.Prose(t, resultstest.SimulateText(t, fmt.Sprintf(shop, c.db)))
 		assert.Contains(t, prose, c.want)
 		assert.NotContains(t, prose, c.never)
 	}
@@ -61,16 +62,16 @@ func TestAReplicaStandsOutOnlyBeyondChance(t *testing.T) {
 		"{kind: latency, delay: 180ms, replicas: [5]}":                            "replica 5 took 200ms on average, the others 20ms",
 		"{status: 503, replicas: [1]}, {kind: latency, delay: 1s, replicas: [5]}": "the others 0%; replica 5 took 1.02s",
 	} {
-		assert.Contains(t, proseOf(t, simulateText(t, fmt.Sprintf(fleet, "20ms", faults, 1))), want)
+		assert.Contains(t, resultstest.Prose(t, resultstest.SimulateText(t, fmt.Sprintf(fleet, "20ms", faults, 1))), want)
 	}
 	for seed := 1; seed <= 20; seed++ {
 		alike := fmt.Sprintf(fleet, "{p50: 10ms, p99: 2s}", "{status: 503, probability: 3%}, {kind: latency, delay: 20s, probability: 0.2%}", seed)
-		assert.Regexp(t, `p primary 12 \d+ to \d+ none`, proseOf(t, simulateText(t, alike)), "seed %d", seed)
+		assert.Regexp(t, `p primary 12 \d+ to \d+ none`, resultstest.Prose(t, resultstest.SimulateText(t, alike)), "seed %d", seed)
 	}
 }
 
 func TestABreakerIsListedWithItsServiceAndReplica(t *testing.T) {
-	page := reportOf(t, simulateText(t, `
+	page := resultstest.Report(t, resultstest.SimulateText(t, `
 duration: 2s
 load: {rate: 100/s}
 upstreams:
@@ -84,7 +85,7 @@ policies: {p: {client: [], services: {primary: [balance: {}, breaker: {}]}}}`), 
 }
 
 func TestStandingErrorsElsewhereDoNotHideAnOutage(t *testing.T) {
-	prose := proseOf(t, simulateText(t, `
+	prose := resultstest.Prose(t, resultstest.SimulateText(t, `
 duration: 10s
 load: {rate: 20/s, arrival: uniform}
 upstreams:

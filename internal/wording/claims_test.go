@@ -1,8 +1,9 @@
-package reports_test
+package wording_test
 
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,13 +23,13 @@ upstreams: {primary: {latency: 100ms, faults: [{kind: timeout, probability: 3%}]
 `
 
 func TestALowerBoundIsNotRanked(t *testing.T) {
-	results := simulateText(t, someHang+"policies: {limited: [timeout: 60s], none: []}\nexpect: {limited: [p99 > none.p99]}")
+	results := resultstest.SimulateText(t, someHang+"policies: {limited: [timeout: 60s], none: []}\nexpect: {limited: [p99 > none.p99]}")
 	s := &results.Scenarios[0]
 	assert.Empty(t, compare.Rank(s, metrics.P99).Leaders)
-	assert.NotRegexp(t, `[*=] ?≥`, proseOf(t, results))
+	assert.NotRegexp(t, `[*=] ?≥`, resultstest.Prose(t, results))
 	assert.Contains(t, s.Expectations[0].Measured(), "the figure of none is only a lower bound")
 	assert.False(t, results.Passed)
-	assert.Contains(t, reportOf(t, results, reports.CSV), ",p99 p999 max elapsed\n")
+	assert.Contains(t, resultstest.Report(t, results, reports.CSV), ",p99 p999 max elapsed\n")
 }
 
 func TestEveryFormatSaysWhenNothingWasJudged(t *testing.T) {
@@ -37,11 +38,11 @@ func TestEveryFormatSaysWhenNothingWasJudged(t *testing.T) {
 	for _, results := range []*reports.Results{resultstest.Of(skipped), resultstest.Of(resultstest.Among(skipped.Policies...))} {
 		assert.True(t, results.Passed)
 		for _, format := range []reports.Format{reports.Table, reports.Markdown, reports.JUnit, reports.HTML} {
-			assert.Contains(t, reportOf(t, results, format), "NOTHING JUDGED", format)
-			assert.NotContains(t, reportOf(t, results, format), "PASSED", format)
+			assert.Contains(t, resultstest.Report(t, results, format), "NOTHING JUDGED", format)
+			assert.NotContains(t, resultstest.Report(t, results, format), "PASSED", format)
 		}
-		assert.Contains(t, reportOf(t, results, reports.JSON), `"judged": 0`)
-		assert.Regexp(t, `judged_expectations,lower_bounds\n.*,0,\n`, reportOf(t, results, reports.CSV))
+		assert.Contains(t, resultstest.Report(t, results, reports.JSON), `"judged": 0`)
+		assert.Regexp(t, `judged_expectations,lower_bounds\n.*,0,\n`, resultstest.Report(t, results, reports.CSV))
 	}
 }
 
@@ -65,7 +66,7 @@ func TestTheHeadlineSaysWhatTheFiguresSay(t *testing.T) {
 func TestRunsThatDidNotRecoverAreCounted(t *testing.T) {
 	p := resultstest.MadeUp("p", resultstest.RunsOf(metrics.Recovery, 1, metrics.NoData(), 1, metrics.NoData(), 1)...)
 	p.NoData[metrics.Recovery] = metrics.NeverRecovered
-	prose := proseOf(t, resultstest.Of(resultstest.Among(p)))
+	prose := resultstest.Prose(t, resultstest.Of(resultstest.Among(p)))
 	assert.Contains(t, prose, `"p" did not recover in 2 of 5 runs`)
 	assert.NotContains(t, prose, "never recovered")
 }
@@ -79,7 +80,7 @@ func TestAnIntervalStaysWithinWhatIsPossible(t *testing.T) {
 func TestEnginesDoNotDisagreeOnAPercentileOfAFewCalls(t *testing.T) {
 	agree := func(calls int, metric metrics.Name) bool {
 		text := fmt.Sprintf("load: {calls: %d}\nupstreams: {primary: {latency: {p50: 1s, p99: 2s}}}\npolicies: {p: []}", calls)
-		results := resultstest.Of(&simulateText(t, text).Scenarios[0], &simulateText(t, text).Scenarios[0])
+		results := resultstest.Of(&resultstest.SimulateText(t, text).Scenarios[0], &resultstest.SimulateText(t, text).Scenarios[0])
 		results.Scenarios[0].Engine = document.Live
 		results.Scenarios[0].Policies[0].Metrics[metric] *= 2
 		return compare.AgreementAt(results, 1).Agree()
@@ -95,7 +96,7 @@ func TestWithNoNoiseRunsOnlyALargeGapCounts(t *testing.T) {
 	}
 	near := resultstest.Among(resultstest.MadeUp("a", many(0.60)), resultstest.MadeUp("b", many(0.65)))
 	assert.Len(t, compare.Rank(near, metrics.SuccessRate).Leaders, 2)
-	far := proseOf(t, resultstest.Of(resultstest.Among(resultstest.MadeUp("a", many(0.6)), resultstest.MadeUp("b", many(0.9)))))
+	far := resultstest.Prose(t, resultstest.Of(resultstest.Among(resultstest.MadeUp("a", many(0.6)), resultstest.MadeUp("b", many(0.9)))))
 	assert.Contains(t, far, "far ahead in this one run")
 	assert.NotContains(t, far, "beyond noise")
 
@@ -114,8 +115,8 @@ func TestTheSummaryRanksByDowntimeAgainstTheBudget(t *testing.T) {
 		return s
 	}
 	results := resultstest.Of(scenario("a"), scenario("b"))
-	assert.Regexp(t, `Downtime over all scenarios policy downtime of monthly budget .* next \* 2s 0.0772% now 1296s 50%`, proseOf(t, results))
-	assert.Contains(t, reportOf(t, results, reports.HTML), "Downtime over all scenarios")
+	assert.Regexp(t, `Downtime over all scenarios policy downtime of monthly budget .* next \* 2s 0.0772% now 1296s 50%`, resultstest.Prose(t, results))
+	assert.Contains(t, resultstest.Report(t, results, reports.HTML), "Downtime over all scenarios")
 }
 
 func TestAnswers(t *testing.T) {
@@ -149,8 +150,8 @@ func TestEnginesAgreeWithinTheirLimits(t *testing.T) {
 		{"success_rate", 0.9, 0.92, 0.921}, {"amplification", 2, 1.9, 1.89}, {"ok_p50", 0.02, 0.005, 0.004},
 		{"ok_p99", 2, 1.8, 1.79}, {"ok_p99", metrics.NoData(), metrics.NoData(), 1}, {"herd", 1, 1, 0}, {"collapse", 0, 0, 1},
 	} {
-		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.near)), "The engines agree", c.metric)
-		assert.Contains(t, proseOf(t, both(c.metric, c.live, c.tooFar)), "The engines DISAGREE on "+string(c.metric)+" of p.")
+		assert.Contains(t, resultstest.Prose(t, both(c.metric, c.live, c.near)), "The engines agree", c.metric)
+		assert.Contains(t, resultstest.Prose(t, both(c.metric, c.live, c.tooFar)), "The engines DISAGREE on "+string(c.metric)+" of p.")
 	}
 	invalid := both("herd", 1, 1)
 	invalid.Scenarios[0].Valid = false
@@ -160,7 +161,7 @@ func TestEnginesAgreeWithinTheirLimits(t *testing.T) {
 
 func TestAgreementMentionsABurstOnlyWhereOneOverflowed(t *testing.T) {
 	for name, mentioned := range map[string]bool{"thundering-herd": true, "dead-primary": false} {
-		s := simulateFile(t, name).Scenarios[0]
+		s := resultstest.Simulate(t, resultstest.Case(t, name)).Scenarios[0]
 		results := resultstest.Of(&s, &s)
 		results.Scenarios[0].Engine = document.Live
 		if statement := wording.AgreementStatement(compare.AgreementAt(results, 1)); mentioned {
@@ -190,4 +191,26 @@ func TestAWorseFigureNeverTiesWhereABetterOneIsBehind(t *testing.T) {
 	ranking := compare.Rank(s, metrics.Cost)
 	assert.Equal(t, compare.Unmarked, ranking.Mark(s.Policy("erratic")))
 	assert.Contains(t, wording.Answer(s), `"best" and "close" had the smallest bill (cost $10 to $11, against $12)`)
+}
+
+func TestOneAttemptIsNotPlural(t *testing.T) {
+	s := resultstest.Among(resultstest.MadeUp("client", metrics.Values{metrics.Attempts: 1}))
+	assert.Equal(t, `"client" sent 1 attempt, which could not be matched to calls.`, wording.Answer(s))
+}
+
+func TestARunWithNoDataIsNotCountedAmongThoseWithAVerdict(t *testing.T) {
+	results := resultstest.LonePolicy(resultstest.RunsOf(metrics.Herd, 1, metrics.NoData(), metrics.NoData(), 0)...)
+	assert.Contains(t, resultstest.Prose(t, results), "caused a herd in 1 of 4 runs")
+}
+
+func TestExtraAttemptsAtAnUpstreamWithNoLimitAreQualified(t *testing.T) {
+	const scenario = "duration: 6s\nload: {rate: 20/s}\nupstreams: {primary: {%s faults: [{status: 503, probability: %s}]}}\n" +
+		"policies: {none: [], eager: [retry: {base_delay: 1ms}]}"
+	for _, c := range []struct {
+		limit, errors string
+		qualified     bool
+	}{{"", "40%", true}, {"", "100%", true}, {"", "1%", false}, {"capacity: {workers: 100},", "40%", false}} {
+		prose := resultstest.Prose(t, resultstest.SimulateText(t, fmt.Sprintf(scenario, c.limit, c.errors)))
+		assert.Equal(t, c.qualified, strings.Contains(prose, "sets no capacity or rate_limit for primary"), c)
+	}
 }
