@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"os/exec"
 	"strconv"
 	"testing"
@@ -9,9 +10,14 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"drover": main}) }
+// TestMain lets more tests go at once than there are cores, since many of them wait for a live run.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // the flag exists, and the command line overrides it
+	testscript.Main(m, map[string]func(){"drover": main})
+}
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,

@@ -18,6 +18,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/drover/drover/internal/scenariotest"
 )
 
 // TestHelperService is the service of the tests below, which start this binary again to run it.
@@ -49,12 +51,9 @@ func TestHelperService(*testing.T) {
 // serviceRun returns a run whose service is the child of a shell, and the service's address.
 func serviceRun(t *testing.T, scenario string) (cmd *exec.Cmd, address string) {
 	t.Helper()
-	spare, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, spare.Close())
 	self, err := os.Executable()
 	require.NoError(t, err)
-	address, file := spare.Addr().String(), filepath.Join(t.TempDir(), "s.yaml")
+	address, file := scenariotest.SpareAddress(t), filepath.Join(t.TempDir(), "s.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(scenario), 0o600))
 	cmd = exec.CommandContext(t.Context(), "drover", "run", file, "--service", "http://"+address, "--",
 		"sh", "-c", `"$0" -test.run '^TestHelperService$'; exit $?`, self)

@@ -17,6 +17,7 @@ import (
 )
 
 func TestShardsShareTheLimitOnForwarding(t *testing.T) {
+	t.Parallel()
 	g := newRealService(t)
 	text := "runs: 3\nload: {calls: 10, clients: 1}\nupstreams: {primary: {api: plain, proxy: '" + g.URL + "'}}\npolicies: {p: []}"
 	for index, sum := range []int64{8, 12} {
@@ -31,6 +32,7 @@ func TestShardsShareTheLimitOnForwarding(t *testing.T) {
 }
 
 func TestAServiceThatIsStartingReachesTheRealOneWithinTheLimit(t *testing.T) {
+	t.Parallel()
 	g := newRealService(t)
 	service, err := harness.ParseService(g.URL, false)
 	require.NoError(t, err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -20,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
@@ -36,10 +36,9 @@ type gatewayRig struct {
 	source   string // the scenario's file name
 }
 
-// newGatewayRig serves with handle, or with a plain proxy if that is nil. The tests that use
-// it are not parallel, as another's connection could take the mock's port between turns.
+// newGatewayRig serves with handle, or with a plain proxy if that is nil.
 func newGatewayRig(t *testing.T, handle func(*gatewayRig, http.ResponseWriter, *http.Request)) *gatewayRig {
-	g := &gatewayRig{source: "s.yaml"}
+	g := &gatewayRig{source: "s.yaml", mock: scenariotest.SpareAddress(t)}
 	g.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if g.requests.Add(1); handle == nil {
 			g.proxy.ServeHTTP(w, r)
@@ -47,10 +46,6 @@ func newGatewayRig(t *testing.T, handle func(*gatewayRig, http.ResponseWriter, *
 			handle(g, w, r)
 		}
 	}))
-	spare, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, spare.Close())
-	g.mock = spare.Addr().String()
 	transport := &http.Transport{}
 	g.proxy = &httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: g.mock}) },
@@ -86,6 +81,7 @@ func tryTwice(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 const tenCallsVia = "load: {calls: 10}\nupstreams: {primary: {$LISTEN}}\npolicies: {p: [$VIA]}"
 
 func TestGatewayMeetsTheSameFaultsInEveryRun(t *testing.T) {
+	t.Parallel()
 	s := newGatewayRig(t, nil).run(t, `
 runs: 2
 load: {calls: 60, rate: 1000/s, clients: 4, request: {stream: true, output_tokens: 3}}
@@ -128,6 +124,7 @@ func TestGatewayThatStopsMakesTheRunInvalid(t *testing.T) {
 }
 
 func TestGatewayThatAnswersByItselfIsPointedOut(t *testing.T) {
+	t.Parallel()
 	answer := func(_ *gatewayRig, w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }
 	for _, calls := range []string{"10", "5000"} {
 		g := newGatewayRig(t, answer)
@@ -149,6 +146,7 @@ func TestGatewayThatAnswersByItselfIsPointedOut(t *testing.T) {
 }
 
 func TestAttemptsAreMatchedByThePromptIfHeadersAreDropped(t *testing.T) {
+	t.Parallel()
 	s := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		clear(r.Header)
 		tryTwice(g, w, r)
@@ -159,6 +157,7 @@ func TestAttemptsAreMatchedByThePromptIfHeadersAreDropped(t *testing.T) {
 }
 
 func TestUnmatchedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
+	t.Parallel()
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		clear(r.Header)
 		r.Body = io.NopCloser(strings.NewReader(`{"model":"m","messages":[]}`))
@@ -188,12 +187,14 @@ func TestUnmatchedAttemptsGiveNoDataAndNoVerdict(t *testing.T) {
 }
 
 func TestCallsCountUnderTheUpstreamThatTheGatewayChose(t *testing.T) {
+	t.Parallel()
 	s := newGatewayRig(t, nil).run(t, strings.Replace(tenCallsVia, "primary:", "primary: {}, other:", 1))
 	assert.Equal(t, metrics.Value(10), s.Policy("p").Upstreams["other"]["succeeded"])
 	assert.Zero(t, s.Policy("p").Upstreams["primary"]["succeeded"])
 }
 
 func TestAttemptsOfAnEarlierRunAreNotMatchedToThisOne(t *testing.T) {
+	t.Parallel()
 	var first atomic.Pointer[http.Header]
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		first.CompareAndSwap(nil, &r.Header)
@@ -205,6 +206,7 @@ func TestAttemptsOfAnEarlierRunAreNotMatchedToThisOne(t *testing.T) {
 }
 
 func TestRetriesAfterTheCallerHasLeftAreCounted(t *testing.T) {
+	t.Parallel()
 	s := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		stubborn, cancel := context.WithCancel(context.Background())
 		defer cancel()
@@ -216,6 +218,7 @@ func TestRetriesAfterTheCallerHasLeftAreCounted(t *testing.T) {
 }
 
 func TestWhyARelayedAttemptWasLeftIsRecorded(t *testing.T) {
+	t.Parallel()
 	s := newGatewayRig(t, nil).run(t, `
 drain: 900ms
 load: {bursts: {at: 0, calls: 3}}
@@ -234,6 +237,7 @@ policies:
 }
 
 func TestAnIdleConnectionIsDroppedBeforeTheGatewayWouldDropIt(t *testing.T) {
+	t.Parallel()
 	var used sync.Map
 	s := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		if last, reused := used.Swap(r.RemoteAddr, time.Now()); reused && time.Since(last.(time.Time)) > time.Second {
@@ -245,6 +249,7 @@ func TestAnIdleConnectionIsDroppedBeforeTheGatewayWouldDropIt(t *testing.T) {
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
+	t.Parallel()
 	elsewhere := newGatewayRig(t, nil)
 	s := newGatewayRig(t, func(_ *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)

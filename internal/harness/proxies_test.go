@@ -27,6 +27,7 @@ func newRealService(t *testing.T) *gatewayRig {
 }
 
 func TestRealFailuresAreCountedApartAndCanBeSimulated(t *testing.T) {
+	t.Parallel()
 	g := newRealService(t)
 	results, err := g.try(t, harness.Options{}, `
 load: {calls: 20, clients: 1}
@@ -51,6 +52,7 @@ policies: {p: [retry: {max_retries: 1, base_delay: 1ms}]}`)
 }
 
 func TestTheLimitOnForwardingHoldsOverAllRunsAndBlamesNoPolicy(t *testing.T) {
+	t.Parallel()
 	for limit, valid := range map[int64]bool{7: false, 20: true} {
 		g := newRealService(t)
 		results, err := g.try(t, harness.Options{AllowRemote: true, MaxForwarded: limit}, `
@@ -103,6 +105,7 @@ func TestABadProxyIsRefusedWithoutShowingItsCredentials(t *testing.T) {
 }
 
 func TestAStepMayCallARealService(t *testing.T) {
+	t.Parallel()
 	g := newRealService(t)
 	s := g.run(t, `
 load: {calls: 8, clients: 1}
@@ -113,6 +116,7 @@ policies: {p: []}`)
 }
 
 func TestTheSimulatedServiceFailsWhereTheRealOneDid(t *testing.T) {
+	t.Parallel()
 	const chunk = `data: {"choices":[{"delta":{"content":"a"}}]}` + "\n\n"
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, _ *http.Request) {
 		turn := g.requests.Load() % 4

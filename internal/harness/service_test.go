@@ -49,6 +49,7 @@ func (g *gatewayRig) runAsService(t *testing.T, text string) *reports.Scenario {
 }
 
 func TestAResponseInTheServicesOwnFormSucceeds(t *testing.T) {
+	t.Parallel()
 	forms := [][2]string{
 		{"text/plain", "Hello"}, {"text/html", ""}, {"application/json", `{"answer":"Hello"}`},
 		{"text/event-stream", ": hi\n\ndata: Hel\n\ndata: lo\n\n"}, {"text/event-stream", "event: token\ndata: {\"text\":\"Hello\"}\n\n"},
@@ -64,6 +65,7 @@ func TestAResponseInTheServicesOwnFormSucceeds(t *testing.T) {
 }
 
 func TestAnUpstreamsBrokenBodyStillFailsBehindAGateway(t *testing.T) {
+	t.Parallel()
 	for body, contentType := range map[string]string{
 		`{"choices":[`: "application/json", `{"error":{"message":"no"}}`: "application/json",
 		"": "text/event-stream", `data: {"choices":[{"delta":{"content":"a"}}]}` + "\n\n": "text/event-stream",
@@ -78,6 +80,7 @@ func TestAnUpstreamsBrokenBodyStillFailsBehindAGateway(t *testing.T) {
 }
 
 func TestTheSuccessRuleDecides(t *testing.T) {
+	t.Parallel()
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		g.ask(r, "hi")
 		w.WriteHeader([]int{200, 200, 404, 503}[g.requests.Load()%4])
@@ -90,6 +93,7 @@ func TestTheSuccessRuleDecides(t *testing.T) {
 }
 
 func TestSeveralRequestsForOneCallAreNoRepeats(t *testing.T) {
+	t.Parallel()
 	var prompts atomic.Int64
 	for name, handle := range map[string]func(*gatewayRig, http.ResponseWriter, *http.Request){
 		"the same one in turn": func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
@@ -117,6 +121,7 @@ func TestSeveralRequestsForOneCallAreNoRepeats(t *testing.T) {
 }
 
 func TestIdenticalRequestsAtOnceAreNotCalledAStorm(t *testing.T) {
+	t.Parallel()
 	g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
 		var all sync.WaitGroup
 		for range 6 {
@@ -130,6 +135,7 @@ func TestIdenticalRequestsAtOnceAreNotCalledAStorm(t *testing.T) {
 }
 
 func TestARequestAfterAFailedOneIsARepeatOnlyIfItAsksTheSame(t *testing.T) {
+	t.Parallel()
 	run := func(model, prompt string) *document.Policy {
 		g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
 			g.ask(r, "plan")
@@ -144,6 +150,7 @@ func TestARequestAfterAFailedOneIsARepeatOnlyIfItAsksTheSame(t *testing.T) {
 }
 
 func TestEachRequestOfACallMeetsItsOwnFaults(t *testing.T) {
+	t.Parallel()
 	var differed atomic.Int64
 	g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
 		if g.ask(r, "plan") && !g.ask(r, "answer") {
@@ -155,6 +162,7 @@ func TestEachRequestOfACallMeetsItsOwnFaults(t *testing.T) {
 }
 
 func TestAServiceThatRetriesHardIsAStorm(t *testing.T) {
+	t.Parallel()
 	g := newGatewayRig(t, func(g *gatewayRig, _ http.ResponseWriter, r *http.Request) {
 		for tries := 0; tries < 9 && !g.ask(r, "hi"); tries++ { //nolint:revive // the condition does the work
 		}
@@ -164,6 +172,7 @@ func TestAServiceThatRetriesHardIsAStorm(t *testing.T) {
 }
 
 func TestAGuessAboutAServicePassesNoGate(t *testing.T) {
+	t.Parallel()
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		if !g.ask(nil, "always the same") || r.URL.Path != "/ask" {
 			w.WriteHeader(http.StatusBadGateway)

@@ -86,6 +86,7 @@ policies: {p: [fallback: {to: [primary, {upstream: backup, model: small}]}]}`, a
 }
 
 func TestTargetsGoThroughAGatewayAsWritten(t *testing.T) {
+	t.Parallel()
 	seen := make(chan string, 10)
 	g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -103,6 +104,7 @@ func TestTargetsGoThroughAGatewayAsWritten(t *testing.T) {
 }
 
 func TestNothingIsResentInSilence(t *testing.T) {
+	t.Parallel()
 	for _, target := range []string{"GET /", "HEAD /", "GET /\n@short", "POST /\nIdempotency-Key: k", "PUT /\nIdempotency-Key: k\n@short"} {
 		// Every second request meets a connection that was used before, and that dies.
 		g := newGatewayRig(t, func(g *gatewayRig, w http.ResponseWriter, r *http.Request) {
