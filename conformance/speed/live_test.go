@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -88,8 +89,13 @@ var wrkRate = regexp.MustCompile(`Requests/sec:\s+([\d.]+)`)
 
 func wrk(b *testing.B, address string) float64 {
 	b.Helper()
-	script := write(b, "post.lua", fmt.Sprintf("wrk.method = 'POST'\nwrk.headers['Content-Type'] = 'application/json'\nwrk.body = '%s'\n", question))
-	output, err := exec.CommandContext(b.Context(), "wrk", "-t1", "-c64", "-d3s", "-s", script, "http://"+address+route).Output()
+	return wrkPost(b, address+route, question, 3*time.Second)
+}
+
+func wrkPost(b *testing.B, target, body string, length time.Duration) float64 {
+	b.Helper()
+	script := write(b, "post.lua", fmt.Sprintf("wrk.method = 'POST'\nwrk.headers['Content-Type'] = 'application/json'\nwrk.body = '%s'\n", body))
+	output, err := exec.CommandContext(b.Context(), "wrk", "-t1", "-c64", "-d"+length.String(), "-s", script, "http://"+target).Output()
 	require.NoError(b, err)
 	require.NotContains(b, string(output), "Non-2xx")
 	require.Regexp(b, wrkRate, string(output))

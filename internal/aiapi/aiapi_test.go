@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 )
 
 var events = []struct {
@@ -153,4 +154,15 @@ func TestUsage(t *testing.T) {
 		}
 		assert.Equal(t, Usage{Input: 10, Output: 3}, usage, api.Path)
 	}
+}
+
+func TestCountTokensCapsEveryLongRunOfBase64(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var body string
+		counted := 0
+		for _, run := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 3000, 5999, 6000, 6001, 6004, 13000}), 1, 6).Draw(t, "runs") {
+			body, counted = body+" "+strings.Repeat("A", run), counted+1+min(run, 6000)
+		}
+		assert.EqualValues(t, (counted-1+3)/4, CountTokens([]byte(body[1:])))
+	})
 }

@@ -25,18 +25,20 @@ const anyObject = `{"type":"object"}`
 // A model may or may not call a tool that it is offered. This one calls the first, unless the
 // request names another, and does not call again once a tool has answered, so an agent's loop ends.
 func (a *API) ReadOutput(body []byte) Output {
-	request := gjson.ParseBytes(body)
+	request := gjson.ParseBytes(body).Map() // one pass, since most of a body is its prompt
 	var output Output
 	if a == Chat {
-		output.Choices = request.Get("n").Int()
+		output.Choices = request["n"].Int()
 	}
 	if tool, ok := a.toolToCall(request); ok {
 		output.Tool = tool.Get("name").Str
 		output.Schema = cmp.Or(rawObject(tool.Get("parameters")), rawObject(tool.Get("input_schema")), anyObject)
 		return output
 	}
-	for _, path := range []string{"response_format", "text.format", "output_config.format", "output_format"} {
-		switch format := request.Get(path); format.Get("type").Str {
+	for _, format := range []gjson.Result{
+		request["response_format"], request["text"].Get("format"), request["output_config"].Get("format"), request["output_format"],
+	} {
+		switch format.Get("type").Str {
 		case "json_object":
 			output.Schema = anyObject
 		case "json_schema":
@@ -61,14 +63,14 @@ func function(value gjson.Result) gjson.Result {
 	return value
 }
 
-func (a *API) toolToCall(request gjson.Result) (tool gjson.Result, ok bool) {
-	tools, choice := request.Get("tools"), request.Get("tool_choice")
+func (a *API) toolToCall(request map[string]gjson.Result) (tool gjson.Result, ok bool) {
+	tools, choice := request["tools"], request["tool_choice"]
 	if !tools.IsArray() || choice.Str == "none" || choice.Get("type").Str == "none" {
 		return tool, false
 	}
 	forced := function(choice).Get("name").Str
 	// An answer to a call that only the server remembers may be the forced tool's.
-	if called, answered := a.toolsOfTurn(request); answered && (forced == "" || len(called) == 0 || slices.Contains(called, forced)) {
+	if called, answered := toolsOfTurn(request[a.promptKey]); answered && (forced == "" || len(called) == 0 || slices.Contains(called, forced)) {
 		return tool, false
 	}
 	wanted := cmp.Or(forced, choice.Get("allowed_tools.tools.0.function.name").Str, choice.Get("tools.0.name").Str)
@@ -84,8 +86,8 @@ func (a *API) toolToCall(request gjson.Result) (tool gjson.Result, ok bool) {
 }
 
 // toolsOfTurn returns the tools that have been called since the user last spoke, and whether any has answered.
-func (a *API) toolsOfTurn(request gjson.Result) (called []string, answered bool) {
-	request.Get(a.promptKey).ForEach(func(_, item gjson.Result) bool {
+func toolsOfTurn(prompt gjson.Result) (called []string, answered bool) {
+	for _, item := range slices.Backward(prompt.Array()) {
 		role := item.Get("role").Str
 		isAnswer := role == "tool"
 		for _, part := range slices.Concat([]gjson.Result{item}, item.Get("content").Array(), item.Get("tool_calls").Array()) {
@@ -96,12 +98,10 @@ func (a *API) toolsOfTurn(request gjson.Result) (called []string, answered bool)
 				isAnswer = true
 			}
 		}
-		if isAnswer {
-			answered = true
-		} else if role == "user" {
-			called, answered = nil, false
+		if role == "user" && !isAnswer {
+			break
 		}
-		return true
-	})
+		answered = answered || isAnswer
+	}
 	return called, answered
 }

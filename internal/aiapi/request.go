@@ -83,16 +83,21 @@ func (a *API) WithModel(body []byte, model string) ([]byte, error) {
 func CountTokens(body []byte) int64 {
 	const bytesPerToken, longestRun = 4, 6000
 	counted := len(body)
-	if len(body) > longestRun {
-		run := 0
-		for _, b := range body {
-			run++
-			if !isBase64[b] {
-				run = 0
-			} else if run > longestRun {
-				counted--
-			}
+	for start := 0; start+longestRun < len(body); {
+		// Looking back from where a long run would have to reach skips nearly all of a prose text.
+		end := start + longestRun
+		first := end + 1
+		for first > start && isBase64[body[first-1]] {
+			first--
 		}
+		if first > start {
+			start = first
+			continue
+		}
+		for ; end < len(body) && isBase64[body[end]]; end++ {
+			counted--
+		}
+		start = end
 	}
 	return int64(counted+bytesPerToken-1) / bytesPerToken
 }

@@ -24,13 +24,11 @@ const (
 	Empty     // a whole body with no answer in it
 )
 
-// shallow is a size of text that cannot nest deeply enough to matter to gjson,
-// which is the faster validator but recurses without a limit.
-const shallow = 32 << 10
-
 // Valid reports whether text is JSON.
 func Valid(text []byte) bool {
-	if len(text) <= shallow {
+	// gjson is the faster validator but recurses without a limit, so it gets only text that cannot nest deeply.
+	const shortText, fewBrackets = 32 << 10, 10_000
+	if len(text) <= shortText || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= fewBrackets {
 		return gjson.ValidBytes(text)
 	}
 	return json.Valid(text)

@@ -29,8 +29,7 @@ const maxSteps = 4 * MaxExample
 // ErrNoExample means that a schema is not JSON, allows no value, or is past the limits.
 var ErrNoExample = errors.New("no value within the limits fits the schema")
 
-// For returns the same example whenever it is given the same schema.
-func For(schemaText string) (string, error) {
+func find(schemaText string) (string, error) {
 	var root any
 	decoder := json.NewDecoder(strings.NewReader(schemaText))
 	decoder.UseNumber()

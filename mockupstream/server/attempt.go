@@ -30,13 +30,12 @@ type Attempt struct {
 	start     time.Time
 	onFinish  func(time.Duration, *Attempt, policies.Outcome) // nil once it has been told
 	source    meteredBody
-	in        bytes.Buffer
 	out       []byte
 	id        [1]string // the value of the request id header
 }
 
-// maxRetained is the largest buffer that an attempt keeps while it waits, or for the next one.
-const maxRetained = 16 << 10
+// maxRetained is the largest buffer of a response that an attempt keeps for the next one.
+const maxRetained = 64 << 10
 
 // Responded implements mockupstream.Caller.
 func (a *Attempt) Responded() {
@@ -73,7 +72,7 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, api *aia
 	}
 	reply := reply{endpoint: e, w: w, r: r, Attempt: a, format: formatOf(api)}
 	reusable := reply.write()
-	if reusable && cap(a.out) <= 4*maxRetained {
+	if reusable && cap(a.out) <= maxRetained {
 		a.Owner, a.History = nil, nil
 		e.server.attempts.Put(a)
 	}
@@ -81,20 +80,18 @@ func (e *endpoint) serveAttempt(w http.ResponseWriter, r *http.Request, api *aia
 
 // receive reads a request and sends it into the model, unless it is refused or abandoned first.
 func (e *endpoint) receive(w http.ResponseWriter, r *http.Request, api *aiapi.API, deployment string, a *Attempt) (arrived bool) {
-	a.in.Reset()
+	body := bodyBuffers.Get().(*bytes.Buffer)
+	defer recycle(body)
 	a.source = meteredBody{body: r.Body, budget: e.server.config.Bodies}
 	defer a.source.release()
-	if !e.readBody(w, r, &a.source, &a.in) {
+	if !e.readBody(w, r, &a.source, body) {
 		return false
 	}
-	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, a.in.Bytes(), false, nil
+	a.Upstream, a.HTTP, a.Body, a.Direct, a.Owner = e.index, r, body.Bytes(), false, nil
 	a.Attempt = mockupstream.Attempt{Caller: a}
 	a.message.Content = a.ReadHTTP(api, deployment, r.Header, a.Body)
 	e.send(a)
 	a.HTTP, a.Body = nil, nil
-	if a.in.Cap() > maxRetained {
-		a.in = bytes.Buffer{}
-	}
 	return true
 }
 

@@ -5,11 +5,26 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"sync/atomic"
 )
 
-// MaxBody is the largest request body that is read.
-const MaxBody = 8 << 20
+const (
+	// MaxBody is the largest request body that is read.
+	MaxBody   = 8 << 20
+	smallBody = 16 << 10 // one of this size is read whatever the budget
+)
+
+// bodyBuffers are held only while a request is read, so an attempt that waits keeps none.
+var bodyBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func recycle(body *bytes.Buffer) {
+	const largestKept = 1 << 20
+	if body.Cap() <= largestKept {
+		body.Reset()
+		bodyBuffers.Put(body)
+	}
+}
 
 var (
 	errTooLarge = errors.New("the body is too large")
@@ -39,7 +54,7 @@ func (m *meteredBody) Read(p []byte) (int, error) {
 	if m.read > MaxBody {
 		return n, errTooLarge
 	}
-	if m.budget != nil && m.read > maxRetained {
+	if m.budget != nil && m.read > smallBody {
 		m.charged += int64(n)
 		if m.budget.used.Add(int64(n)) > m.budget.Bytes {
 			m.budget.OnSpent()

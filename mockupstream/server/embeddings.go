@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 )
 
@@ -14,13 +15,22 @@ type embeddings struct{ chat }
 func (embeddings) appendCompletion(b []byte, m *message) []byte {
 	b = append(b, `{"object":"list","data":[`...)
 	vector := make([]float32, m.Embeddings.Dimensions)
+	var raw []byte
 	for i, input := range m.Embeddings.Inputs {
 		if i > 0 {
 			b = append(b, ',')
 		}
 		fillVector(vector, input)
 		b = append(appendNumber(b, `{"object":"embedding","index":`, int64(i)), `,"embedding":`...)
-		b = append(appendVector(b, vector, m.Embeddings.Base64), '}')
+		if m.Embeddings.Base64 {
+			raw, _ = binary.Append(raw[:0], binary.LittleEndian, vector) // it takes any []float32
+			b = append(base64.StdEncoding.AppendEncode(append(b, '"'), raw), `"}`...)
+		} else {
+			b = append(appendNumbers(b, vector), '}')
+		}
+		if i == 0 {
+			b = slices.Grow(b, len(b)*len(m.Embeddings.Inputs)) // the others are about as long
+		}
 	}
 	b = appendNumber(appendText(b, `],"model":`, m.Model), `,"usage":{"prompt_tokens":`, m.PromptTokens)
 	return append(appendNumber(b, `,"total_tokens":`, m.PromptTokens), "}}"...)
@@ -37,14 +47,15 @@ func fillVector(vector []float32, input uint32) {
 	}
 }
 
-func appendVector(b []byte, vector []float32, encoded bool) []byte {
-	if encoded {
-		raw, _ := binary.Append(nil, binary.LittleEndian, vector) // it takes any []float32
-		return append(base64.StdEncoding.AppendEncode(append(b, '"'), raw), '"')
-	}
+func appendNumbers(b []byte, vector []float32) []byte {
 	separator := byte('[')
 	for _, value := range vector {
-		b, separator = strconv.AppendFloat(append(b, separator), float64(value), 'f', -1, 32), ','
+		if value == 0 {
+			b = append(b, separator, '0')
+		} else {
+			b = strconv.AppendFloat(append(b, separator), float64(value), 'f', -1, 32)
+		}
+		separator = ','
 	}
 	return append(b, ']')
 }

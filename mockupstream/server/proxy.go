@@ -63,10 +63,14 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (x *exchange) receive() bool {
 	e, r := x.endpoint, x.r
 	x.inspected = r.ContentLength >= 0 && r.ContentLength <= maxInspected
-	if x.inspected && !e.readBody(x.w, r, &x.source, &x.in) {
-		return false
+	var body bytes.Buffer
+	if x.inspected {
+		body.Grow(int(min(r.ContentLength, smallBody)) + bytes.MinRead)
+		if !e.readBody(x.w, r, &x.source, &body) {
+			return false
+		}
 	}
-	x.Upstream, x.HTTP, x.Body = e.index, r, x.in.Bytes()
+	x.Upstream, x.HTTP, x.Body = e.index, r, body.Bytes()
 	x.Attempt.Attempt = mockupstream.Attempt{Caller: x.Attempt}
 	x.ReadHTTP(x.api, x.api.ModelIn(r.URL.EscapedPath()), r.Header, x.Body)
 	x.Malformed = false // the real service decides

@@ -2,12 +2,16 @@ package server
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/drover/drover/mockupstream"
 )
 
-const keepAliveEvery = 200 * time.Millisecond
+const (
+	keepAliveEvery = 200 * time.Millisecond
+	maxUnsent      = 16 << 10
+)
 
 // streamer writes the events of one stream, each at the time that the model gave it.
 type streamer struct {
@@ -31,6 +35,10 @@ func (r *reply) stream() {
 // run is false if the caller left before the end.
 func (s *streamer) run() bool {
 	format, message, stream := s.format, s.newMessage(), &s.response.Stream
+	if stream.First == stream.Last { // all its events are written together
+		const usualEvent = 256
+		s.out = slices.Grow(s.out[:0], int(min(stream.Chunks*usualEvent, maxUnsent)))
+	}
 	s.out = format.appendStreamStart(s.out[:0], message)
 	at := stream.First
 	for chunk := range stream.Chunks {
@@ -60,7 +68,6 @@ func (s *streamer) run() bool {
 
 // waitUntil sends what is written only if there is a wait, so that chunks with no gap share a packet.
 func (s *streamer) waitUntil(at time.Duration) bool {
-	const maxUnsent = 16 << 10
 	wait := at - time.Since(s.start)
 	if wait <= 0 {
 		return len(s.out) < maxUnsent || s.send()
