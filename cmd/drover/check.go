@@ -58,6 +58,7 @@ as layers, with what is assumed, what is not modelled, and the hazards.`,
 
 func checkReport(ctx context.Context, selected *scenarios.Selection) *blocks.Document {
 	report := &blocks.Document{}
+	var layers []*imported.Layer
 	for _, scenario := range selected.Scenarios {
 		outline := blocks.Outline{Text: scenario.Name + ": ok"}
 		switch {
@@ -68,11 +69,9 @@ func checkReport(ctx context.Context, selected *scenarios.Selection) *blocks.Doc
 		}
 		for _, policy := range scenario.Policies {
 			review := scenario.Review(policy.Value)
-			line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review.Attempts), worstWait(review))}
+			line := worstCase(policy.Name, review)
 			for _, hop := range scenario.ReviewHops(policy.Value) {
-				line.Under = append(line.Under, blocks.Outline{
-					Text: fmt.Sprintf("%s → %s: %s; %s", hop.From, hop.To, worstAttempts(hop.Attempts), worstWait(hop.Review)),
-				})
+				line.Under = append(line.Under, worstCase(hop.From+" → "+hop.To, hop.Review))
 			}
 			if len(scenario.Services()) > 0 {
 				line.Under = append(line.Under, blocks.Outline{Text: worstInSystem(scenario.MostAttempts(policy.Value))})
@@ -84,16 +83,23 @@ func checkReport(ctx context.Context, selected *scenarios.Selection) *blocks.Doc
 				line.Under = append(line.Under, blocks.Outline{Text: "warning: " + warning})
 			}
 			for _, layer := range imported.InSystem(policy.Value) {
-				line.Under = append(line.Under, readingOutline(layer)...)
+				layers, line.Under = append(layers, layer), append(line.Under, readingOutline(layer)...)
 			}
 			outline.Under = append(outline.Under, line)
 		}
+		report.Body = append(report.Body, outline)
+	}
+	for _, outline := range wholeFiles(layers) {
 		report.Body = append(report.Body, outline)
 	}
 	for _, skipped := range selected.Skipped {
 		report.Body = append(report.Body, blocks.Outline{Text: skipped.Name + ": skipped, as " + skipped.Reason})
 	}
 	return report
+}
+
+func worstCase(name string, review policies.Review) blocks.Outline {
+	return blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", name, worstAttempts(review.Attempts), worstWait(review))}
 }
 
 func worstAttempts(most int64) string {

@@ -45,12 +45,13 @@ func checkConfiguration(cmd *cobra.Command, files *imported.Files, options scena
 		return err
 	}
 	outline := blocks.Outline{Text: fmt.Sprintf("%s: %s configuration", strings.Join(files.Paths(), ", "), files.Format.Name)}
+	var layers []*imported.Layer
 	for _, policy := range all {
 		review := policy.Value.Client.Review(policies.Facts{})
-		line := blocks.Outline{Text: fmt.Sprintf("%s: %s; %s", policy.Name, worstAttempts(review.Attempts), worstWait(review))}
+		line := worstCase(policy.Name, review)
 		line.Under = []blocks.Outline{{Text: "layers, outermost first:", Under: slicex.Map(policy.Value.Client.Expand(), layerOutline)}}
 		for _, layer := range imported.InSystem(policy.Value) {
-			line.Under = append(line.Under, readingOutline(layer)...)
+			layers, line.Under = append(layers, layer), append(line.Under, readingOutline(layer)...)
 			if keys := layer.Policy().Keys; len(keys) > 0 {
 				line.Under = append(line.Under, blocks.Outline{Text: "keys for --set and --vary: " + strings.Join(slicex.Map(keys, func(key config.Key) string { return key.Path }), ", ")})
 			}
@@ -60,6 +61,7 @@ func checkConfiguration(cmd *cobra.Command, files *imported.Files, options scena
 		}
 		outline.Under = append(outline.Under, line)
 	}
+	outline.Under = append(outline.Under, wholeFiles(layers)...)
 	report := &blocks.Document{Body: blocks.Group{outline, blocks.Paragraph(files.Format.Basis)}}
 	return blocks.Write(cmd.OutOrStdout(), reports.Table, func(blocks.Medium) *blocks.Document { return report })
 }
@@ -97,10 +99,24 @@ func readingOutline(layer *imported.Layer) (lines []blocks.Outline) {
 	for _, assumed := range policy.Assumptions {
 		lines = append(lines, blocks.Outline{Text: "assumed: " + assumed.String()})
 	}
-	for _, finding := range policy.NotModelled {
+	return append(lines, findingLines(config.Merge(&policy.Findings))...)
+}
+
+// wholeFiles lists what concerns the layers' files as a whole, once for all the policies. It is empty if nothing does.
+func wholeFiles(layers []*imported.Layer) []blocks.Outline {
+	readings := slicex.Unique(slicex.Map(layers, func(layer *imported.Layer) *config.Findings { return layer.Policy().FileFindings() }))
+	lines := findingLines(config.Merge(readings...))
+	if len(lines) == 0 {
+		return nil
+	}
+	return []blocks.Outline{{Text: "in the configuration as a whole:", Under: lines}}
+}
+
+func findingLines(findings config.Findings) (lines []blocks.Outline) {
+	for _, finding := range findings.NotModelled {
 		lines = append(lines, blocks.Outline{Text: "not modelled: " + finding.String()})
 	}
-	for _, finding := range policy.Hazards {
+	for _, finding := range findings.Hazards {
 		lines = append(lines, blocks.Outline{Text: "hazard: " + finding.String()})
 	}
 	return lines

@@ -11,7 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/policies"
@@ -27,7 +27,7 @@ type Format struct {
 	SameKey func(written, known string) bool
 	// Recognizes reports whether a document is of this format.
 	Recognizes func(document Node) bool
-	// Read adds the policies with [Input.NewPolicy]. It reports what the program would not start with by [Node.Failf].
+	// Read adds the policies with [Input.AddPolicy]. It reports what the program would not start with by [Node.Failf].
 	Read func(in *Input)
 }
 
@@ -37,11 +37,12 @@ type Input struct {
 	Documents []Node
 	// Upstreams are the names of the scenario's upstreams. There are none if the files are only being checked.
 	Upstreams []string
-	// Findings are those that concern every policy.
+	// Findings are those that concern the files as a whole.
 	Findings
 
 	format   *Format
 	assumed  []*conf.Node
+	only     string // the policy that is wanted, or "" for all
 	policies []*Policy
 	names    map[string]int
 	err      error // the first
@@ -53,6 +54,7 @@ type Policy struct {
 	Layers      policies.Policy
 	Assumptions []Assumption
 	Keys        []Key
+	// Findings are its own. [Policy.AllFindings] adds those of its files.
 	Findings
 
 	in *Input
@@ -88,55 +90,9 @@ type Edit struct {
 	Value json.RawMessage
 }
 
-// Findings is what a user should know about the files.
-type Findings struct {
-	// Hazards are settings that do not do what they seem to.
-	Hazards []Finding
-	// NotModelled are settings that bear on resilience, and that the layers leave out or only approximate.
-	NotModelled []Finding
-}
-
-// Finding is a remark about one line.
-type Finding struct {
-	File string
-	Line int
-	Text string
-	// Rejected is true if the program, or its validation, would refuse the file for it, or would
-	// ignore a value that can be tuned. Tuning leaves out, and nothing writes, a change that brings one.
-	Rejected bool
-}
-
-func (f Finding) String() string { return f.File + ":" + strconv.Itoa(f.Line) + ": " + f.Text }
-
-// Hazardf notes a hazard at a node, or at the nearest one above it that exists.
-func (f *Findings) Hazardf(at Node, format string, args ...any) {
-	f.Hazards = addFinding(f.Hazards, at.finding(format, args))
-}
-
-// Rejectf notes a hazard that no change may bring, although the meaning of the file is clear.
-func (f *Findings) Rejectf(at Node, format string, args ...any) {
-	finding := at.finding(format, args)
-	finding.Rejected = true
-	f.Hazards = addFinding(f.Hazards, finding)
-}
-
-// NotModelledf notes a setting that the layers leave out.
-func (f *Findings) NotModelledf(at Node, format string, args ...any) {
-	f.NotModelled = addFinding(f.NotModelled, at.finding(format, args))
-}
-
-// maxFindings bounds each list, so that a file of nothing but mistakes is still read quickly.
-const maxFindings = 200
-
-func addFinding(all []Finding, finding Finding) []Finding {
-	if len(all) >= maxFindings || slices.Contains(all, finding) {
-		return all
-	}
-	return append(all, finding)
-}
-
-// NewPolicy adds a policy. A name that is taken gets a number, and one that could be a URL or a secret is replaced.
-func (in *Input) NewPolicy(name string) *Policy {
+// AddPolicy adds a policy, and has describe fill it in unless another is the only one wanted.
+// A name that is taken gets a number, and one that could be a URL or a secret is replaced.
+func (in *Input) AddPolicy(name string, describe func(*Policy)) {
 	if conf.CheckName(name) != nil || unprintable.MatchString(name) {
 		name = "unnamed"
 	}
@@ -147,7 +103,9 @@ func (in *Input) NewPolicy(name string) *Policy {
 	in.names[conf.Fold(name)]++
 	policy := &Policy{Name: name, in: in}
 	in.policies = append(in.policies, policy)
-	return policy
+	if in.only == "" || strings.EqualFold(in.only, name) {
+		describe(policy)
+	}
 }
 
 // Assumed returns what the user has set an assumption to, or else usual. Each policy that
@@ -210,22 +168,13 @@ func (f *Format) Matches(documents []Document) bool {
 	return slices.ContainsFunc(f.input(documents).Documents, f.Recognizes)
 }
 
-// Policies reads documents. assumed holds the user's assumptions, each a value whose key is its name.
-func (f *Format) Policies(documents []Document, upstreams []string, assumed []*conf.Node) ([]*Policy, error) {
+// Policies reads documents. assumed holds the user's assumptions, each a value whose key is its name. If only names a policy,
+// the others have nothing but their names: an assumption need not fit them, and tuning reads the files again for every candidate.
+func (f *Format) Policies(documents []Document, upstreams []string, assumed []*conf.Node, only string) ([]*Policy, error) {
 	in := f.input(documents)
-	in.Upstreams, in.assumed = upstreams, assumed
+	in.Upstreams, in.assumed, in.only = upstreams, assumed, only
 	f.Read(in)
-	for _, policy := range in.policies {
-		policy.Hazards = inOrder(in.Hazards, policy.Hazards)
-		policy.NotModelled = inOrder(in.NotModelled, policy.NotModelled)
-	}
 	return in.policies, in.err
-}
-
-func inOrder(common, own []Finding) []Finding {
-	all := slices.Concat(common, own)
-	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
-	return all
 }
 
 func (f *Format) input(documents []Document) *Input {

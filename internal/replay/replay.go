@@ -18,7 +18,7 @@ import (
 // Limits on one file.
 const (
 	MaxFileSize  = 64 << 20
-	MaxRows      = 10_000
+	MaxRows      = 11_000 // a week by the minute is 10,080
 	MaxTraceSize = 512 << 20
 	MaxRequests  = 5_000_000
 )

@@ -179,8 +179,8 @@ func TestLimits(t *testing.T) {
 	rows, err := read(t, rateAlone, string(text))
 	require.NoError(t, err)
 	assert.Len(t, rows, MaxRows)
-	_, err = read(t, rateAlone, string(text)+"10000s,1/s")
-	assert.ErrorContains(t, err, "past the limit of 10000 rows")
+	_, err = read(t, rateAlone, string(text)+"11000s,1/s")
+	assert.ErrorContains(t, err, "past the limit of 11000 rows")
 	_, err = Parse("x.csv", make([]byte, MaxFileSize+1), &Config{})
 	assert.ErrorContains(t, err, "over the limit of 64 MiB")
 }

@@ -95,7 +95,7 @@ func RoundTrip(t *testing.T, text, keys string) {
 			}
 			layer, err := Open(Save(t, "config.yaml", text), withSet(t, keys, map[string]string{key.Path: value}))
 			require.NoError(t, err)
-			if rejected(layer.Policy()) {
+			if len(layer.Policy().Rejections()) > 0 {
 				_, err := layer.Rewritten()
 				assert.Error(t, err, "%s=%s", key.Path, value)
 				continue
@@ -114,10 +114,6 @@ func RoundTrip(t *testing.T, text, keys string) {
 			}
 		}
 	}
-}
-
-func rejected(policy *config.Policy) bool {
-	return slicex.Count(policy.Hazards, func(f config.Finding) bool { return f.Rejected }) > 0
 }
 
 func withSet(tb testing.TB, keys string, set map[string]string) string {

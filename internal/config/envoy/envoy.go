@@ -95,34 +95,40 @@ func read(in *config.Input) {
 			}
 			split := action.Get("weighted_clusters", "clusters")
 			name := cmp.Or(action.Get("cluster").Text(), Heaviest(split.Items()).Get("name").Text())
-			policy := in.NewPolicy(cmp.Or(route.Get("name").Text(), name, "route"))
-			if len(split.Items()) > 1 {
-				policy.NotModelledf(split, "the split between clusters: every call takes the settings of the one with the most weight")
-			}
-			if !clusters[name].Exists() {
-				policy.NotModelledf(action, "the route's cluster is not in these files, so Envoy's defaults stand in for it; add its file")
-			}
-			readRoute(policy, host, action, clusters[name])
+			in.AddPolicy(cmp.Or(route.Get("name").Text(), name, "route"), func(policy *config.Policy) {
+				if len(split.Items()) > 1 {
+					policy.NotModelledf(split, "the split between clusters: every call takes the settings of the one with the most weight")
+				}
+				if !clusters[name].Exists() {
+					policy.NotModelledf(action, "the route's cluster is not in these files, so Envoy's defaults stand in for it; add its file")
+				}
+				readRoute(policy, host, action, clusters[name])
+			})
 		}
 	}
 	if len(found.virtualHosts) == 0 {
 		for _, cluster := range found.clusters {
-			policy := in.NewPolicy(cluster.Get("name").Text())
-			policy.NotModelledf(cluster, "no route is in these files, so one with Envoy's defaults stands in; add the file of routes")
-			readRoute(policy, config.Node{}, config.Node{}, cluster)
+			in.AddPolicy(cluster.Get("name").Text(), func(policy *config.Policy) {
+				policy.NotModelledf(cluster, "no route is in these files, so one with Envoy's defaults stands in; add the file of routes")
+				readRoute(policy, config.Node{}, config.Node{}, cluster)
+			})
 		}
 	}
-	for _, filter := range found.filters {
+	found.noteUnmodelled(in)
+}
+
+func (r *resources) noteUnmodelled(in *config.Input) {
+	for _, filter := range r.filters {
 		if kind := shedding.FindString(filter.Get("name").Text()); kind != "" {
 			in.NotModelledf(filter, "the %s filter, which may refuse or delay requests", kind)
 		}
 	}
-	for _, manager := range found.managers {
+	for _, manager := range r.managers {
 		if idle := manager.Get("stream_idle_timeout"); idle.Exists() {
 			in.NotModelledf(idle, "stream_idle_timeout: no gap in a response ends the call")
 		}
 	}
-	for _, runtime := range found.runtimes {
+	for _, runtime := range r.runtimes {
 		in.NotModelledf(runtime, "layered_runtime: its values may override those of routes and clusters")
 	}
 }

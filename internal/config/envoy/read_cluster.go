@@ -55,6 +55,7 @@ func (r *Route) readCluster(s config.Section, priority string) {
 		r.Outliers.PanicThreshold = math.Trunc(percent(panicAt, 50))
 		r.Outliers.Review(s.Policy, outliers.Get("max_ejection_percent"), hosts)
 		s.Omit("in a panic, calls go to every host", "common_lb_config.zone_aware_lb_config.fail_traffic_on_panic")
+		s.Omit("the default of 140 applies, so there is no panic while 72% of the hosts are healthy", "load_assignment.policy.overprovisioning_factor")
 	}
 }
 

@@ -46,8 +46,8 @@ func TestDefaults(t *testing.T) {
 bulkhead: {max_concurrent: 1024, queue: 1024, shared: true}
 balance: {strategy: round_robin, skip_tried: false, shared: true}
 timeout: {connect: 5s}`, configtest.Layers(layer))
-	assert.Empty(t, layer.Policy().Hazards)
-	assert.Empty(t, layer.Policy().NotModelled)
+	assert.Empty(t, layer.Policy().AllFindings().Hazards)
+	assert.Empty(t, layer.Policy().AllFindings().NotModelled)
 }
 
 func TestWhatEachConditionRetries(t *testing.T) {
@@ -227,7 +227,7 @@ func TestARoutesRetryPolicyReplacesItsHostsWhole(t *testing.T) {
 	assert.Contains(t, configtest.Layers(configtest.Read(t, routes, "name: inherits")), "max_retries: 4,")
 	own := configtest.Read(t, routes, "name: own")
 	assert.Contains(t, configtest.Layers(own), "max_retries: 1,")
-	assert.Contains(t, configtest.Lines(own.Policy().Hazards), "5: this retry_policy replaces the virtual host's whole, so its num_retries does not apply")
+	assert.Contains(t, configtest.Lines(own.Policy().AllFindings().Hazards), "5: this retry_policy replaces the virtual host's whole, so its num_retries does not apply")
 }
 
 func TestFindings(t *testing.T) {
@@ -247,10 +247,11 @@ func TestFindings(t *testing.T) {
 		{"hedge_policy: {hedge_on_per_try_timeout: true}", "", "9: hedge_on_per_try_timeout:"},
 		{"retry_policy: {retry_priority: {name: a}}", "", "9: retry_priority:"},
 		{"", "lb_policy: MAGLEV", "11: lb_policy: hosts are picked at random"},
+		{"", "outlier_detection: {}, load_assignment: {policy: {overprovisioning_factor: 100}}", "11: load_assignment.policy.overprovisioning_factor:"},
 		{"", "health_checks: [{}]", "11: health_checks:"},
 		{"", "circuit_breakers: {thresholds: [{retry_budget: {budget_interval: 1s}}]}", "11: budget_interval:"},
 	} {
-		policy := configtest.Read(t, file(c.route, c.cluster)).Policy()
+		policy := configtest.Read(t, file(c.route, c.cluster)).Policy().AllFindings()
 		assert.Contains(t, configtest.Lines(slices.Concat(policy.Hazards, policy.NotModelled)), c.want)
 	}
 }

@@ -123,23 +123,20 @@ func (f *Files) Paths() []string { return f.paths }
 
 // Names lists the policies in the files, under the usual assumptions. There is at least one.
 func (f *Files) Names() ([]string, error) {
-	all, err := f.asWritten(nil, nil)
+	all, err := f.asWritten(nil)
 	return slicex.Map(all, func(policy *config.Policy) string { return policy.Name }), err
 }
 
-// asWritten reads the files with no change. With no assumptions either, every layer on these files shares one reading.
-func (f *Files) asWritten(upstreams []string, assumed []*conf.Node) ([]*config.Policy, error) {
-	if len(assumed) > 0 {
-		return f.read(f.documents, upstreams, assumed)
-	}
+// asWritten reads the files with no change and no assumption. Every layer on these files shares that reading.
+func (f *Files) asWritten(upstreams []string) ([]*config.Policy, error) {
 	reading, _ := f.readings.LoadOrStore(strings.Join(upstreams, "\n"), sync.OnceValues(func() ([]*config.Policy, error) {
-		return f.read(f.documents, upstreams, nil)
+		return f.read(f.documents, upstreams, nil, "")
 	}))
 	return reading.(func() ([]*config.Policy, error))()
 }
 
-func (f *Files) read(documents []config.Document, upstreams []string, assumed []*conf.Node) ([]*config.Policy, error) {
-	all, err := f.Format.Policies(documents, upstreams, assumed)
+func (f *Files) read(documents []config.Document, upstreams []string, assumed []*conf.Node, only string) ([]*config.Policy, error) {
+	all, err := f.Format.Policies(documents, upstreams, assumed, only)
 	if err == nil && len(all) == 0 {
 		err = fmt.Errorf("%s: is configuration for %s, but has nothing that sends requests to an upstream; add the file that does",
 			strings.Join(f.paths, ", "), f.Format.Name)

@@ -142,7 +142,12 @@ func (l *Layer) load(node *conf.Node) error {
 
 // resolve reads the policy as it is written, and again with the changes.
 func (l *Layer) resolve() (err error) {
-	if l.written, err = l.pick(l.loaded.asWritten(l.loaded.upstreams, l.Assume)); err != nil {
+	if len(l.Assume) == 0 {
+		l.written, err = l.pick(l.loaded.asWritten(l.loaded.upstreams))
+	} else {
+		l.written, err = l.find(l.loaded.documents)
+	}
+	if err != nil {
 		return err
 	}
 	l.Name, l.policy = l.written.Name, l.written
@@ -172,7 +177,7 @@ func (l *Layer) resolve() (err error) {
 }
 
 func (l *Layer) find(documents []config.Document) (*config.Policy, error) {
-	return l.pick(l.loaded.read(documents, l.loaded.upstreams, l.Assume))
+	return l.pick(l.loaded.read(documents, l.loaded.upstreams, l.Assume, l.Name))
 }
 
 // pick returns the layer's own policy from a reading.

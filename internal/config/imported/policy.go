@@ -62,10 +62,11 @@ func (l *Layer) Notes() []string {
 		assumed := slicex.Map(l.policy.Assumptions, config.Assumption.String)
 		notes = append(notes, "Assumed: "+strings.Join(assumed, "; ")+".")
 	}
-	for _, finding := range l.policy.NotModelled {
+	findings := l.policy.AllFindings()
+	for _, finding := range findings.NotModelled {
 		notes = append(notes, "Not modelled: "+finding.String()+".")
 	}
-	for _, finding := range l.policy.Hazards {
+	for _, finding := range findings.Hazards {
 		notes = append(notes, "Hazard: "+finding.String()+text.If(!strings.HasSuffix(finding.String(), "?"), "."))
 	}
 	return notes

@@ -167,9 +167,9 @@ func CheckChanges(policy system.Policy) error {
 }
 
 func (l *Layer) newRejection() error {
-	for _, hazard := range l.policy.Hazards {
-		if hazard.Rejected && !slices.ContainsFunc(l.written.Hazards, func(old config.Finding) bool { return old.Text == hazard.Text }) {
-			return errors.New(hazard.Text)
+	for _, hazard := range l.policy.Rejections() {
+		if !slices.Contains(l.written.Rejections(), hazard) {
+			return errors.New(hazard)
 		}
 	}
 	return nil

@@ -32,8 +32,8 @@ func TestDefaults(t *testing.T) {
 		`retry_except: [bad_body, cut_body], retry_after: ignore, max_retry_after: 2m, ignore_hints: [should_retry, reset, body]}
 balance: {strategy: least_busy, skip_tried: true}
 timeout: {connect: 10s}`, configtest.Layers(layer))
-	assert.Empty(t, layer.Policy().Hazards)
-	assert.Empty(t, layer.Policy().NotModelled)
+	assert.Empty(t, layer.Policy().AllFindings().Hazards)
+	assert.Empty(t, layer.Policy().AllFindings().NotModelled)
 }
 
 func TestWhatEachKeyBecomes(t *testing.T) {
@@ -94,7 +94,7 @@ func TestFindings(t *testing.T) {
 		{"", "retryBudget: {}, connectionPool: {http: {maxRetries: 4}}", "10: maxRetries has no effect"},
 		{"", "retryBudget: {}, portLevelSettings: [{port: {number: 80}}]", "10: retryBudget does not apply to this port"},
 	} {
-		policy := configtest.Read(t, file(c.route, c.traffic)).Policy()
+		policy := configtest.Read(t, file(c.route, c.traffic)).Policy().AllFindings()
 		assert.Contains(t, configtest.Lines(slices.Concat(policy.Hazards, policy.NotModelled)), c.want)
 	}
 }
@@ -159,4 +159,24 @@ func TestAFileThatIstioWouldRefuseIsNotWritten(t *testing.T) {
 	require.ErrorContains(t, err, "Istio refuses")
 	_, err = configtest.Parse(t, file("", ""), "timeout: 1500us")
 	assert.ErrorContains(t, err, "must be a multiple of 1ms")
+}
+
+func TestADelegateInheritsWhatItLeavesOut(t *testing.T) {
+	text := service("front", "hosts: [shop], gateways: [edge], http: [{delegate: {name: orders}, timeout: 7s, retries: {attempts: 4, retryOn: 5xx}}]") +
+		service("orders", "http: [{route: [{destination: {host: orders}}], timeout: 2s}]")
+	layers := configtest.Layers(configtest.Read(t, text))
+	assert.Contains(t, layers, "timeout: {total: 2s}\nretry: {max_retries: 4,")
+	assert.Contains(t, layers, "shared: true", "the root is bound to a gateway")
+	assert.Equal(t, strings.Replace(text, "attempts: 4", "attempts: 1", 1), configtest.Written(t, text, "retries.attempts: 1"))
+}
+
+func TestAMisspeltKindIsRefused(t *testing.T) {
+	_, err := configtest.Parse(t, strings.Replace(file("", ""), "VirtualService", "Virtualservice", 1))
+	assert.ErrorContains(t, err, "config.yaml:3: kind: Istio has no such kind; did you mean VirtualService?")
+}
+
+func TestAnAssumptionNeedNotFitTheOtherRoutes(t *testing.T) {
+	text := rule("a", "host: a, trafficPolicy: {portLevelSettings: [{port: {number: 80}}, {port: {number: 81}, connectionPool: {tcp: {connectTimeout: 1s}}}]}") +
+		rule("b", "host: b, trafficPolicy: {portLevelSettings: [{port: {number: 90}}]}")
+	assert.Contains(t, configtest.Layers(configtest.Read(t, text, "name: a, assume: {port: 81}")), "timeout: {connect: 1s}")
 }

@@ -22,27 +22,28 @@ const (
 	no503Since = 24
 )
 
-func readRoute(policy *config.Policy, node config.Node, parts traffic, atGateway bool) {
+func readRoute(policy *config.Policy, node, delegating config.Node, parts traffic, atGateway bool) {
 	route, s := new(envoy.Route), config.Section{Node: node, Policy: policy}
 	route.AssumeProxy(policy, atGateway)
 	s.Known(dropped, routeKeys...)
 	s.Omit("the scenario's faults are the only ones", "fault")
 	s.Omit("no copies of requests are sent", "mirror", "mirrors")
-	route.Timeout = s.Length("timeout", durations, 0, envoy.TuneTimeout)
-	readRetries(route, s.Sub("retries"))
+	route.Timeout = holding("timeout", s, delegating).Length("timeout", durations, 0, envoy.TuneTimeout)
+	retries := holding("retries", s, delegating).Sub("retries")
+	readRetries(route, retries)
 
 	part := func(name string, node config.Node) config.Section {
 		return config.Section{Node: node, Policy: policy, Path: "trafficPolicy." + name + "."}
 	}
 	readPool(route, part("connectionPool", parts.pool))
 	readBudget(route, part("retryBudget", parts.budget), parts.pool.Get("http", "maxRetries"))
-	readBalancer(route, part("loadBalancer", parts.balancer), s.Get("retries", "retryIgnorePreviousHosts"))
+	readBalancer(route, part("loadBalancer", parts.balancer), retries.Get("retryIgnorePreviousHosts"))
 	if parts.outliers.Exists() {
 		route.Outliers = readOutliers(part("outlierDetection", parts.outliers))
 	}
 	onlyUnsent := !slices.ContainsFunc(route.RetryOn, func(failure policies.Match) bool { return failure != policies.Unconnected })
 	if route.Retrying() && route.RetriesAtOnce == nil && !onlyUnsent && node.Exists() {
-		policy.Hazardf(s.Get("retries"), "no budget limits the retries, so an outage can bring %d times the usual attempts; set retryBudget in the DestinationRule", route.Retries+1)
+		policy.Hazardf(retries.Node, "no budget limits the retries, so an outage can bring %d times the usual attempts; set retryBudget in the DestinationRule", route.Retries+1)
 	}
 	policy.Layers = route.Layers()
 }

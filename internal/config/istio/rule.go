@@ -23,7 +23,7 @@ const clusterDomain = ".svc.cluster.local"
 func hostOf(manifest, node config.Node) host {
 	name := strings.ToLower(node.Rendered())
 	if !strings.ContainsAny(name, ".*") {
-		return host{name, manifest.Get("metadata", "namespace").Text()}
+		return host{name, namespaceOf(manifest)}
 	}
 	if short, namespace, _ := strings.Cut(strings.TrimSuffix(name, clusterDomain), "."); strings.HasSuffix(name, clusterDomain) && short != "*" {
 		return host{short, namespace}
@@ -36,9 +36,7 @@ type rules map[string][]*rule
 
 // use returns the rules with the most specific match for a host, and marks them as used.
 func (all rules) use(destination host) []*rule {
-	found := slicex.Filter(all[destination.name], func(r *rule) bool {
-		return r.host.namespace == destination.namespace || r.host.namespace == "" || destination.namespace == ""
-	})
+	found := slicex.Filter(all[destination.name], func(r *rule) bool { return mayBeSame(r.host.namespace, destination.namespace) })
 	full := destination.name
 	if !strings.Contains(full, ".") {
 		full += "." + destination.namespace + clusterDomain

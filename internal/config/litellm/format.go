@@ -61,7 +61,7 @@ func read(in *config.Input) {
 	f.readFallbacks()
 	f.checkSettings()
 	for _, name := range append(f.names, aliases...) {
-		f.addPolicy(name)
+		in.AddPolicy(name, func(policy *config.Policy) { f.describe(policy, name) })
 	}
 }
 

@@ -46,7 +46,7 @@ func TestFindings(t *testing.T) {
 		"5: a has fallbacks earlier in the list":                                         {three, "fallbacks: [{a: [b]}, {a: [c]}]", ""},
 		"5: the fallback c is never tried":                                               {three, "max_fallbacks: 1, fallbacks: [{a: [b]}, {b: [c]}]", ""},
 	} {
-		assert.Contains(t, configtest.Lines(configtest.Read(t, p.text(), "name: a").Policy().Hazards), want)
+		assert.Contains(t, configtest.Lines(configtest.Read(t, p.text(), "name: a").Policy().AllFindings().Hazards), want)
 	}
 	for want, p := range map[string]proxy{
 		"3: latency-based-routing is taken as an even draw":             {lone, "routing_strategy: latency-based-routing", ""},
@@ -59,9 +59,9 @@ func TestFindings(t *testing.T) {
 		"1.82 takes allowed_fails: 3 as left out":                       {lone, "allowed_fails: 3", ""},
 		"a failing call makes 10 visits to 3 groups":                    {three, "default_fallbacks: [b, c]", ""},
 	} {
-		assert.Contains(t, configtest.Lines(configtest.Read(t, p.text(), "name: a").Policy().NotModelled), want)
+		assert.Contains(t, configtest.Lines(configtest.Read(t, p.text(), "name: a").Policy().AllFindings().NotModelled), want)
 	}
-	plain := configtest.Read(t, proxy{lone, "timeout: 30, num_retries: 1, redis_host: os.environ/REDIS", ""}.text(), "").Policy()
+	plain := configtest.Read(t, proxy{lone, "timeout: 30, num_retries: 1, redis_host: os.environ/REDIS", ""}.text(), "").Policy().AllFindings()
 	assert.Empty(t, configtest.Lines(plain.Hazards)+configtest.Lines(plain.NotModelled))
 }
 

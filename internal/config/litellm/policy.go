@@ -26,8 +26,8 @@ type builder struct {
 	reached     []*entry
 }
 
-func (f *file) addPolicy(name string) {
-	b := &builder{file: f, policy: f.in.NewPolicy(name), layer: new(f.settings), groups: map[string]*group{}, deployments: map[string][]*deployment{}}
+func (f *file) describe(policy *config.Policy, name string) {
+	b := &builder{file: f, policy: policy, layer: new(f.settings), groups: map[string]*group{}, deployments: map[string][]*deployment{}}
 	b.layer.Version = b.policy.Assume("version", currentVersion, "the LiteLLM that is followed", currentVersion, legacyVersion)
 	b.layer.Shared = b.policy.Assume("state", "shared", "shared if one process routes every call, or per_client", "shared", "per_client") == "shared"
 	b.addGroup(name)

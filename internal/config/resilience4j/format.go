@@ -79,12 +79,15 @@ func read(in *config.Input) {
 	if len(names) == 0 && len(s.sections) > 0 {
 		names = []string{defaultConfig}
 	}
+	hasProfiles := slices.ContainsFunc(documents, func(d document) bool { return d.condition.Exists() || d.fileProfile != "" })
 	for _, name := range names {
-		b := &builder{settings: s, policy: in.NewPolicy(name), applied: map[string]string{}, classes: map[string]string{}}
-		if slices.ContainsFunc(documents, func(d document) bool { return d.condition.Exists() || d.fileProfile != "" }) {
-			b.policy.Assume("profiles", profiles, "the active Spring profiles")
-		}
-		b.addLayers(name)
+		in.AddPolicy(name, func(policy *config.Policy) {
+			if hasProfiles {
+				policy.Assume("profiles", profiles, "the active Spring profiles")
+			}
+			b := &builder{settings: s, policy: policy, applied: map[string]string{}, classes: map[string]string{}}
+			b.addLayers(name)
+		})
 	}
 }
 

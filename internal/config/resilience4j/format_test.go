@@ -37,7 +37,7 @@ func TestFindings(t *testing.T) {
 		"1: resilience4j refuses a breaker with both":                breaker("enableExponentialBackoff: true, enableRandomizedWait: true"),
 		"1: the rate limiter limits nothing":                         instance("ratelimiter", "limitForPeriod: 5"),
 	} {
-		assert.Contains(t, configtest.Lines(configtest.Read(t, text, "name: a").Policy().Hazards), want)
+		assert.Contains(t, configtest.Lines(configtest.Read(t, text, "name: a").Policy().AllFindings().Hazards), want)
 	}
 	for want, text := range map[string]string{
 		"1: intervalBiFunction: ":                retry("intervalBiFunction: com.acme.Wait"),
@@ -46,7 +46,7 @@ func TestFindings(t *testing.T) {
 		"1: the pool grows from 2 threads to 8":  instance("thread-pool-bulkhead", "coreThreadPoolSize: 2, maxThreadPoolSize: 8"),
 		"2: a CompletableFuture that times out ": instance("bulkhead", "") + instance("timelimiter", ""),
 	} {
-		assert.Contains(t, configtest.Lines(configtest.Read(t, text, "").Policy().NotModelled), want)
+		assert.Contains(t, configtest.Lines(configtest.Read(t, text, "").Policy().AllFindings().NotModelled), want)
 	}
 }
 
