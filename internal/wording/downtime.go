@@ -5,6 +5,7 @@ import (
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -15,9 +16,10 @@ const budgetColumn = "of monthly budget"
 func downtimeTable(r *document.Results) blocks.Table {
 	table := blocks.Table{
 		Title: "Downtime over all scenarios", Labels: 1, Columns: slices.Concat(policyColumns(), blocks.Figures(string(metrics.Downtime))),
-		Legend: "Downtime is the seconds of total outage that would lose as many calls. * least   = tie for least.",
+		Legend: "Downtime is the seconds of total outage that would lose as many calls.",
 	}
 	totals := compare.RankByDowntime(r)
+	table.Legend += text.If(len(totals) > 1, " * least   = tie for least.")
 	hasBudget := len(totals) > 0 && totals[0].BudgetShare.Known()
 	if hasBudget {
 		table.Columns = append(table.Columns, blocks.Figures(budgetColumn)...)
