@@ -23,7 +23,7 @@ func TestTheExampleServiceCountsAsDroverDoes(t *testing.T) {
 	cache, err := os.UserCacheDir()
 	require.NoError(t, err)
 	python := filepath.Join(cache, "drover-conformance", "python", "bin")
-	page, err := os.ReadFile(repository + "/docs/your-service.md")
+	page, err := os.ReadFile(repository + "/docs/guides/your-service.md")
 	require.NoError(t, err)
 	command := regexp.MustCompile("(?s)```bash\n(.*?)```").FindStringSubmatch(string(page))[1]
 
