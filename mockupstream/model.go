@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/timerheap"
+	"github.com/drover/drover/internal/units"
 )
 
 // Observer is told what the upstreams see. A *recorder.Recorder is one.
@@ -38,11 +40,12 @@ type Upstream struct {
 	// Backend may be set before the first attempt. Without one, serving takes the sampled latency alone.
 	Backend Backend
 
-	model     *Model
-	index     int
-	key       draw.Key
-	outputKey draw.Key // for the lengths of responses
-	faults    []preparedFault
+	model      *Model
+	index      int
+	key        draw.Key
+	outputKey  draw.Key // for the lengths of responses
+	faults     []preparedFault
+	tokenDelay dist.Table[units.Duration]
 
 	requestsSpent, tokensSpent int64
 	successes                  uint64
@@ -64,7 +67,7 @@ func NewModel(configs conf.Named[Config], seed uint64, timers *timerheap.Heap, o
 			key:     draw.Seed(seed).Named("upstream").Named(configs[i].Name),
 			workers: orUnlimited(config.Capacity.Workers), maxQueued: orUnlimited(config.Capacity.Queue),
 		}
-		u.outputKey = u.key.Named("output")
+		u.outputKey, u.tokenDelay = u.key.Named("output"), config.TokenDelay.Table()
 		u.SetFaults(config.Faults)
 		u.replicas = make([]replica, config.ReplicaCount())
 		for i := range u.replicas {

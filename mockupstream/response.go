@@ -8,6 +8,7 @@ import (
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/hints"
+	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 )
 
@@ -45,7 +46,7 @@ type Stream struct {
 	Chunks      int64
 	First, Last time.Duration // both are when it ends, if it has no chunks
 
-	gaps *dist.Delay
+	gaps *dist.Table[units.Duration]
 	key  draw.Key
 }
 

@@ -69,5 +69,5 @@ func (u *Upstream) promptTime(a *Attempt) time.Duration {
 
 // output returns the tokens of an attempt's whole response, with the gaps between them.
 func (u *Upstream) output(a *Attempt) Stream {
-	return Stream{Chunks: a.Request.OutputTokens, gaps: &u.Config.TokenDelay, key: a.key.With(forGaps)}
+	return Stream{Chunks: a.Request.OutputTokens, gaps: &u.tokenDelay, key: a.key.With(forGaps)}
 }

@@ -2,6 +2,7 @@ package dist
 
 import (
 	"encoding/json"
+	"math"
 	"slices"
 	"testing"
 
@@ -78,5 +79,21 @@ func TestBadShapesAreRefused(t *testing.T) {
 	} {
 		_, err := read[int64](text)
 		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestATableDrawsWhatItsDistributionDoes(t *testing.T) {
+	for _, text := range []string{"20ms", "{p50: 20ms, p99: 2s}", "{mean: 20ms}", "{mean: 20ms, stddev: 30ms}", "{min: 0, max: 40ms}"} {
+		delay, err := read[units.Duration](text)
+		require.NoError(t, err)
+		table := delay.Table()
+		var sum, sumOfTable, worst float64
+		for i := range uint64(100_000) {
+			key := draw.Seed(1).With(i)
+			exact, near := float64(delay.Sample(key)), float64(table.Sample(key))
+			sum, sumOfTable, worst = sum+exact, sumOfTable+near, max(worst, math.Abs(near-exact)/max(exact, delay.Mean()))
+		}
+		assert.Less(t, worst, 0.002, text)
+		assert.InEpsilon(t, sum, sumOfTable, 1e-4, text)
 	}
 }
