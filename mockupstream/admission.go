@@ -21,7 +21,11 @@ const (
 )
 
 func (a *Attempt) refuse(status int, code string) {
-	a.Response = Response{Status: status, Code: code, Outcome: statusOutcome(status, code), RateLimits: a.Response.RateLimits, FromRateLimit: a.Response.FromRateLimit}
+	response := &a.Response
+	limits, fromRateLimit := response.RateLimits, response.FromRateLimit
+	*response = Response{}
+	response.Status, response.Code, response.Outcome = status, code, statusOutcome(status, code)
+	response.RateLimits, response.FromRateLimit = limits, fromRateLimit
 }
 
 // accepts checks an attempt's key, body and model, then the quota and the rate

@@ -86,3 +86,8 @@ func (a *Attempt) RespondsBy() time.Duration {
 	}
 	return policies.Forever
 }
+
+// SucceedsBefore reports whether the caller is sure to have a whole, unstreamed success before the given time.
+func (a *Attempt) SucceedsBefore(deadline time.Duration) bool {
+	return !a.Response.Streamed && !a.upstream.Config.Conflicts && a.RespondsBy() < deadline
+}

@@ -130,12 +130,19 @@ func (u *Upstream) injectFaults(now time.Duration, a *Attempt) (admitAt time.Dur
 		case fault.Kind == Freeze:
 			admitAt = max(admitAt, until)
 		case a.fault == nil:
-			a.fault, a.Response = fault.Fault, fault.response
+			a.meet(fault)
 		}
 		a.record.Faulted = true
 	}
-	if phase := u.phase(now); phase != nil && a.fault == nil && u.failsIn(phase, now, shared) {
-		a.fault, a.Response, a.record.Faulted = phaseError.Fault, phaseError.response, true
+	if len(u.Config.Phases) > 0 && a.fault == nil && u.failsInPhase(now, shared) {
+		a.meet(&phaseError)
+		a.record.Faulted = true
 	}
 	return admitAt
+}
+
+// meet lets a fault decide how the attempt ends.
+func (a *Attempt) meet(fault *preparedFault) {
+	a.fault = fault.Fault
+	a.Response = fault.response
 }

@@ -14,8 +14,10 @@ func (u *Upstream) Send(now time.Duration, a *Attempt) {
 	u.model.held++
 	u.held++
 	a.upstream, a.key = u, u.key.With(a.ID()).With(uint64(a.History.attempts))
-	a.record, a.Response = recorder.Attempt{}, Response{}
-	a.record.Origin, a.record.Upstream, a.record.Number, a.record.HeldBack = a.Origin, u.index, a.History.attempts, a.HeldBack
+	a.Response = Response{}
+	a.record = recorder.Attempt{}
+	a.record.Origin = a.Origin
+	a.record.Upstream, a.record.Number, a.record.HeldBack = u.index, a.History.attempts, a.HeldBack
 	if u.Config.IsProxy() {
 		a.record.Real = new(recorder.Real)
 	}

@@ -16,9 +16,12 @@ func (u *Upstream) phase(now time.Duration) *Phase {
 	return nil
 }
 
-// failsIn reports whether an attempt gets the error of the phase that holds now.
-func (u *Upstream) failsIn(phase *Phase, now time.Duration, random float64) bool {
-	if phase.Goodput.IsZero() {
+// failsInPhase reports whether an attempt gets the error of the phase that holds now.
+func (u *Upstream) failsInPhase(now time.Duration, random float64) bool {
+	switch phase := u.phase(now); {
+	case phase == nil:
+		return false
+	case phase.Goodput.IsZero():
 		return random < float64(phase.Errors)
 	}
 	return !u.goodput.take(u.Config.Phases, now)

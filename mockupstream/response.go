@@ -73,7 +73,7 @@ func (r *Response) Fill(result *policies.Result) {
 	result.Outcome, result.Unsent, result.Body = r.Outcome, r.behavior.effect == noConnection, r.behavior.body
 	result.HasHint, result.Hint, result.RateLimits = r.HasRetryAfter, r.RetryAfter, r.RateLimits
 	result.HintSource, result.Advice = hints.FromRetryAfter, 0
-	if r.Fault != nil || r.Status == http.StatusTooManyRequests {
+	if r.Fault != nil && len(r.Fault.Headers) > 0 || r.Status == http.StatusTooManyRequests {
 		r.fillOtherHints(result)
 	}
 	if r.Kind == Truncate && !r.Streamed {

@@ -54,10 +54,12 @@ type engine struct {
 	model    *mockupstream.Model
 	fleet    *policies.Fleet
 	runner   *steps.Runner // nil unless an upstream has steps
+	detaches bool          // the client's policy ignores a success
 
 	now    time.Duration
 	timers timerheap.Heap
 
+	coroutines, spare []*coroutine
 	tasks, idle       []*task
 	ready             fifo.Queue[*task] // to run at this instant
 	running           *task             // the one that has control, or is about to get it
@@ -85,6 +87,7 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 	graph := job.NewGraph()
 	e := &engine{ctx: ctx, job: &job, schedule: loadgen.NewSchedule(job.Scenario, job.Seed), recorder: recorder.New(job.Plan), limits: limitsOf(&job)}
 	e.model = mockupstream.NewModel(job.Scenario.Upstreams, job.Seed, &e.timers, e.recorder)
+	e.detaches = ignoresSuccess(job.Policy.Client)
 	send := loadgen.OncePerTarget(e.newSender)
 	e.fleet = job.NewFleet(send, e.recorder.Observe)
 	if graph.HasSteps() {
@@ -110,7 +113,7 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 		if len(e.idle) == 0 {
 			e.addTask()
 		}
-		e.running.resume()
+		e.resume(e.running)
 	}
 	if e.busy > 0 {
 		return result, errors.New("a layer went on waiting after its call was cancelled")
@@ -133,9 +136,15 @@ func Run(ctx context.Context, job loadgen.Job) (result loadgen.Result, err error
 //
 // A task that has to wait calls it itself, and often finds that it is next, which saves two switches.
 func (e *engine) choose() *task {
-	for e.ready.Len() == 0 {
+	for {
 		due := e.schedule.NextDue()
 		switch {
+		case e.ready.Len() > 0:
+			t := e.ready.Pop()
+			if !t.detached {
+				return t
+			}
+			e.endDetached(t)
 		case e.givenUp:
 			return nil
 		case due == e.now && e.timers.Next() > due:
@@ -148,7 +157,6 @@ func (e *engine) choose() *task {
 			e.drain()
 		}
 	}
-	return e.ready.Pop()
 }
 
 // drain takes one step of the wait for open calls, and then for the services that still work for them.
@@ -195,6 +203,13 @@ func (e *engine) runCall(t *task) {
 	c.call.Begin(t, c.record.Call, c.call.Request)
 	c.call.Driver = c
 	result := e.fleet.Client(c.record.Client).Do(&c.call)
+	if !t.detached {
+		e.endCall(t, result)
+	}
+}
+
+func (e *engine) endCall(t *task, result policies.Result) {
+	c := &t.own
 	e.job.Complete(&c.record, &c.call, result, e.givenUp)
 	e.recorder.CallEnded(&c.record)
 	c.forgetHistories()
@@ -227,6 +242,11 @@ func (e *engine) newTask() *task {
 	return t
 }
 
+func (e *engine) release(t *task) {
+	e.busy--
+	e.idle = append(e.idle, t)
+}
+
 func (e *engine) addTask() {
 	// One step can make a thousand tasks.
 	if len(e.tasks)%int(memoryStride/taskSize) == 0 {
@@ -237,8 +257,8 @@ func (e *engine) addTask() {
 }
 
 func (e *engine) stopTasks() {
-	for _, t := range e.tasks {
-		t.stop()
+	for _, c := range e.coroutines {
+		c.stop()
 	}
 	e.limits.release()
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/steps"
+	"github.com/drover/drover/internal/targets"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -13,7 +14,8 @@ type sender struct {
 	engine         *engine
 	index, replica int
 	upstream       *mockupstream.Upstream
-	keys           []string // by class
+	keys           []string      // by class
+	targets        *targets.List // nil unless the load has them
 }
 
 // Each chunk may take a draw, so a few thousand longer streams are too long to keep an interrupt waiting.
@@ -21,7 +23,10 @@ const chunksOfLongStream = 1000
 
 func (e *engine) newSender(target policies.Target) policies.Handler {
 	upstream := e.job.Plan.UpstreamIndex(target.Upstream)
-	return &sender{engine: e, index: upstream, replica: target.Replica, upstream: e.model.Upstreams[upstream], keys: e.job.Keys(upstream)}
+	return &sender{
+		engine: e, index: upstream, replica: target.Replica, upstream: e.model.Upstreams[upstream],
+		keys: e.job.Keys(upstream), targets: e.job.Scenario.Load.Targets,
+	}
 }
 
 func (s *sender) Do(call *policies.Call) (result policies.Result) {
@@ -39,7 +44,8 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 		t.exchange = new(mockupstream.Attempt)
 	}
 	x := t.exchange
-	x.Request, x.HeldBack, x.Repeats, x.Replica, x.Caller = call.Request, call.HeldBack, call.Repeats, s.replica, t
+	x.Request = call.Request
+	x.HeldBack, x.Repeats, x.Replica, x.Caller = call.HeldBack, call.Repeats, s.replica, t
 	state, ofLoad := call.Driver.(*callState)
 	if ofLoad {
 		s.attach(x, state)
@@ -52,7 +58,13 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	s.upstream.Send(began, x)
 
 	e.attempts++
-	whole := t.answered || t.await(policies.Forever, call.FirstContentBy(began), true)
+	result.Upstream = s.upstream.Name
+	by := call.FirstContentBy(began)
+	if e.detaches && ofLoad && !t.answered && x.SucceedsBefore(by) {
+		t.detach(result.Upstream)
+		return result
+	}
+	whole := t.answered || t.await(policies.Forever, by, true)
 	if whole && (x.Response.Streamed || x.Response.Kind == mockupstream.ConnectHang) {
 		whole, result.Committed = t.follow(call, began)
 	}
@@ -61,15 +73,20 @@ func (s *sender) Do(call *policies.Call) (result policies.Result) {
 	} else {
 		result.Outcome, result.Unsent = t.abandon(), x.Response.Kind == mockupstream.ConnectHang
 	}
-	e.attempts--
-	if !x.Done() {
-		t.exchange = nil
+	t.endAttempt(state)
+	return result
+}
+
+// endAttempt leaves an attempt to the model if that is not done with it. state is nil in a service.
+func (t *task) endAttempt(state *callState) {
+	t.engine.attempts--
+	if t.exchange.Done() {
+		return
 	}
-	if !x.Done() && ofLoad {
+	t.exchange = nil
+	if state != nil {
 		state.strayed = true
 	}
-	result.Upstream = s.upstream.Name
-	return result
 }
 
 // attach makes an attempt one of a call of the load.
@@ -77,9 +94,10 @@ func (s *sender) attach(x *mockupstream.Attempt, state *callState) {
 	if state.histories == nil {
 		state.histories = make([]mockupstream.History, len(s.engine.model.Upstreams))
 	}
-	x.Origin, x.Key, x.History = state.record.Origin, s.keys[state.record.Class], &state.histories[s.index]
-	if targets := s.engine.job.Scenario.Load.Targets; targets != nil {
-		targets.For(x.Call).Amend(x)
+	x.Origin = state.record.Origin
+	x.Key, x.History = s.keys[state.record.Class], &state.histories[s.index]
+	if s.targets != nil {
+		s.targets.For(x.Call).Amend(x)
 	}
 }
 

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"iter"
 	"time"
 
 	"github.com/drover/drover/internal/recorder"
@@ -27,14 +26,13 @@ func (c *callState) forgetHistories() {
 	clear(c.histories)
 }
 
-// task is a coroutine that is used for one call, hedge or service's work after another. It is the layers' Env.
+// task is a thread that is used for one call, hedge or service's work after another. It is the layers' Env.
 type task struct {
-	engine *engine
-	next   func() (struct{}, bool)
-	stop   func()
-	yield  func(struct{}) bool
+	engine    *engine
+	coroutine *coroutine // nil before it runs, and while it is detached
 
 	parked, woken, cancelled bool
+	detached                 bool
 	answered, overdue        bool // of its attempt
 	timer                    timerheap.Timer
 
@@ -45,54 +43,29 @@ type task struct {
 	own     callState
 
 	exchange *mockupstream.Attempt
+	awaited  string // the upstream that a detached task waits for
 	deadline timerheap.Timer
 }
-
-// unwinding ends the coroutine of a run that has failed.
-type unwinding struct{}
 
 func newTask(e *engine) *task {
 	t := &task{engine: e, exchange: new(mockupstream.Attempt)}
 	t.own.histories = make([]mockupstream.History, len(e.model.Upstreams))
 	t.timer.Action, t.deadline.Action = (*wakeAction)(t), (*attemptDeadline)(t)
-	t.next, t.stop = iter.Pull(t.loop)
 	return t
 }
 
-func (t *task) loop(yield func(struct{}) bool) {
-	defer func() {
-		if cause := recover(); cause != nil && cause != (unwinding{}) {
-			panic(cause)
-		}
-	}()
-	t.yield = yield
-	for e := t.engine; ; {
-		switch {
-		case t.spawned != nil:
-			t.spawned(t)
-			t.spawned = nil
-		case t.work != nil:
-			e.runSteps(t)
-		default:
-			e.runCall(t)
-		}
-		e.busy--
-		e.idle = append(e.idle, t)
-		e.running = e.choose()
-		if e.running != t && !yield(struct{}{}) {
-			return
-		}
+func (t *task) run() {
+	switch e := t.engine; {
+	case t.spawned != nil:
+		t.spawned(t)
+		t.spawned = nil
+	case t.work != nil:
+		e.runSteps(t)
+	default:
+		e.runCall(t)
 	}
-}
-
-func (t *task) resume() { t.next() }
-
-// suspend hands control back until something wakes the task.
-func (t *task) suspend() {
-	e := t.engine
-	e.running = e.choose()
-	if e.running != t && !t.yield(struct{}{}) {
-		panic(unwinding{})
+	if !t.detached {
+		t.engine.release(t)
 	}
 }
 
