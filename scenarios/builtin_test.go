@@ -32,7 +32,7 @@ func assertClaimsHold(t testing.TB, scenario scenarios.Scenario, seed uint64) {
 	t.Helper()
 	require.NotEmpty(t, scenario.Claims)
 	scenario.Seed = seed
-	for _, e := range simulate(t, &scenario).Expectations {
+	for _, e := range resultstest.Judge(t, &scenario) {
 		assert.Equal(t, document.Passed, e.Status, "%s, seed %d: %s: %s (%s)", scenario.Name, seed, e.Policy, e.Text, e.Measured())
 	}
 }

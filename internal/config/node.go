@@ -140,9 +140,12 @@ func (n Node) Rendered() string {
 
 // Float reads a number from least to most.
 func (n Node) Float(usual, least, most float64) float64 {
+	if !n.Exists() {
+		return usual
+	}
 	number, err := strconv.ParseFloat(n.Text(), 64)
 	if err != nil || !(number >= least && number <= most) {
-		n.expected(fmt.Sprintf("a number from %s to %s", units.FormatNumber(least), units.FormatNumber(most)))
+		n.Failf("expected a number from %s to %s", units.FormatNumber(least), units.FormatNumber(most))
 		return usual
 	}
 	return number
@@ -150,9 +153,12 @@ func (n Node) Float(usual, least, most float64) float64 {
 
 // Int reads a whole number from least to most.
 func (n Node) Int(usual, least, most int) int {
+	if !n.Exists() {
+		return usual
+	}
 	number, err := strconv.ParseFloat(n.Text(), 64)
 	if err != nil || number != math.Trunc(number) || number < float64(least) || number > float64(most) {
-		n.expected(fmt.Sprintf("a whole number from %d to %d", least, most))
+		n.Failf("expected a whole number from %d to %d", least, most)
 		return usual
 	}
 	return int(number)

@@ -27,7 +27,7 @@ func DidYouMean(word string, known []string) string {
 
 var separators = strings.NewReplacer("_", "", "-", "")
 
-// Canonical returns a key without its letter case, - and _.
+// Canonical returns a key without its letter case, - and _, which is how Spring compares them.
 func Canonical(key string) string { return separators.Replace(strings.ToLower(key)) }
 
 // Relaxed reports whether two keys are the same but for letter case, - and _.

@@ -24,10 +24,16 @@ import (
 // nine times as much as the reported ones. Only a test of a close ranking or of a diff needs those.
 func Simulate(tb testing.TB, list ...*scenarios.Scenario) *document.Results {
 	tb.Helper()
-	return Of(slicex.Map(list, func(s *scenarios.Scenario) *document.Scenario { return simulate(tb, s) })...)
+	return Of(slicex.Map(list, func(s *scenarios.Scenario) *document.Scenario { return simulate(tb, s, true) })...)
 }
 
-func simulate(tb testing.TB, scenario *scenarios.Scenario) *document.Scenario {
+// Judge simulates a scenario and returns its expectations. It saves the cost of the timelines, which only reports need.
+func Judge(tb testing.TB, scenario *scenarios.Scenario) []document.Expectation {
+	tb.Helper()
+	return simulate(tb, scenario, false).Expectations
+}
+
+func simulate(tb testing.TB, scenario *scenarios.Scenario, detailed bool) *document.Scenario {
 	tb.Helper()
 	s, err := harness.Describe(scenario, document.Sim)
 	require.NoError(tb, err)
@@ -36,7 +42,7 @@ func simulate(tb testing.TB, scenario *scenarios.Scenario) *document.Scenario {
 	for _, policy := range scenario.Policies {
 		runs := make([]document.Run, scenario.Runs)
 		for i := range runs {
-			plan.Detailed = i == 0
+			plan.Detailed = detailed && i == 0
 			seed := harness.SeedOf(scenario.Seed, i)
 			result, err := sim.Run(tb.Context(), loadgen.Job{Scenario: scenario, Policy: policy.Value, Seed: seed, Plan: plan})
 			require.NoError(tb, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,6 +88,9 @@ func (f *Files) add(path string, text []byte) error {
 		f.texts = map[string][]byte{}
 	}
 	f.paths, f.texts[path] = append(f.paths, path), text
+	if strings.EqualFold(filepath.Ext(path), ".properties") {
+		return &conf.Error{Source: path, Message: `a properties file is not read; copy its resilience4j lines into a .yml file, with ": " in place of "="`}
+	}
 	roots, err := conf.ParseAll(path, text)
 	if problem, ok := errors.AsType[*conf.Error](err); ok {
 		if at := templateAction.FindIndex(text); at != nil && len(text) <= conf.MaxFileSize {

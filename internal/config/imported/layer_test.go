@@ -107,3 +107,10 @@ func TestFilesThatCannotBeReadAreExplainedAndNotQuoted(t *testing.T) {
 		}
 	}
 }
+
+func TestAPropertiesFileGetsARemedyThatWorks(t *testing.T) {
+	const line = "resilience4j.retry.instances.orders.maxAttempts=5"
+	_, err := configtest.Open(configtest.Save(t, "application.properties", line), "")
+	assert.ErrorContains(t, err, `copy its resilience4j lines into a .yml file, with ": " in place of "="`)
+	assert.Contains(t, configtest.Layers(configtest.Read(t, strings.Replace(line, "=", ": ", 1))), "max_retries: 4,")
+}

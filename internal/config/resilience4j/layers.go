@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/policies"
 )
 
@@ -96,7 +97,7 @@ func (b *builder) checkBreaker(c chain, layer *breaker) {
 	if rate := c.get("slowCallRateThreshold"); rate.set && layer.SlowRate < 100 && !c.get("slowCallDurationThreshold").set {
 		b.policy.Hazardf(rate.Node, "no call counts as slow before 60 s; set slowCallDurationThreshold")
 	}
-	if state := c.get("initialState"); state.set && canonical(state.text) != "closed" {
+	if state := c.get("initialState"); state.set && !config.Relaxed(state.text, "closed") {
 		b.notModelled(c, "initialState", "the breaker starts closed here")
 	}
 	b.notModelled(c, "recordResultPredicate", "it records answers that threw nothing")

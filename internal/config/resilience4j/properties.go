@@ -15,15 +15,13 @@ import (
 // property is a value under its whole name, however the file splits that between nesting and dots.
 type property struct {
 	words  []string // of the name, as they are written
+	name   string   // in its canonical spelling
 	node   config.Node
 	parent config.Node // the map that holds it
 }
 
 // word matches one part of a name. Brackets keep the dots in a name, or hold the index of a list's item.
 var word = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
-
-// canonical gives the spelling under which Spring compares names.
-func canonical(words ...string) string { return config.Canonical(strings.Join(words, ".")) }
 
 func flatten(parent config.Node, above []string) (all []property) {
 	if !parent.IsMap() {
@@ -34,13 +32,13 @@ func flatten(parent config.Node, above []string) (all []property) {
 		if inside := flatten(node, words); len(inside) > 0 {
 			all = append(all, inside...)
 		} else if len(words) > 0 {
-			all = append(all, property{words, node, parent})
+			all = append(all, property{words, config.Canonical(strings.Join(words, ".")), node, parent})
 		}
 	}
 	return all
 }
 
-func (p property) isResilience4j() bool { return canonical(p.words[0]) == "resilience4j" }
+func (p property) isResilience4j() bool { return config.Canonical(p.words[0]) == "resilience4j" }
 
 // texts returns the items of a list, or of a single value with commas in it.
 func texts(node config.Node) []string {
@@ -71,7 +69,7 @@ func newDocument(root config.Node) document {
 
 func (d document) get(name string) config.Node {
 	for _, p := range d.properties {
-		if canonical(p.words...) == name {
+		if p.name == name {
 			return p.node
 		}
 	}

@@ -35,7 +35,7 @@ type level struct {
 func newSettings(in *config.Input, properties []property) *settings {
 	s := &settings{in: in, all: map[string]config.Node{}, sections: map[string]*section{}, named: map[string]bool{}}
 	for _, p := range properties {
-		s.all[canonical(p.words...)] = p.node
+		s.all[p.name] = p.node
 	}
 	for _, p := range slicex.Filter(properties, property.isResilience4j) {
 		s.add(p)
@@ -49,7 +49,7 @@ func (s *settings) known(p property, index int, words []string) string {
 	if i := slices.IndexFunc(words, func(word string) bool { return config.Relaxed(word, written) }); i >= 0 {
 		return words[i]
 	}
-	s.in.Hazardf(p.node, "resilience4j ignores %s%s", config.Quote(written), config.DidYouMean(canonical(written), words))
+	s.in.Hazardf(p.node, "resilience4j ignores %s%s", config.Quote(written), config.DidYouMean(config.Canonical(written), words))
 	return ""
 }
 
@@ -112,7 +112,7 @@ func (s *settings) addKey(m module, levels map[string]*level, p property) string
 func (s *settings) resolve(node config.Node) value {
 	v := value{Node: node, text: strings.TrimSpace(node.Text()), items: texts(node), set: node.Exists()}
 	if match := placeholder.FindStringSubmatch(v.text); match != nil {
-		switch other := s.all[canonical(match[1])]; {
+		switch other := s.all[config.Canonical(match[1])]; {
 		case other.Exists():
 			v.text, v.items = other.Text(), texts(other)
 		case strings.Contains(v.text, ":"):
