@@ -37,6 +37,7 @@ var failsTwice = upstream("latency: 100ms, faults: [{status: 503, first: 2}]")
 var matched = []metrics.Name{"calls", "succeeded", "success_rate", "amplification", "herd", "peak_retry_rps", "storm", "p50", "ok_p99", "early_retries", "futile_retries", "instant_retries"}
 
 func TestEachKindOfFingerprintMatchesAttemptsToCalls(t *testing.T) {
+	t.Parallel()
 	for name, client := range map[string]func(virtual){
 		"X-Drover-Call": func(v virtual) {
 			together(20, func(n string) { v.call("same", time.Second, always(calls.Header, "call "+n)) })
@@ -73,6 +74,7 @@ func TestEachKindOfFingerprintMatchesAttemptsToCalls(t *testing.T) {
 }
 
 func TestWhatCannotBeMatchedIsNoData(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		upstreams, why string
 		attempts       float64
@@ -131,11 +133,13 @@ func TestWhatCannotBeMatchedIsNoData(t *testing.T) {
 }
 
 func TestARepeatedBodyThatAlwaysSucceedsIsANewCall(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("latency: 1s"), func(v virtual) { inTurn(5, func(string) { v.send("same") }) })
 	assertFigures(t, results, figures{"calls": 5, "amplification": 1, "p50": 1, "elapsed": 5})
 }
 
 func TestIdenticalCallsOfAnSDKAreCountedButNotTimed(t *testing.T) {
+	t.Parallel()
 	hinted := upstream("faults: [{status: 429, retry_after: 1s, first: 2}]")
 	results := observe(t, hinted, func(v virtual) { together(50, func(string) { v.call("same", time.Second, counted) }) })
 	assertFigures(t, results, figures{"calls": 50, "amplification": 3, "success_rate": 1, "herd": 1, "peak_retry_rps": 500, "early_retries": 0})
@@ -156,6 +160,7 @@ func TestIdenticalCallsOfAnSDKAreCountedButNotTimed(t *testing.T) {
 
 // The program is the oracle: whatever its loop and its bodies, a figure is the one that it saw, or no data.
 func TestARetryLoopAroundAnSDKGivesTheTrueFigureOrNoData(t *testing.T) {
+	t.Parallel()
 	headers := map[string]func(turn string, attempt int) []string{
 		"a count":  func(_ string, attempt int) []string { return counted(attempt) },
 		"a new id": func(turn string, _ int) []string { return []string{"X-Request-Id", turn} },
@@ -196,6 +201,7 @@ func TestARetryLoopAroundAnSDKGivesTheTrueFigureOrNoData(t *testing.T) {
 }
 
 func TestAFallbackIsMatchedOnlyByName(t *testing.T) {
+	t.Parallel()
 	fallBack := func(header ...string) func(virtual) {
 		return func(v virtual) {
 			v.send("a", header...)
@@ -225,6 +231,7 @@ func TestAFallbackIsMatchedOnlyByName(t *testing.T) {
 }
 
 func TestAFallbackToAnotherModelIsMatchedOnlyByName(t *testing.T) {
+	t.Parallel()
 	ask := func(second string, header ...string) *reports.Results {
 		return observe(t, upstream("models: [small]"), func(v virtual) {
 			v.post(`{"messages":["a"],"model":"large"}`, header...)
@@ -239,6 +246,7 @@ func TestAFallbackToAnotherModelIsMatchedOnlyByName(t *testing.T) {
 }
 
 func TestAHedgedCallEndsWithItsFirstSuccess(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("latency: 100ms, faults: [{kind: timeout, first: 1}]"), func(v virtual) {
 		v.timeout = time.Second
 		go v.send("a", calls.Header, "1")
@@ -250,6 +258,7 @@ func TestAHedgedCallEndsWithItsFirstSuccess(t *testing.T) {
 }
 
 func TestStreamsAreTimedToTheirFirstContentAndTheirEnd(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("latency: 1s, network: 50ms, token_delay: 100ms"), func(v virtual) {
 		v.post(`{"model":"m","messages":[],"stream":true,"max_tokens":11}`)
 	})
@@ -257,6 +266,7 @@ func TestStreamsAreTimedToTheirFirstContentAndTheirEnd(t *testing.T) {
 }
 
 func TestRetryViolations(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		fault                  string
 		wait                   time.Duration
@@ -284,6 +294,7 @@ func TestRetryViolations(t *testing.T) {
 }
 
 func TestARetryAfterATimeoutHasWaitedAlready(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("faults: [{kind: timeout}]"), func(v virtual) {
 		v.timeout = time.Second
 		inTurn(3, func(string) { v.send("a", calls.Header, "1") })
@@ -292,6 +303,7 @@ func TestARetryAfterATimeoutHasWaitedAlready(t *testing.T) {
 }
 
 func TestANumberedCallOrClientMeetsTheSameFaultsInAnyOrder(t *testing.T) {
+	t.Parallel()
 	for header, per := range map[string]string{calls.Header: "attempt", calls.ClientHeader: "client"} {
 		var statuses [2][40]int
 		for order := range statuses {
@@ -308,12 +320,14 @@ func TestANumberedCallOrClientMeetsTheSameFaultsInAnyOrder(t *testing.T) {
 }
 
 func TestAClientThatNeverCamePassesNothing(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("")+"\nexpect: {client: [herd == 0, early_retries(primary) == 0, attempts == 0]}", func(virtual) {})
 	assert.Len(t, results.Scenarios[0].ExpectationsThat(document.Failed), 2)
 	assert.Contains(t, tableWords(t, results), "NO ATTEMPTS")
 }
 
 func TestOldCallsAreForgottenUnlessTheyWereToldToWait(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		v := newVirtual(t, upstream("faults: [{status: 429, retry_after: 24h, until: 1s}, {status: 503, probability: 50%}]"))
 		v.send("told to wait", counted(0)...)
@@ -329,6 +343,7 @@ func TestOldCallsAreForgottenUnlessTheyWereToldToWait(t *testing.T) {
 }
 
 func TestTooManyFailedCallsAreNotKeptOrGuessedAt(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("faults: [{status: 503}]"), func(v virtual) {
 		v.limits.Calls = 100
 		v.Reset()

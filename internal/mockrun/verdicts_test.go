@@ -21,6 +21,7 @@ func steadily(perSecond, seconds int, call func(number string)) {
 }
 
 func TestAnOutageUnderASteadyClientHasItsDowntimeAndPeakButNoHerd(t *testing.T) {
+	t.Parallel()
 	results := observe(t, upstream("faults: [{status: 503, from: 3s, until: 5s}]"), func(v virtual) {
 		steadily(20, 10, func(n string) { v.call(n, 10*time.Millisecond, always(calls.Header, n)) })
 	})
@@ -30,6 +31,7 @@ func TestAnOutageUnderASteadyClientHasItsDowntimeAndPeakButNoHerd(t *testing.T) 
 }
 
 func TestRetriesThatAllComeAtOneMomentAreAHerd(t *testing.T) {
+	t.Parallel()
 	retryAt4s := func(header func(number string) []string) func(virtual) {
 		return func(v virtual) {
 			start := time.Now()
@@ -52,6 +54,7 @@ func TestRetriesThatAllComeAtOneMomentAreAHerd(t *testing.T) {
 }
 
 func TestACollapseNeedsCallsThatFitAKnownCapacity(t *testing.T) {
+	t.Parallel()
 	// The upstream serves 10 a second. A freeze fills its queue, and attempts then time out in it.
 	run := func(keys string, perSecond int, header func(string) func(int) []string) *metrics.Summary {
 		text := upstream(keys + "latency: 100ms, capacity: {workers: 1, queue: 10000, stages: [{at: 1s, workers: 0}, {at: 5s, workers: 1}]}")

@@ -81,6 +81,7 @@ func pieces(t *testing.T, stream answer, path string) (found []string) {
 }
 
 func TestStructuredOutputFitsItsSchemaUnlessItIsCut(t *testing.T) {
+	t.Parallel()
 	for _, d := range dialects {
 		r := start(t, d.api, "")
 		assertFields(t, r.post(d.body(user, d.format, `"max_tokens":7`)).body, map[string]string{d.text: example, d.reason: d.whole})
@@ -100,6 +101,7 @@ func TestStructuredOutputFitsItsSchemaUnlessItIsCut(t *testing.T) {
 }
 
 func TestAToolIsCalledOnceInATurn(t *testing.T) {
+	t.Parallel()
 	for _, d := range dialects {
 		r, answered := start(t, d.api, "output_tokens: 1"), user+","+d.turn
 		callsA := map[string]string{d.tool: "a", d.arguments: example, d.reason: d.called}
@@ -122,6 +124,7 @@ func TestAToolIsCalledOnceInATurn(t *testing.T) {
 }
 
 func TestEveryChoiceIsCountedAndPaidFor(t *testing.T) {
+	t.Parallel()
 	r := start(t, mockupstream.OpenAI, "output_tokens: 2, price: {input: 0, output: 1000000}")
 	assertFields(t, r.post(`{"model":"m","messages":[],"n":3}`).body, map[string]string{
 		"choices.#.index": "[0,1,2]", "choices.2.message.content": "moo moo ", "usage.completion_tokens": "6",
@@ -132,6 +135,7 @@ func TestEveryChoiceIsCountedAndPaidFor(t *testing.T) {
 }
 
 func TestAResponsesStreamHasNumberedEvents(t *testing.T) {
+	t.Parallel()
 	const body = `{"model":"m","input":"hi","stream":true,"max_output_tokens":2}`
 	const opening = "created in_progress output_item.added content_part.added output_text.delta "
 	const closing = "output_text.delta output_text.done content_part.done output_item.done "
@@ -150,6 +154,7 @@ func TestAResponsesStreamHasNumberedEvents(t *testing.T) {
 }
 
 func TestEmbeddingsAreUnitVectorsOfTheirInputs(t *testing.T) {
+	t.Parallel()
 	r := start(t, mockupstream.OpenAI, "price: {input: 0, output: 1}, token_delay: 1h")
 	embed := func(keys string) answer { return r.postTo("/v1/embeddings", `{"model":"m",`+keys+`}`) }
 	vectors := gjson.Get(embed(`"input":["a","b","a"]`).body, "data.#.embedding").Array()
@@ -175,6 +180,7 @@ func TestEmbeddingsAreUnitVectorsOfTheirInputs(t *testing.T) {
 }
 
 func TestEachProvidersOtherPaths(t *testing.T) {
+	t.Parallel()
 	const body, keys = `{"model":"m","messages":[],"input":"hi"}`, "api_key: right, models: [m, d/1, d]"
 	key := []string{"Api-Key", "right"}
 	for api, paths := range map[mockupstream.API]map[string]map[string]string{
@@ -211,6 +217,7 @@ func TestEachProvidersOtherPaths(t *testing.T) {
 }
 
 func TestEveryQuotaCodeReadsOnTheWireAsTheModelHasIt(t *testing.T) {
+	t.Parallel()
 	for code, spent := range map[string]bool{
 		"insufficient_quota": true, "Project_Spend_Limit_Exceeded": true, "enforced_spend_limit_reached": true,
 		"workspace_spend_limit_reached": true, "SPEND_LIMIT_REACHED": true, "ramp_limit_exceeded": false,

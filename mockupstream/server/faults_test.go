@@ -29,6 +29,7 @@ func onEachAPI(t *testing.T, test func(*testing.T, mockupstream.API)) {
 
 // What the model says of an attempt must be what a client reads from the wire, or the engines would disagree.
 func TestAClientReadsWhatTheModelDecided(t *testing.T) {
+	t.Parallel()
 	const bad, cut = policies.ContentFault, policies.LengthFault
 	onEachAPI(t, func(t *testing.T, api mockupstream.API) {
 		for _, c := range []struct {
@@ -71,6 +72,7 @@ func TestAClientReadsWhatTheModelDecided(t *testing.T) {
 }
 
 func TestResetAndRefuseResetTheConnection(t *testing.T) {
+	t.Parallel()
 	onEachAPI(t, func(t *testing.T, api mockupstream.API) {
 		for _, kind := range []string{"reset", "refuse"} {
 			r := start(t, api, "faults: [{kind: "+kind+"}]")
@@ -81,6 +83,7 @@ func TestResetAndRefuseResetTheConnection(t *testing.T) {
 }
 
 func TestADirectSenderIsToldOfConnectionFaults(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"refuse", "connect_hang"} {
 		r := start(t, mockupstream.OpenAI, "faults: [{kind: "+kind+"}]")
 		r.server.With(func(time.Duration, *mockupstream.Model) { r.direct = true })
@@ -89,6 +92,7 @@ func TestADirectSenderIsToldOfConnectionFaults(t *testing.T) {
 }
 
 func TestSomeFaultsNeverAnswer(t *testing.T) {
+	t.Parallel()
 	onEachAPI(t, func(t *testing.T, api mockupstream.API) {
 		for _, kind := range []string{"timeout", "connect_hang", "stall"} {
 			r := start(t, api, "faults: [{kind: "+kind+"}]")
@@ -108,6 +112,7 @@ func TestSomeFaultsNeverAnswer(t *testing.T) {
 }
 
 func TestAStalledStreamSendsOnlyKeepAlives(t *testing.T) {
+	t.Parallel()
 	onEachAPI(t, func(t *testing.T, api mockupstream.API) {
 		t.Parallel()
 		r := start(t, api, "faults: [{kind: stall, after: 2}]")
@@ -128,6 +133,7 @@ func TestAStalledStreamSendsOnlyKeepAlives(t *testing.T) {
 }
 
 func TestAnswersAreNeverEarly(t *testing.T) {
+	t.Parallel()
 	onEachAPI(t, func(t *testing.T, api mockupstream.API) {
 		t.Parallel()
 		for keys, status := range map[string]int{
@@ -145,6 +151,7 @@ func TestAnswersAreNeverEarly(t *testing.T) {
 }
 
 func TestACutBodyIsShorterThanItsLength(t *testing.T) {
+	t.Parallel()
 	got := start(t, mockupstream.OpenAI, "faults: [{kind: truncate}]").post(question)
 	assert.Equal(t, http.StatusOK, got.status)
 	assert.ErrorIs(t, got.err, io.ErrUnexpectedEOF)
@@ -152,6 +159,7 @@ func TestACutBodyIsShorterThanItsLength(t *testing.T) {
 }
 
 func TestWorkWhoseCallerLeftCountsAsServedAtTheClose(t *testing.T) {
+	t.Parallel()
 	r := start(t, mockupstream.OpenAI, "latency: 1h")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {

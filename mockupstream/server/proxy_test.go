@@ -63,6 +63,7 @@ func realModel(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestAProxyChangesNothingInARequestOrItsResponse(t *testing.T) {
+	t.Parallel()
 	large := strings.Repeat("0123456789abcdef", 600_000)
 	r, service := startProxy(t, mockupstream.OpenAI, "", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -108,6 +109,7 @@ func TestAProxyChangesNothingInARequestOrItsResponse(t *testing.T) {
 
 // The real server sends each byte only once the client has the one before, so any buffering would stop the test.
 func TestAProxyPassesEachByteOnAsItComes(t *testing.T) {
+	t.Parallel()
 	events := strings.Join(realEvents, "")
 	for _, c := range []struct{ header, value, body, trailer string }{
 		{"Content-Type", "text/event-stream", events, "1"},
@@ -144,6 +146,7 @@ func (s signal) Write(p []byte) (int, error) {
 }
 
 func TestAProxyCarriesBothDirectionsAtOnce(t *testing.T) {
+	t.Parallel()
 	r, _ := startProxy(t, mockupstream.Plain, "", func(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
 		if r.Header.Get("Upgrade") == "" {
@@ -182,6 +185,7 @@ func TestAProxyCarriesBothDirectionsAtOnce(t *testing.T) {
 }
 
 func TestFaultsBreakTheRealResponse(t *testing.T) {
+	t.Parallel()
 	firstTwo, half := strings.Join(realEvents[:3], ""), realAnswer[:len(realAnswer)/2]
 	for _, c := range []struct {
 		api                    mockupstream.API
@@ -212,6 +216,7 @@ func TestFaultsBreakTheRealResponse(t *testing.T) {
 }
 
 func TestAStalledRealStreamSendsOnlyKeepAlives(t *testing.T) {
+	t.Parallel()
 	r, _ := startProxy(t, mockupstream.OpenAI, "faults: [{kind: stall, after: 1}]", realModel)
 	response, err := r.transport.RoundTrip(r.attempt(t.Context(), streamed))
 	require.NoError(t, err)
@@ -223,6 +228,7 @@ func TestAStalledRealStreamSendsOnlyKeepAlives(t *testing.T) {
 }
 
 func TestWhatAFaultOrALimitRefusesIsNotForwarded(t *testing.T) {
+	t.Parallel()
 	var forwarded atomic.Int64
 	count := func(w http.ResponseWriter, r *http.Request) { forwarded.Add(1); realModel(w, r) }
 	large := strings.Repeat(" ", 2<<20)
@@ -245,12 +251,14 @@ func TestWhatAFaultOrALimitRefusesIsNotForwarded(t *testing.T) {
 }
 
 func TestAProxyChargesForTheModelThatThePathNames(t *testing.T) {
+	t.Parallel()
 	r, _ := startProxy(t, mockupstream.OpenAI, "price: {large: 1000, default: 0}", realModel)
 	r.do(r.request(t.Context(), http.MethodPost, "/openai/deployments/large/chat/completions", strings.NewReader(`{"messages":[]}`)))
 	assert.InDelta(t, 3, (<-r.ended).Cost, 1e-9)
 }
 
 func TestARealFailureIsPassedOnAndNeverResent(t *testing.T) {
+	t.Parallel()
 	var requests atomic.Int64
 	r, _ := startProxy(t, mockupstream.Plain, "", func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
@@ -270,6 +278,7 @@ func TestARealFailureIsPassedOnAndNeverResent(t *testing.T) {
 }
 
 func TestACallerThatLeavesCancelsTheRealRequestAndFreesItsWorker(t *testing.T) {
+	t.Parallel()
 	working, cancelled := make(chan struct{}), make(chan struct{})
 	r, _ := startProxy(t, mockupstream.Plain, "capacity: {workers: 1, queue: 0}", func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/slow" {
@@ -292,6 +301,7 @@ func TestACallerThatLeavesCancelsTheRealRequestAndFreesItsWorker(t *testing.T) {
 }
 
 func TestAStalledWholeResponseNeverComes(t *testing.T) {
+	t.Parallel()
 	answered := make(chan struct{})
 	r, _ := startProxy(t, mockupstream.OpenAI, "faults: [{kind: stall}]", func(w http.ResponseWriter, r *http.Request) {
 		realModel(w, r)
@@ -304,6 +314,7 @@ func TestAStalledWholeResponseNeverComes(t *testing.T) {
 }
 
 func TestClosingEndsAProxiedRequestWhoseBodyWasNeverRead(t *testing.T) {
+	t.Parallel()
 	r, _ := startProxy(t, mockupstream.Plain, "latency: 1h", realModel)
 	conn, err := net.Dial("tcp", r.ports.Address(0))
 	require.NoError(t, err)

@@ -25,6 +25,7 @@ func assertFields(t *testing.T, body string, want map[string]string) {
 }
 
 func TestAnswersHaveEachAPIsShape(t *testing.T) {
+	t.Parallel()
 	const model = `a "<model>" \ é`
 	body := `{"model":"a \"<model>\" \\ é","max_tokens":3,"messages":[]}`
 	for api, c := range map[mockupstream.API]struct {
@@ -68,6 +69,7 @@ func events(t *testing.T, stream answer, path string) (values []string) {
 }
 
 func TestStreamsHaveEachAPIsEvents(t *testing.T) {
+	t.Parallel()
 	const word, parts = `[{"content":"moo "},null]`, "[choices.0.delta,choices.0.finish_reason,usage.completion_tokens]"
 	opening := []string{`[{"role":"assistant","content":""},null]`, word, word, word, `[{},"length"]`}
 	r := start(t, mockupstream.OpenAI, "")
@@ -83,6 +85,7 @@ func TestStreamsHaveEachAPIsEvents(t *testing.T) {
 }
 
 func TestAResponseWithinMaxTokensEndsByItself(t *testing.T) {
+	t.Parallel()
 	openAI, anthropic := start(t, mockupstream.OpenAI, "output_tokens: 3"), start(t, mockupstream.Anthropic, "output_tokens: 2")
 	assertFields(t, openAI.post(question).body, map[string]string{"choices.0.finish_reason": "stop", "usage.completion_tokens": "3"})
 	assertFields(t, anthropic.post(question).body, map[string]string{"stop_reason": "end_turn", "content.0.text": "moo moo "})
@@ -92,6 +95,7 @@ func TestAResponseWithinMaxTokensEndsByItself(t *testing.T) {
 }
 
 func TestBadRequestsGetEachAPIsErrors(t *testing.T) {
+	t.Parallel()
 	key := []string{"Authorization", "Bearer right"}
 	for _, c := range []struct {
 		body                      string
@@ -121,6 +125,7 @@ func TestBadRequestsGetEachAPIsErrors(t *testing.T) {
 }
 
 func TestABodyPastTheLimitIsNoAttempt(t *testing.T) {
+	t.Parallel()
 	r := start(t, mockupstream.OpenAI, "")
 	largest := question + strings.Repeat(" ", server.MaxBody-len(question))
 	// Waiting for leave to send keeps the refusal from racing with the upload.
@@ -134,6 +139,7 @@ func TestABodyPastTheLimitIsNoAttempt(t *testing.T) {
 }
 
 func TestRateLimitHeaders(t *testing.T) {
+	t.Parallel()
 	for api, names := range map[mockupstream.API][3]string{
 		mockupstream.OpenAI:    {"X-Ratelimit-Limit-Requests", "X-Ratelimit-Remaining-Requests", "X-Ratelimit-Reset-Requests"},
 		mockupstream.Anthropic: {"Anthropic-Ratelimit-Requests-Limit", "Anthropic-Ratelimit-Requests-Remaining", "Anthropic-Ratelimit-Requests-Reset"},
@@ -156,6 +162,7 @@ func TestRateLimitHeaders(t *testing.T) {
 }
 
 func TestAFaultsHeaders(t *testing.T) {
+	t.Parallel()
 	got := start(t, mockupstream.OpenAI, "faults: [{status: 503, retry_after: 1500ms, headers: {x-should-retry: 'false'}}]").post(question)
 	for name, value := range map[string]string{"Retry-After": "2", "Retry-After-Ms": "1500", "X-Should-Retry": "false"} {
 		assert.Equal(t, value, got.header.Get(name))
@@ -163,6 +170,7 @@ func TestAFaultsHeaders(t *testing.T) {
 }
 
 func TestOtherRoutesAreNoAttempts(t *testing.T) {
+	t.Parallel()
 	for _, api := range apis[:2] {
 		r := start(t, api, "api_key: right, models: [a, b], faults: [{status: 503, probability: 99%}]")
 		assertFields(t, r.get("/v1/models", "X-Api-Key", "right").body, map[string]string{"data.#.id": `["a","b"]`})
@@ -178,6 +186,7 @@ func TestOtherRoutesAreNoAttempts(t *testing.T) {
 }
 
 func TestAPlainUpstreamTakesAnyRequest(t *testing.T) {
+	t.Parallel()
 	r := start(t, mockupstream.Plain, "")
 	assert.JSONEq(t, `{"status":"ok"}`, r.get("/any//path?x=1").body)
 	assert.Len(t, r.arrived, 1)
