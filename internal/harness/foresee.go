@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/stress"
@@ -36,7 +37,7 @@ func Foresee(ctx context.Context, s *scenarios.Scenario, policy system.Policy, l
 	if err != nil {
 		return "" // some limits cannot be divided so far
 	}
-	job := loadgen.Job{Scenario: sample, Policy: policy, Seed: s.Seed, Plan: sample.Plan(), MaxSteps: sampleSteps * uint64(max(sampleCalls/10, sample.ExpectedCalls()))}
+	job := loadgen.Job{Scenario: sample, Policy: thinBulkheads(policy, divisor, s.Load.Clients, sample.Load.Clients), Seed: s.Seed, Plan: sample.Plan(), MaxSteps: sampleSteps * uint64(max(sampleCalls/10, sample.ExpectedCalls()))}
 	result, err := sim.Run(ctx, job)
 	if endless && errors.Is(err, sim.ErrTooManySteps) {
 		return "its calls make hundreds of attempts each here, and may go on for 24 simulated hours after the load, so the run will be slow; " +
@@ -55,4 +56,32 @@ func Foresee(ctx context.Context, s *scenarios.Scenario, policy system.Policy, l
 		remedy = "give capacity a queue limit or drop_abandoned"
 	}
 	return fmt.Sprintf("simulating it may take some %s for what is open at once, and drover may use %s here; %s", needed, limit, remedy)
+}
+
+// thinBulkheads gives a sample of the load, made by some of the clients, as small a share of what the client's bulkheads hold.
+func thinBulkheads(policy system.Policy, divisor, clients, inSample int) system.Policy {
+	layers := policy.Client.Expand()
+	var settings []policies.Setting
+	for node := range layers.Walk() {
+		bulkhead, ok := node.Layer.(*policies.Bulkhead)
+		if !ok {
+			continue
+		}
+		share := 1 / float64(divisor)
+		if !bulkhead.Shared {
+			share *= float64(clients) / float64(inSample)
+		}
+		thin := func(key string, n int) {
+			settings = append(settings, policies.Setting{Path: node.Path + "." + key, Value: fmt.Sprintf("%.0f", math.Ceil(float64(n)*share))})
+		}
+		thin("max_concurrent", bulkhead.MaxConcurrent)
+		if bulkhead.Queue != nil {
+			thin("queue", *bulkhead.Queue)
+		}
+	}
+	// Some layers of another program's configuration cannot be changed by path. The warning then errs on the safe side.
+	if thinned, err := layers.With("", settings...); err == nil {
+		policy.Client = thinned
+	}
+	return policy
 }
