@@ -180,6 +180,10 @@ func (a *Attempt) deliver(now time.Duration) {
 	if a.abandoned {
 		return
 	}
+	a.Response.plain = a.upstream.Config.API == Plain
+	if a.Response.Outcome == policies.OK && (a.Response.Streamed || !a.Response.plain) {
+		a.Response.outputTokens = int32(a.Output.Choices() * a.Request.OutputTokens)
+	}
 	if a.Response.HasRetryAfter {
 		a.History.notBefore = now + a.Response.RetryAfter
 	}

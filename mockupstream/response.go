@@ -8,6 +8,7 @@ import (
 	"github.com/drover/drover/internal/dist"
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/hints"
+	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/units"
 	"github.com/drover/drover/policies"
 )
@@ -39,6 +40,10 @@ type Response struct {
 	Stream Stream
 
 	behavior behavior // of Kind
+
+	// These are set on delivery.
+	plain        bool  // it is not from an AI API
+	outputTokens int32 // as many as it shows to its caller
 }
 
 // Stream is when the content of a streamed response reaches its caller.
@@ -76,6 +81,8 @@ func (r *Response) Fill(result *policies.Result) {
 	if r.Fault != nil && len(r.Fault.Headers) > 0 || r.Status == http.StatusTooManyRequests {
 		r.fillOtherHints(result)
 	}
+	result.Definitive = r.Status != http.StatusOK && httpjudge.IsDefinitive(httpjudge.Outcome(r.Outcome), result.AWSRetryable, !r.plain)
+	result.OutputTokens = r.outputTokens
 	if r.Kind == Truncate && !r.Streamed {
 		result.Body = policies.LengthFault
 	}

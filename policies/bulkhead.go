@@ -54,7 +54,8 @@ func (b *Bulkhead) Build(site *Site) Handler {
 	})
 	next := site.Next()
 	return HandlerFunc(func(call *Call) Result {
-		if admitted, _ := slots.enter(call, demand{requests: 1}); !admitted {
+		taken, _ := slots.enter(call, demand{requests: 1})
+		if taken.requests == 0 {
 			return reject(site, call, BulkheadFull)
 		}
 		defer slots.update(call, func(time.Duration) { slots.inUse-- })
@@ -91,4 +92,7 @@ func (p *pool) delay(time.Duration, demand) (delay, soonest time.Duration) {
 	return Forever, 0
 }
 
-func (p *pool) take(time.Duration, demand) { p.inUse++ }
+func (p *pool) take(_ time.Duration, need demand) demand {
+	p.inUse++
+	return need
+}

@@ -20,8 +20,13 @@ type Request struct {
 	Stream       bool
 }
 
-// Tokens is what the request counts against a limit on tokens: its prompt, and its MaxTokens or else its OutputTokens.
+// Tokens is what the request is known to count against a limit on tokens: its prompt, and its MaxTokens or else its OutputTokens.
 func (r Request) Tokens() int64 { return r.PromptTokens + cmp.Or(r.MaxTokens, r.OutputTokens) }
+
+// UnknownOutput reports whether the request uses tokens, and only its answer will show how many of them are output.
+func (r Request) UnknownOutput() bool {
+	return r.MaxTokens == 0 && r.OutputTokens == 0 && r.PromptTokens > 0
+}
 
 // Deadlines are the timeouts that the layers above have set for an attempt.
 // [Forever] is no timeout.

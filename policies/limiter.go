@@ -106,7 +106,10 @@ func (l *Limiter) Validate() error {
 
 // Build implements [Layer].
 func (l *Limiter) Build(site *Site) Handler {
-	return &limiterHandler{limiterState: State(site, l.Shared, l.newState), learns: l.Mode != FixedLimit, site: site, next: site.Next()}
+	return &limiterHandler{
+		limiterState: State(site, l.Shared, l.newState), site: site, next: site.Next(),
+		learnsLimit: l.Mode != FixedLimit, countsTokens: l.Mode == HeadersLimit || !l.Tokens.IsZero(),
+	}
 }
 
 // limiterState is the state of one [Limiter], and the resource that its calls wait for.
@@ -116,6 +119,7 @@ type limiterState struct {
 	requests, tokens ratelimit.Meter // either may be nil
 	adaptive         *adaptiveRate   // nil in other modes
 	stated           *statedLimits   // nil in other modes
+	outputs          outputEstimate
 }
 
 func (l *Limiter) newState() *limiterState {
@@ -176,6 +180,15 @@ func carryOver(now time.Duration, old, fresh ratelimit.Meter) ratelimit.Meter {
 }
 
 func (p *limiterState) delay(now time.Duration, need demand) (delay, soonest time.Duration) {
+	delay, soonest = p.delayFor(now, need)
+	if need.unknown > 0 {
+		// An answer in flight may lower the estimate, so it has no part in soonest.
+		delay, _ = p.delayFor(now, p.outputs.addTo(need, p.mostTokens))
+	}
+	return delay, soonest
+}
+
+func (p *limiterState) delayFor(now time.Duration, need demand) (delay, soonest time.Duration) {
 	if p.stated != nil {
 		delay, soonest = p.stated.delay(now, need)
 	}
@@ -189,7 +202,9 @@ func (p *limiterState) delay(now time.Duration, need demand) (delay, soonest tim
 	return max(delay, metered), max(soonest, metered)
 }
 
-func (p *limiterState) take(now time.Duration, need demand) {
+func (p *limiterState) take(now time.Duration, need demand) demand {
+	need = p.outputs.addTo(need, p.mostTokens)
+	p.outputs.unseen += need.unknown
 	if p.stated != nil {
 		p.stated.take(need)
 	}
@@ -199,25 +214,30 @@ func (p *limiterState) take(now time.Duration, need demand) {
 	if p.tokens != nil {
 		p.tokens.Take(now, need.tokens)
 	}
+	return need
 }
 
 type limiterHandler struct {
 	*limiterState
-	site   *Site
-	next   Handler
-	learns bool
+	site *Site
+	next Handler
+
+	learnsLimit, countsTokens bool
 }
 
 func (l *limiterHandler) Do(call *Call) (result Result) {
 	need := demand{requests: 1, tokens: call.Tokens()}
-	admitted, waited := l.enter(call, need)
-	if !admitted {
+	if l.countsTokens && call.UnknownOutput() {
+		need.unknown = 1
+	}
+	taken, waited := l.enter(call, need)
+	if taken.requests == 0 {
 		return reject(l.site, call, Limited)
 	}
-	if l.learns {
+	if l.learnsLimit || need.unknown > 0 {
 		sent := call.Now()
 		result.Outcome = Cancelled // stands if a layer below panics
-		defer l.update(call, func(now time.Duration) { l.learn(sent, now, need, result) })
+		defer l.update(call, func(now time.Duration) { l.learn(sent, now, need, taken, result) })
 	}
 	heldBack := call.HeldBack
 	call.HeldBack = heldBack || waited
@@ -226,10 +246,28 @@ func (l *limiterHandler) Do(call *Call) (result Result) {
 	return result
 }
 
-func (p *limiterState) learn(sent, now time.Duration, need demand, result Result) {
-	if p.adaptive != nil {
+// learn takes in the result of a call that asked for need, and for which taken was counted.
+func (p *limiterState) learn(sent, now time.Duration, need, taken demand, result Result) {
+	switch {
+	case p.adaptive != nil:
 		p.adaptive.learn(sent, now, result.Outcome)
-	} else {
-		p.stated.learn(sent, now, need, result)
+	case p.stated != nil:
+		p.stated.learn(sent, now, taken, result)
+	}
+	p.outputs.unseen -= taken.unknown
+	if need.unknown > 0 && result.Outcome == OK { // a failure shows no length, so its estimate stands
+		p.settle(now, taken.tokens-need.tokens, min(int64(result.OutputTokens), p.mostTokens))
+	}
+}
+
+// settle counts the length of an answer in place of what was reserved for it.
+func (p *limiterState) settle(now time.Duration, reserved, length int64) {
+	p.outputs.add(length)
+	switch {
+	case p.tokens == nil:
+	case length > reserved:
+		p.tokens.Take(now, length-reserved)
+	case length < reserved:
+		p.tokens.Refund(now, reserved-length)
 	}
 }

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// demand is what one or more calls need of a [resource].
-type demand struct{ requests, tokens int64 }
+// demand is what one or more calls need of a [resource]. unknown counts the requests whose output is not in tokens yet.
+type demand struct{ requests, tokens, unknown int64 }
 
 func (d demand) plus(other demand) demand {
-	return demand{d.requests + other.requests, d.tokens + other.tokens}
+	return demand{d.requests + other.requests, d.tokens + other.tokens, d.unknown + other.unknown}
 }
 
 func (d demand) minus(other demand) demand {
-	return demand{d.requests - other.requests, d.tokens - other.tokens}
+	return demand{d.requests - other.requests, d.tokens - other.tokens, d.unknown - other.unknown}
 }
 
 // resource is what a [waitQueue] waits for. Times never go back, and the queue does the locking.
@@ -22,7 +22,8 @@ type resource interface {
 	// delay is how long until need can be taken. It is at least soonest, which
 	// allows for what the end of an attempt in flight could free.
 	delay(now time.Duration, need demand) (delay, soonest time.Duration)
-	take(now time.Duration, need demand)
+	// take returns what it took, with its estimate for any unknown output.
+	take(now time.Duration, need demand) demand
 }
 
 // timerSlack is how late a wake-up on the wall clock may be and still count as
@@ -58,11 +59,11 @@ type waiter struct {
 	deadline time.Duration
 	signal   *Signal       // fired when there is news for it
 	place    *list.Element // nil once it is out of the queue
-	admitted bool
+	taken    demand        // nothing unless it was admitted
 }
 
-// enter waits for the call's turn. It returns false at once if that must come too late.
-func (q *waitQueue) enter(call *Call, need demand) (admitted, waited bool) {
+// enter waits for the call's turn. It takes nothing, and returns at once, if that must come too late.
+func (q *waitQueue) enter(call *Call, need demand) (taken demand, waited bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	now := call.Now()
@@ -72,12 +73,11 @@ func (q *waitQueue) enter(call *Call, need demand) (admitted, waited bool) {
 	delay, soonest := q.resource.delay(now, q.queued.plus(need))
 	switch {
 	case now+soonest > admitBy || need.tokens > q.mostTokens || call.Cancelled():
-		return false, false
+		return demand{}, false
 	case delay == 0 && q.waiting.Len() == 0:
-		q.resource.take(now, need)
-		return true, false
+		return q.resource.take(now, need), false
 	case q.waiting.Len() >= q.capacity || q.maxWait == 0:
-		return false, false
+		return demand{}, false
 	}
 	w := &waiter{env: call.env, need: need, admitBy: admitBy, deadline: call.Deadline}
 	w.place, q.queued = q.waiting.PushBack(w), q.queued.plus(need)
@@ -85,7 +85,7 @@ func (q *waitQueue) enter(call *Call, need demand) (admitted, waited bool) {
 		q.due = now + delay
 	}
 	q.await(call, w, min(Forever, now+q.maxWait))
-	return w.admitted, true
+	return w.taken, true
 }
 
 // await is entered and left with the lock held, but does not wait with it.
@@ -144,8 +144,7 @@ func (q *waitQueue) advance(now time.Duration) {
 			at = now
 			q.remove(first)
 		case delay == 0:
-			q.resource.take(at, first.need)
-			first.admitted = true
+			first.taken = q.resource.take(at, first.need)
 			q.remove(first)
 		case due <= now:
 			at = due

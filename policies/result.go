@@ -1,7 +1,9 @@
 package policies
 
 import (
+	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -91,8 +93,9 @@ type Result struct {
 	AWSRetryable bool          // the error has a code that the AWS SDKs retry, such as ThrottlingException
 	Advice       hints.Advice  // what x-should-retry said
 	HintSource   hints.Source  // where the server gave the Hint
-	HasHint      bool          // the server said when to come back
-	Hint         time.Duration // and this is how long from now
+	HasHint      bool          // the server said when to come back, in Hint
+	OutputTokens int32         // the length of a good answer, or 0. Drivers may leave it out unless [Request.UnknownOutput]
+	Hint         time.Duration // how long the server said to wait
 	Upstream     string        // where the last attempt went; "" if a layer refused the call
 	RateLimits   *RateLimits   // nil if the answer stated none
 	Attempt      int           // the number that [Call.StartAttempt] gave the attempt; 0 if there was none
@@ -103,7 +106,8 @@ func ResultOf(judged *httpjudge.Result) Result {
 	return Result{
 		Outcome: Outcome(judged.Outcome), Committed: judged.Committed, Unsent: judged.Unsent, Body: BodyFault(judged.Body),
 		HasHint: judged.HasHint, Hint: judged.Hint, HintSource: judged.HintSource, Advice: judged.Advice,
-		RateLimits: judged.RateLimits, AWSRetryable: judged.AWSRetryable,
+		RateLimits: judged.RateLimits, AWSRetryable: judged.AWSRetryable, Definitive: judged.Definitive,
+		OutputTokens: int32(min(cmp.Or(judged.Usage.Output, judged.Chunks), math.MaxInt32)),
 	}
 }
 

@@ -45,7 +45,7 @@ type transportAttempt struct {
 	err     error
 	expired TimeoutKind
 	model   string
-	usage   aiapi.Usage // read only for OnCall
+	usage   aiapi.Usage // for OnCall
 }
 
 func (t *Transport) newRoundTrip(request *http.Request) (*roundTrip, error) {
@@ -156,7 +156,6 @@ func (r *roundTrip) send(call *Call, to *httproute.Upstream) (result Result) {
 
 // noteFailure remembers a failed attempt, and commits the call to it if the request may not be sent again.
 func (r *roundTrip) noteFailure(a *transportAttempt, result *Result) {
-	result.Definitive = r.isDefinitive(*result)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if a.Response != nil && !result.Committed && result.Outcome != Cancelled {
@@ -168,14 +167,6 @@ func (r *roundTrip) noteFailure(a *transportAttempt, result *Result) {
 		result.Committed = true
 	}
 	r.lastResult = *result
-}
-
-// isDefinitive reports whether a failure is a healthy server's answer to the request.
-// On an AI route a 4xx is not, since another provider may have the model or accept its key.
-func (r *roundTrip) isDefinitive(result Result) bool {
-	refused := result.Outcome/100 == 4 && !result.AWSRetryable &&
-		result.Outcome != http.StatusRequestTimeout && result.Outcome != http.StatusTooManyRequests
-	return result.Outcome/100 == 3 || refused && r.source.API == nil
 }
 
 // nextAttempt returns nil if the request may not be sent again.
@@ -261,7 +252,10 @@ func (r *roundTrip) exchange(
 	if r.succeedsByHeaders(a.Response) {
 		return a.Accept(call.Deadline)
 	}
-	options := httpjudge.Options{Began: began, Deadline: call.Deadline, API: r.source.API, Keep: true, CountUsage: r.transport.config.OnCall != nil}
+	options := httpjudge.Options{
+		Began: began, Deadline: call.Deadline, API: r.source.API, Keep: true,
+		CountUsage: r.transport.config.OnCall != nil || call.UnknownOutput(),
+	}
 	if r.stream != nil {
 		return r.stream.readFrom(call, a, options)
 	}

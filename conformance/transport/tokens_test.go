@@ -15,24 +15,43 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/responsetest"
 	"github.com/drover/drover/policies"
 	"github.com/drover/drover/runner"
 	"github.com/drover/drover/scenarios"
 )
 
-type instantUpstream struct{}
+// instantUpstream answers with as many tokens as the scenario's upstream does.
+type instantUpstream struct{ stream bool }
 
-func (instantUpstream) RoundTrip(*http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
+const answerTokens = 600
+
+func (u instantUpstream) RoundTrip(*http.Request) (*http.Response, error) {
+	if u.stream {
+		return responsetest.Stream(strings.NewReader(strings.Repeat(responsetest.Word, answerTokens) + responsetest.Done)), nil
+	}
+	return responsetest.Of(http.StatusOK, strings.NewReader(fmt.Sprintf(`{"usage":{"completion_tokens":%d}}`, answerTokens))), nil
 }
 
 func TestATokenLimitedBatchTakesTheSameTimeEverywhere(t *testing.T) {
-	const calls, layers = 20, "[limiter: {tokens: 12000/s}]"
-	body := `{"model":"m","max_tokens":2000,"messages":[{"content":"data:image/png;base64,` + strings.Repeat("aB3/", 50_000) + `"}]}`
+	for name, c := range map[string]struct {
+		keys   string
+		tokens int
+	}{"max_tokens": {`"max_tokens":2000`, 12000}, "usage": {`"stream":false`, 7000}, "chunks": {`"stream":true`, 7000}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			compareBatch(t, c.keys, fmt.Sprintf("[limiter: {tokens: %d/s}]", c.tokens))
+		})
+	}
+}
+
+func compareBatch(t *testing.T, keys, layers string) {
+	const calls = 20
+	body := `{"model":"m",` + keys + `,"messages":[{"content":"data:image/png;base64,` + strings.Repeat("aB3/", 50_000) + `"}]}`
 	folder := t.TempDir()
 	for name, text := range map[string]string{
 		"body.json": body, "targets.txt": "POST http://127.0.0.1/v1/chat/completions\n@body.json\n",
-		"batch.yaml": fmt.Sprintf("upstreams: {primary: {latency: 1ms}}\nload: {calls: %d, targets: targets.txt}\npolicies: {p: %s}", calls, layers),
+		"batch.yaml": fmt.Sprintf("upstreams: {primary: {latency: 1ms, output_tokens: %d}}\nload: {calls: %d, targets: targets.txt}\npolicies: {p: %s}", answerTokens, calls, layers),
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
@@ -41,7 +60,7 @@ func TestATokenLimitedBatchTakesTheSameTimeEverywhere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		policy, err := policies.Parse("layers", []byte(layers))
 		require.NoError(t, err)
-		transport, err := policies.NewTransport(policy, policies.TransportConfig{Base: instantUpstream{}})
+		transport, err := policies.NewTransport(policy, policies.TransportConfig{Base: instantUpstream{stream: keys == `"stream":true`}})
 		require.NoError(t, err)
 		client, began := &http.Client{Transport: transport}, time.Now()
 		var batch sync.WaitGroup
@@ -49,6 +68,8 @@ func TestATokenLimitedBatchTakesTheSameTimeEverywhere(t *testing.T) {
 			batch.Go(func() {
 				response, err := client.Post("http://ai.test/v1/chat/completions", "application/json", strings.NewReader(body))
 				if assert.NoError(t, err) {
+					_, err = io.Copy(io.Discard, response.Body)
+					assert.NoError(t, err)
 					response.Body.Close()
 				}
 			})

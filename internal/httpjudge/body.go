@@ -60,6 +60,7 @@ func (r *Result) readBody(call Call, response *http.Response, options *Options) 
 	switch {
 	case !Succeeded(response):
 		r.AWSRetryable = aiapi.IsAWSRetryable(aiapi.ErrorCode(response.Header, body))
+		r.Definitive = IsDefinitive(r.Outcome, r.AWSRetryable, options.API != nil && options.API != aiapi.Unknown)
 		if wait, ok := aiapi.RetryDelay(body); ok {
 			r.HasHint, r.Hint, r.HintSource = true, min(wait, hints.Longest), hints.FromBody
 		}

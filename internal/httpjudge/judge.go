@@ -73,7 +73,7 @@ type Options struct {
 	SetDeadline func(time.Duration)
 	// Keep asks for [Result.Kept], and leaves the rest of a body that is too long to judge unread.
 	Keep bool
-	// CountUsage asks for [Result.Usage].
+	// CountUsage asks for [Result.Usage] and [Result.Chunks].
 	CountUsage bool
 	// Sink, if not nil, gets a stream from its commit on. If a write fails, the attempt is cancelled. It needs Keep.
 	Sink io.Writer
@@ -83,6 +83,7 @@ type Options struct {
 type Result struct {
 	Outcome      Outcome
 	Committed    bool
+	Definitive   bool
 	Unsent       bool
 	Body         BodyFault
 	AWSRetryable bool
@@ -93,6 +94,7 @@ type Result struct {
 	RateLimits   *ratelimit.Statuses
 
 	Usage       aiapi.Usage // if the options ask for it
+	Chunks      int64       // the events with content, if the options ask for Usage. Each is about a token
 	Undelivered bool        // the sink did not take the last event that was read
 	Drained     bool        // the body was read to its end, so the connection can be used again
 	Kept        []byte      // what was read and not written to the sink
@@ -120,6 +122,13 @@ func Read(call Call, response *http.Response, options Options) (result Result) {
 	}
 	result.ReadHints(response)
 	return result
+}
+
+// IsDefinitive reports whether a failing status is a healthy server's answer to the request, which a fallback
+// must not overrule. On an AI route a 4xx is not, since another provider may have the model or accept its key.
+func IsDefinitive(outcome Outcome, awsRetryable, aiRoute bool) bool {
+	refused := outcome/100 == 4 && !awsRetryable && outcome != http.StatusRequestTimeout && outcome != http.StatusTooManyRequests
+	return outcome/100 == 3 || refused && !aiRoute
 }
 
 // ReadHints fills in what the headers say about retrying and about rate limits.

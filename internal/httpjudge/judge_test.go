@@ -90,7 +90,7 @@ func TestReadJudgesWholeBodies(t *testing.T) {
 	} {
 		result := httpjudge.Read(wallCall(t.Context(), false), responsetest.Of(c.status, iotest.OneByteReader(strings.NewReader(c.body))),
 			httpjudge.Options{API: apiIf(c.json), Keep: true})
-		want := httpjudge.Result{Outcome: c.want, Drained: true, Kept: []byte(c.body)}
+		want := httpjudge.Result{Outcome: c.want, Definitive: c.status == http.StatusFound, Drained: true, Kept: []byte(c.body)}
 		if c.status == http.StatusOK && c.want != httpjudge.OK {
 			want.Body = httpjudge.ContentFault
 		}

@@ -34,6 +34,7 @@ type streamReader struct {
 	drained      bool
 	undelivered  bool
 	usage        aiapi.Usage
+	chunks       int64
 }
 
 func readStream(call Call, body io.Reader, options *Options) Result {
@@ -47,7 +48,7 @@ func readStream(call Call, body io.Reader, options *Options) Result {
 		outcome = outcomeOfError(call, err)
 	}
 	return Result{
-		Outcome: outcome, Committed: s.committed, Usage: s.usage, Undelivered: s.undelivered,
+		Outcome: outcome, Committed: s.committed, Usage: s.usage, Chunks: s.chunks, Undelivered: s.undelivered,
 		Drained: s.drained, Kept: s.held, Message: s.message, Err: err,
 	}
 }
@@ -68,7 +69,7 @@ func (s *streamReader) readEvents() (Outcome, error) {
 			return 0, os.ErrDeadlineExceeded
 		default:
 			kind = KindOf(frame, s.API)
-			s.note(frame)
+			s.note(frame, kind)
 		}
 		// A stream with no content at all commits at its end.
 		if !s.committed && (kind == aiapi.Content || kind == aiapi.End) {
@@ -100,7 +101,7 @@ func (s *streamReader) readEvents() (Outcome, error) {
 }
 
 // note keeps what an event says of the answer as a whole.
-func (s *streamReader) note(frame sse.Frame) {
+func (s *streamReader) note(frame sse.Frame, kind aiapi.Kind) {
 	if s.API == nil {
 		return
 	}
@@ -108,6 +109,9 @@ func (s *streamReader) note(frame sse.Frame) {
 	s.finished = s.finished || s.API.Finished(frame.Data) && (!frame.Cut || aiapi.Valid(frame.Data))
 	if s.CountUsage {
 		s.usage = s.API.Usage(frame.Data, s.usage)
+		if kind == aiapi.Content {
+			s.chunks++
+		}
 	}
 }
 

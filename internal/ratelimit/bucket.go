@@ -38,6 +38,9 @@ func (b bucket) Delay(now time.Duration, n int64) time.Duration {
 
 func (b bucket) Take(now time.Duration, n int64) { b.limiter.ReserveN(instant(now), int(n)) }
 
+// Refund reserves a negative number, which the limiter adds to its tokens.
+func (b bucket) Refund(now time.Duration, n int64) { b.Take(now, -n) }
+
 func (b bucket) Status(now time.Duration) Status {
 	remaining := int64(b.limiter.TokensAt(instant(now)) + roundingSlack)
 	return Status{Known: true, Limit: b.Size(), Remaining: max(0, remaining), Reset: b.Delay(now, b.Size())}

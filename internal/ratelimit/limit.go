@@ -87,8 +87,10 @@ type Meter interface {
 	// Delay is how long until n can be taken. For n above Size it is the least
 	// time in which n could be taken piece by piece.
 	Delay(now time.Duration, n int64) time.Duration
-	// Take takes n, for which Delay has just returned 0.
+	// Take takes n, which is at most Size. If Delay would not be 0, the excess delays what is taken later.
 	Take(now time.Duration, n int64)
+	// Refund gives back n of what was taken, but never makes more than Size free.
+	Refund(now time.Duration, n int64)
 	// Status is what a server would state in its headers.
 	Status(now time.Duration) Status
 	// SetRate changes the rate from now on.

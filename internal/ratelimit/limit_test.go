@@ -92,3 +92,18 @@ func TestCheck(t *testing.T) {
 	}
 	assert.NoError(t, Limit{Rate: perSecond(0.5)}.Check())
 }
+
+func TestARefundFreesWhatWasTakenAndNoMore(t *testing.T) {
+	for _, algorithm := range []Algorithm{Bucket, Sliding, Fixed} {
+		meter, _ := Limit{Rate: units.Rate{Count: 100, Per: time.Minute}, Algorithm: algorithm}.Meters()
+		meter.Take(0, 80)
+		meter.Refund(0, 30)
+		assert.EqualValues(t, 50, meter.Status(0).Remaining, algorithm)
+		assert.Zero(t, meter.Delay(0, 50), algorithm)
+		assert.Positive(t, meter.Delay(0, 51), algorithm)
+		meter.Refund(0, 90)
+		meter.Take(0, 10)
+		assert.EqualValues(t, 90, meter.Status(0).Remaining, algorithm)
+		assert.EqualValues(t, 100, meter.Status(time.Hour).Remaining, algorithm)
+	}
+}

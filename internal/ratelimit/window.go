@@ -53,6 +53,11 @@ func (f *fixed) Take(now time.Duration, n int64) {
 	f.used += n
 }
 
+func (f *fixed) Refund(now time.Duration, n int64) {
+	f.roll(now)
+	f.used = max(0, f.used-n)
+}
+
 func (f *fixed) Status(now time.Duration) Status {
 	f.roll(now)
 	return Status{Known: true, Limit: f.size, Remaining: max(0, f.size-f.used), Reset: f.end - now}
@@ -72,7 +77,7 @@ type taking struct {
 
 func (s *sliding) roll(now time.Duration) {
 	for len(s.log) > 0 && s.log[0].expires <= now {
-		s.expired, s.log = s.log[0].total, s.log[1:]
+		s.expired, s.log = max(s.expired, s.log[0].total), s.log[1:]
 	}
 }
 
@@ -91,6 +96,12 @@ func (s *sliding) Take(now time.Duration, n int64) {
 	s.roll(now)
 	s.taken += n
 	s.log = append(s.log, taking{now + s.length, s.taken})
+}
+
+// Refund lets the oldest n expire early.
+func (s *sliding) Refund(now time.Duration, n int64) {
+	s.roll(now)
+	s.expired = min(s.taken, s.expired+n)
 }
 
 func (s *sliding) Status(now time.Duration) Status {

@@ -118,7 +118,7 @@ func (t *requestTemplate) appendBody(b []byte, call *policies.Call) []byte {
 
 // readOptions say how to judge the response to a request. nil stands for the engine's own request.
 func (t *requestTemplate) readOptions(call *policies.Call, request *http.Request, response *http.Response, began time.Duration) httpjudge.Options {
-	options := httpjudge.Options{Began: began, Deadline: call.Deadline}
+	options := httpjudge.Options{Began: began, Deadline: call.Deadline, CountUsage: call.UnknownOutput()}
 	if request == nil || request.Method != http.MethodHead {
 		options.API = t.api
 	}

@@ -48,6 +48,15 @@ func TestCancelledHedgeWaitsForItsCopies(t *testing.T) {
 	assert.Equal(t, []float64{10, 40}, []float64{metric("failed"), metric("attempts")})
 }
 
+func TestFallbackLeavesADefinitiveAnswerAsTheTransportDoes(t *testing.T) {
+	for upstream, succeeded := range map[string]float64{
+		"api: plain, faults: [status: 404]": 0, "api: plain, faults: [status: 429]": 10, "faults: [status: 404]": 10, "faults: [status: 302]": 0,
+	} {
+		metric := measureLayers(t, tenCallsASecond, "{"+upstream+"}, backup: {}", "[fallback: {to: [primary, backup]}]")
+		assert.InDelta(t, succeeded, metric("succeeded"), 0, upstream)
+	}
+}
+
 func BenchmarkHundredThousandWaiting(b *testing.B) {
 	for _, layer := range []string{"limiter: {rate: 100/s, algorithm: sliding}", "bulkhead: {max_concurrent: 1, queue: 100000}"} {
 		b.Run(layer, func(b *testing.B) {
