@@ -14,7 +14,7 @@
 //		policies.NewTimeout(3 * time.Second), // bounds each attempt
 //	}
 //
-// [Parse] reads the same from YAML, and [NewTransport] runs a policy as an
+// [Parse] and [ParseNamed] read the same from YAML, and [NewTransport] runs a policy as an
 // http.RoundTripper. [Policy.Review] gives its worst case, [Policy.With] changes its
 // settings by path, and [Policy.Walk] lists its layers. A policy holds no state, so
 // any number of transports and goroutines may use one.

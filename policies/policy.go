@@ -3,8 +3,10 @@ package policies
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/layerpath"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/units"
 )
@@ -38,6 +40,29 @@ func Parse(source string, text []byte) (Policy, error) {
 	node, err := conf.Parse(source, text)
 	if err != nil {
 		return nil, err
+	}
+	var policy Policy
+	return policy, conf.Bind(node, &policy)
+}
+
+// ParseNamed reads one of the policies of a scenario or a policies file, so that a service can ship the very
+// file that was tested. Of a policy that has layers for services too, it returns the client's.
+func ParseNamed(source string, text []byte, name string) (Policy, error) {
+	root, err := conf.Parse(source, text)
+	if err != nil {
+		return nil, err
+	}
+	all := root.Child("policies")
+	if all == nil || all.Kind != conf.Map {
+		return nil, fmt.Errorf(`%s has no named "policies"; use Parse for a bare list of layers`, source)
+	}
+	node := all.Child(name)
+	if node == nil {
+		names := slicex.Map(all.Children, func(policy *conf.Node) string { return policy.Key })
+		return nil, all.Errorf("there is none named %q; %s", name, conf.Suggest(name, names))
+	}
+	if node.Child(layerpath.Client) != nil || node.Child(layerpath.Services) != nil {
+		node = cmp.Or(node.Child(layerpath.Client), new(conf.Node))
 	}
 	var policy Policy
 	return policy, conf.Bind(node, &policy)

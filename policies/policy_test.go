@@ -250,3 +250,25 @@ func FuzzSetting(f *testing.F) {
 		assert.Positive(t, changed.Review(Facts{}).Attempts)
 	})
 }
+
+func TestParseNamedReadsAPolicyOfAScenario(t *testing.T) {
+	const file = `load: {rate: 5/s}
+policies:
+  today: &today [timeout: 2s]
+  system: {client: *today, services: {db: [retry]}}
+  servers: {services: {db: [retry]}}
+  broken: [timeout: soon]`
+	for name, want := range map[string]string{"today": "[timeout: 2s]", "System": "[timeout: 2s]", "servers": "[]"} {
+		policy, err := ParseNamed("s.yaml", []byte(file), name)
+		require.NoError(t, err, name)
+		assert.Equal(t, mustParse(t, want), policy, name)
+	}
+	for name, want := range map[string]string{"todya": `did you mean "today"`, "broken": "s.yaml:6"} {
+		_, err := ParseNamed("s.yaml", []byte(file), name)
+		assert.ErrorContains(t, err, want)
+	}
+	for _, text := range []string{"", "[timeout: 2s]", "policies: [timeout: 2s]"} {
+		_, err := ParseNamed("s.yaml", []byte(text), "today")
+		assert.ErrorContains(t, err, "use Parse", text)
+	}
+}
