@@ -29,6 +29,10 @@
 // [CallState]. A layer that holds other layers is a [Router], and one that stands for
 // others is an [Expander]. [Register] lets files name it.
 //
+// Return the [Result] that you were given, since it identifies the response, and make no attempt
+// after one that is Committed. Under a [Balance] a layer is built once for each member: [Site.Member]
+// says which, [Site.Refuse] has that member passed over, and [PoolState] spans all of them.
+//
 // # Driving a policy
 //
 // [Fleet], [Env], [WallEnv], [Call.Begin] and [ResultOf] are for code that supplies the clock and

@@ -1,4 +1,4 @@
-# docs/presets.md says which version each library's preset models, and where it differs.
+# docs/presets.md says which version each library's preset models. internal/presetdiff knows where it differs.
 
 - name: critical
   description: A user is waiting. 10 s an attempt, 2 quick retries.
@@ -62,6 +62,7 @@
         retry_after: exact
         max_retry_after: 2m
         ignore_hints: [reset, body]
+    # The Go clients inherit their connect timeout from http.DefaultTransport.
     - timeout: {connect: 30s, first_token: 10m}
 - name: openai-python
   description: OpenAI's Python SDK. As openai-go, with 5 s to connect; a hint of 0 is no hint.
@@ -72,6 +73,7 @@
   description: OpenAI's Node SDK. As openai-go, with Node's timeouts; ignores a hint over 60 s.
   layers:
     - retry: {<<: *sdk, max_retry_after: 60s, ignore_long_retry_after: true}
+    # These are the timeouts of Node's fetch. Its 10 s to connect is on a timer that fires about half a second late.
     - timeout: {connect: 10500ms, first_token: 5m, idle: 5m}
 - name: anthropic-go
   description: Anthropic's Go SDK. 2 retries, 10 min an attempt; obeys a hint of any length.

@@ -1,6 +1,5 @@
 // Package presetdiff knows where a preset behaves differently from the library
 // that it models, so that a run can say when its figures are affected.
-// docs/presets.md lists the same differences.
 package presetdiff
 
 import (
