@@ -63,7 +63,7 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	if r.replacement != nil && d.Root.Child("expect") != nil && !r.setsAllExpectations() {
 		return nil, d.Root.Child("expect").Errorf("is taken from %s; change it there", r.PoliciesFile)
 	}
-	replayed, err := replay.Expand(d.Root, filepath.Dir(d.File), spec.MaxDuration, r.cause())
+	replayed, err := replay.Expand(d.Root, spec.MaxDuration, r.cause())
 	if err != nil {
 		return nil, err
 	}

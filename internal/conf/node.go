@@ -4,6 +4,7 @@ package conf
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,14 @@ func (n *Node) Root() *Node {
 		n = n.parent
 	}
 	return n
+}
+
+// Resolve returns where a path that is written at n leads. One in a file starts at that file's folder, and one in a flag at the working folder.
+func (n *Node) Resolve(path string) string {
+	if filepath.IsAbs(path) || n.Line == 0 {
+		return path
+	}
+	return filepath.Join(filepath.Dir(n.Source), path)
 }
 
 // Fold gives the spelling under which keys and choices are compared, so that

@@ -15,8 +15,8 @@ import (
 // Limits on one document.
 const (
 	MaxFileSize = 1 << 20
-	MaxDepth    = 40
-	MaxValues   = 200_000 // counted after aliases are expanded
+	maxDepth    = 40
+	maxValues   = 200_000 // counted after aliases are expanded
 )
 
 // ReadFile parses the YAML or JSON file at path.
@@ -126,11 +126,11 @@ type expander struct {
 func (e *expander) expand(from *yaml.Node, depth int) (*Node, error) {
 	node := &Node{Source: e.source, Line: from.Line}
 	e.values++
-	if e.values > MaxValues {
-		return nil, node.Errorf("more than %d values once aliases are expanded; use fewer", MaxValues)
+	if e.values > maxValues {
+		return nil, node.Errorf("more than %d values once aliases are expanded; use fewer", maxValues)
 	}
-	if depth > MaxDepth {
-		return nil, node.Errorf("nested more than %d deep, or an alias contains itself; flatten it", MaxDepth)
+	if depth > maxDepth {
+		return nil, node.Errorf("nested more than %d deep, or an alias contains itself; flatten it", maxDepth)
 	}
 	switch from.Kind {
 	case yaml.AliasNode:

@@ -30,7 +30,7 @@ type Replayed struct {
 
 // Expand replaces a document's replay block with the stages and phases that it stands for,
 // which are then checked like written ones. It uses cause if the block names none.
-func Expand(root *conf.Node, folder string, longest units.Duration, cause Cause) (Replayed, error) {
+func Expand(root *conf.Node, longest units.Duration, cause Cause) (Replayed, error) {
 	block := root.Child("replay")
 	if block == nil {
 		return Replayed{Recording: &Recording{}}, nil
@@ -39,11 +39,7 @@ func Expand(root *conf.Node, folder string, longest units.Duration, cause Cause)
 	if err := conf.Bind(block, &config); err != nil {
 		return Replayed{}, err
 	}
-	// A path in a scenario starts at the scenario's folder, and one in a flag at the working folder.
-	path := filepath.FromSlash(config.File)
-	if !filepath.IsAbs(path) && block.Child("file").Line > 0 {
-		path = filepath.Join(folder, path)
-	}
+	path := block.Child("file").Resolve(filepath.FromSlash(config.File))
 	recording, err := conf.Cached(root, fmt.Sprintf("replay %q %#v", path, config), func() (*Recording, error) { return readFile(path, &config) })
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return Replayed{}, block.Child("file").Errorf("%v; name a CSV file, from the scenario's folder or, in a flag, the working one", err)

@@ -47,8 +47,8 @@ func pivot(t *table, figures conf.Named[string]) ([]*record, error) {
 		for _, i := range wanted[places[strings.ToLower(row.figures[0].text)]] {
 			wide := byTime[row.time.text]
 			if wide == nil {
-				if len(records) == MaxRows || len(records)*len(columns) > maxCells {
-					return nil, row.time.errorf("is past the limit of %d times, or %d figures; export a shorter span, or a longer step", MaxRows, maxCells)
+				if len(records) == maxRows || len(records)*len(columns) > maxCells {
+					return nil, row.time.errorf("is past the limit of %d times, or %d figures; export a shorter span, or a longer step", maxRows, maxCells)
 				}
 				wide = &record{time: row.time, figures: make([]cell, len(columns))}
 				byTime[row.time.text], records = wide, append(records, wide)

@@ -3,7 +3,6 @@ package replay
 import (
 	"iter"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,10 +25,11 @@ var (
 // parse reads the number at the start of text, and returns what follows it.
 func (m Mark) parse(text string) (value float64, suffix string, ok bool) {
 	// A trace has millions of cells, and most are plain digits or plainly no number.
+	if strings.Contains(text, ":") && strings.IndexByte(text, ':') < strings.LastIndexAny(text, "0123456789") {
+		return 0, "", false
+	}
 	if digits, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return float64(digits), "", true
-	} else if strings.Contains(text, ":") && strings.IndexByte(text, ':') < strings.LastIndexAny(text, "0123456789") {
-		return 0, "", false
 	}
 	whole := numberAndUnit.FindStringSubmatch(text)
 	if whole == nil {
@@ -51,8 +51,10 @@ func (r *reader) detectDecimalMark(records iter.Seq[*record]) error {
 	}
 	var ambiguity error
 	r.mark = "point"
+	var cells []cell
 	for record := range records {
-		for _, cell := range slices.Concat([]cell{record.time}, record.figures) {
+		cells = append(append(cells[:0], record.time), record.figures...)
+		for _, cell := range cells {
 			withPoint, _, point := Mark("point").parse(cell.text)
 			withComma, _, comma := Mark("comma").parse(cell.text)
 			switch {

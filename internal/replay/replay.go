@@ -17,10 +17,10 @@ import (
 
 // Limits on one file.
 const (
-	MaxFileSize  = 64 << 20
-	MaxRows      = 11_000 // a week by the minute is 10,080
-	MaxTraceSize = 512 << 20
-	MaxRequests  = 5_000_000
+	maxFileSize  = 64 << 20
+	maxRows      = 11_000 // a week by the minute is 10,080
+	maxTraceSize = 512 << 20
+	maxRequests  = 5_000_000
 )
 
 // Recording is what a file holds. Do not change it.
@@ -45,9 +45,9 @@ type Row struct {
 
 func (c *Config) maxSize() int64 {
 	if c.Rows == requestRows {
-		return MaxTraceSize
+		return maxTraceSize
 	}
-	return MaxFileSize
+	return maxFileSize
 }
 
 func tooLarge(source string, config *Config) error {

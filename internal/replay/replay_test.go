@@ -173,15 +173,15 @@ func TestKeysSettleWhatTheFileLeavesOpen(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	text := []byte("t,r\n")
-	for i := range MaxRows {
+	for i := range maxRows {
 		text = fmt.Appendf(text, "%ds,1/s\n", i)
 	}
 	rows, err := read(t, rateAlone, string(text))
 	require.NoError(t, err)
-	assert.Len(t, rows, MaxRows)
+	assert.Len(t, rows, maxRows)
 	_, err = read(t, rateAlone, string(text)+"11000s,1/s")
 	assert.ErrorContains(t, err, "past the limit of 11000 rows")
-	_, err = Parse("x.csv", make([]byte, MaxFileSize+1), &Config{})
+	_, err = Parse("x.csv", make([]byte, maxFileSize+1), &Config{})
 	assert.ErrorContains(t, err, "over the limit of 64 MiB")
 }
 

@@ -131,9 +131,9 @@ func (t *table) keeps(fields []string) bool {
 // collect returns all the records of a table with a row for each time.
 func (t *table) collect() (records []*record, err error) {
 	for row := range t.records() {
-		if len(records) == MaxRows {
+		if len(records) == maxRows {
 			return nil, row.time.errorf("is past the limit of %d rows; export a shorter span or a longer step, "+
-				"or set replay.rows: requests if each row is one", MaxRows)
+				"or set replay.rows: requests if each row is one", maxRows)
 		}
 		records = append(records, &record{time: row.time, figures: slices.Clone(row.figures)})
 	}

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +39,7 @@ func newCalendar(order DateOrder) *calendar {
 	} else {
 		dates = append(dates, "1/2/2006", "1/2/06", "1-2-2006")
 	}
-	c := &calendar{layouts: slices.Clone(dates)}
+	c := &calendar{layouts: append([]string{time.RFC3339}, dates...)}
 	for _, date := range dates {
 		for _, clock := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"} {
 			for _, zone := range []string{"", "Z07:00", "Z0700", "Z07"} {
@@ -57,8 +56,9 @@ var (
 )
 
 func (c *calendar) parse(text string) (time.Time, notation, bool) {
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return at, zonedDate, true
+	// A trace has millions of timestamps, and most need no tidying.
+	if at, written, ok := parseAs(c.layouts[c.last], text); ok {
+		return at, written, true
 	}
 	text = strings.ToUpper(text)
 	if strings.Contains(text, "T") {
@@ -67,15 +67,20 @@ func (c *calendar) parse(text string) (time.Time, notation, bool) {
 	text = plainStamp.Replace(text)
 	for tried := range c.layouts {
 		i := (c.last + tried) % len(c.layouts)
-		if at, err := time.Parse(c.layouts[i], text); err == nil {
+		if at, written, ok := parseAs(c.layouts[i], text); ok {
 			c.last = i
-			if strings.Contains(c.layouts[i], "Z") {
-				return at, zonedDate, true
-			}
-			return at, localDate, true
+			return at, written, true
 		}
 	}
 	return time.Time{}, "", false
+}
+
+func parseAs(layout, text string) (time.Time, notation, bool) {
+	at, err := time.Parse(layout, text)
+	if strings.Contains(layout, "Z") {
+		return at, zonedDate, err == nil
+	}
+	return at, localDate, err == nil
 }
 
 // detectDateOrder finds the order of day and month. One date that only one order can explain settles the whole file.

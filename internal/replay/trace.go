@@ -75,8 +75,8 @@ func (r *reader) readTrace(t *table) (*Recording, error) {
 	trace := &Trace{HasPrompts: r.Columns.PromptTokens != "", HasOutputs: r.Columns.OutputTokens != "", scale: r.Scale, name: filepath.Base(t.source)}
 	var before time.Duration
 	for row := range t.records() {
-		if len(trace.requests) == MaxRequests {
-			return nil, row.time.errorf("is past the limit of %d requests; export a shorter span", MaxRequests)
+		if len(trace.requests) == maxRequests {
+			return nil, row.time.errorf("is past the limit of %d requests; export a shorter span", maxRequests)
 		}
 		request, err := r.readRequest(row, times)
 		if err != nil {

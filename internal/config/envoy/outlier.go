@@ -48,8 +48,8 @@ func (s Streak) IsZero() bool { return s.Failures == 0 || s.Enforcing == 0 }
 // IsZero leaves a rule that is off out of reports.
 func (r RateRule) IsZero() bool { return r.Enforcing == 0 }
 
-// FewestHosts returns how many hosts there must be for one to be ejected, or 0 if no number is enough.
-func (o *OutlierDetection) FewestHosts() int {
+// fewestHosts returns how many hosts there must be for one to be ejected, or 0 if no number is enough.
+func (o *OutlierDetection) fewestHosts() int {
 	switch {
 	case o.AlwaysEjectOne:
 		return 1
@@ -61,7 +61,7 @@ func (o *OutlierDetection) FewestHosts() int {
 
 // Review notes ejection that cannot happen, at the key for the share. hosts is 0 if it is not known.
 func (o *OutlierDetection) Review(policy *config.Policy, share config.Node, hosts int) {
-	switch fewest := o.FewestHosts(); {
+	switch fewest := o.fewestHosts(); {
 	case fewest == 0:
 		policy.Hazardf(share, "no host can ever be ejected, since %s is 0", share.Key())
 	case hosts > 0 && hosts < fewest:

@@ -3,7 +3,7 @@ package imported
 import (
 	"cmp"
 	"encoding/json"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -121,13 +121,8 @@ func (l *Layer) load(node *conf.Node) error {
 	}
 	l.loaded, _ = file.Loaded.(loaded)
 	if l.loaded.Files == nil {
-		for i, path := range paths {
-			// A value from a flag has no line, and is relative to the working folder.
-			if !filepath.IsAbs(path) && file.Line > 0 {
-				paths[i] = filepath.Join(filepath.Dir(file.Source), path)
-			}
-		}
-		files, err := Open(paths...)
+		paths = slicex.Map(paths, file.Resolve)
+		files, err := conf.Cached(node, fmt.Sprintf("config %q", paths), func() (*Files, error) { return Open(paths...) })
 		if err != nil {
 			return err
 		}

@@ -51,6 +51,8 @@ func TestALayerIsRelativeToItsScenarioAndIsReadOnce(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.Remove(file))
 
+	s, err = s.With("seed=2")
+	require.NoError(t, err)
 	policy, err := s.Policies[0].Value.With("test")
 	require.NoError(t, err)
 	written, err := json.Marshal(policy)
