@@ -61,7 +61,7 @@ func policyFileOf(files *imported.Files, path string, only []string) (*conf.Node
 	}
 	count := len(names)
 	if count > spec.MaxPolicies {
-		names = slicex.Filter(names, func(name string) bool { return containsFold(only, name) })
+		names = slicex.Filter(names, func(name string) bool { return slicex.ContainsFold(only, name) })
 		if len(names) == 0 {
 			return nil, fmt.Errorf(`%s: has %d policies, and the most in one run is %d; pick some with --policy, from those that "drover check" lists`,
 				path, count, spec.MaxPolicies)

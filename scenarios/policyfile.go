@@ -62,7 +62,7 @@ func (f *policyFile) checkPolicyNames(scenario string, known []string) error {
 		return nil
 	}
 	for _, name := range expectations.Names() {
-		if !containsFold(known, name) {
+		if !slicex.ContainsFold(known, name) {
 			return f.root.Locate(conf.Under(conf.Problem(name, "unknown policy; %s", conf.Suggest(name, known)), "expect_in", scenario))
 		}
 	}
@@ -79,8 +79,8 @@ func (f *policyFile) checkScenarioNames(all []*Scenario) (warnings []string, err
 	nearby := sync.OnceValue(func() []string { return f.nearbyScenarios(all) })
 	for _, name := range f.ExpectIn.Names() {
 		switch {
-		case containsFold(known, name):
-		case containsFold(nearby(), name):
+		case slicex.ContainsFold(known, name):
+		case slicex.ContainsFold(nearby(), name):
 			warnings = append(warnings, fmt.Sprintf("%s: expect_in names %q, which is not among the scenarios of this run", f.root.Source, name))
 		default:
 			remedy := "correct the name, or add that scenario's file to the run"
@@ -136,5 +136,3 @@ func scenarioNameIn(path string) (name string, ok bool) {
 	}
 	return nameOfFile(path), true
 }
-
-func containsFold(names []string, name string) bool { return slicex.IndexFold(names, name) >= 0 }

@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/override"
 	"github.com/drover/drover/internal/replay"
 	"github.com/drover/drover/internal/scenariofile"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/system"
 )
@@ -144,7 +145,7 @@ func (r *reader) setsAllExpectations() bool {
 }
 
 func (r *reader) selects(policy string) bool {
-	return len(r.Only) == 0 || containsFold(r.Only, policy)
+	return len(r.Only) == 0 || slicex.ContainsFold(r.Only, policy)
 }
 
 func (r *reader) selectPolicies(s *Scenario) error {
@@ -164,7 +165,7 @@ func unknownPolicy(name string, known []string) error {
 // checkAllUsed reports the names in the options that no scenario had.
 func (r *reader) checkAllUsed(all []*Scenario) (warnings []string, err error) {
 	for _, name := range r.Only {
-		if !containsFold(r.offered, name) {
+		if !slicex.ContainsFold(r.offered, name) {
 			return nil, unknownPolicy(name, r.offered)
 		}
 	}

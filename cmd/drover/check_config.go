@@ -73,7 +73,7 @@ func policiesIn(files *imported.Files, options scenarios.Options) (all conf.Name
 		return nil, err
 	}
 	for _, name := range options.Only {
-		if slicex.IndexFold(names, name) < 0 {
+		if !slicex.ContainsFold(names, name) {
 			return nil, fmt.Errorf("--policy %q: unknown policy; %s", name, conf.Suggest(name, names))
 		}
 	}

@@ -40,7 +40,7 @@ func uncalledWarnings(service conf.Entry[policies.Policy], stepsTo []string) (wa
 			continue
 		}
 		for _, listed := range layer.Upstreams {
-			if slicex.IndexFold(called, listed.Name) < 0 {
+			if !slicex.ContainsFold(called, listed.Name) {
 				warnings = append(warnings, policies.Warning{
 					Layer:  layerpath.InService(service.Name) + node.Path,
 					Reason: fmt.Sprintf("its layers for %s never apply, since %s does not call that; give them to the service that does", listed.Name, service.Name),

@@ -97,7 +97,7 @@ func (b *builder) assumeUpstreams(entries []*entry) []string {
 	targets := slicex.Map(strings.Split(value, ","), strings.TrimSpace)
 	for _, target := range targets {
 		upstream, _, _ := strings.Cut(target, "/")
-		if upstream != defaultUpstream && (upstream == "" || len(b.in.Upstreams) > 0 && slicex.IndexFold(b.in.Upstreams, upstream) < 0) {
+		if upstream != defaultUpstream && (upstream == "" || len(b.in.Upstreams) > 0 && !slicex.ContainsFold(b.in.Upstreams, upstream)) {
 			b.policy.FailAssumption(name, "the scenario has no such upstream; %s", conf.Suggest(upstream, b.in.Upstreams))
 		}
 	}
