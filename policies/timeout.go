@@ -52,18 +52,25 @@ func (t *Timeout) Validate() error {
 
 // Build implements [Layer].
 func (t *Timeout) Build(site *Site) Handler {
-	next := site.Next()
-	total, connect, firstToken, idle := orForever(t.Total), orForever(t.Connect), orForever(t.FirstToken), orForever(t.Idle)
-	return HandlerFunc(func(call *Call) Result {
-		outer := call.Deadlines
-		call.Deadline = min(outer.Deadline, call.Now()+total)
-		call.Connect = min(outer.Connect, connect)
-		call.FirstToken = min(outer.FirstToken, firstToken)
-		call.Idle = min(outer.Idle, idle)
-		result := next.Do(call)
-		call.Deadlines = outer
-		return result
-	})
+	return &timeoutHandler{
+		next: site.Next(), total: orForever(t.Total), connect: orForever(t.Connect), firstToken: orForever(t.FirstToken), idle: orForever(t.Idle),
+	}
+}
+
+type timeoutHandler struct {
+	next                             Handler
+	total, connect, firstToken, idle time.Duration
+}
+
+func (t *timeoutHandler) Do(call *Call) (result Result) {
+	outer := call.Deadlines
+	call.Deadline = min(outer.Deadline, call.Now()+t.total)
+	call.Connect = min(outer.Connect, t.connect)
+	call.FirstToken = min(outer.FirstToken, t.firstToken)
+	call.Idle = min(outer.Idle, t.idle)
+	result = t.next.Do(call)
+	call.Deadlines = outer
+	return result
 }
 
 func orForever(length *Duration) time.Duration {

@@ -118,11 +118,8 @@ func (t *Transport) CloseIdleConnections() {
 	(&http.Client{Transport: t.config.Base}).CloseIdleConnections()
 }
 
-func (t *Transport) sender(target Target) Handler {
-	to := t.upstreams.Named(target.Upstream)
-	return HandlerFunc(func(call *Call) Result {
-		return call.Driver.(*roundTrip).send(call, to)
-	})
+func (t *Transport) newSender(target Target) Handler {
+	return &sender{to: t.upstreams.Named(target.Upstream)}
 }
 
 func (t *Transport) observe(event Event) {

@@ -89,7 +89,7 @@ func (t *Transport) Update(policy Policy) error {
 	if err := t.check(policy); err != nil {
 		return err
 	}
-	fleet := NewFleet(policy, FleetConfig{Seed: rand.Uint64(), Send: t.sender, OnEvent: t.observe})
+	fleet := NewFleet(policy, FleetConfig{Seed: rand.Uint64(), Send: t.newSender, OnEvent: t.observe})
 	t.announce(context.Background(), t.rebuildHosts(fleet))
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 // The most that OpenAI allows in a request for embeddings.
 const (
-	MaxEmbeddingInputs = 2048
-	MaxDimensions      = 3072
+	maxEmbeddingInputs = 2048
+	maxDimensions      = 3072
 )
 
 // EmbeddingRequest is what a request to [Embeddings] asks for.
@@ -27,7 +27,7 @@ func ReadEmbeddings(body []byte) (request EmbeddingRequest, ok bool) {
 	input, dimensions, format, model := fields[0], fields[1], fields[2], fields[3]
 	add := func(_, text gjson.Result) bool {
 		request.Inputs = append(request.Inputs, crc32.ChecksumIEEE([]byte(text.String())))
-		return len(request.Inputs) <= MaxEmbeddingInputs
+		return len(request.Inputs) <= maxEmbeddingInputs
 	}
 	switch {
 	case input.Type == gjson.String, input.Get("0").Type == gjson.Number: // a list of numbers is one text, as tokens
@@ -39,11 +39,11 @@ func ReadEmbeddings(body []byte) (request EmbeddingRequest, ok bool) {
 	case dimensions.Type != gjson.Null:
 		request.Dimensions = dimensions.Int()
 	case strings.HasSuffix(model.Str, "-large"):
-		request.Dimensions = MaxDimensions
+		request.Dimensions = maxDimensions
 	default:
 		request.Dimensions = 1536
 	}
 	request.Base64 = format.Str == "base64"
 	count := len(request.Inputs)
-	return request, count >= 1 && count <= MaxEmbeddingInputs && request.Dimensions >= 1 && request.Dimensions <= MaxDimensions
+	return request, count >= 1 && count <= maxEmbeddingInputs && request.Dimensions >= 1 && request.Dimensions <= maxDimensions
 }

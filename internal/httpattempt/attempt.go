@@ -84,23 +84,27 @@ func (a *Attempt) Start(parent context.Context, limits Limits) context.Context {
 	})
 }
 
-// Send sends the request. If it returns false there is no Response, and the result says why.
-func (a *Attempt) Send(call httpjudge.Call, base http.RoundTripper, request *http.Request) (httpjudge.Result, bool) {
+// Send sends the request. After an error there is no Response, and [Attempt.Failure] judges the error.
+func (a *Attempt) Send(base http.RoundTripper, request *http.Request) error {
 	response, err := base.RoundTrip(request) //nolint:bodyclose // Read closes it, or leaves it to the user
-	if err == nil && response == nil {
-		err = errNoResponse
-	}
-	if err != nil {
-		result := httpjudge.Failure(call, err)
-		result.Unsent = a.Unconnected() || result.Unsent && !a.connected.Load()
-		a.blameTimeout(&result)
-		return result, false
-	}
-	if response.Body == nil {
+	switch {
+	case err != nil:
+		return err
+	case response == nil:
+		return errNoResponse
+	case response.Body == nil:
 		response.Body = http.NoBody
 	}
 	a.Response = response
-	return httpjudge.Result{}, true
+	return nil
+}
+
+// Failure returns the result of an attempt for which Send returned err.
+func (a *Attempt) Failure(call httpjudge.Call, err error) httpjudge.Result {
+	result := httpjudge.Failure(call, err)
+	result.Unsent = a.Unconnected() || result.Unsent && !a.connected.Load()
+	a.blameTimeout(&result)
+	return result
 }
 
 // Read reads the response and judges it. With options.Keep, Response then has a body for the user to read.

@@ -80,8 +80,8 @@ func (r *relay) attempt(call *policies.Call, state *driver) policies.Result {
 	} else {
 		base = state.client.transport
 	}
-	if failure, ok := attempt.Send(call, base, request); !ok {
-		return r.failure(ctx, state, failure)
+	if err := attempt.Send(base, request); err != nil {
+		return r.failure(ctx, state, attempt.Failure(call, err))
 	}
 	result := e.resultOf(r.read(call, &attempt, r.template.readOptions(call, request, attempt.Response, began)))
 	e.noteAnswer(state.call, result.Outcome)
