@@ -57,7 +57,7 @@ var features = []feature{
 		name: "diff", size: 100, load: "rate: 5/s", layers: retries,
 		prepare: inSimulator + " --runs SIZE --out a.json", timed: "diff a.json a.json",
 	},
-	{name: "tune", size: 30, load: "rate: 10/s", layers: retries, timed: "tune scenario.yaml --policy p --trials SIZE"},
+	{name: "tune", size: 30, load: "rate: 10/s", layers: retries, timed: "tune scenario.yaml --policy p --trials SIZE --require success_rate>=50%"},
 	{name: "start-up", size: 200, load: steady, layers: retries, timed: "check scenario.yaml"},
 }
 

@@ -27,28 +27,36 @@ const (
 	// nearMisses is how many of the candidates that the smaller fleet refused are tried on the whole.
 	nearMisses = 3
 	// fleetGrowth is how many times larger the next fleet is.
-	fleetGrowth = 4
+	fleetGrowth = 3
 )
+
+// divisorLimits is how many times smaller a fleet may be made, in the search and under its stresses.
+type divisorLimits struct{ searched, stressed int }
+
+var wholeFleets = divisorLimits{1, 1}
 
 // fleets is the baseline's variant in each goal, at each of the sizes that are run.
 type fleets struct {
 	whole, searched, stressed []simruns.Variant
 	// searchSteps and wholeSteps are the work for one seed of every goal.
 	searchSteps, wholeSteps uint64
+	// fewestCalls is those of the smallest searched scenario.
+	fewestCalls float64
 	// divisors is how many times smaller each searched fleet is.
 	divisors []int
 	// shrunk is true if any fleet is smaller in the search, or under its stresses.
 	shrunk bool
 }
 
-// sizeFleets divides the fleets that are larger than a search needs, by no more than mostDivisor.
-func (p *Problem) sizeFleets(ctx context.Context, mostDivisor int) (f fleets) {
+// sizeFleets divides the fleets that are larger than a search needs.
+func (p *Problem) sizeFleets(ctx context.Context, most divisorLimits) fleets {
+	f := fleets{fewestCalls: math.Inf(1)}
 	for _, g := range p.goals {
 		searched, divisor := g.Scenario, 1
 		if g.isScaleFree() {
-			searched, divisor = stress.Shrink(g.Scenario, min(mostDivisor, int(g.ExpectedCalls()/enoughCalls)))
+			searched, divisor = stress.Shrink(g.Scenario, min(most.searched, int(g.ExpectedCalls()/enoughCalls)))
 		}
-		stressed, _ := stress.Shrink(g.Scenario, min(mostDivisor, int(g.PeakRate()/enoughRate)))
+		stressed, _ := stress.Shrink(g.Scenario, min(most.stressed, int(g.PeakRate()/enoughRate)))
 		f.shrunk = f.shrunk || searched != g.Scenario || stressed != g.Scenario
 		plan := searched.Plan()
 		plan.Wanted = g.plan.Wanted
@@ -56,6 +64,7 @@ func (p *Problem) sizeFleets(ctx context.Context, mostDivisor int) (f fleets) {
 		steps := variant.Calibrate(ctx)
 		f.searched, f.whole = append(f.searched, variant), append(f.whole, variant.In(g.Scenario, plan.Wanted))
 		f.stressed, f.divisors = append(f.stressed, variant.In(stressed, nil)), append(f.divisors, divisor)
+		f.fewestCalls = min(f.fewestCalls, searched.ExpectedCalls())
 		f.searchSteps, f.wholeSteps = f.searchSteps+steps, f.wholeSteps+steps*uint64(divisor)
 	}
 	return f
@@ -173,16 +182,24 @@ func (t *tuner) mayBeFeasible(ctx context.Context) bool {
 	})
 }
 
-// runLarger starts again with larger fleets.
-func (t *tuner) runLarger(ctx context.Context, explain explainer) (*report.Result, error) {
+// runLarger searches again with larger fleets, starting from the best that the smaller ones found. Runs of the whole are kept.
+func (t *tuner) runLarger(ctx context.Context, best *trial, explain explainer) (*report.Result, error) {
 	p := *t.Problem
-	p.mostDivisor = slices.Max(t.search.divisors) / fleetGrowth
+	p.divisorLimits.searched = slices.Max(t.search.divisors) / fleetGrowth
+	// Only a failed proof can mean that the stresses misled.
+	if t.rejected > 0 {
+		p.divisorLimits.stressed = p.divisorLimits.searched
+	}
 	p.notes = slicex.Unique(append(slices.Clone(p.notes), "A search of a smaller fleet did not hold for the whole, so a larger one was searched."))
 	larger, err := p.newTuner(ctx, t.options)
 	if err != nil {
 		return nil, err
 	}
-	larger.search.work, larger.fresh.work = t.search.work, t.fresh.work
+	for _, next := range append(t.refused(func(next *trial) bool { return t.search.gap(next, best) < 0 }), best) {
+		larger.search.trial(next.point[:len(t.space)])
+	}
+	larger.search.work, larger.fresh, larger.freshBaseline = t.search.work, t.fresh, t.freshBaseline
+	larger.seeds.proof = max(larger.seeds.proof, t.seeds.proof)
 	if larger.budget.steps > 0 {
 		larger.budget.steps += t.search.work.Steps
 	}

@@ -71,7 +71,7 @@ func (t *tuner) front(ctx context.Context, best optimizer.Point, result *report.
 	for _, next := range sampleFront(tried, func(next *trial) report.TradeOff { return figures[next] }, 2*longestFront) {
 		points = append(points, next.point)
 	}
-	candidates, _ := t.tables.measure(ctx, points, max(2, t.seeds.probe/2))
+	candidates, _ := t.tables.measure(ctx, points, t.seeds.front)
 	if len(candidates) > 0 {
 		candidates[0].Chosen = true
 	}

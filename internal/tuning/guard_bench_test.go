@@ -108,7 +108,7 @@ func BenchmarkProductionSize(b *testing.B) {
 		result, err := problem.Run(b.Context(), Options{})
 		require.NoError(b, err)
 		require.True(b, result.Passed)
-		runs := float64(result.Steps) / float64(problem.sizeFleets(b.Context(), 1).wholeSteps)
+		runs := float64(result.Steps) / float64(problem.sizeFleets(b.Context(), wholeFleets).wholeSteps)
 		b.ReportMetric(runs, "runs")
 		var marginSteps uint64
 		for _, policy := range result.Margins.Policies {
@@ -137,7 +137,7 @@ func BenchmarkAgainstWholeFleet(b *testing.B) {
 		slow, err := problem.newTuner(b.Context(), Options{Trials: 4 * quick.Trials, Runs: 4})
 		require.NoError(b, err)
 		guard := slow.search.guard
-		slow.search = slow.newEvaluator(slow.search.parameters, slow.sizeFleets(b.Context(), 1).searched, 0)
+		slow.search = slow.newEvaluator(slow.search.parameters, slow.sizeFleets(b.Context(), wholeFleets).searched, 0)
 		slow.search.guard = guard
 		whole, err := slow.run(b.Context(), func(context.Context, *trial, *report.Result) *trial { return nil })
 		require.NoError(b, err)

@@ -3,6 +3,7 @@ package tuning
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,6 +146,9 @@ func TestTheMarginsOfBothAreShown(t *testing.T) {
 	baseline, tuned := result.Margins.Policies[0].Margins, result.Margins.Policies[1].Margins
 	assert.Greater(t, tuned["outage"], baseline["outage"])
 	assert.Contains(t, prose(t, result), "The most that each policy takes in s1")
+	assert.NotContains(t, prose(t, result), "margin falls")
+	slices.Reverse(result.Margins.Policies)
+	assert.Contains(t, prose(t, result), "its outage margin falls from 1.2s to 300ms")
 }
 
 func TestALargeFleetIsSearchedSmallAndProvenWhole(t *testing.T) {

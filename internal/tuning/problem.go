@@ -26,11 +26,10 @@ type Problem struct {
 	block     tunespec.Tune // the ranges and the objective that apply
 	goals     []*goal
 	// guarded is true if a winner must do no harm. Each of remedies adds retry budgets, which may undo one.
-	guarded  bool
-	remedies []report.Settings
-	notes    []string
-	// mostDivisor is how many times smaller the search may make a fleet.
-	mostDivisor int
+	guarded       bool
+	remedies      []report.Settings
+	notes         []string
+	divisorLimits divisorLimits
 }
 
 // source is a tune block, or the flags that stand for one.
@@ -67,7 +66,7 @@ func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, 
 			sources = append(sources, source{scenario.Tune, scenario})
 		}
 	}
-	p := &Problem{selection: selection, mostDivisor: 1}
+	p := &Problem{selection: selection, divisorLimits: wholeFleets}
 	if err := p.choosePolicy(sources); err != nil {
 		return nil, err
 	}
@@ -95,7 +94,7 @@ func NewProblem(selection *scenarios.Selection, flags tunespec.Tune) (*Problem, 
 		return nil, fmt.Errorf("%s needs a timed fault, and no scenario has one; add one, or choose another objective", p.goals[0].objective)
 	}
 	if p.isPerClient() {
-		p.mostDivisor = math.MaxInt
+		p.divisorLimits = divisorLimits{math.MaxInt, math.MaxInt}
 	}
 	return p, nil
 }

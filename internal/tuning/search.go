@@ -34,7 +34,8 @@ func (t *tuner) explore(ctx context.Context) {
 	}
 	seed := draw.Seed(t.goals[0].Seed).Named("tune")
 	random, scorer := rand.New(rand.NewPCG(uint64(seed), uint64(seed.With(1)))), oracle{t, ctx}
-	t.challenge(ctx, []*trial{t.search.trial(t.start())})
+	t.search.trial(t.start())
+	t.challenge(ctx, slices.Clone(t.search.order))
 	strategy(t.space, scorer, random)
 	if t.shouldRelax() && ctx.Err() == nil {
 		t.criterion.deviations = 0

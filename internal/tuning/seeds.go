@@ -11,6 +11,8 @@ const (
 	usualSteps = 20_000_000
 	// heavySteps is the work for one seed past which the proof takes only the seeds that its noise calls for.
 	heavySteps = 500_000
+	// plentyOfCalls in one run of the search tell as much as several seeds of the usual size.
+	plentyOfCalls = 4 * enoughCalls
 )
 
 // seedCounts is how many seeds each kind of decision rests on.
@@ -18,6 +20,7 @@ type seedCounts struct {
 	full  int // for a candidate to take the lead
 	probe int // to say that a neighbouring value passes
 	cell  int // for a cell of a search's heat map
+	front int // for a row of the trade-offs
 	// proof is for the winner's reported figures. It grows to mostProof if they are too noisy.
 	proof, mostProof int
 	// stress is the least for the winner's figures under one stress.
@@ -25,18 +28,21 @@ type seedCounts struct {
 }
 
 // seedCountsFor takes fewer seeds for a heavy scenario, where each run also has more calls to average over.
-// It is given the steps for one seed of the search, and for one of the proof.
-func seedCountsFor(searchSteps, wholeSteps uint64) seedCounts {
+func seedCountsFor(f fleets) seedCounts {
 	share := func(steps uint64, part, least, most int) int {
 		return min(max(int(usualSteps/steps)/part, least), most)
 	}
 	counts := seedCounts{
-		full: share(searchSteps, 100, 8, 48), probe: share(searchSteps, 150, 4, 16), cell: share(searchSteps, 1000, 1, 4),
-		proof: 10 * share(wholeSteps, 200, 2, 10), stress: 4,
+		full: share(f.searchSteps, 100, 8, 48), probe: share(f.searchSteps, 150, 4, 16), cell: share(f.searchSteps, 1000, 1, 4),
+		proof: 10 * share(f.wholeSteps, 200, 2, 10), stress: 4,
 	}
 	counts.mostProof = counts.proof
-	if wholeSteps > heavySteps {
+	if f.wholeSteps > heavySteps {
 		counts.full, counts.probe, counts.proof, counts.mostProof, counts.stress = 4, 2, 3, 12, 2
+	}
+	counts.front = max(2, counts.probe/2)
+	if f.fewestCalls >= plentyOfCalls {
+		counts.full, counts.probe, counts.front = 2, 1, 1
 	}
 	return counts
 }

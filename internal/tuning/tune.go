@@ -123,9 +123,10 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 	}
 	result.Trials = t.counted()
 	var err error
+	var best *trial
 	misled := false
 	t.during("proving the best on fresh seeds", func() {
-		best := t.choose(ctx)
+		best = t.choose(ctx)
 		misled = t.wasMisled(ctx, best)
 		if !misled {
 			err = t.conclude(ctx, best, result, explain)
@@ -136,7 +137,7 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 		return nil, err
 	}
 	if misled {
-		return t.runLarger(ctx, explain)
+		return t.runLarger(ctx, best, explain)
 	}
 	result.Candidates = len(t.search.order)
 	for _, e := range []*evaluator{t.search, t.tables, t.fresh} {
@@ -159,17 +160,17 @@ func (p *Problem) newTuner(ctx context.Context, options Options) (*tuner, error)
 	if size := t.space.Size(); options.Shard != nil && float64(options.Shard.Count) > size {
 		return nil, fmt.Errorf("--shard: the grid has only %.0f cells; use no more shards than that", size)
 	}
-	mostDivisor := p.mostDivisor
+	limits := p.divisorLimits
 	if options.Grid {
-		mostDivisor = 1 // its cells are what "drover run" gives
+		limits = wholeFleets // its cells are what "drover run" gives
 	}
-	f := p.sizeFleets(ctx, mostDivisor)
+	f := p.sizeFleets(ctx, limits)
 	t.search, t.tables = p.newEvaluator(parameters, f.searched, 0), p.newEvaluator(parameters, f.searched, tablesOffset)
 	t.search.divisors, t.tables.divisors, t.shrunk = f.divisors, f.divisors, f.shrunk
 	t.fresh, t.failedProof = p.newEvaluator(parameters, f.whole, freshOffset), map[*trial]bool{}
 	t.fresh.detailed = true
 	t.freshBaseline = t.fresh.newTrial(nil)
-	t.seeds = seedCountsFor(f.searchSteps, f.wholeSteps)
+	t.seeds = seedCountsFor(f)
 	trials := trialsForEachAxis
 	if p.guarded {
 		trials, t.seeds.full = guardedTrials, min(t.seeds.full, guardedSeeds)

@@ -96,6 +96,23 @@ func (r *Result) collapseSentence() string {
 	return text.If(len(remaining) > 0, "Like the baseline, it still ends in a collapse under "+text.And(slicex.Map(remaining, r.stressName))+".")
 }
 
+// lostMargins names the margins that the winner cuts by over a quarter. The guard has no stress of every size, so it may allow that.
+func (r *Result) lostMargins() string {
+	const noticeable = 0.75
+	if r.Margins == nil || len(r.Margins.Policies) < 2 {
+		return ""
+	}
+	var lost []string
+	for _, margin := range margins.All {
+		name := margin.Name
+		before, after := r.Margins.Policies[0].Details[name], r.Margins.Policies[1].Details[name]
+		if after.Value < noticeable*before.Value && after.Status != margins.Stopped {
+			lost = append(lost, fmt.Sprintf("its %s margin falls from %s to %s", name, before.Text(name), after.Text(name)))
+		}
+	}
+	return text.If(len(lost) > 0, "Note that "+text.And(lost)+".")
+}
+
 func (r *Result) stressName(s Stress) string {
 	return s.Name + text.If(len(r.simulated()) > 1, " in "+s.Scenario)
 }

@@ -71,7 +71,7 @@ func (r *Result) answer() string {
 		return text.Join(" ", fmt.Sprintf("Keep %s as it is. It meets the requirements, and no other setting that was tried improves %s%s.",
 			r.Policy, o.Metric, text.If(r.Guard, " without doing harm under stress")), r.collapseSentence())
 	}
-	return text.Join(" ", text.If(r.Keep, "Keep "+r.Policy+" as it is."), r.gains(), r.baselineMisses(), r.losses(), r.harm(), r.collapseSentence())
+	return text.Join(" ", text.If(r.Keep, "Keep "+r.Policy+" as it is."), r.gains(), r.baselineMisses(), r.losses(), r.harm(), r.collapseSentence(), r.lostMargins())
 }
 
 // gains gives the objective in each scenario, since a mean of an outage and a quiet day describes neither.
