@@ -48,13 +48,16 @@ func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
 		simplified = nil
 		for _, index := range append(t.warningFixes(from, axis), param.near(from[axis])...) {
 			next := t.search.trial(from.With(axis, index))
-			switch {
-			case !t.search.runWhile(ctx, next, t.seeds.probe, nearlyAsGood) || t.harms(ctx, next, best):
-			case t.failingNeighbours(ctx, next, axis) == 0:
+			if !t.search.runWhile(ctx, next, t.seeds.probe, nearlyAsGood) || t.harms(ctx, next, best) {
+				continue
+			}
+			// A value with a warning may have no effect, and then its neighbours pass only because they have none either.
+			switch failing := t.failingNeighbours(ctx, next, axis); {
+			case failing == 0 || failing == 1 && next.warnings < warnings:
 				if holds(next) {
 					simplified = next
 				}
-			case oneSided == nil && t.failingNeighbours(ctx, next, axis) == 1 && holds(next):
+			case failing == 1 && oneSided == nil && holds(next):
 				oneSided = next
 			}
 			if simplified != nil {

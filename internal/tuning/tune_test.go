@@ -220,6 +220,17 @@ func TestAValueThatOnlyFitsTheOutageIsPassedOver(t *testing.T) {
 	assert.Greater(t, result.Objective.Tuned, metrics.Value(1.2))
 }
 
+func TestADelayThatIsCutGivesWayToTheOneThatIsUsed(t *testing.T) {
+	// Four waits of 250ms just outlast the fault, so the next shorter delay fails.
+	tuner, err := problemOf(t, blip+"policies: {p: [retry: {max_retries: 4, base_delay: 5s, max_delay: 250ms, multiplier: 1, jitter: none}]}\n"+
+		"tune: {vary: {retry.base_delay: 100ms..10s}, require: success_rate == 100%}").newTuner(t.Context(), Options{Runs: 2})
+	require.NoError(t, err)
+	tuner.seeds.full, tuner.seeds.probe = 1, 1
+	cut := tuner.selectBest(t.Context(), []*trial{tuner.search.trial(tuner.start())}, nil, 1)
+	require.Equal(t, 1, cut.warnings)
+	assert.Equal(t, "250ms", tuner.search.settingsAt(tuner.simplify(t.Context(), cut).point)[0].Value)
+}
+
 func TestBrokenCandidatesAreFree(t *testing.T) {
 	result := tuneBriefly(t, Options{Trials: 3, Runs: 2}, blip+"policies: {p: [retry: {max_retries: unlimited, jitter: none}]}\n"+
 		"tune: {vary: {retry.base_delay: [0s, 1ns, 300ms], retry.multiplier: 0..1, retry.max_delay: [1ns, 1s]}}")
