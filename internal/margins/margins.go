@@ -173,7 +173,7 @@ func (p *subject) task(name metrics.Name, into *report.Policy) task {
 	return func(ctx context.Context) (func(), error) {
 		found, err := p.find(ctx, name)
 		if err != nil {
-			return nil, fmt.Errorf("the %s margin of %s in %s: %w", name, p.policy.Name, p.scenario.Name, err)
+			return nil, fmt.Errorf("the %s margin of %s: %w", name, p.policy.Name, err)
 		}
 		return func() {
 			for name, margin := range found {
