@@ -40,7 +40,7 @@ func pages(t *testing.T) []string {
 var example = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?")
 
 // repeatable tells the commands whose output does not depend on the wall clock.
-var repeatable = regexp.MustCompile(`--engine sim|drover (tune|check|diff|list)`)
+var repeatable = regexp.MustCompile(`--engine sim|drover (tune|margins|check|diff|list)`)
 
 // TestCommandsInTheManual runs every sh block, each page in a folder of its own. Blocks
 // marked bash are those that never end, need another program, or run these tests.
