@@ -23,7 +23,7 @@ func TestTheSearchesDoNotBlameAPolicyForTheirOwnLimits(t *testing.T) {
 	run(t, repository, "go", "build", "-o", folder, "./cmd/drover")
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "crowd.yaml"), []byte(crowd), 0o600))
 	const tune, sweep = "./drover tune crowd.yaml --grid --runs 1", "./drover margins crowd.yaml --runs 1 --vary load.clients=1"
-	assert.Contains(t, run(t, folder, "sh", "-c", tune), "meets the requirements in each of 1 fresh seed")
+	assert.Contains(t, run(t, folder, "sh", "-c", tune), "KEEP: p meets the requirements")
 	assert.Contains(t, run(t, folder, "sh", "-c", sweep), `"p" holds at 1`)
 
 	for _, command := range []string{tune + " --write tuned.yaml", sweep, "./drover margins crowd.yaml"} {
