@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover/drover/internal/memory"
 	"github.com/drover/drover/internal/version"
 )
 
@@ -57,9 +58,10 @@ Exit codes: 0 passed; 1 an expectation failed, a regression, or no setting meets
 requirements; 2 bad input; 3 invalid run; 130 interrupted.`,
 		Example: `  drover run thundering-herd
   drover init && drover run scenario.yaml --out report.html`,
-		Version:       version.String(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return memory.CheckAddressSpace() },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())

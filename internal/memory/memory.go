@@ -37,9 +37,21 @@ var ErrExhausted = errors.New("out of memory")
 // the control group and the process's resource limits allow, less a reserve for what Go does not count.
 func Limit() Bytes { return limit() }
 
+// least is enough for a small run.
+const least = 64 * MiB
+
+// CheckAddressSpace refuses a limit on the address space under which even a small run might crash.
+func CheckAddressSpace() error {
+	if left, limit := addressSpace(); left < least {
+		return fmt.Errorf(`%w: the Go runtime reserves nearly all of the %s that "ulimit -v" allows; raise that, or limit memory with "ulimit -d" instead`, ErrExhausted, limit)
+	}
+	return nil
+}
+
 var limit = sync.OnceValue(func() Bytes {
-	const least, usable = 64 * MiB, 0.95
-	most := resourceLimit()
+	const usable = 0.95
+	most, _ := addressSpace()
+	most = min(most, dataLimit())
 	for _, source := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
 		// A source fails where it sets no limit.
 		if bytes, err := source(); err == nil {

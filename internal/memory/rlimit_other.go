@@ -4,5 +4,8 @@ package memory
 
 import "math"
 
-// resourceLimit is none, since only Linux is known to hold Go's heap to such limits.
-func resourceLimit() Bytes { return math.MaxInt64 }
+// Only Linux is known to hold Go's heap to the limits of "ulimit".
+
+func dataLimit() Bytes { return math.MaxInt64 }
+
+func addressSpace() (left, limit Bytes) { return math.MaxInt64, math.MaxInt64 }
