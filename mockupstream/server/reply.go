@@ -85,7 +85,9 @@ func (r *reply) newMessage() *message {
 
 func (r *reply) setHeaders() {
 	response := &r.response
-	if !r.Direct {
+	if r.Direct {
+		r.w.Header()["Date"] = nil // the engine's own sender has no use for one, and writing and reading it takes time
+	} else {
 		r.out = appendNumber(strconv.AppendUint(append(r.out[:0], "req_"...), r.Call, 10), "_", int64(r.Number()))
 		r.id[0] = string(r.out)
 		r.w.Header()[r.endpoint.provider.requestIDHeader()] = r.id[:]
