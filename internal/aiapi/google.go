@@ -20,6 +20,11 @@ var (
 	geminiTokens     = messagesTokens.at("/v1beta", "/models/", ":countTokens")
 )
 
+// IsGemini reports whether the route is one of Gemini's.
+func (a *API) IsGemini() bool {
+	return a == gemini || a == geminiStream || a == geminiEmbedding || a == geminiEmbeddings || a == geminiTokens
+}
+
 // Vertex AI serves other publishers' models in those publishers' own formats.
 const vertexPublisher = "/v1/projects/p/locations/l/publishers/anthropic"
 

@@ -40,6 +40,23 @@ func (a *API) Body(body []byte) Kind {
 	if kind == Content && a.answerKey != "" && isEmptyList(body, a.answerKey) && !isBlocked(body) {
 		return Empty
 	}
+	if kind == Malformed && a == Unknown {
+		return linesKind(body)
+	}
+	return kind
+}
+
+// linesKind judges a body with a JSON value on each line, which many services stream as application/json.
+func linesKind(body []byte) Kind {
+	kind := Malformed
+	for line := range bytes.Lines(body) {
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if kind = jsonKind(line); kind != Content {
+			break
+		}
+	}
 	return kind
 }
 

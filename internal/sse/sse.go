@@ -73,6 +73,10 @@ func (r *Reader) Next() (Frame, error) {
 			frame.Data = value
 		}
 	}
+	// Gemini ends a failed stream with an error object that is in no field.
+	if dataLines == 0 && bytes.HasPrefix(frame.Raw, []byte("{")) && bytes.Contains(frame.Raw, []byte(`"error"`)) {
+		frame.Data = frame.Raw
+	}
 	return frame, nil
 }
 

@@ -21,6 +21,9 @@ import (
 func (x *exchange) breakResponse(response *http.Response, api *aiapi.API) {
 	maps.Copy(x.w.Header(), response.Header)
 	x.w.Header().Del("Content-Length")
+	if x.api == aiapi.Unknown && response.ContentLength < 0 {
+		api = nil // even what is declared as JSON may never end, as with a watch in etcd
+	}
 	isEvents := httpjudge.IsReadableStream(response)
 	isStream := isEvents || response.ContentLength < 0 && api == nil
 	switch kind := x.response.Kind; {
@@ -61,7 +64,7 @@ func (x *exchange) breakWhole(response *http.Response, body []byte) {
 		}
 		writeJSON(x.w, http.StatusOK, half)
 	default:
-		writeJSON(x.w, http.StatusOK, x.endpoint.provider.appendError(nil, serverError))
+		writeJSON(x.w, http.StatusOK, x.appendError(nil, serverError))
 	}
 }
 

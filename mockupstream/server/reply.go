@@ -49,15 +49,23 @@ func (r *reply) write() (done bool) {
 		if response.Code == mockupstream.BadBodyCode {
 			why.message = cmp.Or(string(r.message.Problem), why.message)
 		}
-		r.out = r.endpoint.provider.appendError(r.out[:0], why)
+		r.out = r.appendError(r.out[:0], why)
 		writeJSON(r.w, response.Status, r.out)
 	case response.Kind == mockupstream.ErrorBody || response.Kind == mockupstream.StreamError:
-		r.out = r.endpoint.provider.appendError(r.out[:0], serverError)
+		r.out = r.appendError(r.out[:0], serverError)
 		writeJSON(r.w, http.StatusOK, r.out)
 	default:
 		r.complete()
 	}
 	return true
+}
+
+// appendError writes the upstream's form of error, unless the route is Gemini's, which no upstream's api names.
+func (r *reply) appendError(b []byte, why refusal) []byte {
+	if format, ok := r.format.(gemini); ok {
+		return format.appendError(b, why)
+	}
+	return r.endpoint.provider.appendError(b, why)
 }
 
 func (r *reply) complete() {

@@ -17,10 +17,13 @@ var formats = map[*aiapi.API]wireFormat{
 	aiapi.Chat: chat{}, aiapi.Responses: responses{}, aiapi.Embeddings: embeddings{}, aiapi.Messages: messages{},
 }
 
-// formatOf returns plain for an API that the mock does not write.
+// formatOf returns plain for an API of which the mock writes nothing.
 func formatOf(api *aiapi.API) wireFormat {
 	if format, known := formats[api]; known {
 		return format
+	}
+	if api.IsGemini() {
+		return gemini{}
 	}
 	return plain{}
 }
