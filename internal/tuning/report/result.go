@@ -9,6 +9,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	margins "github.com/drover/drover/internal/margins/report"
 	"github.com/drover/drover/internal/system"
+	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tunespec"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/metrics"
@@ -229,10 +230,14 @@ func (r *Result) Misses() (all []Miss) {
 	return all
 }
 
-// Conclude sets Harmful and Passed.
+// Conclude sets Harmful and Passed. It puts any harm in the scenarios' descriptions, since "drover report" shows nothing but those runs.
 func (r *Result) Conclude() {
 	r.Harmful = len(r.Harms()) > 0
 	r.Passed = r.IsProven() && (r.Keep || !r.Harmful)
+	for i := 0; r.Harmful && i < len(r.Scenarios); i++ {
+		s := &r.Scenarios[i]
+		s.Description = text.Join(" ", s.Description, "Tuning found that "+r.Winner.Name+" does harm: it has "+r.harmSentence()+".")
+	}
 }
 
 // IsProven reports whether there is a winner that met the requirements wherever it was run, with or without harm.
