@@ -42,30 +42,33 @@ func (t *tuner) simplify(ctx context.Context, best *trial) *trial {
 			simplified = plain
 		}
 	}
-	for axis, param := range t.search.parameters {
-		from := simplified.point
-		var oneSided *trial
-		simplified = nil
-		for _, index := range append(t.warningFixes(from, axis), param.near(from[axis])...) {
-			next := t.search.trial(from.With(axis, index))
+	// move takes the first of some values of one setting that will do.
+	move := func(axis int, indexes []int) {
+		var bothSides, oneSide *trial
+		for _, index := range indexes {
+			next := t.search.trial(simplified.point.With(axis, index))
 			if !t.search.runWhile(ctx, next, t.seeds.probe, nearlyAsGood) || t.harms(ctx, next, best) {
 				continue
 			}
 			// A value with a warning may have no effect, and then its neighbours pass only because they have none either.
-			switch failing := t.failingNeighbours(ctx, next, axis); {
-			case failing == 0 || failing == 1 && next.warnings < warnings:
-				if holds(next) {
-					simplified = next
-				}
-			case failing == 1 && oneSided == nil && holds(next):
-				oneSided = next
-			}
-			if simplified != nil {
+			failing := t.failingNeighbours(ctx, next, axis)
+			if (failing == 0 || failing == 1 && next.warnings < warnings) && holds(next) {
+				bothSides = next
 				break
 			}
+			if failing == 1 && oneSide == nil && holds(next) {
+				oneSide = next
+			}
 		}
-		simplified = cmp.Or(simplified, oneSided, t.search.trial(from))
+		simplified = cmp.Or(bothSides, oneSide, simplified)
 		warnings = simplified.warnings
+	}
+	for axis, param := range t.search.parameters {
+		move(axis, append(t.warningFixes(simplified.point, axis), param.near(simplified.point[axis])...))
+	}
+	// A later setting may have moved so that an earlier one can now lose its warning.
+	for axis := range t.search.parameters {
+		move(axis, t.warningFixes(simplified.point, axis))
 	}
 	return t.withoutCollapse(ctx, simplified)
 }

@@ -221,14 +221,16 @@ func TestAValueThatOnlyFitsTheOutageIsPassedOver(t *testing.T) {
 }
 
 func TestADelayThatIsCutGivesWayToTheOneThatIsUsed(t *testing.T) {
-	// Four waits of 250ms just outlast the fault, so the next shorter delay fails.
-	tuner, err := problemOf(t, blip+"policies: {p: [retry: {max_retries: 4, base_delay: 5s, max_delay: 250ms, multiplier: 1, jitter: none}]}\n"+
-		"tune: {vary: {retry.base_delay: 100ms..10s}, require: success_rate == 100%}").newTuner(t.Context(), Options{Runs: 2})
+	// Four waits of 260ms just outlast the fault, so the next shorter delay fails. A max_delay of 258ms must first be rounded.
+	tuner, err := problemOf(t, blip+"policies: {p: [retry: {max_retries: 4, base_delay: 5s, max_delay: 260ms, multiplier: 1, jitter: none}]}\n"+
+		"tune: {vary: {retry.base_delay: [200ms, 260ms, 5s], retry.max_delay: [258ms, 260ms]}, minimize: attempts, require: success_rate == 100%}").newTuner(t.Context(), Options{Runs: 2})
 	require.NoError(t, err)
 	tuner.seeds.full, tuner.seeds.probe = 1, 1
-	cut := tuner.selectBest(t.Context(), []*trial{tuner.search.trial(tuner.start())}, nil, 1)
-	require.Equal(t, 1, cut.warnings)
-	assert.Equal(t, "250ms", tuner.search.settingsAt(tuner.simplify(t.Context(), cut).point)[0].Value)
+	for maxDelay := range 2 {
+		cut := tuner.selectBest(t.Context(), []*trial{tuner.search.trial([]int{2, maxDelay})}, nil, 1)
+		require.Equal(t, 1, cut.warnings)
+		assert.EqualValues(t, []int{1, 1}, tuner.simplify(t.Context(), cut).point)
+	}
 }
 
 func TestBrokenCandidatesAreFree(t *testing.T) {
