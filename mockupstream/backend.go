@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/policies"
 )
@@ -32,8 +31,6 @@ type Work struct {
 	Upstream, Replica, Number int
 	// Elsewhere counts the earlier attempts of the same request at upstreams whose place this one has taken.
 	Elsewhere int
-	// Key is for the backend's draws. Every policy gets the same one for the same attempt of the same call.
-	Key draw.Key
 	// Fault, if not nil, breaks the response's body or stream. A backend that forwards a response must apply it.
 	Fault *Fault
 	// Real is part of the attempt's record, for the backend of a proxy to fill in. It is nil at other upstreams.
@@ -141,7 +138,7 @@ func (u *Upstream) startWork(now time.Duration, a *Attempt) {
 	}
 	work := u.model.works.open()
 	*work = Work{
-		Origin: a.Origin, Request: a.Request, Caller: a.Caller, Key: a.key.With(forBackend), Fault: a.fault, attempt: a, works: work.works, slot: work.slot,
+		Origin: a.Origin, Request: a.Request, Caller: a.Caller, Fault: a.fault, attempt: a, works: work.works, slot: work.slot,
 		Upstream: u.index, Replica: a.replica.number, Number: a.record.Number, Elsewhere: a.record.Ordinal() - a.record.Number, Real: a.record.Real,
 	}
 	a.hold()

@@ -48,7 +48,6 @@ func TestAnAttemptHoldsItsWorkerUntilTheBackendEndsIt(t *testing.T) {
 	backend.works[1].Fail(r.now, http.StatusBadGateway)
 	assert.Equal(t, []string{"ok at 71ms", "502 at 101ms"}, r.finish())
 	assert.Equal(t, []string{"start 1 at 11ms", "start 2 at 80ms"}, backend.events)
-	assert.NotEqual(t, backend.works[0].Key, backend.works[1].Key)
 }
 
 func TestAStreamIsGeneratedAfterTheBackendsWork(t *testing.T) {

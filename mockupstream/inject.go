@@ -19,7 +19,6 @@ const (
 	forFaults // and up, one for each fault
 
 	forReplica uint64 = 1 << 32
-	forBackend        = forReplica + 1
 )
 
 func (a *Attempt) sample(delay *dist.Delay, purpose uint64) time.Duration {

@@ -58,8 +58,7 @@ func ParseNamed(source string, text []byte, name string) (Policy, error) {
 	}
 	node := all.Child(name)
 	if node == nil {
-		names := slicex.Map(all.Children, func(policy *conf.Node) string { return policy.Key })
-		return nil, all.Errorf("there is none named %q; %s", name, conf.Suggest(name, names))
+		return nil, all.Errorf("there is none named %q; %s", name, conf.Suggest(name, all.Keys()))
 	}
 	if node.Child(layerpath.Client) != nil || node.Child(layerpath.Services) != nil {
 		node = cmp.Or(node.Child(layerpath.Client), new(conf.Node))

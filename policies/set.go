@@ -125,18 +125,11 @@ func (p Policy) Get(path string) (string, error) {
 		layer = partial.filled()
 	}
 	node, err := conf.Encode("", layer)
-	for _, key := range keys {
-		node = node.Child(key)
-	}
+	node = node.At(keys...)
 	if node == nil {
 		return "", err
 	}
 	return node.Text, nil
 }
 
-func (p Policy) kinds() (kinds []string) {
-	for _, layer := range p {
-		kinds = append(kinds, layer.Kind())
-	}
-	return kinds
-}
+func (p Policy) kinds() []string { return slicex.Map(p, Layer.Kind) }

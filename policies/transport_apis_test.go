@@ -31,12 +31,6 @@ func withHeader(next reply, pairs ...string) reply {
 	}
 }
 
-func replyWithEvents(events string) reply {
-	return func(*http.Request) (*http.Response, error) {
-		return responsetest.Stream(strings.NewReader(events)), nil
-	}
-}
-
 func TestAFallbackChangesTheModelWhereTheAPIKeepsIt(t *testing.T) {
 	for path, body := range map[string]string{
 		"/v1beta/models/large:generateContent?key=k":                         `{"contents":[]}`,
@@ -106,7 +100,7 @@ func TestAGeminiStreamEndsWithItsFinishReason(t *testing.T) {
 		word = "data: {\"candidates\":[{\"content\":{\"parts\":[{\"text\":\"a\"}]}}]}\r\n\r\n"
 		last = "data: {\"candidates\":[{\"finishReason\":\"STOP\"}]}\r\n\r\n"
 	)
-	transport, _ := scriptedTransport(t, "retry: {base_delay: 0}", replyWithEvents(""), replyWithEvents(word+last), replyWithEvents(word))
+	transport, _ := scriptedTransport(t, "retry: {base_delay: 0}", replyStream(""), replyStream(word+last), replyStream(word))
 	assert.Equal(t, fetched{status: 200, body: word + last}, fetch(transport, requestOf(t, "POST", url, "{}")))
 	requireFailure(t, policies.Network, fetch(transport, requestOf(t, "POST", url, "{}")).err)
 }

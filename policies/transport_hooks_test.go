@@ -26,7 +26,7 @@ func TestHooksGetTheModelTheUsageAndTheContext(t *testing.T) {
 		var events []string
 		transport := transportOf(t, "[fallback: {to: [{with: [breaker: {}]}, {model: small}]}, timeout: {first_token: 3s}]", policies.TransportConfig{
 			Base: &scriptedBase{replies: []reply{
-				replyNever, replyWithEvents(responsetest.Word + usageEvent + responsetest.Done), replyWith(200, `{"usage":{"prompt_tokens":5}}`),
+				replyNever, replyStream(responsetest.Word + usageEvent + responsetest.Done), replyWith(200, `{"usage":{"prompt_tokens":5}}`),
 			}},
 			OnCall: func(call policies.CallSummary) { summary = call },
 			OnEvent: func(event policies.Event) {
@@ -89,7 +89,7 @@ func TestEveryPanicReachesTheCallerAndFreesWhatTheCallHeld(t *testing.T) {
 				})
 				policy := policies.Policy{policies.NewBulkhead(1), policies.NewHedge(time.Second), layer}
 				transport, err := policies.NewTransport(policy, policies.TransportConfig{
-					Base:    &scriptedBase{replies: []reply{replyNever, replyWithEvents(responsetest.WholeStream)}},
+					Base:    &scriptedBase{replies: []reply{replyNever, replyStream(responsetest.WholeStream)}},
 					OnEvent: func(policies.Event) { panicAt("OnEvent") },
 					OnCall:  func(policies.CallSummary) { panicAt("OnCall") },
 				})
@@ -154,7 +154,7 @@ func TestAContextThatEndsDuringTheRequestsBodyEndsTheCall(t *testing.T) {
 
 func TestADeadlineAtTheEndMarkerIsNoCleanEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		transport, _ := scriptedTransport(t, "timeout: 1s", replyWithEvents(responsetest.Word+responsetest.Done))
+		transport, _ := scriptedTransport(t, "timeout: 1s", replyStream(responsetest.Word+responsetest.Done))
 		response, err := transport.RoundTrip(requestOf(t, "POST", chatURL, streamBody))
 		require.NoError(t, err)
 		defer response.Body.Close()

@@ -25,7 +25,7 @@ func writeCSV(w io.Writer, results *Results) error {
 		}
 	}
 	names := slices.Concat(metrics.Names(), slicex.SortedKeys(outcomes))
-	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, wording.MetricNames(names),
+	rows := [][]string{slices.Concat([]string{"scenario", "engine", "policy", "seed", "runs", "valid", "partial", "failed_expectations"}, slicex.Strings(names),
 		[]string{"judged_expectations", "lower_bounds"})}
 	for _, s := range results.Scenarios {
 		for _, p := range s.Policies {
@@ -36,7 +36,7 @@ func writeCSV(w io.Writer, results *Results) error {
 				escape.Formula(s.Name), s.Engine, escape.Formula(p.Name), strconv.FormatUint(s.Seed, 10), strconv.Itoa(len(p.Runs)),
 				strconv.FormatBool(s.Valid), strconv.FormatBool(s.Partial || results.Shard != nil), strconv.Itoa(len(failed)),
 			}, slicex.Map(names, func(name metrics.Name) string { return wording.CSVNumber(p.Metrics.Get(name)) }),
-				[]string{strconv.Itoa(len(judged)), strings.Join(wording.MetricNames(bounds), " ")}))
+				[]string{strconv.Itoa(len(judged)), strings.Join(slicex.Strings(bounds), " ")}))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -3,13 +3,13 @@ package scenarios
 import (
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/config/imported"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
+	"github.com/drover/drover/internal/wholefile"
 )
 
 // parseScenarioFile refuses another program's configuration, whose values may be secrets that a scenario's errors would quote.
@@ -32,7 +32,7 @@ func parseScenarioFile(path string) (*conf.Node, error) {
 // parsePolicyFile parses a policies file, or makes one of another program's configuration.
 // It reads the path once, since that may be a pipe.
 func parsePolicyFile(path string, only []string) (*conf.Node, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if wholefile.IsFolder(path) {
 		files, err := imported.Open(path)
 		if err != nil {
 			return nil, err

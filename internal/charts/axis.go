@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/drover/drover/internal/units"
 )
 
 // Axis says how values are placed and written. It always reaches far enough for its data, unless Max cuts it.
@@ -36,8 +38,7 @@ func (a Axis) text(value float64) string {
 	case !known(value):
 		return "no data"
 	case a.Format == nil:
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
-		return strconv.FormatFloat(rounded, 'f', -1, 64)
+		return units.FormatNumber(units.Round(value, 3))
 	}
 	return a.Format(value)
 }

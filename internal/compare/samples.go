@@ -65,15 +65,7 @@ func samplePairs(a, b side, name metrics.Name) [][2]sample {
 	return [][2]sample{simulated, reported}
 }
 
-func (s sample) known() []float64 {
-	known := make([]float64, 0, len(s.values))
-	for _, value := range s.values {
-		if value.Known() {
-			known = append(known, float64(value))
-		}
-	}
-	return known
-}
+func (s sample) known() []float64 { return metrics.KnownOf(s.values) }
 
 // missing is the share of the values that are no data.
 func (s sample) missing() float64 { return 1 - float64(len(s.known()))/float64(len(s.values)) }

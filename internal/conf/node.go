@@ -77,6 +77,14 @@ func (n *Node) Child(key string) *Node {
 	return n.Children[i]
 }
 
+// At follows keys down as [Node.Child] does.
+func (n *Node) At(keys ...string) *Node {
+	for _, key := range keys {
+		n = n.Child(key)
+	}
+	return n
+}
+
 // Keys lists the keys of a map, in order. It is empty for nil.
 func (n *Node) Keys() (keys []string) {
 	if n != nil {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/policies"
 )
 
@@ -150,11 +151,7 @@ func (p *Policy) FailAssumption(name, format string, args ...any) {
 
 // Key returns the key with the given path, in any spelling that the program takes, or nil.
 func (p *Policy) Key(path string) *Key {
-	i := slices.IndexFunc(p.Keys, func(key Key) bool { return Relaxed(key.Path, path) })
-	if i < 0 {
-		return nil
-	}
-	return &p.Keys[i]
+	return slicex.Find(p.Keys, func(key Key) bool { return Relaxed(key.Path, path) })
 }
 
 // Document is one YAML or JSON document of a file.

@@ -28,7 +28,7 @@ func (v Vocabulary) metric(text string) (*metrics.Metric, error) {
 	}
 	switch i := slices.Index(known, name); {
 	case i < 0:
-		return nil, fmt.Errorf("unknown metric %q; %s", text, conf.Suggest(text, slicex.Map(known, func(name metrics.Name) string { return string(name) })))
+		return nil, fmt.Errorf("unknown metric %q; %s", text, conf.Suggest(text, slicex.Strings(known)))
 	case v.Metrics != nil:
 		return &v.Metrics[i], nil
 	}

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/loopback"
@@ -31,15 +30,11 @@ func CheckAddresses(scenario *scenarios.Scenario, allowRemote bool) error {
 	return eachGateway(scenario, func(gateway *url.URL) error { return loopback.CheckHost(gateway.Hostname()) })
 }
 
-const probeTimeout = 5 * time.Second
-
 // checkGateways finds a gateway that cannot be measured, before its policy is blamed for that.
 func checkGateways(scenario *scenarios.Scenario, allowRemote bool) error {
 	return eachGateway(scenario, func(gateway *url.URL) error {
-		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-		defer cancel()
 		var problems []string
-		if err := live.Probe(ctx, gateway, allowRemote); err != nil {
+		if err := live.Probe(context.Background(), gateway, allowRemote); err != nil {
 			problems = append(problems, fmt.Sprintf("the gateway %s cannot be reached (%v); start it first, or leave this policy out with --policy", gateway, err))
 		}
 		if !hasFixedPort(scenario) {

@@ -12,10 +12,7 @@ func Judge(scenario *document.Scenario, claims []spec.Claim, isShard bool) []doc
 	judged := make([]document.Expectation, len(claims))
 	for i, claim := range claims {
 		e := &judged[i]
-		*e = document.Expectation{
-			Policy: claim.Policy, Text: claim.Text, Status: document.NotJudged, Rival: claim.Rival,
-			Metric: claim.Ref.String(), Unit: claim.Ref.Metric.Unit, Value: metrics.NoData(), Bound: metrics.NoData(),
-		}
+		*e = claim.Unjudged()
 		own, rival := summaryOf(scenario, claim.Policy), summaryOf(scenario, claim.Rival)
 		switch {
 		case isShard:

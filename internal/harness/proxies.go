@@ -29,9 +29,7 @@ func CheckProxies(scenario *scenarios.Scenario, limits *forward.Limits) error {
 		return err
 	}
 	return eachProxy(scenario, func(base mockupstream.ProxyURL) error {
-		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-		defer cancel()
-		if err := live.Probe(ctx, base.URL(), limits.AllowRemote); err != nil {
+		if err := live.Probe(context.Background(), base.URL(), limits.AllowRemote); err != nil {
 			return fmt.Errorf("the real service cannot be reached (%w); start it first", err)
 		}
 		return nil

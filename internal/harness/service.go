@@ -52,9 +52,7 @@ func (s *Service) check(scenario *scenarios.Scenario, allowRemote bool) error {
 		return scenario.Locate(conf.Problem("upstreams",
 			`none has an address for the service to call; add one, as in "listen: 127.0.0.1:9100", or put the service's command after --`))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-	defer cancel()
-	if err := live.Probe(ctx, s.URL, allowRemote); err != nil {
+	if err := live.Probe(context.Background(), s.URL, allowRemote); err != nil {
 		return fmt.Errorf("the service %s cannot be reached (%w); start it first, or put its command after --", s.URL, err)
 	}
 	return nil

@@ -3,9 +3,9 @@ package jsonexample
 import (
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/units"
 )
 
 // number writes a number near 1, or near the bound that excludes 1.
@@ -51,6 +51,5 @@ func multiple(count, unit float64) float64 {
 	if product == math.Trunc(product) {
 		return product
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(product, 'g', 15, 64), 64) // it parses what it has formatted
-	return rounded
+	return units.Round(product, 15)
 }

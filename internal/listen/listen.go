@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/mockupstream"
 	"github.com/drover/drover/policies"
 )
@@ -83,8 +84,10 @@ func (all *Ports) Serve() {
 	all.ApplyFaults()
 }
 
-// Address returns the host and port at which this machine reaches an upstream.
-func (all *Ports) Address(upstream int) string { return reachable(*all.ports[upstream].address) }
+// Addresses returns the host and port at which this machine reaches each upstream.
+func (all *Ports) Addresses() []string {
+	return slicex.Map(all.ports, func(p *port) string { return reachable(*p.address) })
+}
 
 // reachable names loopback for a port that is open on every interface.
 func reachable(address net.TCPAddr) string {

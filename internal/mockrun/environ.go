@@ -14,7 +14,9 @@ const standInKey = "drover-mock-key"
 
 // Environ returns an environment, as os.Environ gives it, changed to send the official SDKs to the
 // mock. Their keys are replaced, so a real one is neither needed nor sent, unless a proxy's real service needs it.
-func (m *Mock) Environ(environ []string) []string { return Environ(m.scenario, m.addresses(), environ) }
+func (m *Mock) Environ(environ []string) []string {
+	return Environ(m.scenario, m.ports.Addresses(), environ)
+}
 
 // Environ is [Mock.Environ] for a scenario's upstreams at the given hosts and ports.
 func Environ(scenario *scenarios.Scenario, addresses, environ []string) []string {

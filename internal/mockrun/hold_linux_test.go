@@ -13,7 +13,7 @@ import (
 func TestAConnectHangFaultLeavesConnectionsUnmade(t *testing.T) {
 	l := serve(t, upstream("faults: [{kind: connect_hang}]"), DefaultLimits)
 	for range 3 {
-		_, err := net.DialTimeout("tcp", l.ports.Address(0), 50*time.Millisecond)
+		_, err := net.DialTimeout("tcp", l.ports.Addresses()[0], 50*time.Millisecond)
 		var failure net.Error
 		require.ErrorAs(t, err, &failure)
 		assert.True(t, failure.Timeout(), err)

@@ -149,14 +149,7 @@ func (m *Mock) defaultIndex() int {
 }
 
 // Upstreams lists what is served: the default upstream, then the others in the scenario's order.
-func (m *Mock) Upstreams() []Upstream { return listUpstreams(m.scenario, m.addresses()) }
-
-func (m *Mock) addresses() (addresses []string) {
-	for i := range m.scenario.Upstreams {
-		addresses = append(addresses, m.ports.Address(i))
-	}
-	return addresses
-}
+func (m *Mock) Upstreams() []Upstream { return listUpstreams(m.scenario, m.ports.Addresses()) }
 
 func listUpstreams(scenario *scenarios.Scenario, addresses []string) (list []Upstream) {
 	for i, config := range scenario.Upstreams {

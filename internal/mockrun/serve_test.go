@@ -73,7 +73,7 @@ func TestARefuseFaultShutsThePortAndReopensIt(t *testing.T) {
 	l := serve(t, "upstreams: {primary: {}, backup: {}}", DefaultLimits)
 	setFaults := func(faults string) {
 		request := l.request(http.MethodPut, "/drover/faults?upstream=primary", faults)
-		request.URL.Host = l.ports.Address(1)
+		request.URL.Host = l.ports.Addresses()[1]
 		status, _, err := l.try(request)
 		require.NoError(t, err)
 		require.Equal(t, http.StatusNoContent, status)
@@ -125,7 +125,7 @@ func TestStoppingEndsTheCallsThatHang(t *testing.T) {
 }
 
 func (l served) dial() net.Conn {
-	conn, err := net.Dial("tcp", l.ports.Address(0))
+	conn, err := net.Dial("tcp", l.ports.Addresses()[0])
 	require.NoError(l.t, err)
 	l.t.Cleanup(func() { conn.Close() })
 	require.NoError(l.t, conn.SetDeadline(time.Now().Add(time.Minute)))

@@ -9,7 +9,6 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/layerpath"
-	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/spec"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/mockupstream"
@@ -114,9 +113,7 @@ func setScenarioKey(root *conf.Node, path, text string) error {
 // remove deletes the value at keys, and reports whether there was one.
 func remove(node *conf.Node, keys []string) bool {
 	last := len(keys) - 1
-	for _, key := range keys[:last] {
-		node = node.Child(key)
-	}
+	node = node.At(keys[:last]...)
 	if node.Child(keys[last]) == nil {
 		return false
 	}
@@ -129,7 +126,7 @@ func childAt(parent *conf.Node, path string) (child *conf.Node, rest string) {
 	if parent == nil || parent.Kind != conf.Map {
 		return nil, ""
 	}
-	i, rest := layerpath.CutName(slicex.Map(parent.Children, func(child *conf.Node) string { return child.Key }), path)
+	i, rest := layerpath.CutName(parent.Keys(), path)
 	if i < 0 {
 		return nil, ""
 	}

@@ -163,10 +163,7 @@ func (acc *accumulator) finish(expected float64, why map[metrics.Name]string, ev
 func ratio(part, whole int64) metrics.Value { return quotient(float64(part), float64(whole)) }
 
 func quotient(part, whole float64) metrics.Value {
-	if whole == 0 {
-		return metrics.NoData()
-	}
-	return metrics.Value(part / whole)
+	return metrics.Divide(metrics.Value(part), metrics.Value(whole))
 }
 
 func verdict(found bool) metrics.Value {

@@ -132,11 +132,7 @@ func (e *expansion) putTrace() error {
 
 // put sets a key that the file must have left out.
 func (e *expansion) put(value *conf.Node, keys ...string) error {
-	written := e.root
-	for _, key := range keys {
-		written = written.Child(key)
-	}
-	if written != nil {
+	if written := e.root.At(keys...); written != nil {
 		return written.Errorf("comes from the replay; remove it, or that column of replay.columns")
 	}
 	value.Source, value.Line = e.block.Source, e.block.Line

@@ -19,7 +19,6 @@ import (
 const (
 	timeToListen = 2 * time.Minute
 	probeEvery   = 25 * time.Millisecond
-	probeTimeout = 5 * time.Second
 )
 
 // Command is a program that serves a URL.
@@ -36,7 +35,7 @@ type Command struct {
 // Start runs the command with an environment, and waits until it listens. After an error nothing of it is left running.
 func (c *Command) Start(ctx context.Context, environ []string) (live.Process, error) {
 	port := &url.URL{Scheme: "http", Host: net.JoinHostPort(c.URL.Hostname(), cmp.Or(c.URL.Port(), c.URL.Scheme))}
-	if c.probe(ctx, port) == nil {
+	if live.Probe(ctx, port, c.AllowRemote) == nil {
 		return nil, fmt.Errorf("something already listens at %s, and would get the load in place of the command; stop it, or use another port", c.URL.Host)
 	}
 	cmd := exec.Command(c.Args[0], c.Args[1:]...) //nolint:noctx // Stop ends it, with its children
@@ -46,7 +45,7 @@ func (c *Command) Start(ctx context.Context, environ []string) (live.Process, er
 		return nil, err
 	}
 	if err = c.awaitPort(ctx, p, port); err == nil {
-		err = c.probe(ctx, c.URL)
+		err = live.Probe(ctx, c.URL, c.AllowRemote)
 	}
 	if err != nil {
 		p.Stop()
@@ -55,17 +54,11 @@ func (c *Command) Start(ctx context.Context, environ []string) (live.Process, er
 	return p, nil
 }
 
-func (c *Command) probe(ctx context.Context, address *url.URL) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	return live.Probe(ctx, address, c.AllowRemote)
-}
-
 func (c *Command) awaitPort(ctx context.Context, p *process.Process, port *url.URL) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeToListen,
 		errors.New("the command did not listen at "+c.URL.Host+" within "+timeToListen.String()+"; give --service the address that it uses"))
 	defer cancel()
-	for c.probe(ctx, port) != nil {
+	for live.Probe(ctx, port, c.AllowRemote) != nil {
 		select {
 		case <-p.Exited():
 			return fmt.Errorf("%s before it listened at %s; see its output, and keep it in the foreground", p.Ending(), c.URL.Host)

@@ -44,3 +44,16 @@ func IndexFold(names []string, name string) int {
 
 // ContainsFold reports whether names holds a name, ignoring letter case.
 func ContainsFold(names []string, name string) bool { return IndexFold(names, name) >= 0 }
+
+// Find returns the first item for which match is true, in its place, or nil.
+func Find[Item any](items []Item, match func(Item) bool) *Item {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return &items[i]
+	}
+	return nil
+}
+
+// Strings converts names of any type to plain strings.
+func Strings[Name ~string](names []Name) []string {
+	return Map(names, func(name Name) string { return string(name) })
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/expect"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -47,4 +48,12 @@ func (s *Scenario) Wanted() []metrics.Ref {
 		refs = append(refs, claim.Refs()...)
 	}
 	return refs
+}
+
+// Unjudged returns the claim as results hold it before it is judged.
+func (c Claim) Unjudged() document.Expectation {
+	return document.Expectation{
+		Policy: c.Policy, Text: c.Text, Status: document.NotJudged, Rival: c.Rival,
+		Metric: c.Ref.String(), Unit: c.Ref.Metric.Unit, Value: metrics.NoData(), Bound: metrics.NoData(),
+	}
 }

@@ -32,12 +32,15 @@ func ParseNumber(text string) (float64, error) {
 	return n, nil
 }
 
-// FormatNumber writes n in plain decimals with no more digits than it needs.
-func FormatNumber(n float64) string {
-	// Twelve digits drop the noise of binary fractions, as in 0.07 * 100.
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 12, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
+// Round keeps so many significant digits. Going through text gives 0.3, where multiplying would give 0.30000000000000004.
+func Round(n float64, digits int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', digits, 64), 64) // a number that was just written
+	return rounded
 }
+
+// FormatNumber writes n in plain decimals with no more digits than it needs.
+// Twelve digits drop the noise of binary fractions, as in 0.07 * 100.
+func FormatNumber(n float64) string { return strconv.FormatFloat(Round(n, 12), 'f', -1, 64) }
 
 // ParsePercent reads 5% or 0.05 as 0.05, with no check of its range.
 func ParsePercent(text string) (float64, error) {

@@ -40,7 +40,7 @@ func extraTable(s *document.Scenario) blocks.Table {
 // classTable gives each traffic class's figures. It has no rows if there are no classes.
 func classTable(s *document.Scenario) blocks.Table {
 	names := []metrics.Name{metrics.Calls, metrics.SuccessRate, metrics.OKP50, metrics.OKP99, metrics.P99, metrics.Amplification}
-	table := blocks.Table{Title: "By class", Columns: slices.Concat(policyColumns("class"), blocks.Figures(MetricNames(names)...)), Labels: 2}
+	table := blocks.Table{Title: "By class", Columns: slices.Concat(policyColumns("class"), blocks.Figures(slicex.Strings(names)...)), Labels: 2}
 	for _, p := range s.EachPolicy() {
 		for _, class := range s.Classes {
 			figures := slicex.Map(names, func(name metrics.Name) blocks.Cell { return figureCell(p, name.In(metrics.Scope{Class: class})) })
@@ -66,7 +66,7 @@ func upstreamTable(s *document.Scenario) blocks.Table {
 	}
 	table := blocks.Table{
 		Title: "By upstream" + perRun(s), Labels: 2,
-		Columns: slices.Concat(policyColumns("upstream"), shareColumn, blocks.Figures(MetricNames(names)...)),
+		Columns: slices.Concat(policyColumns("upstream"), shareColumn, blocks.Figures(slicex.Strings(names)...)),
 	}
 	for _, p := range s.EachPolicy() {
 		for _, upstream := range s.Upstreams {

@@ -19,7 +19,7 @@ import (
 // breakerTable gives the breakers' health. It has a row for each policy that has any.
 func breakerTable(s *document.Scenario) blocks.Table {
 	names := []metrics.Name{metrics.BreakerOpens, metrics.FalseOpens, metrics.TimeToOpen, metrics.TimeToClose}
-	table := blocks.Table{Title: "Breakers", Columns: slices.Concat(policyColumns(), blocks.Figures("breakers"), blocks.Figures(MetricNames(names)...)), Labels: 1}
+	table := blocks.Table{Title: "Breakers", Columns: slices.Concat(policyColumns(), blocks.Figures("breakers"), blocks.Figures(slicex.Strings(names)...)), Labels: 1}
 	for _, p := range s.EachPolicy() {
 		count := blocks.Cell{Text: blocks.Blank}
 		if p.Breakers != nil {

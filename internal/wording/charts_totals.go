@@ -41,7 +41,7 @@ func (s *section) percentiles(title, prefix string) blocks.Beside {
 	axis := charts.Axis{Format: formatOf(metrics.Seconds), Include: []float64{0}, Log: true}
 	var each []*charts.Lines
 	for _, run := range s.engines {
-		chart := &charts.Lines{Caption: charts.Caption{Title: title, Tag: tagOf(run)}, Stops: MetricNames(names)}
+		chart := &charts.Lines{Caption: charts.Caption{Title: title, Tag: tagOf(run)}, Stops: slicex.Strings(names)}
 		for _, p := range slicex.Filter(run.EachPolicy(), func(p *document.Policy) bool { return p.Metrics.Get(names[0]).Known() }) {
 			values := floats(slicex.Map(names, p.Metrics.Get))
 			chart.Lines = append(chart.Lines, charts.Line{

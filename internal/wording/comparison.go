@@ -77,7 +77,7 @@ func comparisonTable(s *document.Scenario) blocks.Table {
 }
 
 func policyTable(s *document.Scenario, title string, names []metrics.Name) blocks.Table {
-	table := blocks.Table{Title: title, Columns: slices.Concat(policyColumns(), blocks.Figures(MetricNames(names)...)), Labels: 1}
+	table := blocks.Table{Title: title, Columns: slices.Concat(policyColumns(), blocks.Figures(slicex.Strings(names)...)), Labels: 1}
 	for _, p := range s.EachPolicy() {
 		table.Add([]blocks.Cell{{Text: p.Name}}, slicex.Map(names, func(metric metrics.Name) blocks.Cell { return policyCell(p, metric) }))
 	}

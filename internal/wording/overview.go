@@ -73,7 +73,7 @@ func overviewByColumn(r *document.Results, names []string) blocks.Table {
 
 func overviewByRow(r *document.Results) blocks.Table {
 	names := []metrics.Name{metrics.SuccessRate, metrics.OKP99, metrics.Amplification, metrics.Downtime}
-	figureColumns := blocks.Figures(MetricNames(names)...)
+	figureColumns := blocks.Figures(slicex.Strings(names)...)
 	hasBudget := slices.ContainsFunc(r.Scenarios, func(s document.Scenario) bool { return s.SLO > 0 })
 	if hasBudget {
 		figureColumns = append(figureColumns, blocks.Figures(budgetColumn)...)

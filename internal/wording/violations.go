@@ -65,6 +65,6 @@ func unmatchedNotes(p *document.Policy, names []metrics.Name) []string {
 	}
 	return slicex.Map(reasons, func(why string) string {
 		lacking := slicex.Filter(names, func(name metrics.Name) bool { return p.NoData[name] == why })
-		return "There is no data for " + text.And(MetricNames(lacking)) + ": " + why + "."
+		return "There is no data for " + text.And(slicex.Strings(lacking)) + ": " + why + "."
 	})
 }

@@ -58,20 +58,12 @@ func marginText(margin metrics.Value, unit metrics.Unit) string {
 }
 
 // twoDigits keeps all that means anything in a difference or a margin.
-func twoDigits(v metrics.Value) metrics.Value {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(v), 'g', 2, 64), 64)
-	return metrics.Value(rounded)
-}
+func twoDigits(v metrics.Value) metrics.Value { return metrics.Value(units.Round(float64(v), 2)) }
 
 // named is quoted, since a policy called "none" or "retry" would read as part of the sentence.
 func named(p *document.Policy) string { return `"` + p.Name + `"` }
 
 func namesOf(policies []*document.Policy) string { return text.Some(slicex.Map(policies, named)) }
-
-// MetricNames writes the names of metrics.
-func MetricNames(names []metrics.Name) []string {
-	return slicex.Map(names, func(name metrics.Name) string { return string(name) })
-}
 
 // IntervalText writes the interval around a value as a margin, such as ±2ms. It is "" for none at all.
 // If a margin would reach below 0 or above 100%, it writes both ends.

@@ -22,7 +22,7 @@ func (e *engine) newSender(target policies.Target) policies.Handler {
 		return e.newServiceRelay(config.Name, template)
 	}
 	if via != "" {
-		return newRelay(e, config.Name, template, via, e.ports.Address(upstream))
+		return newRelay(e, config.Name, template, via, e.ports.Addresses()[upstream])
 	}
 	return e.newDirect(upstream, config.Name, template)
 }

@@ -32,8 +32,12 @@ func newGatewayTransport(allowRemote bool) *http.Transport {
 	}
 }
 
+const probeTimeout = 5 * time.Second
+
 // Probe connects to a gateway or a real service, shakes hands if it is https, and sends no request.
 func Probe(ctx context.Context, gateway *url.URL, allowRemote bool) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
 	conn, err := loopback.Dial(allowRemote)(ctx, "tcp", net.JoinHostPort(gateway.Hostname(), cmp.Or(gateway.Port(), gateway.Scheme)))
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/policies"
 )
 
@@ -34,9 +35,7 @@ func (n *network) openPorts(config listen.Config) (err error) {
 		return err
 	}
 	n.ports.Serve()
-	for upstream := range config.Upstreams {
-		n.pools = append(n.pools, newPool(n.ports.Address(upstream)))
-	}
+	n.pools = slicex.Map(n.ports.Addresses(), newPool)
 	return nil
 }
 

@@ -114,11 +114,7 @@ func (e *engine) startOwnService() (err error) {
 	if e.own == nil || e.own.Start == nil {
 		return nil
 	}
-	addresses := make([]string, len(e.job.Plan.Upstreams))
-	for i := range addresses {
-		addresses[i] = e.ports.Address(i)
-	}
-	if e.own.process, err = e.own.Start(e.ctx, addresses); err != nil {
+	if e.own.process, err = e.own.Start(e.ctx, e.ports.Addresses()); err != nil {
 		return err
 	}
 	go func() {

@@ -97,7 +97,7 @@ func TestAProxyChangesNothingInARequestOrItsResponse(t *testing.T) {
 			}
 			return r.do(request)
 		}
-		want, got := ask(service.Listener.Addr().String()), ask(r.ports.Address(0), "X-Drover-Call", "7", "X-Drover-Replica", "1")
+		want, got := ask(service.Listener.Addr().String()), ask(r.ports.Addresses()[0], "X-Drover-Call", "7", "X-Drover-Replica", "1")
 		require.NoError(t, got.err, c.path)
 		assert.Equal(t, []any{want.status, want.header}, []any{got.status, got.header}, c.path)
 		assert.Equal(t, sha256.Sum256([]byte(want.body)), sha256.Sum256([]byte(got.body)), c.path)
@@ -164,7 +164,7 @@ func TestAProxyCarriesBothDirectionsAtOnce(t *testing.T) {
 		{"POST / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n\n\r\n", "5\r\nping\n\r\n"},
 		{"GET / HTTP/1.1\r\nHost: h\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n", "ping"},
 	} {
-		conn, err := net.Dial("tcp", r.ports.Address(0))
+		conn, err := net.Dial("tcp", r.ports.Addresses()[0])
 		require.NoError(t, err)
 		reader := bufio.NewReader(conn)
 		_, _ = io.WriteString(conn, c.head)
@@ -316,7 +316,7 @@ func TestAStalledWholeResponseNeverComes(t *testing.T) {
 func TestClosingEndsAProxiedRequestWhoseBodyWasNeverRead(t *testing.T) {
 	t.Parallel()
 	r, _ := startProxy(t, mockupstream.Plain, "latency: 1h", realModel)
-	conn, err := net.Dial("tcp", r.ports.Address(0))
+	conn, err := net.Dial("tcp", r.ports.Addresses()[0])
 	require.NoError(t, err)
 	defer conn.Close()
 	_, _ = io.WriteString(conn, "PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n")

@@ -88,7 +88,7 @@ type answer struct {
 }
 
 func (r *rig) request(ctx context.Context, method, path string, body io.Reader, header ...string) *http.Request {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+r.ports.Address(0)+path, body)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+r.ports.Addresses()[0]+path, body)
 	require.NoError(r.t, err)
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])

@@ -4,8 +4,8 @@ package document
 
 import (
 	"encoding/json"
-	"slices"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -186,10 +186,7 @@ type Run struct {
 
 // Policy returns the policy of that name, or nil.
 func (s *Scenario) Policy(name string) *Policy {
-	if i := slices.IndexFunc(s.Policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
-		return &s.Policies[i]
-	}
-	return nil
+	return slicex.Find(s.Policies, func(p Policy) bool { return p.Name == name })
 }
 
 // IsBurst reports whether the window is a burst of calls, and not a fault.

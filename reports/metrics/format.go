@@ -46,6 +46,5 @@ func significant(x float64, digits int) string {
 	if math.Abs(x) >= math.Pow10(digits-1) {
 		return strconv.FormatFloat(x, 'f', 0, 64)
 	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
-	return units.FormatNumber(rounded)
+	return units.FormatNumber(units.Round(x, digits))
 }

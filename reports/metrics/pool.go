@@ -79,14 +79,15 @@ func (s *Summary) poolScope(label string, runs []*Summary, values func(*Summary)
 }
 
 func mean(metric *Metric, each []Value) Value {
-	known := knownOf(each)
+	known := KnownOf(each)
 	if len(known) == 0 || metric != nil && metric.everyRun && len(known) < len(each) {
 		return NoData()
 	}
 	return Value(stat.Mean(known, nil))
 }
 
-func knownOf(values []Value) []float64 {
+// KnownOf returns the values that are not no data.
+func KnownOf(values []Value) []float64 {
 	known := make([]float64, 0, len(values))
 	for _, value := range values {
 		if value.Known() {
@@ -106,7 +107,7 @@ const tail = 0.025
 
 // halfWidth is half of the 95% Student's t interval for the mean of the known values. It is no data for under two.
 func halfWidth(values []Value) Value {
-	known := knownOf(values)
+	known := KnownOf(values)
 	n := float64(len(known))
 	if n < 2 {
 		return NoData()
@@ -122,7 +123,7 @@ func (m *Metric) Interval(pooled Value, each []Value) (Interval, bool) {
 		return Interval{}, false
 	}
 	if m.Unit == Verdict {
-		return clopperPearson(float64(pooled), float64(len(knownOf(each)))), true
+		return clopperPearson(float64(pooled), float64(len(KnownOf(each)))), true
 	}
 	interval := Interval{Low: max(0, pooled-half), High: pooled + half}
 	if m.Unit == Share {

@@ -37,15 +37,16 @@ type Hop struct {
 }
 
 // Amplification is the attempts for each that was expected. It is no data if none was.
-func (h *Hop) Amplification() Value { return divide(h.Attempts, h.Expected) }
+func (h *Hop) Amplification() Value { return Divide(h.Attempts, h.Expected) }
 
 // Multiplier is how much this caller's own retries multiplied the load that it was asked to send.
-func (h *Hop) Multiplier() Value { return divide(h.Attempts, h.Attempts-h.Retries) }
+func (h *Hop) Multiplier() Value { return Divide(h.Attempts, h.Attempts-h.Retries) }
 
 // FailureRate is the share of the attempts that failed.
-func (h *Hop) FailureRate() Value { return divide(h.Failed, h.Attempts) }
+func (h *Hop) FailureRate() Value { return Divide(h.Failed, h.Attempts) }
 
-func divide(part, whole Value) Value {
+// Divide is no data where the whole is 0.
+func Divide(part, whole Value) Value {
 	if whole == 0 {
 		return NoData()
 	}
@@ -114,7 +115,7 @@ func poolReplicas(runs []*Summary, upstream int) []Replica {
 				attempts, failed, time = attempts+replica.Attempts, failed+replica.Failed, time+replica.Attempts*replica.MeanLatency
 			}
 		}
-		pooled[i] = Replica{Attempts: attempts / n, Failed: failed / n, MeanLatency: divide(time, attempts)}
+		pooled[i] = Replica{Attempts: attempts / n, Failed: failed / n, MeanLatency: Divide(time, attempts)}
 	}
 	return pooled
 }

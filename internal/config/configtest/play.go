@@ -19,7 +19,6 @@ type Reply struct {
 // Attempt is one that an upstream received.
 type Attempt struct {
 	Call     int // from 0
-	Number   int // among all attempts, from 0
 	Upstream string
 	At       time.Duration
 	Repeats  int
@@ -43,7 +42,7 @@ func Play(t *testing.T, layers policies.Policy, serve func(Attempt) Reply, due .
 	fleet := policies.NewFleet(layers, policies.FleetConfig{Clients: 1, Seed: 1, Upstream: "primary", Send: func(target policies.Target) policies.Handler {
 		return policies.HandlerFunc(func(call *policies.Call) policies.Result {
 			mu.Lock()
-			attempt := Attempt{int(call.ID), len(attempts), target.Upstream, call.Now(), call.Repeats}
+			attempt := Attempt{int(call.ID), target.Upstream, call.Now(), call.Repeats}
 			attempts = append(attempts, attempt)
 			mu.Unlock()
 			reply, limit := serve(attempt), call.FirstContentBy(attempt.At)

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/drover/drover/internal/config"
 	"github.com/drover/drover/internal/scenariofile"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/wholefile"
 )
 
 // maxFiles bounds the files that are read together.
@@ -38,7 +38,7 @@ func Open(paths ...string) (*Files, error) {
 	f := &Files{}
 	for _, path := range paths {
 		inside := []string{path}
-		if isFolder(path) {
+		if wholefile.IsFolder(path) {
 			var err error
 			if inside, err = scenariofile.FilesIn(path); err != nil {
 				return f, err
@@ -67,11 +67,6 @@ func Parse(path string, text []byte) (*Files, error) {
 		return f, err
 	}
 	return f, f.recognize(path)
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 var (

@@ -82,7 +82,7 @@ func outputs(policy system.Policy, path string) (map[string]output, error) {
 	}
 	for _, source := range slices.Sorted(maps.Keys(changed)) {
 		target := path
-		if isFolder(path) {
+		if wholefile.IsFolder(path) {
 			target = filepath.Join(path, filepath.Base(source))
 		}
 		if err := l.checkTarget(source, target, texts[target].text != nil); err != nil {
