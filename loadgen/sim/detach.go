@@ -24,13 +24,17 @@ func ignoresSuccess(policy policies.Policy) bool {
 
 // detach parks a call's task, whose layers are about to return, until its attempt is answered.
 func (t *task) detach(upstream string) {
-	t.engine.step()
 	t.detached, t.parked, t.awaited = true, true, upstream
 	t.engine.untimed++
+	t.engine.step() // last, since it may cancel the task, which must then be woken
 }
 
-// endDetached ends the call of a detached task that has been answered or cancelled.
-func (e *engine) endDetached(t *task) {
+// wakeDetached ends the call of a detached task if it has been answered or cancelled.
+func (e *engine) wakeDetached(t *task) {
+	if !t.answered && !t.cancelled {
+		t.parked = true // a signal from the task's earlier work has fired late
+		return
+	}
 	e.untimed--
 	t.detached = false
 	result := policies.Result{Upstream: t.awaited}

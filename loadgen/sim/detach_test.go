@@ -1,17 +1,21 @@
 package sim_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/recorder"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/loadgen/sim"
+	"github.com/drover/drover/policies"
 )
 
 // A bulkhead acts on every success, so under one that is never full each call keeps its coroutine.
@@ -53,4 +57,53 @@ func TestDetachedCallsLeaveTheSameRecords(t *testing.T) {
 		kept := append(slices.Clone(layers), "bulkhead: {max_concurrent: 100000}")
 		require.Equal(t, recordsOf(scenario, kept), recordsOf(scenario, layers), "%s%s", scenario, layers)
 	}
+}
+
+// A call takes three steps, and the run looks for an interrupt at every 4,096th, so these meet it at each of the three.
+func TestAnInterruptIsNoticedAsACallDetaches(t *testing.T) {
+	for _, lastCall := range []int64{100, 1500, 2900} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		job := scenariotest.Job(t, "duration: 1h\nload: {rate: 1000/s}\nupstreams: {primary: {latency: 10ms}}\npolicies: {p: []}")
+		job.Plan.OnCall = func(call *recorder.Call) {
+			if int64(call.Call) == lastCall {
+				interrupt()
+			}
+		}
+		result, err := sim.Run(ctx, job)
+		interrupt()
+		require.NoError(t, err, lastCall)
+		figures := result.Summary.Metrics
+		assert.True(t, result.Partial)
+		assert.Equal(t, figures["calls"], figures["succeeded"]+figures["outcome(unfinished)"])
+	}
+}
+
+// lateSignaller fires the signals of calls that have ended, whose tasks have other work by then.
+type lateSignaller struct{ signals []*policies.Signal }
+
+func (*lateSignaller) Kind() string { return "late_signaller" }
+
+func (l *lateSignaller) Build(site *policies.Site) policies.Handler {
+	next := site.Next()
+	return policies.HandlerFunc(func(call *policies.Call) policies.Result {
+		l.signals = append(l.signals, call.NewSignal())
+		l.signals[max(0, len(l.signals)-4)].Fire()
+		return next.Do(call)
+	})
+}
+
+func TestALateSignalDoesNotEndADetachedCall(t *testing.T) {
+	job := scenariotest.Job(t, `
+duration: 10s
+load: {rate: 20/s}
+upstreams: {primary: {latency: 1s, faults: [{status: 503, probability: 50%}]}, backup: {latency: 1ms, steps: [db]}, db: {latency: 1ms}}
+policies: {p: {client: [fallback: {to: [primary, backup]}], services: {backup: []}}}`)
+	job.Policy.Services[0].Value = policies.Policy{new(lateSignaller)}
+	job.Plan.OnCall = func(call *recorder.Call) {
+		if call.Upstream == 0 {
+			assert.Equal(t, time.Second, call.Ended-call.Sent)
+		}
+	}
+	_, err := sim.Run(t.Context(), job)
+	require.NoError(t, err)
 }

@@ -144,7 +144,7 @@ func (e *engine) choose() *task {
 			if !t.detached {
 				return t
 			}
-			e.endDetached(t)
+			e.wakeDetached(t)
 		case e.givenUp:
 			return nil
 		case due == e.now && e.timers.Next() > due:
