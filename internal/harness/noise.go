@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -83,7 +84,7 @@ func (e *entry) needsNoise() bool {
 		return false // the shard that has the first run makes them all
 	}
 	// Noise decides a ranking, the engines' agreement or a later diff, and nothing else.
-	return len(e.scenario.Policies) > 1 || e.options.Engine == scenarios.Both || !e.options.Unsaved
+	return len(e.scenario.Policies) > 1 || cmp.Or(e.options.Engine, e.scenario.DefaultEngine()) == scenarios.Both || !e.options.Unsaved
 }
 
 // planNoiseRuns lists as many further seeds as the budget allows, going by the cost of the first seed.

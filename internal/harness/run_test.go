@@ -248,6 +248,8 @@ func TestNoiseRunsAreMadeOnlyWhereTheyCanDecideSomething(t *testing.T) {
 		assert.Equal(t, resultstest.Report(t, with, format), resultstest.Report(t, without, format))
 	}
 	assert.Len(t, simulateAll(t, unsaved, scenariotest.Parse(t, lone+", rival: []}")).Scenarios[0].Policies[0].Noise.Seeds, 9)
+	inBoth := scenariotest.Parse(t, "engine: both\nload: {calls: 5}\nupstreams: {primary: {latency: 1ms}}\npolicies: {p: []}")
+	assert.Len(t, simulateAll(t, harness.Options{Unsaved: true}, inBoth).Scenarios[1].Policies[0].Noise.Seeds, 9)
 }
 
 func TestALiveRunLearnsItsNoiseInTheSimulator(t *testing.T) {
