@@ -11,8 +11,7 @@ const (
 	largeSuccessGap       = 0.1  // ten points
 	largeAmplificationGap = 0.15 // of the larger figure
 	largeGap              = 0.5  // of the larger figure, for all other metrics
-	// One brief queue can triple a high percentile with one seed and not with the next, so a gate asks for four times.
-	largeTailGap = 0.75
+	largeUnstableTailGap  = 0.75 // four times, since chance can triple such a tail
 	// Near 100%, success is judged by its failures: five times as many, and this many more in a run.
 	largeFailureGap  = 0.8 // of the larger share that failed
 	largeFailedCalls = 100
@@ -33,14 +32,43 @@ func (t significance) largeMargin(a, b side, name metrics.Name) float64 {
 			return largeSuccessGap
 		}
 		return min(largeSuccessGap, max(largeFailureGap*failing, largeFailedCalls/calls))
-	case t.isGate && (name == metrics.P99 || name == metrics.OKP99 || name == metrics.TTFTP99):
-		return largeTailGap * larger
+	case t.isGate && (name == metrics.P99 || name == metrics.OKP99 || name == metrics.TTFTP99) && isTailUnstable(a, b, name):
+		return largeUnstableTailGap * larger
 	case name == metrics.Amplification:
 		return largeAmplificationGap * larger
 	case name == metrics.Recovery || name == metrics.LatencyRecovery:
 		return max(largeGap*larger, leastRecoveryGap)
 	}
 	return largeGap * larger
+}
+
+// isTailUnstable reports whether another seed could easily bring two 99th percentiles together. It could
+// if the quicker side has nearly enough calls as slow as the other's, or if those all met one brief queue.
+func isTailUnstable(a, b side, name metrics.Name) bool {
+	const (
+		nearly     = 0.9 // a timeline's latencies are within 7%
+		briefQueue = 3   // seconds
+	)
+	quicker, slower := a, b
+	if a.Metrics.Get(name) > b.Metrics.Get(name) {
+		quicker, slower = b, a
+	}
+	slow := nearly * slower.Metrics.Get(name)
+	latencies, rank := metrics.Lookup(name).Population(quicker.Latencies())
+	return latencies.Percentile((1+rank)/2) >= slow || slower.Timeline != nil && slower.secondsAsSlowAs(slow, name) <= briefQueue
+}
+
+// secondsAsSlowAs is the most time for which a 99th percentile can have been that high, going by the timeline.
+func (s side) secondsAsSlowAs(slow metrics.Value, name metrics.Name) (seconds float64) {
+	latencies, timeline := s.Latencies(), s.Timeline
+	// The timeline has the latencies of successes alone, so any failure in it may be a slow one.
+	failsSlowly := name != metrics.OKP99 && metrics.Value(max(latencies.Other.Max, latencies.Unfinished.Max)) >= slow
+	for i, calls := range timeline.Calls {
+		if timeline.OKP99[i] >= slow || failsSlowly && timeline.Succeeded[i] < calls {
+			seconds += timeline.Step
+		}
+	}
+	return seconds
 }
 
 // isLoadAlike reports whether the upstreams got the same load from both, as far as one run of each can tell.

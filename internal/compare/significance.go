@@ -41,7 +41,7 @@ type Difference struct {
 }
 
 // significance tells a real difference from chance. The calls of a run share queues, breakers and budgets, so their
-// number says little about its noise. Only runs with other seeds do, and a difference must show over those too.
+// number says little about its noise. Only runs with other seeds do, or the parts of a long run, and a difference must show over those too.
 type significance struct {
 	risk float64 // of calling one chance difference real
 	// isGate is true if the claim is that another run would show the difference too, and not only that this one did.
@@ -65,6 +65,9 @@ func (t significance) compare(a, b side, name metrics.Name) Difference {
 	margin := max(least, t.samplingMargin(a, b, name), t.largeMargin(a, b, name)+widestSpan(a, b, name))
 	isReal := math.Abs(gap) > margin
 	pairs := samplePairs(a, b, name)
+	if t.isGate && canCompareParts(a, b, name) {
+		pairs = append(pairs, [2]sample{a.inParts(name), b.inParts(name)})
+	}
 	for _, pair := range pairs {
 		e, tested := estimateGap(pair[0], pair[1])
 		if !tested {
