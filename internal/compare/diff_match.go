@@ -44,7 +44,7 @@ func (d *Diff) matchScenarios(older, newer *document.Results) []scenarioPair {
 		}
 	}
 	if slices.ContainsFunc(pairs, func(pair scenarioPair) bool { return min(Seeds(pair.before), Seeds(pair.after)) < EnoughSeeds }) {
-		d.note("With under %d seeds on a side, only a large change can be told from noise. Use --runs 10 for a finer gate.", EnoughSeeds)
+		d.note("With under %d seeds on a side, a small change may pass as noise, above all a brief one. Use --runs 10 for a finer gate.", EnoughSeeds)
 	}
 	return pairs
 }

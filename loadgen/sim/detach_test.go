@@ -59,7 +59,7 @@ func TestDetachedCallsLeaveTheSameRecords(t *testing.T) {
 	}
 }
 
-// A call takes three steps, and the run looks for an interrupt at every 4,096th, so these meet it at each of the three.
+// A call takes three steps, and the run looks for an interrupt at every 4,096th, so each of these meets another kind of step.
 func TestAnInterruptIsNoticedAsACallDetaches(t *testing.T) {
 	for _, lastCall := range []int64{100, 1500, 2900} {
 		ctx, interrupt := context.WithCancel(t.Context())
