@@ -18,6 +18,8 @@ import (
 const (
 	// seedsForNoise is how many seeds a comparison should have. A scenario with fewer runs gets noise runs to make up the number.
 	seedsForNoise = 10
+	// leastSeedsForNoise is the fewest that are worth making up. With two, Student's interval is ten times as wide, and hides plain wins.
+	leastSeedsForNoise = 3
 	// noiseBudget is about the most simulator steps that one scenario's noise runs take, which is around a second of one core.
 	// It counts steps and not time, so that results are the same on any machine.
 	noiseBudget = 1_000_000
@@ -101,7 +103,11 @@ func (e *entry) planNoiseRuns() (runs []*noiseRun) {
 			policies, cost = append(policies, r.policy), cost+r.result.Steps
 		}
 	}
-	for index := next; index < min(seedsForNoise, next+int(noiseBudget/cost)); index++ {
+	seeds := min(seedsForNoise, next+int(noiseBudget/cost))
+	if seeds > next {
+		seeds = max(seeds, leastSeedsForNoise)
+	}
+	for index := next; index < seeds; index++ {
 		for _, policy := range policies {
 			runs = append(runs, &noiseRun{entry: e, policy: policy, index: index})
 		}
