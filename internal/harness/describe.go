@@ -122,7 +122,8 @@ func describeUpstream(scenario *scenarios.Scenario, name string, config *mockups
 	}
 	levels := scenario.Capacity(config)
 	if len(levels) == 1 && math.IsInf(levels[0].Rate, 1) {
-		upstream.Unlimited = !config.IsProxy() && config.Capacity.Workers == nil && config.RateLimit == nil && len(config.Steps) == 0
+		overloaded := slices.ContainsFunc(config.Phases, func(phase mockupstream.Phase) bool { return !phase.Goodput.IsZero() })
+		upstream.Unlimited = !config.IsProxy() && config.Capacity.Workers == nil && config.RateLimit == nil && len(config.Steps) == 0 && !overloaded
 		return upstream
 	}
 	if len(levels) > document.MaxFaultWindows {

@@ -209,7 +209,8 @@ func TestExtraAttemptsAtAnUpstreamWithNoLimitAreQualified(t *testing.T) {
 	for _, c := range []struct {
 		limit, errors string
 		qualified     bool
-	}{{"", "40%", true}, {"", "100%", true}, {"", "1%", false}, {"capacity: {workers: 100},", "40%", false}} {
+	}{{"", "40%", true}, {"", "100%", true}, {"", "1%", false}, {"capacity: {workers: 100},", "40%", false},
+		{"phases: [{at: 0s, goodput: 5/s}],", "40%", false}} {
 		prose := resultstest.Prose(t, resultstest.SimulateText(t, fmt.Sprintf(scenario, c.limit, c.errors)))
 		assert.Equal(t, c.qualified, strings.Contains(prose, "sets no capacity or rate_limit for primary"), c)
 	}
