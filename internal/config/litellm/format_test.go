@@ -98,6 +98,19 @@ policies: {p: [config: {file: %q, name: chat}]}`, configtest.Save(t, "config.yam
 	assert.Equal(t, []policies.Target{{Upstream: "east"}, {Upstream: "primary"}, {Upstream: "backup"}}, job.Policy.Client.Targets("primary"))
 }
 
+func TestOtherProvidersGoToUpstreamsOfTheirNames(t *testing.T) {
+	path := configtest.Save(t, "config.yaml", `model_list:
+  - {model_name: chat, litellm_params: {model: azure/gpt-4o}}
+  - {model_name: chat, litellm_params: {model: openai/gpt-4o}}
+  - {model_name: claude, litellm_params: {model: anthropic/claude}}
+router_settings: {fallbacks: [{chat: [claude]}]}`)
+	job := scenariotest.Job(t, fmt.Sprintf(`
+load: {calls: 1}
+upstreams: {primary: {}, azure: {}, openai: {}, anthropic: {}}
+policies: {p: [config: {file: %q, name: chat}]}`, path))
+	assert.Equal(t, []policies.Target{{Upstream: "primary"}, {Upstream: "openai"}, {Upstream: "anthropic"}}, job.Policy.Client.Targets("primary"))
+}
+
 func TestAStreamHasItsOwnTimeoutForEachRead(t *testing.T) {
 	path := configtest.Save(t, "config.yaml", proxy{lone, "num_retries: 0, timeout: 1, stream_timeout: 3", ""}.text())
 	for delay, want := range map[string]float64{"2s": 1, "4s": 0} {

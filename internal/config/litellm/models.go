@@ -78,6 +78,15 @@ func (f *file) readEntry(node config.Node, name string) *entry {
 	return e
 }
 
+// provider is the prefix of the entry's model, as in "azure/gpt-4o", or "" if it has none.
+func (e *entry) provider() string {
+	provider, _, found := strings.Cut(e.params.Get("model").Text(), "/")
+	if !found {
+		return ""
+	}
+	return provider
+}
+
 // openAIModel matches the models that LiteLLM calls through OpenAI's SDK.
 var openAIModel = regexp.MustCompile(`^(openai/|azure/|gpt-|chatgpt-|o\d)`)
 

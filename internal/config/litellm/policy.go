@@ -88,7 +88,11 @@ func (b *builder) addDeployments(entries []*entry) []*deployment {
 
 // assumeUpstreams returns the scenario's upstream for each entry of a group, with a model after a slash if the user gave one.
 func (b *builder) assumeUpstreams(entries []*entry) []string {
-	usual := slicex.Map(entries, b.usualUpstream)
+	first := entries[0]
+	if len(b.reached) > 0 {
+		first = b.reached[0]
+	}
+	usual := slicex.Map(entries, func(e *entry) string { return b.usualUpstream(e, first) })
 	if len(slicex.Unique(usual)) == 1 {
 		usual = usual[:1]
 	}
@@ -110,9 +114,13 @@ func (b *builder) assumeUpstreams(entries []*entry) []string {
 	return slices.Repeat(targets[:1], len(entries))
 }
 
-// usualUpstream is the one named like the entry's id or group. Failing that, a fallback goes to one that is named as a spare.
-func (b *builder) usualUpstream(e *entry) string {
+// usualUpstream is the one named like the entry's id, group or provider. Failing that, a fallback goes to one that is named as a spare.
+func (b *builder) usualUpstream(e, first *entry) string {
 	names := []string{e.node.Get("model_info", "id").Text(), e.group}
+	// The provider of the first deployment is left to the default upstream, or its faults might meet no call.
+	if e.provider() != first.provider() {
+		names = append(names, e.provider())
+	}
 	if len(b.reached) > 0 {
 		names = append(names, "backup", "secondary", "fallback")
 	}
