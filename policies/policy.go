@@ -76,6 +76,8 @@ func (p *Policy) bind(node *conf.Node) error {
 	for i, item := range items {
 		settings := &conf.Node{Key: item.Text, Source: item.Source, Line: item.Line}
 		switch {
+		case item.Kind == conf.Map && len(item.Children) > 0 && item.Children[0].Kind == conf.List && !resemblesKind(item.Children[0].Key):
+			return item.Children[0].Errorf(`unknown layer; to give an upstream layers of its own, write "by_upstream: {%s: [...]}"`, item.Children[0].Key)
 		case item.Kind == conf.Map && len(item.Children) == 1:
 			settings = item.Children[0]
 		case item.Kind == conf.Map && len(item.Children) > 1:
@@ -94,6 +96,9 @@ func (p *Policy) bind(node *conf.Node) error {
 	}
 	return nil
 }
+
+// resemblesKind reports whether a key is a kind of layer, or a likely misspelling of one.
+func resemblesKind(key string) bool { return NewLayer(key) != nil || conf.Nearest(key, Kinds()) != "" }
 
 // MarshalJSON writes the form that [Parse] reads.
 func (p Policy) MarshalJSON() ([]byte, error) { return json.Marshal(p.plain()) }

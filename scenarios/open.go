@@ -49,8 +49,10 @@ func Open(names []string, options Options) (*Selection, error) {
 			}
 			sources[strings.ToLower(entry.Name)] = document.Root.Source
 		}
-		if warning := scenario.replayed.Warning; warning != "" && !options.Serving {
-			selection.Warnings = append(selection.Warnings, scenario.Name+": "+warning)
+		for _, warning := range scenario.replayed.Warnings {
+			if !options.Serving {
+				selection.Warnings = append(selection.Warnings, scenario.Name+": "+warning)
+			}
 		}
 		all = append(all, scenario)
 		if isUnfit {

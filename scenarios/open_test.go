@@ -142,3 +142,17 @@ func TestServingNeedsOnlyUpstreams(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"client: attempts > 0"}, claimsOf(scenario))
 }
+
+func TestAPoliciesFileIsNoScenarioAndQualifiesABuiltInDescription(t *testing.T) {
+	folderOf(t, "p.yaml", "policies: {mine: []}", "s.yaml", "description: Mine.\nload: {calls: 1}\nupstreams: {primary: {}}")
+	_, err := scenarios.Open([]string{"p.yaml"}, scenarios.Options{})
+	require.ErrorContains(t, err, "--policies FILE")
+
+	selection, err := scenarios.Open([]string{"retry-storm", "s.yaml"}, scenarios.Options{PoliciesFile: "p.yaml"})
+	require.NoError(t, err)
+	changed, err := selection.Scenarios[0].With("seed=2")
+	require.NoError(t, err)
+	assert.Contains(t, changed.Description, "replaced here")
+	assert.Equal(t, selection.Scenarios[0].Description, changed.Description)
+	assert.Equal(t, "Mine.", selection.Scenarios[1].Description)
+}

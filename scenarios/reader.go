@@ -54,6 +54,10 @@ func (r *reader) read(d scenariofile.Document) (*Scenario, error) {
 	origin.document.Root = d.Root.Clone()
 	if r.replacement != nil {
 		d.Root.Remove("expect")
+		// A built-in description tells how that scenario's own policies fare, which may be the opposite of what these do.
+		if description := d.Root.Child("description"); description != nil && d.File == "" {
+			description.Text += " (That describes its own policies, which are replaced here.)"
+		}
 		if err := d.Root.Put([]string{"policies"}, r.replacement.root.Child("policies").Clone()); err != nil {
 			return nil, err
 		}

@@ -133,3 +133,12 @@ policies: {none: []}`
 	assert.EqualValues(t, 10, run(rows, "duration=1s").Policies[0].Metrics["calls"])
 	assert.NotEqual(t, whole.Fingerprint, run(slices.Replace(rows, 1, 2, "0ms,1,1")).Fingerprint)
 }
+
+func TestAReplayWithNoLatencySaysSo(t *testing.T) {
+	folderOf(t, "s.yaml", "replay: {file: r.csv, columns: {time: t, rate: r}}\npolicies: {none: []}", "r.csv", "t,r,l\n0s,9/s,1s\n1s,9/s,1s")
+	for change, warned := range map[string]bool{"seed=2": true, "replay.columns.latency=l": false, "upstreams={primary: {latency: 0}}": false} {
+		selection, err := scenarios.Open([]string{"s.yaml"}, scenarios.Options{Set: []string{change}})
+		require.NoError(t, err)
+		assert.Equal(t, warned, strings.Contains(strings.Join(selection.Warnings, ""), "takes no time"), change)
+	}
+}

@@ -101,3 +101,18 @@ upstreams: {primary: {steps: [cache, {upstream: llm, times: 10}]}, cache: {}, ll
 policies: {p: []}`)
 	assert.InDelta(t, 10, scenario.PeakRate(), 1e-9)
 }
+
+func TestTheLoadCallsTheOnlyServiceThatNoStepCalls(t *testing.T) {
+	renamed := strings.Replace(chain, "primary:", "front:", 1)
+	assert.Equal(t, "front", mustParse(t, renamed).DefaultUpstream())
+	assert.Equal(t, "front", mustParse(t, renamed, "upstreams.spare={latency: 1ms}").DefaultUpstream())
+	_, err := parse(renamed, "upstreams.admin={steps: [db]}")
+	assert.ErrorContains(t, err, "several upstreams to choose from")
+}
+
+func TestLayersUnderAnUpstreamsNamePointToByUpstream(t *testing.T) {
+	for _, layers := range []string{"{db: [retry: {}]}", "{db: [retry: {}], default: []}"} {
+		_, err := parse(strings.Replace(chain, "[retry: {}]", layers, 1))
+		assert.ErrorContains(t, err, "by_upstream: {db: [", layers)
+	}
+}

@@ -24,8 +24,8 @@ type Replayed struct {
 	Upstream string
 	// Undecided is true if the scenario names no cause, so that it stands for one with each.
 	Undecided bool
-	// Warning says why an overload could not be tried, or is "".
-	Warning string
+	// Warnings say what the record lacks, where that flatters some policies.
+	Warnings []string
 }
 
 // Expand replaces a document's replay block with the stages and phases that it stands for,
@@ -89,7 +89,7 @@ func (e *expansion) chooseCause(otherwise Cause) error {
 			if e.Cause == Overload {
 				return e.block.Child("cause").Errorf(reason)
 			}
-			e.Warning = "the errors are replayed only as random ones, which flatters retries, since an overload " + reason
+			e.Warnings = append(e.Warnings, "the errors are replayed only as random ones, which flatters retries, since an overload "+reason)
 			return nil
 		}
 		for i := range e.rows {
@@ -180,6 +180,10 @@ func (e *expansion) putStages() error {
 func (e *expansion) putPhases() error {
 	upstream, err := e.upstream()
 	columns := e.config.Columns
+	if err == nil && columns.Latency == "" && !takesTime(e.root.Child("upstreams").Child(upstream)) {
+		e.Warnings = append(e.Warnings, fmt.Sprintf(
+			"every answer takes no time, which flatters timeouts; add replay.columns.latency, or upstreams.%s.latency", upstream))
+	}
 	if err != nil || !columns.has("errors") && columns.Latency == "" {
 		return err
 	}
@@ -207,6 +211,12 @@ func (e *expansion) putPhases() error {
 		return written.Errorf("comes from the replay; remove it, or replay.columns.latency")
 	}
 	return e.put(phases, "upstreams", upstream, "phases")
+}
+
+// takesTime reports whether the written keys of an upstream say how long its answers take.
+func takesTime(upstream *conf.Node) bool {
+	return slices.ContainsFunc([]string{"latency", "prompt_delay", "token_delay", "phases", "steps", "proxy"},
+		func(key string) bool { return upstream.Child(key) != nil })
 }
 
 // upstream returns the one that the replay is of, and adds it to a file that has none.

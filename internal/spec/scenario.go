@@ -4,6 +4,7 @@ package spec
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +58,7 @@ type Scenario struct {
 	Replay *replay.Config `json:"replay,omitempty"`
 	// Load is when calls fall due, and what they ask for.
 	Load *Load `json:"load,omitempty"`
-	// Upstreams are the mock APIs, by name. Calls go to the only one, or to primary, unless a fallback says otherwise.
+	// Upstreams are the mock APIs, by name. Calls go to the only one, to primary, or else to the only service that no step calls, unless a fallback says otherwise.
 	Upstreams conf.Named[mockupstream.Config] `json:"upstreams"`
 	// Policies are lists of layers, outermost first, or such a list for the client and one for each service.
 	Policies conf.Named[system.Policy] `json:"policies,omitempty"`
@@ -93,6 +94,8 @@ func (s *Scenario) SetDefaults() { *s = Scenario{Seed: 1, Runs: 1} }
 // Validate checks what every use of a scenario needs, even serving its upstreams alone.
 func (s *Scenario) Validate() error {
 	switch {
+	case len(s.Upstreams) == 0 && s.Load == nil && len(s.Policies) > 0:
+		return conf.Problem("", `has policies but no load or upstreams; add those, or name a scenario too, as in "all --policies FILE"`)
 	case len(s.Upstreams) == 0:
 		return conf.Problem("", `has no upstreams; add one, as in "upstreams: {primary: {latency: 100ms}}"`)
 	case len(s.Upstreams) > recorder.MaxUpstreams:
@@ -139,13 +142,16 @@ func (s *Scenario) checkUpstreams() error {
 func (s *Scenario) Locate(err error) error { return s.root.Locate(err) }
 
 // DefaultUpstream is where calls go unless a fallback says otherwise: the only
-// upstream, or the one named primary. It is "" if there is neither.
+// upstream, the one named primary, or the only service that no step calls. It is "" if there is none.
 func (s *Scenario) DefaultUpstream() string {
 	if len(s.Upstreams) == 1 {
 		return s.Upstreams[0].Name
 	}
 	if i := s.Upstreams.Index("primary"); i >= 0 {
 		return s.Upstreams[i].Name
+	}
+	if front := slices.DeleteFunc(s.Services(), s.isNamedByAStep); len(front) == 1 {
+		return front[0]
 	}
 	return ""
 }
