@@ -102,6 +102,17 @@ type filler interface {
 	filled() Layer
 }
 
+// Filled is [Policy.Expand], with the defaults that depend on other keys written out too, such as what opens a breaker.
+func (p Policy) Filled() Policy {
+	layers := p.Expand()
+	for i, layer := range layers {
+		if partial, ok := layer.(filler); ok {
+			layers[i] = partial.filled()
+		}
+	}
+	return layers
+}
+
 // Get returns the present value at a [Setting]'s path: "" if it is not set, or is not a single value.
 func (p Policy) Get(path string) (string, error) {
 	layers := p.addressable()

@@ -263,3 +263,8 @@ func TestHTMLOfNextToNothing(t *testing.T) {
 	assert.Empty(t, page.all("figure"))
 	assert.Equal(t, []string{"NOTHING RAN (no expectations)"}, pageOf(t, resultstest.Of()).texts(".status"))
 }
+
+func TestTheSettingsSayWhatOpensABreaker(t *testing.T) {
+	results := resultstest.SimulateText(t, "load: {calls: 1}\nupstreams: {primary: {}}\npolicies: {p: [breaker]}")
+	assert.Contains(t, resultstest.Report(t, results, reports.HTML), "failure_threshold: 5")
+}

@@ -30,7 +30,7 @@ func Describe(scenario *scenarios.Scenario, engine string) (document.Scenario, e
 	expanded := map[string]json.RawMessage{}
 	for _, policy := range scenario.Policies {
 		written, _ := json.Marshal(policy.Value) // the whole scenario has just been marshalled
-		layers, _ := json.Marshal(policy.Value.Expand())
+		layers, _ := json.Marshal(policy.Value.Filled())
 		if !slices.Equal(written, layers) {
 			expanded[policy.Name] = layers
 		}

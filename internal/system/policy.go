@@ -62,11 +62,11 @@ func (p Policy) Of(service string) policies.Policy {
 	return nil
 }
 
-// Expand returns the policy with each preset replaced by its layers.
-func (p Policy) Expand() Policy {
-	expanded := Policy{Client: p.Client.Expand()}
+// Filled returns the policy with each preset replaced by its layers, and their defaults written out.
+func (p Policy) Filled() Policy {
+	expanded := Policy{Client: p.Client.Filled()}
 	for _, service := range p.Services {
-		expanded.Services = append(expanded.Services, conf.Entry[policies.Policy]{Name: service.Name, Value: service.Value.Expand()})
+		expanded.Services = append(expanded.Services, conf.Entry[policies.Policy]{Name: service.Name, Value: service.Value.Filled()})
 	}
 	return expanded
 }
