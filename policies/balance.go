@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // The limits of a [Balance] that lists its members.
@@ -130,9 +131,6 @@ func (b *Balance) weights(replicas int) weights {
 	if b.To == nil {
 		return equalWeights(replicas)
 	}
-	each := make([]int, len(b.To))
-	for i, member := range b.To {
-		each[i] = member.weight()
-	}
+	each := slicex.Map(b.To, Member.weight)
 	return newWeights(each)
 }

@@ -89,7 +89,7 @@ func (b *Breaker) Validate() error {
 		return conf.Problem("fail_on", "lists no failure; remove it for the usual ones")
 	}
 	if b.Window != nil {
-		if err := b.Window.check("window"); err != nil {
+		if err := b.Window.check(); err != nil {
 			return err
 		}
 	}

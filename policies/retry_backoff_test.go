@@ -8,6 +8,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// delayAt returns the delay before one retry, for a draw that is the same each time.
+func delayAt(t *testing.T, keys string, retry int) func(uniform float64) time.Duration {
+	schedule := mustParse(t, "[retry: {"+keys+"}]")[0].(*Retry).Schedule
+	return func(uniform float64) (delay time.Duration) {
+		var p backoffState
+		for range retry {
+			delay = schedule.delay(&p, 503, uniform)
+		}
+		return delay
+	}
+}
+
 func TestAddedJitterAndTheCap(t *testing.T) {
 	for _, c := range []struct {
 		keys      string
@@ -22,14 +34,7 @@ func TestAddedJitterAndTheCap(t *testing.T) {
 		{"jitter: 50%, cap: after_jitter", 7, 32, 60},
 		{"jitter: 50%, cap: after_jitter", 2000, 60, 60},
 	} {
-		schedule := mustParse(t, "[retry: {"+c.keys+"}]")[0].(*Retry).Schedule
-		with := func(uniform float64) (delay time.Duration) {
-			var p backoffState
-			for range c.retry {
-				delay = schedule.delay(&p, 503, uniform)
-			}
-			return delay
-		}
+		with := delayAt(t, c.keys, c.retry)
 		assert.Equal(t, seconds(c.low, c.high), []time.Duration{with(0), with(1)}, c)
 	}
 }

@@ -78,14 +78,7 @@ func TestJitterRanges(t *testing.T) {
 		// At the cap it is under the cap, and still spread.
 		{"30%", 9, 42, 60}, {"full", 9, 0, 60}, {"decorrelated", 9, 1, 60},
 	} {
-		schedule := mustParse(t, "[retry: {jitter: "+c.jitter+"}]")[0].(*Retry).Schedule
-		with := func(uniform float64) (delay time.Duration) {
-			var p backoffState
-			for range c.retry {
-				delay = schedule.delay(&p, 503, uniform)
-			}
-			return delay
-		}
+		with := delayAt(t, "jitter: "+c.jitter, c.retry)
 		assert.Equal(t, seconds(c.low, c.high), []time.Duration{with(0), with(1)}, c)
 		if c.jitter != "decorrelated" {
 			assert.Equal(t, seconds((c.low + c.high) / 2)[0], with(0.5), c)

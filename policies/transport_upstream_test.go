@@ -22,14 +22,6 @@ func twoProviders(t *testing.T, policy string, replies ...reply) (*policies.Tran
 	}}), base
 }
 
-func replyWithHeader(status int, name, value string) reply {
-	return func(request *http.Request) (*http.Response, error) {
-		response, err := replyWith(status, "{}")(request)
-		response.Header.Set(name, value)
-		return response, err
-	}
-}
-
 func TestFallbackTakesNoCredentialsAlong(t *testing.T) {
 	transport, base := twoProviders(t, "fallback: {to: [primary, {upstream: backup, model: small}]}", replyWith(503, ""), replyWith(200, "{}"))
 	request := requestOf(t, "POST", "http://me:hush@primary.test/v1/a%2Fb/chat/completions?token=hush&page=2", chatBody)
@@ -59,7 +51,7 @@ func TestFallbackTakesNoCredentialsAlong(t *testing.T) {
 
 func TestARedirectTakesNoCredentialsToAnotherUpstream(t *testing.T) {
 	transport, base := twoProviders(t, "fallback: {to: [primary, backup], fallback_on: [503]}",
-		replyWithHeader(307, "Location", "https://backup.test/openai/models"), replyWith(503, ""))
+		withHeader(replyWith(307, "{}"), "Location", "https://backup.test/openai/models"), replyWith(503, ""))
 	request := requestOf(t, "GET", "http://primary.test/v1/models", "")
 	request.Header.Set("X-Api-Key", "hush")
 	response, err := (&http.Client{Transport: transport}).Do(request)
@@ -73,7 +65,7 @@ func TestARedirectTakesNoCredentialsToAnotherUpstream(t *testing.T) {
 
 func TestARedirectGoesWhereItPoints(t *testing.T) {
 	const primary, backup, key = "http://primary.test/v1", "https://backup.test/openai", "?key=its-own"
-	redirect := func(location string) reply { return replyWithHeader(307, "Location", location) }
+	redirect := func(location string) reply { return withHeader(replyWith(307, "{}"), "Location", location) }
 	down, up := replyWith(503, ""), replyWith(200, "")
 	for name, c := range map[string]struct {
 		address string
@@ -99,7 +91,7 @@ func TestARedirectGoesWhereItPoints(t *testing.T) {
 }
 
 func TestARedirectToAnUpstreamThatThePolicyLeavesOutIsAnError(t *testing.T) {
-	transport, base := twoProviders(t, "fallback: {to: [primary]}", replyWithHeader(307, "Location", "https://backup.test/openai/b"))
+	transport, base := twoProviders(t, "fallback: {to: [primary]}", withHeader(replyWith(307, "{}"), "Location", "https://backup.test/openai/b"))
 	_, err := (&http.Client{Transport: transport}).Do(requestOf(t, "GET", "http://primary.test/v1/a", "")) //nolint:bodyclose // there is none
 	require.ErrorContains(t, err, "a redirect points at Backup")
 	assert.Len(t, base.requests, 1)
@@ -107,7 +99,7 @@ func TestARedirectToAnUpstreamThatThePolicyLeavesOutIsAnError(t *testing.T) {
 
 func TestARedirectToAnotherUpstreamKeepsItsQueryButNoKey(t *testing.T) {
 	transport, base := twoProviders(t, "[]",
-		replyWithHeader(307, "Location", "http://primary.test/v1/items?id=7&key=its-own&api_key=hush"), replyWith(200, ""))
+		withHeader(replyWith(307, "{}"), "Location", "http://primary.test/v1/items?id=7&key=its-own&api_key=hush"), replyWith(200, ""))
 	response, err := (&http.Client{Transport: transport}).Do(requestOf(t, "DELETE", "https://backup.test/openai/items?id=7", ""))
 	require.NoError(t, err)
 	defer response.Body.Close()
@@ -141,7 +133,7 @@ func TestAnEntryThatCannotTakeTheRequestIsPassedOver(t *testing.T) {
 }
 
 func TestABackupsCookieIsNotKeptForThePrimary(t *testing.T) {
-	transport, _ := twoProviders(t, "fallback: {to: [primary, backup]}", replyWith(503, ""), replyWithHeader(200, "Set-Cookie", "session=hush"))
+	transport, _ := twoProviders(t, "fallback: {to: [primary, backup]}", replyWith(503, ""), withHeader(replyWith(200, "{}"), "Set-Cookie", "session=hush"))
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)
 	request := requestOf(t, "GET", "http://primary.test/v1/models", "")

@@ -43,14 +43,14 @@ func (w Window) plain() any {
 	return w.Length
 }
 
-func (w Window) check(key string) error {
+func (w Window) check() error {
 	switch {
 	case w.Length == 0:
-		return conf.Between(key, w.Calls, 1, maxWindowCalls)
+		return conf.Between("window", w.Calls, 1, maxWindowCalls)
 	case w.Calls != 0:
-		return conf.Problem(key, "has both a length and a number of calls; keep one")
+		return conf.Problem("window", "has both a length and a number of calls; keep one")
 	}
-	return conf.AtLeast(key, w.Length, Duration(time.Millisecond))
+	return conf.AtLeast("window", w.Length, Duration(time.Millisecond))
 }
 
 func (w Window) newSlidingWindow() slidingWindow {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
@@ -27,15 +26,6 @@ func scenarioFile(t testing.TB, name string, set ...string) *scenarios.Scenario 
 func simulateFile(t testing.TB, name string, set ...string) *reports.Results {
 	t.Helper()
 	return resultstest.Simulate(t, scenarioFile(t, name, set...))
-}
-
-// simulateWith makes the noise runs too.
-func simulateWith(t testing.TB, options harness.Options, list ...*scenarios.Scenario) *reports.Results {
-	t.Helper()
-	options.Engine = scenarios.Sim
-	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: list}, options)
-	require.NoError(t, err)
-	return results
 }
 
 var textFormats = []reports.Format{reports.Table, reports.JSON, reports.Markdown, reports.CSV, reports.JUnit}

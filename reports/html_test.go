@@ -97,7 +97,7 @@ func TestHTMLLeadsWithTheAnswerAndEndsWithTheScenario(t *testing.T) {
 }
 
 func TestHTMLOfSavedResultsIsTheSame(t *testing.T) {
-	results := simulateWith(t, harness.Options{}, scenarioFile(t, "everything"), scenarioFile(t, "thundering-herd"))
+	results := resultstest.Run(t, harness.Options{}, scenarioFile(t, "everything"), scenarioFile(t, "thundering-herd"))
 	saved, err := loadText(t, resultstest.Report(t, results, reports.JSON))
 	require.NoError(t, err)
 	assert.True(t, resultstest.Report(t, results, reports.HTML) == resultstest.Report(t, saved, reports.HTML))

@@ -25,7 +25,7 @@ import (
 
 func TestSavedResultsGiveTheSameReports(t *testing.T) {
 	for _, options := range []harness.Options{{}, {Shard: &harness.Shard{Index: 1, Count: 2}}} {
-		results := simulateWith(t, options, scenarioFile(t, "everything", "duration=12s", "runs=2"), scenarioFile(t, "thundering-herd"), scenarioFile(t, "dead-primary"))
+		results := resultstest.Run(t, options, scenarioFile(t, "everything", "duration=12s", "runs=2"), scenarioFile(t, "thundering-herd"), scenarioFile(t, "dead-primary"))
 		loaded, err := loadText(t, resultstest.Report(t, results, reports.JSON))
 		require.NoError(t, err)
 		for _, format := range textFormats {
@@ -101,7 +101,7 @@ func TestLoadRefusesAnOversizedFileUnread(t *testing.T) {
 func smallResults(t testing.TB) string {
 	scenario := scenarioFile(t, "everything", "duration=600ms", "runs=2", "upstreams.primary.faults.1.from=200ms", "upstreams.primary.faults.1.until=400ms")
 	scenario.Policies = scenario.Policies[2:]
-	s := simulateWith(t, harness.Options{}, scenario).Scenarios[0]
+	s := resultstest.Run(t, harness.Options{}, scenario).Scenarios[0]
 	s.Resolved = nil
 	data, err := json.Marshal(resultstest.Of(&s))
 	require.NoError(t, err)

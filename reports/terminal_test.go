@@ -110,7 +110,7 @@ coarse  ▂▅▂▂ ▃      70/s  -
 }
 
 func TestTheFlagshipShowsTheHerdAndNothingThatDoesNotApply(t *testing.T) {
-	text := resultstest.Prose(t, simulateWith(t, harness.Options{}, scenarioFile(t, "thundering-herd")))
+	text := resultstest.Prose(t, resultstest.Run(t, harness.Options{}, scenarioFile(t, "thundering-herd")))
 	for _, part := range []string{
 		`thundering-herd · simulator`, `"full-jitter" succeeded most often`, `policy success_rate ok_p50 ok_p99`, `full-jitter \* (100|99\.\d+)%`,
 		`"exponential" caused a herd: its retries came back together`, `no-retry \d+ of \d+ 503: \d+`, `PASSED \(expectations: 7 passed\)$`,
@@ -180,7 +180,7 @@ func TestWhatAMockSawLeavesOutFiguresWithNoData(t *testing.T) {
 }
 
 func TestSeveralScenariosEndWithOneSummary(t *testing.T) {
-	apart := simulateWith(t, harness.Options{}, scenarioFile(t, "dead-primary"), scenarioFile(t, "half-open"))
+	apart := resultstest.Run(t, harness.Options{}, scenarioFile(t, "dead-primary"), scenarioFile(t, "half-open"))
 	assert.Regexp(t, `Summary \(simulator\) scenario policy success_rate .* dead-primary fallback = 100% .* storm .* half-open breaker \d+% [^━]*$`, resultstest.Prose(t, apart))
 
 	var list []*reports.Scenario

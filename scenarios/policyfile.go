@@ -99,10 +99,7 @@ func (f *policyFile) checkScenarioNames(all []*Scenario) (warnings []string, err
 // nearbyScenarios names the scenarios that lie beside those of the run, or at most
 // one folder below the working folder or this file's. It skips what it cannot read.
 func (f *policyFile) nearbyScenarios(all []*Scenario) (names []string) {
-	var folders []string
-	for _, s := range all {
-		folders = append(folders, filepath.Dir(s.File))
-	}
+	folders := slicex.Map(all, func(s *Scenario) string { return filepath.Dir(s.File) })
 	for _, top := range []string{".", filepath.Dir(f.root.Source)} {
 		folders = append(folders, top)
 		entries, _ := os.ReadDir(top)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -33,7 +32,7 @@ func exitFor(results *reports.Results) error {
 	switch {
 	case results.Partial:
 		return exitInterrupted
-	case slices.ContainsFunc(results.Scenarios, func(s reports.Scenario) bool { return s.IsInvalid() }):
+	case results.IsInvalid():
 		return exitInvalid
 	case !results.Passed:
 		return exitFailed

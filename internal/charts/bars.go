@@ -41,7 +41,7 @@ func (b *Bars) Render(w io.Writer) error {
 		}
 	}
 	draw := func(bar Bar) g.Node {
-		return h.Div(h.Class("bar "+bar.Identity.Class()), hover(bar.Hover),
+		return h.Div(h.Class("bar "+bar.Identity.class()), hover(bar.Hover),
 			h.Span(textNode(bar.Name)),
 			h.Span(h.Class("track"), g.If(bar.Value > 0, h.I(h.Style("width:"+percent(bar.Value/full))))),
 			h.Span(textNode(bar.Text)))

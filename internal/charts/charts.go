@@ -43,8 +43,8 @@ const (
 	markers = 4
 )
 
-// Class gives the identity to an element and all inside it. An empty element of class "marker" then shows it.
-func (id Identity) Class() string {
+// class gives the identity to an element and all inside it. An empty element of class "marker" then shows it.
+func (id Identity) class() string {
 	if id <= 0 {
 		return ""
 	}

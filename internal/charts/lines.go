@@ -39,7 +39,7 @@ func (l *Lines) Render(w io.Writer) error {
 		var run []spot
 		// Each line stands a little to the side of the others, so that equal ones do not hide each other.
 		count := float64(len(l.Lines))
-		class, aside := line.Identity.Class(), (float64(n)-(count-1)/2)*min(0.08, 0.4/count)
+		class, aside := line.Identity.class(), (float64(n)-(count-1)/2)*min(0.08, 0.4/count)
 		for i, value := range line.Values {
 			if x := float64(i) + aside; known(value) {
 				run, overlay = append(run, c.spot(x, value)), append(overlay, c.dot(class, x, value))

@@ -12,7 +12,7 @@ import (
 )
 
 // Marker shows the identity, as beside a name. The zero Identity has none.
-func (id Identity) Marker() g.Node { return g.If(id > 0, icon("marker "+id.Class())) }
+func (id Identity) Marker() g.Node { return g.If(id > 0, icon("marker "+id.class())) }
 
 // Tag is a word or two beside a title.
 func Tag(tag string) g.Node {

@@ -41,7 +41,7 @@ type Point struct {
 }
 
 func (s PointSet) class() string {
-	class := cmp.Or(s.Identity.Class(), "minor")
+	class := cmp.Or(s.Identity.class(), "minor")
 	if s.Hollow {
 		class += " hollow"
 	}
@@ -66,7 +66,7 @@ func (s *Scatter) Render(w io.Writer) error {
 			run, dots = append(run, c.spot(point.X, point.Y)), append(dots, s.draw(c, set, point))
 		}
 		if set.Joined {
-			c.trace("line "+set.Identity.Class(), run)
+			c.trace("line "+set.Identity.class(), run)
 		}
 		legend = append(legend, g.If(len(run) > 0, h.Li(h.Class(set.class()), icon("marker"), textNode(set.Name))))
 	}

@@ -127,7 +127,7 @@ func (s *Strips) legend() g.Group {
 	var keys g.Group
 	class := "key mixed "
 	if len(s.Rows) == 1 {
-		class = "key " + s.Rows[0].Identity.Class() + " "
+		class = "key " + s.Rows[0].Identity.class() + " "
 	}
 	for _, series := range all {
 		if seen[series.Name] {
@@ -177,7 +177,7 @@ func (s *Strips) draw(row Strip, c *canvas) g.Node {
 	readings := g.Map(row.Series, func(series Series) g.Node {
 		return reading(series.Name, "key "+string(series.Look), listed(series.Values, s.Y))
 	})
-	return h.Div(h.Class("strip "+row.Identity.Class()),
+	return h.Div(h.Class("strip "+row.Identity.class()),
 		h.Div(h.Class("name"),
 			h.B(icon("marker"), textNode(row.Name)),
 			g.If(row.Note != "", h.Span(textNode(row.Note))),

@@ -135,7 +135,7 @@ func NewDiff(older, newer *document.Results, tolerances Tolerances) *Diff {
 	switch {
 	case older.Partial || newer.Partial || older.Shard != nil || newer.Shard != nil || slices.ContainsFunc(both, func(s document.Scenario) bool { return s.Partial }):
 		d.err = ErrIncomplete
-	case slices.ContainsFunc(both, func(s document.Scenario) bool { return s.IsInvalid() }):
+	case older.IsInvalid() || newer.IsInvalid():
 		d.err = ErrInvalidRun
 	case len(d.ChangesThat(Incomparable)) == len(d.Changes):
 		d.err = ErrNothingCompared

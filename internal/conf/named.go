@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/drover/drover/internal/slicex"
 )
 
 // MaxNameLength is the longest name, in bytes, that a user may give to anything.
@@ -25,11 +27,7 @@ type Named[T any] []Entry[T]
 
 // Names lists the names in order.
 func (m Named[T]) Names() []string {
-	names := make([]string, len(m))
-	for i := range m {
-		names[i] = m[i].Name
-	}
-	return names
+	return slicex.Map(m, func(entry Entry[T]) string { return entry.Name })
 }
 
 // Index returns the position of name, ignoring letter case, or -1.

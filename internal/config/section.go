@@ -42,10 +42,10 @@ func (s Section) Offer(name string, at Node, unit Unit, value string, how Key) {
 	s.Policy.Keys = append(s.Policy.Keys, how)
 }
 
-// Count reads a whole number from least to most.
-func (s Section) Count(name string, usual, least, most int, how Key) int {
-	count := s.Get(name).Int(usual, least, most)
-	s.Offer(name, s.Get(name), Whole(least, most), strconv.Itoa(count), how)
+// Count reads a whole number from 0 to most.
+func (s Section) Count(name string, usual, most int, how Key) int {
+	count := s.Get(name).Int(usual, 0, most)
+	s.Offer(name, s.Get(name), Whole(0, most), strconv.Itoa(count), how)
 	return count
 }
 

@@ -24,7 +24,7 @@ type Limits struct {
 	Epoch      time.Time
 	ConnectBy  time.Duration
 	ResponseBy time.Duration // for its first content, or for all of an unstreamed response
-	// WatchConnection asks for [Attempt.Unconnected] even where there is no connect timeout.
+	// WatchConnection asks for [Attempt.unconnected] even where there is no connect timeout.
 	WatchConnection bool
 }
 
@@ -102,7 +102,7 @@ func (a *Attempt) Send(base http.RoundTripper, request *http.Request) error {
 // Failure returns the result of an attempt for which Send returned err.
 func (a *Attempt) Failure(call httpjudge.Call, err error) httpjudge.Result {
 	result := httpjudge.Failure(call, err)
-	result.Unsent = a.Unconnected() || result.Unsent && !a.connected.Load()
+	result.Unsent = a.unconnected() || result.Unsent && !a.connected.Load()
 	a.blameTimeout(&result)
 	return result
 }
@@ -191,8 +191,8 @@ func (a *Attempt) TimedOut() bool {
 	return errors.Is(context.Cause(a.ctx), context.DeadlineExceeded) || errors.Is(a.ctx.Err(), context.DeadlineExceeded)
 }
 
-// Unconnected reports whether net/http has asked for a connection and got none, as when a handshake fails.
-func (a *Attempt) Unconnected() bool { return a.connecting.Load() && !a.connected.Load() }
+// unconnected reports whether net/http has asked for a connection and got none, as when a handshake fails.
+func (a *Attempt) unconnected() bool { return a.connecting.Load() && !a.connected.Load() }
 
 // Close ends an attempt that was started, and stops its timer.
 func (a *Attempt) Close() {

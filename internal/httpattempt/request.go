@@ -160,7 +160,7 @@ func (b *borrowedBody) Read(p []byte) (int, error) {
 }
 
 func (b *borrowedBody) Close() (err error) {
-	if !b.attempt.Unconnected() || b.source.taken.Load() {
+	if !b.attempt.unconnected() || b.source.taken.Load() {
 		b.source.taken.Store(true)
 		b.closing.Do(func() { err = b.source.unread.Close() })
 	}

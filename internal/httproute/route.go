@@ -82,10 +82,7 @@ func (t Table) Check(name string) error {
 	if name == "" || t.Named(name) != nil || len(t) == 0 && strings.EqualFold(name, Primary) {
 		return nil
 	}
-	var names []string
-	for _, u := range t {
-		names = append(names, u.name)
-	}
+	names := slicex.Map(t, func(u *Upstream) string { return u.name })
 	return fmt.Errorf("the policy sends to %q, which is not in TransportConfig.Upstreams; %s", name, conf.Suggest(name, names))
 }
 

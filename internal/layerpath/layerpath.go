@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/drover/drover/internal/conf"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // Names gives the layers of one list their names.
@@ -87,10 +88,7 @@ func Put(layers *conf.Node, changes []*conf.Node, expand Expand) error {
 }
 
 func put(layers *conf.Node, path string, change *conf.Node, expand Expand) error {
-	kinds := make([]string, len(layers.Children))
-	for i, layer := range layers.Children {
-		kinds[i] = layer.Children[0].Key
-	}
+	kinds := slicex.Map(layers.Children, func(layer *conf.Node) string { return layer.Children[0].Key })
 	index, keys, err := Find(kinds, path)
 	if err != nil {
 		return &conf.Error{Source: change.Source, Line: change.Line, Path: change.Key, Message: err.Error()}

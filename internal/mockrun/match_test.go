@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/calls"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
-
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
 )
@@ -289,7 +289,7 @@ func TestRetryViolations(t *testing.T) {
 		results := observe(t, upstream("faults: [{delay: 1s, "+c.fault+"}]"), func(v virtual) { v.call("a", c.wait, counted) })
 		assertFigures(t, results, figures{"attempts": 3, "early_retries": c.early, "futile_retries": c.futile, "instant_retries": c.instant})
 		assert.Contains(t, tableWords(t, results), c.words, c.fault)
-		assert.Contains(t, render(t, results, reports.Markdown), c.words[strings.LastIndex(c.words, " ")+1:], c.fault)
+		assert.Contains(t, resultstest.Report(t, results, reports.Markdown), c.words[strings.LastIndex(c.words, " ")+1:], c.fault)
 	}
 }
 

@@ -1,7 +1,6 @@
 package mockrun
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/listen"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -112,24 +112,18 @@ func observe(t *testing.T, text string, client func(virtual)) *reports.Results {
 		require.NoError(t, err)
 	})
 	for _, format := range []reports.Format{reports.Markdown, reports.CSV, reports.JUnit, reports.HTML} {
-		assert.NotContains(t, render(t, results, format), "NaN", format)
+		assert.NotContains(t, resultstest.Report(t, results, format), "NaN", format)
 	}
 	path := filepath.Join(t.TempDir(), "results.json")
-	require.NoError(t, os.WriteFile(path, []byte(render(t, results, reports.JSON)), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(resultstest.Report(t, results, reports.JSON)), 0o600))
 	results, err := document.Load(path)
 	require.NoError(t, err)
 	return results
 }
 
-func render(t *testing.T, results *reports.Results, format reports.Format) string {
-	var text bytes.Buffer
-	require.NoError(t, reports.Write(&text, results, format))
-	return text.String()
-}
-
 // tableWords is the table report with its lines joined.
 func tableWords(t *testing.T, results *reports.Results) string {
-	return strings.Join(strings.Fields(render(t, results, reports.Table)), " ")
+	return strings.Join(strings.Fields(resultstest.Report(t, results, reports.Table)), " ")
 }
 
 func client(results *reports.Results) *reports.Policy { return &results.Scenarios[0].Policies[0] }

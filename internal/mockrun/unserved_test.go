@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/mockupstream/server"
 	"github.com/drover/drover/reports"
 	"github.com/drover/drover/reports/document"
@@ -57,7 +58,7 @@ func TestUnservedRoutesAreNamedSafelyAndInBoundedSpace(t *testing.T) {
 		"1 to GET /v1/files/*/content at primary", "1 to GET /*/*/* at primary", "1 to GET /a/a/a/a/a/* at primary",
 	})
 	assert.Contains(t, failed[0].Reason, "23 to other routes")
-	assert.NotContains(t, render(t, results, reports.JSON), "secret")
+	assert.NotContains(t, resultstest.Report(t, results, reports.JSON), "secret")
 }
 
 func TestProbesAndRequestsBeforeAResetDoNotFailTheRun(t *testing.T) {

@@ -9,17 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/resultstest"
+	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/reports"
-	"github.com/drover/drover/scenarios"
 )
 
 func simulate(t *testing.T, layers, upstream string) reports.Scenario {
 	t.Helper()
-	scenario, err := scenarios.Parse("test", fmt.Appendf(nil,
-		"load: {rate: 100/s, calls: 20}\nupstreams: {primary: {%s}}\npolicies: {library: %s}", upstream, layers), scenarios.Options{})
-	require.NoError(t, err)
-	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: []*scenarios.Scenario{scenario}}, harness.Options{Engine: scenarios.Sim})
-	require.NoError(t, err)
+	scenario := fmt.Sprintf("load: {rate: 100/s, calls: 20}\nupstreams: {primary: {%s}}\npolicies: {library: %s}", upstream, layers)
+	results := resultstest.Run(t, harness.Options{}, scenariotest.Parse(t, scenario))
 	require.True(t, results.Scenarios[0].Valid)
 	return results.Scenarios[0]
 }

@@ -54,7 +54,7 @@ func tooLarge(source string, config *Config) error {
 	return &conf.Error{Source: source, Message: fmt.Sprintf("is over the limit of %d MiB; export fewer columns or rows", config.maxSize()>>20)}
 }
 
-// readFile is [Parse] for the file at path.
+// readFile is [parseRecording] for the file at path.
 func readFile(path string, config *Config) (*Recording, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > config.maxSize() {
 		return nil, tooLarge(path, config)
@@ -63,11 +63,11 @@ func readFile(path string, config *Config) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data, config)
+	return parseRecording(path, data, config)
 }
 
-// Parse reads a file's contents. source names the file in errors.
-func Parse(source string, data []byte, config *Config) (*Recording, error) {
+// parseRecording reads a file's contents. source names the file in errors.
+func parseRecording(source string, data []byte, config *Config) (*Recording, error) {
 	if int64(len(data)) > config.maxSize() {
 		return nil, tooLarge(source, config)
 	}

@@ -20,7 +20,7 @@ func parse(t testing.TB, keys, text string) (*Recording, error) {
 	require.NoError(t, err)
 	var config Config
 	require.NoError(t, conf.Bind(node, &config))
-	return Parse("x.csv", []byte(text), &config)
+	return parseRecording("x.csv", []byte(text), &config)
 }
 
 func read(t testing.TB, keys, text string) ([]Row, error) {
@@ -181,7 +181,7 @@ func TestLimits(t *testing.T) {
 	assert.Len(t, rows, maxRows)
 	_, err = read(t, rateAlone, string(text)+"11000s,1/s")
 	assert.ErrorContains(t, err, "past the limit of 11000 rows")
-	_, err = Parse("x.csv", make([]byte, maxFileSize+1), &Config{})
+	_, err = parseRecording("x.csv", make([]byte, maxFileSize+1), &Config{})
 	assert.ErrorContains(t, err, "over the limit of 64 MiB")
 }
 

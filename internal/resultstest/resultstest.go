@@ -2,6 +2,7 @@
 package resultstest
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,6 +26,15 @@ import (
 func Simulate(tb testing.TB, list ...*scenarios.Scenario) *document.Results {
 	tb.Helper()
 	return Of(slicex.Map(list, func(s *scenarios.Scenario) *document.Scenario { return simulate(tb, s, true) })...)
+}
+
+// Run makes every run that a command would, in the simulator unless the options name an engine.
+func Run(tb testing.TB, options harness.Options, list ...*scenarios.Scenario) *document.Results {
+	tb.Helper()
+	options.Engine = cmp.Or(options.Engine, scenarios.Sim)
+	results, err := harness.Run(tb.Context(), &scenarios.Selection{Scenarios: list}, options)
+	require.NoError(tb, err)
+	return results
 }
 
 // Judge simulates a scenario and returns its expectations. It saves the cost of the timelines, which only reports need.

@@ -7,10 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/drover/drover/loadgen"
-	"github.com/drover/drover/loadgen/sim"
-	"github.com/drover/drover/scenarios"
-
+	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -18,11 +15,8 @@ import (
 func measureLayers(t testing.TB, load, upstream, layers string) func(name string) float64 {
 	t.Helper()
 	text := load + "\nupstreams: {primary: " + upstream + "}\npolicies: {p: " + layers + "}"
-	scenario, err := scenarios.Parse("layers.yaml", []byte(text), scenarios.Options{})
-	require.NoError(t, err)
-	result, err := sim.Run(t.Context(), loadgen.Job{Scenario: scenario, Policy: scenario.Policies[0].Value, Seed: 1, Plan: scenario.Plan()})
-	require.NoError(t, err)
-	return func(name string) float64 { return float64(result.Summary.Metrics.Get(metrics.Name(name))) }
+	figures := summaryOf(t, scenariotest.Job(t, text, "seed=1")).Metrics
+	return func(name string) float64 { return float64(figures.Get(metrics.Name(name))) }
 }
 
 const tenCallsASecond = "duration: 1s\nload: {rate: 10/s, arrival: uniform}"

@@ -41,13 +41,18 @@ func (s *Scenario) Trouble() Outcome {
 	return ""
 }
 
+// IsInvalid reports whether any scenario is.
+func (r *Results) IsInvalid() bool {
+	return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.IsInvalid() })
+}
+
 // Outcome says how the document came out as a whole.
 func (r *Results) Outcome() Outcome {
 	has := func(test func(Scenario) bool) bool { return slices.ContainsFunc(r.Scenarios, test) }
 	switch {
 	case r.Partial || has(func(s Scenario) bool { return s.Trouble() == OutcomePartial }):
 		return OutcomePartial
-	case has(func(s Scenario) bool { return s.IsInvalid() }):
+	case r.IsInvalid():
 		return OutcomeInvalid
 	case r.Shard != nil:
 		return OutcomeShard

@@ -170,8 +170,8 @@ func (r *Route) ReadBudget(s config.Section, budget Budget) {
 
 func readOutliers(s config.Section) *OutlierDetection {
 	s.Known(refused, outlierKeys...)
-	count := func(name string, usual int) int { return s.Count(name, usual, 0, Unlimited, config.Key{}) }
-	share := func(name string, usual int) int { return s.Count(name, usual, 0, 100, config.Key{}) }
+	count := func(name string, usual int) int { return s.Count(name, usual, Unlimited, config.Key{}) }
+	share := func(name string, usual int) int { return s.Count(name, usual, 100, config.Key{}) }
 	fixed := func(name string, usual int) int { return s.Get(name).Int(usual, 0, Unlimited) }
 	o := &OutlierDetection{
 		Consecutive5xx:     Streak{count("consecutive_5xx", DefaultStreak), share("enforcing_consecutive_5xx", 100)},

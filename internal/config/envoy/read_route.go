@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/slicex"
 )
 
 // Envoy's defaults for a route.
@@ -55,10 +56,7 @@ func readRoute(policy *config.Policy, host, action, cluster config.Node) {
 func (r *Route) readRetries(s config.Section) {
 	s.Known(refused, retryKeys...)
 	words, codes := Words(s.Get("retry_on").Rendered()), s.Get("retriable_status_codes")
-	var statuses []int
-	for _, code := range codes.Items() {
-		statuses = append(statuses, code.Int(0, 0, Unlimited))
-	}
+	statuses := slicex.Map(codes.Items(), func(code config.Node) int { return code.Int(0, 0, Unlimited) })
 	r.RetryOn = Selected(words, statuses)
 	s.Offer("retry_on", s.Get("retry_on"), ConditionsUnit(UnknownCondition), strings.Join(words, ","), config.Key{})
 	for _, word := range words {
@@ -77,7 +75,7 @@ func (r *Route) readRetries(s config.Section) {
 	if len(r.RetryOn) > 0 {
 		count, backoff = config.Key{Range: "0..5"}, TuneBackoff
 	}
-	r.Retries = s.Count("num_retries", 1, 0, Unlimited, count)
+	r.Retries = s.Count("num_retries", 1, Unlimited, count)
 	r.PerTry = s.Length("per_try_timeout", durations, 0, TuneTimeout)
 	r.PerTryIdle = s.Length("per_try_idle_timeout", durations, 0, config.Key{})
 	r.ReviewTimeouts(s.Policy, s.Get("per_try_timeout"))

@@ -60,7 +60,7 @@ func readRetries(route *envoy.Route, s config.Section) {
 	if hasPolicy {
 		count.Range = "1..5"
 	}
-	route.Retries = s.Count("attempts", usual, 0, envoy.Unlimited, count)
+	route.Retries = s.Count("attempts", usual, envoy.Unlimited, count)
 	var timeout, backoff config.Key
 	switch {
 	case route.Retries > 0:

@@ -67,7 +67,7 @@ func readBalancer(route *envoy.Route, s config.Section, avoidTried config.Node) 
 func readOutliers(s config.Section) *envoy.OutlierDetection {
 	s.Known(dropped, outlierKeys...)
 	streak := func(name string, usual int) envoy.Streak {
-		return envoy.Streak{Failures: s.Count(name, usual, 0, envoy.Unlimited, config.Key{}), Enforcing: 100}
+		return envoy.Streak{Failures: s.Count(name, usual, envoy.Unlimited, config.Key{}), Enforcing: 100}
 	}
 	o := &envoy.OutlierDetection{
 		Consecutive5xx:     streak("consecutive5xxErrors", envoy.DefaultStreak),
@@ -76,7 +76,7 @@ func readOutliers(s config.Section) *envoy.OutlierDetection {
 		Interval:           s.Period("interval", durations, envoy.DefaultInterval, config.Key{}),
 		BaseEjectionTime:   s.Period("baseEjectionTime", durations, envoy.DefaultBaseEjectionTime, config.Key{}),
 		MaxEjectionPercent: readLimit(s, "maxEjectionPercent", envoy.DefaultMaxEjectionPercent, 100),
-		PanicThreshold:     float64(s.Count("minHealthPercent", 0, 0, 100, config.Key{})),
+		PanicThreshold:     float64(s.Count("minHealthPercent", 0, 100, config.Key{})),
 	}
 	o.MaxEjectionTime = max(policies.Duration(envoy.DefaultMaxEjectionTime), o.BaseEjectionTime)
 	if local := s.Get("consecutiveLocalOriginFailures"); o.SplitLocal {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover/drover/internal/config"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/splice"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/units"
@@ -100,10 +101,7 @@ func (b *builder) addKey(at config.Node, key config.Key) {
 	if len(steps) == 0 || fromEnvironment(at) {
 		return
 	}
-	words := make([]string, len(steps))
-	for i, step := range steps {
-		words[i] = stepName(step)
-	}
+	words := slicex.Map(steps, stepName)
 	key.Path, key.At = strings.Join(words, "."), at
 	if b.policy.Key(key.Path) == nil {
 		b.policy.Keys = append(b.policy.Keys, key)
