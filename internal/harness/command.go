@@ -35,3 +35,6 @@ func Command(scenario *scenarios.Scenario, engine string, read scenarios.Options
 	}
 	return shellescape.QuoteCommand(words)
 }
+
+// CommandPlaceholder stands for the user's own command, whose arguments may hold a secret.
+const CommandPlaceholder = " -- COMMAND"

@@ -64,7 +64,7 @@ func newEntry(scenario *scenarios.Scenario, engine string, read scenarios.Option
 		described.Service = service.URL.String()
 		described.Command += " --service " + shellescape.Quote(described.Service)
 		if service.Start != nil {
-			described.Command += " -- COMMAND" // its arguments may hold a secret
+			described.Command += CommandPlaceholder
 		}
 	}
 	e := &entry{Scenario: described, scenario: scenario, options: options, plan: scenario.Plan()}
@@ -147,7 +147,7 @@ func (r *run) complete(result loadgen.Result, err error) error {
 // finish pools the runs and judges the expectations.
 func (e *entry) finish() document.Scenario {
 	isShard := e.options.Shard != nil
-	warnings := e.noiseWarnings()
+	warnings := slices.Concat(e.scenario.LateFaultWarnings(e.scenario.LoadEnd()), e.noiseWarnings())
 	for policy, runs := range e.done {
 		if e.failed[policy] != nil {
 			continue

@@ -80,7 +80,11 @@ func mergeScenario(merged *document.Scenario, position int, shards []Saved) erro
 	for _, shard := range shards {
 		part := &shard.Results.Scenarios[position]
 		merged.Valid, merged.Partial = merged.Valid && part.Valid, merged.Partial || part.Partial
-		merged.Problems = append(merged.Problems, part.Problems...)
+		for _, problem := range part.Problems {
+			if !slices.Contains(merged.Problems, problem) {
+				merged.Problems = append(merged.Problems, problem)
+			}
+		}
 		for _, notRun := range part.NotRun {
 			if merged.WhyNotRun(notRun.Policy) == "" {
 				merged.NotRun = append(merged.NotRun, notRun)

@@ -326,6 +326,18 @@ func TestAClientThatNeverCamePassesNothing(t *testing.T) {
 	assert.Contains(t, tableWords(t, results), "NO ATTEMPTS")
 }
 
+func TestAFaultThatTheClientLeftBeforeIsNamed(t *testing.T) {
+	t.Parallel()
+	for wait, named := range map[time.Duration]bool{time.Second: true, 5 * time.Second: false} {
+		results := observe(t, upstream("faults: [{status: 503, from: 5s}]"), func(v virtual) {
+			v.send("first")
+			time.Sleep(wait)
+			v.send("last")
+		})
+		assert.Equal(t, named, strings.Contains(tableWords(t, results), "before the fault at primary from 5s"), wait)
+	}
+}
+
 func TestOldCallsAreForgottenUnlessTheyWereToldToWait(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

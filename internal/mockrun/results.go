@@ -41,6 +41,7 @@ func (m *Mock) stop(command *ending) (*document.Results, error) {
 	}
 	if command != nil {
 		scenario.Expectations = append(scenario.Expectations, command.expectation())
+		scenario.Command += harness.CommandPlaceholder
 	}
 	results := &document.Results{Format: document.FormatVersion, Version: version.String(), Scenarios: []document.Scenario{scenario}}
 	harness.Conclude(results)
@@ -78,6 +79,11 @@ func (s *session) problems() (problems []string) {
 	return problems
 }
 
+// loadEnd is just after the last that was seen of the client.
+func (s *session) loadEnd() time.Duration {
+	return s.calls.Last.Truncate(time.Millisecond) + time.Millisecond
+}
+
 // describe draws the faults over the time that the client was there, whatever the scenario's duration.
 func (s *session) describe() (document.Scenario, error) {
 	m := s.mock
@@ -86,7 +92,7 @@ func (s *session) describe() (document.Scenario, error) {
 		return described, err
 	}
 	served := *m.scenario
-	served.Duration = units.Duration(s.calls.Last.Truncate(time.Millisecond) + time.Millisecond)
+	served.Duration = units.Duration(s.loadEnd())
 	asServed, err := harness.Describe(&served, document.Mock)
 	described.Stage, described.Runs, described.Command = asServed.Stage, 1, harness.Command(m.scenario, document.Mock, m.options.Read)
 	described.Windows = nil
@@ -112,6 +118,8 @@ func (s *session) describe() (document.Scenario, error) {
 func (s *session) caveats() (caveats []string) {
 	if !s.started {
 		caveats = append(caveats, "NO ATTEMPTS: no request reached an upstream's API. Is the client's base URL the mock's?")
+	} else if len(s.changed) == 0 && !s.wasShut {
+		caveats = append(caveats, s.mock.scenario.LateFaultWarnings(s.loadEnd())...)
 	}
 	for _, policy := range s.mock.scenario.Policies {
 		caveats = append(caveats, fmt.Sprintf("The services had the layers of the policy %q. Choose another with --policy.", policy.Name))
