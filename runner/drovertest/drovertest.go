@@ -12,8 +12,11 @@ package drovertest
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
@@ -76,6 +79,7 @@ func run(t T, options []Option, open func(scenarios.Options) (*scenarios.Selecti
 	results, err := runner.Run(ctx, selection, s.run)
 	var table strings.Builder
 	if err == nil {
+		replayByTest(t, results)
 		err = reports.Write(&table, results, reports.Table)
 	}
 	if err != nil {
@@ -87,6 +91,17 @@ func run(t T, options []Option, open func(scenarios.Options) (*scenarios.Selecti
 		s.judge(t, &results.Scenarios[i])
 	}
 	return results
+}
+
+// replayByTest replaces each scenario's "drover run" command, which would lack what was given in Go.
+func replayByTest(t T, results *reports.Results) {
+	command := []string{"go", "test"}
+	if test, ok := t.(interface{ Name() string }); ok {
+		command = append(command, "-run", "^"+regexp.QuoteMeta(test.Name())+"$")
+	}
+	for i := range results.Scenarios {
+		results.Scenarios[i].Command = shellescape.QuoteCommand(command)
+	}
 }
 
 // contextOf ends a little before go test's timeout, which would give a stack dump in place of the figures.

@@ -61,7 +61,16 @@ func TestFailedExpectationsFailTheTestWithTheirValues(t *testing.T) {
 	}, r.failures)
 	assert.Empty(t, r.fatal)
 	assert.Contains(t, r.logged, "once")
+	assert.Contains(t, r.logged, "go test -run '^"+t.Name()+"$'")
 	assert.EqualValues(t, 7, results.Scenarios[0].Seed)
+}
+
+func TestAFaultThatAShorterLoadMissesIsNamed(t *testing.T) {
+	const late = "engine: sim\nduration: 9s\nload: {rate: 5/s}\nupstreams: {fx: {faults: {status: 503, from: 5s}}}\npolicies: {p: []}"
+	assert.Empty(t, RunYAML(t, late).Scenarios[0].Problems)
+	r := &recordingT{T: t}
+	RunYAML(r, late, Set("duration=5s"))
+	assert.Contains(t, r.logged, "UNTESTED: the load ended at 5s, before the fault at fx from 5s.")
 }
 
 func TestPoliciesFileReplacesTheScenariosOwn(t *testing.T) {
