@@ -51,6 +51,17 @@ policies: {p: [retry: {max_retries: 1, base_delay: 1ms}]}`)
 	assert.InDelta(t, 0.75, float64(results.Scenarios[0].Policy("p").Metrics["success_rate"]), 0.03)
 }
 
+func TestARealServiceThatFailsEveryRequestIsNoModel(t *testing.T) {
+	t.Parallel()
+	g := newGatewayRig(t, func(_ *gatewayRig, w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) })
+	results, err := g.try(t, harness.Options{}, "load: {calls: 3}\nupstreams: {primary: {api: plain, proxy: '"+g.URL+"'}}\npolicies: {p: []}")
+	require.NoError(t, err)
+	var report strings.Builder
+	require.NoError(t, reports.Write(&report, results, reports.Table))
+	assert.Contains(t, report.String(), "load.targets")
+	assert.NotContains(t, report.String(), "To simulate it")
+}
+
 func TestTheLimitOnForwardingHoldsOverAllRunsAndBlamesNoPolicy(t *testing.T) {
 	t.Parallel()
 	for limit, valid := range map[int64]bool{7: false, 20: true} {

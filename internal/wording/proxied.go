@@ -28,11 +28,14 @@ func realServices(s *document.Scenario) blocks.Block {
 			group = append(group, blocks.Paragraph(fmt.Sprintf("%s forwarded %s to the real service.", name, text.Counted(int(p.Forwarded), "request"))))
 			continue
 		}
-		lines := scenarioLines(&p)
-		group = append(group,
-			blocks.Paragraph(realServiceText(name, &p, len(summaries) > 1)),
-			when(lines != "", blocks.Code{Title: "To simulate it, put these lines in place of the proxy of " + name + ":", Text: lines}),
-		)
+		group = append(group, blocks.Paragraph(realServiceText(name, &p, len(summaries) > 1)))
+		switch lines := scenarioLines(&p); {
+		case p.Forwarded > 0 && p.Failed() == p.Forwarded:
+			group = append(group, blocks.Paragraph("The real service failed every request, so check their paths, bodies and keys."+
+				text.If(s.Engine != document.Mock, " To send requests of your own, list them in load.targets.")))
+		case lines != "":
+			group = append(group, blocks.Code{Title: "To simulate it, put these lines in place of the proxy of " + name + ":", Text: lines})
+		}
 	}
 	return group
 }
