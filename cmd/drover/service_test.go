@@ -90,6 +90,22 @@ func TestAServiceThatDiesMakesTheRunInvalid(t *testing.T) {
 	assert.Contains(t, string(output), "the command sh ended (exit status 7) during the run")
 }
 
+func TestALongWaitForTheServiceNamesTheAddress(t *testing.T) {
+	t.Parallel()
+	cmd, address := serviceRun(t, "load: {calls: 1}\nupstreams: {primary: {}}")
+	cmd.Env = append(cmd.Env, "SERVICE_ADDRESS=127.0.0.1:0")
+	stderr, err := cmd.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	lines := bufio.NewScanner(stderr)
+	for lines.Scan() && !strings.Contains(lines.Text(), "waiting") {
+		t.Log(lines.Text())
+	}
+	assert.Contains(t, lines.Text(), "for the command to listen at "+address)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
+	require.Error(t, cmd.Wait())
+}
+
 func TestAPortThatIsTakenIsRefused(t *testing.T) {
 	t.Parallel()
 	cmd, address := serviceRun(t, "load: {calls: 1}\nupstreams: {primary: {}}")

@@ -18,6 +18,7 @@ import (
 
 const (
 	timeToListen = 2 * time.Minute
+	quietWait    = 3 * time.Second
 	probeEvery   = 25 * time.Millisecond
 )
 
@@ -58,12 +59,16 @@ func (c *Command) awaitPort(ctx context.Context, p *process.Process, port *url.U
 	ctx, cancel := context.WithTimeoutCause(ctx, timeToListen,
 		errors.New("the command did not listen at "+c.URL.Host+" within "+timeToListen.String()+"; give --service the address that it uses"))
 	defer cancel()
+	notice := time.After(quietWait)
 	for live.Probe(ctx, port, c.AllowRemote) != nil {
 		select {
 		case <-p.Exited():
 			return fmt.Errorf("%s before it listened at %s; see its output, and keep it in the foreground", p.Ending(), c.URL.Host)
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-notice:
+			// A wrong port would otherwise look like a hang. A failure to say so changes nothing.
+			_, _ = fmt.Fprintf(c.Output, "drover: waiting up to %s for the command to listen at %s\n", timeToListen, c.URL.Host)
 		case <-time.After(probeEvery):
 		}
 	}
