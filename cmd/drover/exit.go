@@ -16,7 +16,6 @@ const (
 	exitFailed      exitCode = 1
 	exitBadInput    exitCode = 2
 	exitInvalid     exitCode = 3
-	exitHarmful     exitCode = 4
 	exitInterrupted exitCode = 130
 )
 

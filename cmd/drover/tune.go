@@ -37,7 +37,7 @@ func newTune() *cobra.Command {
 		Long: `Search, in the simulator, for the settings of a policy that meet the requirements in every
 scenario, do no harm under stresses that the scenarios lack, and cost the least. Prove them on
 fresh seeds. A flag replaces the same key of a scenario's tune block. It exits 1 if no setting
-meets the requirements, and 4 if every setting that meets them does harm.`,
+meets the requirements.`,
 		Example: `  drover tune thundering-herd --policy exponential
   drover tune scenario.yaml --vary retry.base_delay=10ms..5s --vary retry.jitter=equal,full \
     --require "success_rate >= 99%" --minimize amplification --write scenario.yaml`,
@@ -102,21 +102,13 @@ func (t *tuneCommand) run(cmd *cobra.Command, names []string) error {
 	if result.Shard != nil && !result.Partial {
 		return nil // the winner may be in another shard
 	}
-	return exitForTuning(result)
-}
-
-// exitForTuning gives a winner that does harm its own code, so that a script must choose to accept one.
-func exitForTuning(result *report.Result) error {
-	if result.IsProven() && !result.Passed {
-		return exitHarmful
-	}
 	return exitFor(&result.Results)
 }
 
 func (t *tuneCommand) save(cmd *cobra.Command, problem *tuning.Problem, result *report.Result) error {
 	switch {
 	case t.write == "":
-	case !result.IsProven():
+	case !result.Passed:
 		printLine(cmd.ErrOrStderr(), "%s was not written, as there is no proven winner", t.write)
 	case result.Keep && result.Harmful:
 		printLine(cmd.ErrOrStderr(), "%s was not written, as the best candidate does harm and the baseline meets the requirements", t.write)
@@ -206,7 +198,7 @@ func writeGrid(cmd *cobra.Command, out *output, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return exitForTuning(result)
+	return exitFor(&result.Results)
 }
 
 func (t *tuneCommand) checkOutput() error {

@@ -76,8 +76,7 @@ func TestABoundOnMeanLoadDoesNotHideThePeak(t *testing.T) {
 
 func TestTheLeastHarmIsTakenAndNamed(t *testing.T) {
 	result := guarded(t, Options{Runs: 2}, filesOf(t, blip+steady+"tune: {vary: {retry.max_retries: [1, 4, 9], retry.budget.burst: 1000}, require: success_rate == 100%}")...)
-	require.True(t, result.IsProven() && result.Harmful)
-	assert.False(t, result.Passed)
+	require.True(t, result.Passed && result.Harmful)
 	assert.Equal(t, "4", result.Winner.Settings[0].Value)
 	assert.Contains(t, prose(t, result), "This one does the least: it has peak_amplification 5 against 2 under an outage")
 

@@ -32,10 +32,10 @@ func (r *Result) Write(w io.Writer, format reports.Format) error {
 
 func (r *Result) document(medium blocks.Medium) *blocks.Document {
 	document := &blocks.Document{Title: "drover: tuning " + r.Policy, Status: r.Conclusion(), Tone: blocks.Bad, Version: r.Version, Glossary: wording.Glossary}
-	if r.Passed {
-		document.Tone = blocks.Good
-	} else if r.Partial || r.IsProven() {
+	if r.Partial || r.Passed && r.Harmful && !r.Keep {
 		document.Tone = blocks.Caution
+	} else if r.Passed {
+		document.Tone = blocks.Good
 	}
 	remarks := blocks.Group{blocks.List{Items: r.remarks()}, r.sources()}
 	if medium == blocks.Graphic {

@@ -35,7 +35,7 @@ type Result struct {
 	// Guard is true if harm came before the objective. Stresses then has the winner's figures under each stress.
 	Guard    bool     `json:"guard"`
 	Stresses []Stress `json:"stresses,omitempty"`
-	// Harmful is true if the winner does harm under any of them. Passed is then false, unless the advice is to keep the baseline.
+	// Harmful is true if the winner does harm under any of them. That does not change Passed, as the requirements come first.
 	Harmful bool `json:"harmful"`
 
 	// Margins has those of the baseline and the winner in the first scenario, if the guard was on.
@@ -233,16 +233,11 @@ func (r *Result) Misses() (all []Miss) {
 // Conclude sets Harmful and Passed. It puts any harm in the scenarios' descriptions, since "drover report" shows nothing but those runs.
 func (r *Result) Conclude() {
 	r.Harmful = len(r.Harms()) > 0
-	r.Passed = r.IsProven() && (r.Keep || !r.Harmful)
+	r.Passed = r.Winner != nil && !r.Partial && len(r.Misses()) == 0 && !r.isInvalid()
 	for i := 0; r.Harmful && i < len(r.Scenarios); i++ {
 		s := &r.Scenarios[i]
 		s.Description = text.Join(" ", s.Description, "Tuning found that "+r.Winner.Name+" does harm: it has "+r.harmSentence()+".")
 	}
-}
-
-// IsProven reports whether there is a winner that met the requirements wherever it was run, with or without harm.
-func (r *Result) IsProven() bool {
-	return r.Winner != nil && !r.Partial && len(r.Misses()) == 0 && !r.isInvalid()
 }
 
 // isInvalid reports whether a live run measured the harness in place of the policy.
