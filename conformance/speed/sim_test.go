@@ -126,6 +126,8 @@ func BenchmarkSimulatorScaling(b *testing.B) {
 	}{
 		{"8 runs on two cores", sharedWork, 2, []string{"runs=8"}},
 		{"10000 clients", sharedWork, 1, []string{"load.clients=10000"}},
+		// A layer that acts on a success makes every call wait on its coroutine.
+		{"a breaker", sharedWork + "    - breaker: {failure_threshold: 1000}\n", 1, nil},
 		{"five layers", fiveLayers, 1, nil},
 		{"five layers and 10000 clients", fiveLayers, 1, []string{"load.clients=10000"}},
 		// The queue fills within 200s and stays full, with callers that wait in it.
