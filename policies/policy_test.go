@@ -263,7 +263,7 @@ policies:
 		require.NoError(t, err, name)
 		assert.Equal(t, mustParse(t, want), policy, name)
 	}
-	for name, want := range map[string]string{"todya": `did you mean "today"`, "broken": "s.yaml:6"} {
+	for name, want := range map[string]string{"tooday": `did you mean "today"`, "broken": "s.yaml:6"} {
 		_, err := ParseNamed("s.yaml", []byte(file), name)
 		assert.ErrorContains(t, err, want)
 	}
