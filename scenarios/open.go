@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/scenariofile"
+	"github.com/drover/drover/reports/document"
 )
 
 // Selection is the scenarios that a command names.
@@ -17,7 +18,7 @@ type Selection struct {
 }
 
 // Skipped is a scenario that cannot be run with the given options.
-type Skipped struct{ Name, Reason string }
+type Skipped = document.Skipped
 
 // Open reads scenarios, each named as a file, a folder, a built-in name, or "all" for every built-in one.
 func Open(names []string, options Options) (*Selection, error) {
@@ -31,8 +32,8 @@ func Open(names []string, options Options) (*Selection, error) {
 	}
 	selection, sources := &Selection{Options: options}, map[string]string{}
 	var all []*Scenario
-	for _, document := range documents {
-		scenario, err := reader.read(document)
+	for _, found := range documents {
+		scenario, err := reader.read(found)
 		unfit, isUnfit := errors.AsType[unfitError](err)
 		if err != nil && !isUnfit {
 			return nil, err
@@ -47,7 +48,7 @@ func Open(names []string, options Options) (*Selection, error) {
 			if other, taken := sources[strings.ToLower(entry.Name)]; taken {
 				return nil, entry.Locate(conf.Problem("name", "is also the name of %s; rename one, or run them apart", other))
 			}
-			sources[strings.ToLower(entry.Name)] = document.Root.Source
+			sources[strings.ToLower(entry.Name)] = found.Root.Source
 		}
 		for _, warning := range scenario.replayed.Warnings {
 			if !options.Serving {
@@ -56,7 +57,7 @@ func Open(names []string, options Options) (*Selection, error) {
 		}
 		all = append(all, scenario)
 		if isUnfit {
-			selection.Skipped = append(selection.Skipped, Skipped{scenario.Name, unfit.reason})
+			selection.Skipped = append(selection.Skipped, Skipped{Name: scenario.Name, Reason: unfit.reason})
 			if len(selection.Skipped) == len(documents) {
 				return nil, unfit.error
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/jsonfile"
 	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/scenariotest"
@@ -21,7 +22,7 @@ import (
 
 func simulateText(t *testing.T, text string) *reports.Results {
 	t.Helper()
-	return simulate(t, scenariotest.Parse(t, text))
+	return resultstest.Run(t, harness.Options{}, scenariotest.Parse(t, text))
 }
 
 func diffText(t *testing.T, d *compare.Diff) string {

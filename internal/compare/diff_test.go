@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports"
@@ -22,7 +23,7 @@ func catches(older, newer *reports.Results, policy string, metric metrics.Name) 
 }
 
 func independentErrors(t testing.TB, seed, runs int, set ...string) *reports.Results {
-	return simulate(t, resultstest.Case(t, "independent-errors", append(set, fmt.Sprint("seed=", seed), fmt.Sprint("runs=", runs))...))
+	return resultstest.Run(t, harness.Options{}, resultstest.Case(t, "independent-errors", append(set, fmt.Sprint("seed=", seed), fmt.Sprint("runs=", runs))...))
 }
 
 const (

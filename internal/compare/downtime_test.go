@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover/drover/internal/compare"
+	"github.com/drover/drover/internal/harness"
+	"github.com/drover/drover/internal/resultstest"
 	"github.com/drover/drover/internal/scenariotest"
 	"github.com/drover/drover/scenarios"
 )
@@ -21,7 +23,7 @@ load: {rate: 10/s, arrival: uniform}
 upstreams: {primary: {faults: [{status: 503, from: 1s, until: `+until+`}]}}
 policies: {none: [], patient: [retry: {max_retries: 1, base_delay: 5s, max_delay: 5s, jitter: none}]}`)
 	}
-	totals := compare.RankByDowntime(simulate(t, outage("short", "2s"), outage("long", "4s")))
+	totals := compare.RankByDowntime(resultstest.Run(t, harness.Options{}, outage("short", "2s"), outage("long", "4s")))
 	require.Len(t, totals, 2)
 	assert.Equal(t, compare.Total{Policy: "patient", Mark: compare.Best}, totals[0])
 	assert.InDelta(t, 4, float64(totals[1].Downtime), 1e-9)

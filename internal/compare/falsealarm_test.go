@@ -17,13 +17,6 @@ import (
 	"github.com/drover/drover/scenarios"
 )
 
-func simulate(t testing.TB, list ...*scenarios.Scenario) *reports.Results {
-	t.Helper()
-	results, err := harness.Run(t.Context(), &scenarios.Selection{Scenarios: list}, harness.Options{Engine: scenarios.Sim})
-	require.NoError(t, err)
-	return results
-}
-
 func diffOf(older, newer *reports.Results) *compare.Diff {
 	return compare.NewDiff(older, newer, compare.DefaultTolerances())
 }
@@ -67,7 +60,7 @@ func countFalseAlarms(t testing.TB, name string, seeds int, withNoise bool) (fou
 				s.Policies[i].Value.Client = change(s.Policies[i].Value.Client)
 			}
 			if withNoise {
-				return simulate(t, s)
+				return resultstest.Run(t, harness.Options{}, s)
 			}
 			return resultstest.Simulate(t, s)
 		}
@@ -113,7 +106,7 @@ func TestTwinsDifferInTheirDraws(t *testing.T) {
 	selection, err := scenarios.Open([]string{"thundering-herd"}, scenarios.Options{})
 	require.NoError(t, err)
 	s := selection.Scenarios[0]
-	original := simulate(t, s).Scenarios[0]
+	original := resultstest.Run(t, harness.Options{}, s).Scenarios[0]
 	assert.Equal(t, compare.Best, compare.Rank(&original, metrics.SuccessRate).Mark(original.Policy("full-jitter")))
 	s.Policies.Find("full-jitter").Client = withOtherDraws(s.Policies.Find("full-jitter").Client)
 	twin := resultstest.Simulate(t, s).Scenarios[0]

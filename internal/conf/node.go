@@ -138,6 +138,14 @@ func (n *Node) Clone() *Node {
 	return &clone
 }
 
+// Equal reports whether two nodes hold the same. It disregards lines, and the order of a map's keys.
+func (n *Node) Equal(other *Node) bool {
+	ordered := func(n *Node) []*Node {
+		return slices.SortedStableFunc(slices.Values(n.Children), func(a, b *Node) int { return strings.Compare(a.Key, b.Key) })
+	}
+	return n.Kind == other.Kind && n.Key == other.Key && n.Text == other.Text && slices.EqualFunc(ordered(n), ordered(other), (*Node).Equal)
+}
+
 // MarshalJSON writes n with every scalar as a string, which [Bind] reads alike.
 func (n *Node) MarshalJSON() ([]byte, error) {
 	switch n.Kind {

@@ -48,9 +48,7 @@ func Run(ctx context.Context, selection *scenarios.Selection, options Options) (
 		return nil, errors.New("nothing to run: no scenario is selected")
 	}
 	results := &document.Results{Format: document.FormatVersion, Version: version.String()}
-	for _, skipped := range selection.Skipped {
-		results.Skipped = append(results.Skipped, document.Skipped(skipped))
-	}
+	results.Skipped = slices.Clone(selection.Skipped)
 	options.forwarding = &forward.Limits{AllowRemote: options.AllowRemote, Max: options.MaxForwarded}
 	options.kept = &kept{limit: memory.Limit()}
 	var entries []*entry

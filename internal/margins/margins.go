@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -64,9 +65,7 @@ type task func(ctx context.Context) (store func(), err error)
 // Run finds the margins of every policy in the selection. If ctx ends first, the result is partial.
 func Run(ctx context.Context, selection *scenarios.Selection, options Options) (*report.Result, error) {
 	result := &report.Result{Format: document.FormatVersion, Kind: report.Kind, Version: version.String(), Command: options.Command}
-	for _, skipped := range selection.Skipped {
-		result.Skipped = append(result.Skipped, document.Skipped(skipped))
-	}
+	result.Skipped = slices.Clone(selection.Skipped)
 	var tasks []task
 	job := [][]byte{[]byte(result.Version), []byte(options.Command)}
 	for _, s := range selection.Scenarios {

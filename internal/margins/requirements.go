@@ -83,10 +83,7 @@ func (r requirements) within(span metrics.Scope) requirements {
 
 // firstBroken returns the first requirement that a summary does not meet, or nil.
 func (r requirements) firstBroken(summary *metrics.Summary) *expect.Expectation {
-	if i := slices.IndexFunc(r, func(e expect.Expectation) bool { return !e.Judge(summary, nil).Passed }); i >= 0 {
-		return &r[i]
-	}
-	return nil
+	return slicex.Find(r, func(e expect.Expectation) bool { return !e.Judge(summary, nil).Passed })
 }
 
 // callsToSee is how many calls it takes to see so many failures at the edge of the strictest success rate.

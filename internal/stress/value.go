@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,10 +15,7 @@ import (
 )
 
 // Round keeps four significant digits, so that a size is short to write and is read back the same.
-func Round(size float64) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(size, 'g', 4, 64), 64) // a number that was just written
-	return rounded
-}
+func Round(size float64) float64 { return units.Round(size, 4) }
 
 // Value writes part of a scenario as the value of a --set change.
 func Value[Part any](part Part) string { return oneLine(encode(part)) }

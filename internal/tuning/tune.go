@@ -231,8 +231,6 @@ func (t *tuner) newResult() *report.Result {
 		}),
 	}
 	result.Shard = t.shard(result.Version)
-	for _, skipped := range t.selection.Skipped {
-		result.Skipped = append(result.Skipped, document.Skipped(skipped))
-	}
+	result.Skipped = slices.Clone(t.selection.Skipped)
 	return result
 }

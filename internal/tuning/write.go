@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 
@@ -36,7 +35,7 @@ func (p *Problem) destinationOf(path string) destination {
 	switch {
 	case is(p.source.File):
 		return toScenario
-	case is(policiesFile) && !slices.ContainsFunc(configs, is) && !isFolder(path):
+	case is(policiesFile) && !slices.ContainsFunc(configs, is) && !wholefile.IsFolder(path):
 		return toPolicies
 	case len(configs) > 0:
 		return toConfig
@@ -112,11 +111,6 @@ func (p *Problem) changesAroundConfig(choice *report.Choice) (changes []string) 
 	return changes
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // withValue returns a scenario's text with one value changed, having read it back to see that nothing else has.
 func withValue(source string, before []byte, setting conf.Entry[string]) ([]byte, error) {
 	root, err := conf.Parse(source, before)
@@ -137,7 +131,7 @@ func withValue(source string, before []byte, setting conf.Entry[string]) ([]byte
 	if err == nil {
 		read, readErr := conf.Parse(source, after)
 		err = cmp.Or(readErr, override.Apply(root, []string{changeOf(setting.Name, setting.Value)}))
-		if err == nil && !sameJSON(unordered(read), unordered(root)) {
+		if err == nil && !read.Equal(root) {
 			err = errors.New("that would change something else in the file")
 		}
 	}
@@ -145,11 +139,4 @@ func withValue(source string, before []byte, setting conf.Entry[string]) ([]byte
 		return nil, fmt.Errorf("%s cannot be written to %s, so change it by hand: %w", setting.Name, source, err)
 	}
 	return after, nil
-}
-
-// unordered returns a document in a form whose JSON does not depend on the order of keys.
-func unordered(root *conf.Node) (plain any) {
-	data, _ := json.Marshal(root)    // a tree of strings
-	_ = json.Unmarshal(data, &plain) // which was just written
-	return plain
 }

@@ -14,7 +14,7 @@ import (
 func (t timeCharts) results() blocks.Block {
 	chart := charts.Strips{
 		Caption: charts.Caption{Title: "Calls a second, by result", Note: "By when each call was due, however late it ended."},
-		Y:       charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}},
+		Y:       charts.Axis{Format: AxisFormat(metrics.PerSecond), Include: []float64{0}},
 	}
 	upstreams := frontUpstreams(t.engines[0])
 	byUpstream := len(upstreams) > 1 && !slices.ContainsFunc(t.drawn, func(p *document.Policy) bool {
@@ -60,7 +60,7 @@ func (t timeCharts) losses() blocks.Block {
 	}
 	chart := charts.Strips{
 		Caption: charts.Caption{Title: "Calls lost so far", Note: "The calls due by then that did not succeed, as a share of all the run's calls."},
-		Y:       charts.Axis{Format: formatOf(metrics.Share), Include: []float64{0}},
+		Y:       charts.Axis{Format: AxisFormat(metrics.Share), Include: []float64{0}},
 	}
 	return t.strips(chart, "", func(p *document.Policy, row *charts.Strip) {
 		var calls, total int64
@@ -104,7 +104,7 @@ func (t timeCharts) latency() blocks.Block {
 	}
 	chart := charts.Strips{
 		Caption: charts.Caption{Title: "Latency of successes", Note: "By when each call was due, within 7%. A gap means that none succeeded."},
-		Y:       charts.Axis{Format: formatOf(metrics.Seconds), Include: []float64{0}, Log: true},
+		Y:       charts.Axis{Format: AxisFormat(metrics.Seconds), Include: []float64{0}, Log: true},
 	}
 	return t.strips(chart, "", func(p *document.Policy, row *charts.Strip) {
 		row.Series = []charts.Series{
@@ -114,7 +114,7 @@ func (t timeCharts) latency() blocks.Block {
 	})
 }
 
-var countAxis = charts.Axis{Format: formatOf(metrics.Count), Include: []float64{0}, Whole: true}
+var countAxis = charts.Axis{Format: AxisFormat(metrics.Count), Include: []float64{0}, Whole: true}
 
 func (t timeCharts) queues() blocks.Group {
 	return slicex.Map(t.engines[0].Upstreams, func(upstream document.Upstream) blocks.Block { return t.queue(upstream.Name) })

@@ -40,7 +40,7 @@ func (t timeCharts) load() (drawn blocks.Group) {
 		}
 		// On a linear scale, a capacity far below the peaks would lie on the axis.
 		root := slices.ContainsFunc(capacities, func(rate float64) bool { return rate > 0 && rate < top/10 })
-		chart.Y = charts.Axis{Format: formatOf(metrics.PerSecond), Include: []float64{0}, Max: top, Root: root}
+		chart.Y = charts.Axis{Format: AxisFormat(metrics.PerSecond), Include: []float64{0}, Max: top, Root: root}
 		drawn = append(drawn, t.strips(chart, t.faultsAt(upstream.Name), func(p *document.Policy, row *charts.Strip) {
 			switch share, _ := shareOfCalls(p.Upstreams[upstream.Name].Get(metrics.Succeeded), p.Metrics.Get(metrics.Calls)); {
 			case behindService:

@@ -117,7 +117,8 @@ func eventsOf(s *document.Scenario, upstream string) []charts.Event {
 	return events
 }
 
-func formatOf(unit metrics.Unit) func(float64) string {
+// AxisFormat writes the values on a chart's axis in a unit.
+func AxisFormat(unit metrics.Unit) func(float64) string {
 	return func(value float64) string { return unit.Format(metrics.Value(value)) }
 }
 

@@ -38,7 +38,7 @@ func (s *section) tables(build func(*document.Scenario) blocks.Table) blocks.Gro
 
 func (s *section) percentiles(title, prefix string) blocks.Beside {
 	names := slicex.Map([]string{"p50", "p90", "p95", "p99", "p999", "max"}, func(rank string) metrics.Name { return metrics.Name(prefix + rank) })
-	axis := charts.Axis{Format: formatOf(metrics.Seconds), Include: []float64{0}, Log: true}
+	axis := charts.Axis{Format: AxisFormat(metrics.Seconds), Include: []float64{0}, Log: true}
 	var each []*charts.Lines
 	for _, run := range s.engines {
 		chart := &charts.Lines{Caption: charts.Caption{Title: title, Tag: tagOf(run)}, Stops: slicex.Strings(names)}

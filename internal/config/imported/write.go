@@ -141,7 +141,7 @@ func (l *Layer) verify(changed map[string][]byte) error {
 			return errors.New("it would not read back")
 		}
 	}
-	if !slices.EqualFunc(again.documents, edited(l.loaded.documents, l.edits), func(a, b config.Document) bool { return sameValue(a.Root, b.Root) }) {
+	if !slices.EqualFunc(again.documents, edited(l.loaded.documents, l.edits), func(a, b config.Document) bool { return a.Root.Equal(b.Root) }) {
 		return errors.New("that would change something else in the file, as when an anchor shares a value")
 	}
 	policy, err := l.find(again.documents)
@@ -173,12 +173,4 @@ func (l *Layer) newRejection() error {
 		}
 	}
 	return nil
-}
-
-// sameValue disregards lines, and the order of a map's keys.
-func sameValue(a, b *conf.Node) bool {
-	ordered := func(n *conf.Node) []*conf.Node {
-		return slices.SortedStableFunc(slices.Values(n.Children), func(x, y *conf.Node) int { return cmp.Compare(x.Key, y.Key) })
-	}
-	return a.Kind == b.Kind && a.Key == b.Key && a.Text == b.Text && slices.EqualFunc(ordered(a), ordered(b), sameValue)
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/text"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/metrics"
 )
 
 func axisOf(label string, unit metrics.Unit, include ...float64) charts.Axis {
-	return charts.Axis{Label: label, Include: include, Format: func(v float64) string { return unit.Format(metrics.Value(v)) }}
+	return charts.Axis{Label: label, Include: include, Format: wording.AxisFormat(unit)}
 }
 
 func successAxis() charts.Axis { return axisOf("success_rate", metrics.Share, 0.9, 1) }

@@ -18,7 +18,7 @@ import (
 // writeCSV writes a row for each margin of each policy, or for each cell of a sweep.
 func (r *Result) writeCSV(w io.Writer) error {
 	rows := [][]string{{"scenario", "policy", "margin", "unit", "status", "value", "low", "high", "fails_at", "holds_again_at", "gave_way", "command"}}
-	if len(r.Scenarios) > 0 && r.Scenarios[0].IsSweep() {
+	if len(r.Scenarios) > 0 && r.Scenarios[0].isSweep() {
 		rows[0] = slices.Concat(
 			[]string{"scenario", "policy"}, slicex.Map(r.Scenarios[0].Axes, func(axis Axis) string { return escape.Formula(axis.Path) }),
 			[]string{"state", "runs", "agreeing_runs", "success_rate", "amplification", "p99", "gave_way", "command"})

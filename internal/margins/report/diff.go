@@ -100,7 +100,7 @@ func (d *Diff) compare(before *Scenario, old *Policy, after *Scenario, tolerance
 	}
 	for _, margin := range All {
 		a, b := old.Details[margin.Name], now.Details[margin.Name]
-		if !before.IsSweep() && a.Value.Known() && b.Value.Known() {
+		if !before.isSweep() && a.Value.Known() && b.Value.Known() {
 			add(Change{
 				Margin: string(margin.Name), Old: a.Value, New: b.Value, OldText: a.Text(margin.Name), NewText: b.Text(margin.Name),
 				Standing: standing(a, b, metrics.Value(tolerance)),

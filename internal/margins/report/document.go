@@ -49,7 +49,7 @@ func (r *Result) document(medium blocks.Medium) *blocks.Document {
 			}
 		}
 		section := blocks.Section{Anchor: fmt.Sprint("scenario-", i+1), Title: text.If(len(r.Scenarios) > 1, s.Name), Urgent: s.failed() > 0}
-		if s.IsSweep() {
+		if s.isSweep() {
 			section.Blocks = s.sweepBlocks(medium, d.Identities)
 		} else {
 			section.Blocks = s.marginBlocks(medium, d.Identities)

@@ -62,10 +62,7 @@ func (r *Result) Conclude() error {
 }
 
 func (r *Result) judge(s *Scenario, claim spec.Claim) document.Expectation {
-	e := document.Expectation{
-		Policy: claim.Policy, Text: claim.Text, Status: document.NotJudged, Rival: claim.Rival,
-		Metric: claim.Ref.String(), Unit: claim.Ref.Metric.Unit, Value: metrics.NoData(), Bound: metrics.NoData(),
-	}
+	e := claim.Unjudged()
 	switch {
 	case r.Partial:
 		e.Reason = "the search was interrupted"

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/stress"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -184,8 +185,8 @@ type Cell struct {
 	Command       string        `json:"command,omitempty"`
 }
 
-// IsSweep reports whether the scenario has cells in place of margins.
-func (s *Scenario) IsSweep() bool { return len(s.Axes) > 0 }
+// isSweep reports whether the scenario has cells in place of margins.
+func (s *Scenario) isSweep() bool { return len(s.Axes) > 0 }
 
 func (s *Scenario) variesLike(other *Scenario) bool {
 	return slices.EqualFunc(s.Axes, other.Axes, func(a, b Axis) bool { return a.Path == b.Path })
@@ -196,10 +197,7 @@ func (s *Scenario) policy(name string) *Policy {
 	if s == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(s.Policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
-		return &s.Policies[i]
-	}
-	return nil
+	return slicex.Find(s.Policies, func(p Policy) bool { return p.Name == name })
 }
 
 // Put records one margin.

@@ -36,7 +36,7 @@ func (r *Result) check() error {
 		for _, axis := range s.Axes {
 			cells *= len(axis.Values)
 		}
-		if len(s.Policies) == 0 || len(s.Axes) > 2 || s.IsSweep() && cells == 0 || len(s.Axes) != len(r.Scenarios[0].Axes) {
+		if len(s.Policies) == 0 || len(s.Axes) > 2 || s.isSweep() && cells == 0 || len(s.Axes) != len(r.Scenarios[0].Axes) {
 			return fmt.Errorf("%s lacks policies, or has the wrong axes", s.Name)
 		}
 		for _, p := range s.Policies {
@@ -125,8 +125,5 @@ func (r *Result) fill(shard *Result) error {
 }
 
 func (r *Result) scenario(name string) *Scenario {
-	if i := slices.IndexFunc(r.Scenarios, func(s Scenario) bool { return s.Name == name }); i >= 0 {
-		return &r.Scenarios[i]
-	}
-	return nil
+	return slicex.Find(r.Scenarios, func(s Scenario) bool { return s.Name == name })
 }

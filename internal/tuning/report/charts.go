@@ -8,6 +8,7 @@ import (
 	"github.com/drover/drover/internal/blocks"
 	"github.com/drover/drover/internal/charts"
 	"github.com/drover/drover/internal/slicex"
+	"github.com/drover/drover/internal/wording"
 	"github.com/drover/drover/reports/metrics"
 )
 
@@ -27,7 +28,7 @@ func (r *Result) charts() (drawn blocks.Group) {
 
 func axisOf(name metrics.Name) charts.Axis {
 	unit := metrics.Lookup(name).Unit
-	return charts.Axis{Label: string(name), Log: unit == metrics.Seconds, Format: func(v float64) string { return unit.Format(metrics.Value(v)) }}
+	return charts.Axis{Label: string(name), Log: unit == metrics.Seconds, Format: wording.AxisFormat(unit)}
 }
 
 // frontChart draws the success rate against another figure of a [TradeOff].

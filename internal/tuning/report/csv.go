@@ -29,7 +29,7 @@ func (r *Result) writeCSV(w io.Writer) error {
 		}
 	}
 	names := slicex.Unique(append(r.gridMetrics(), slices.Sorted(maps.Keys(measured))...))
-	header := slices.Concat(r.Baseline.Names(), texts(names),
+	header := slices.Concat(r.Baseline.Names(), slicex.Strings(names),
 		[]string{"runs", "passed", "missed_runs", "misses", "unfinished", "chosen", "part", "lost"})
 	rows := [][]string{slicex.Map(header, escape.Formula)}
 	for _, part := range parts {

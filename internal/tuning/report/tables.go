@@ -174,7 +174,7 @@ var frontMetrics = []metrics.Name{metrics.SuccessRate, metrics.P99, metrics.Ampl
 func (r *Result) frontTable() blocks.Table {
 	table := blocks.Table{
 		Title:   "Other trade-offs between success, tail latency and load",
-		Columns: slices.Concat(blocks.Figures(texts(r.gridMetrics())...), blocks.Words("differs from the choice in", "outcome")),
+		Columns: slices.Concat(blocks.Figures(slicex.Strings(r.gridMetrics())...), blocks.Words("differs from the choice in", "outcome")),
 	}
 	if len(r.Front) < 2 {
 		return table
@@ -209,7 +209,7 @@ func (r *Result) gridMetrics() []metrics.Name {
 func (r *Result) gridTable() blocks.Table {
 	table := blocks.Table{
 		Title: "The grid", Labels: len(r.Baseline), Legend: r.legend(r.Grid, "*"),
-		Columns: slices.Concat(blocks.Words(r.shortNames()...), blocks.Figures(texts(r.gridMetrics())...), blocks.Words("passes")),
+		Columns: slices.Concat(blocks.Words(r.shortNames()...), blocks.Figures(slicex.Strings(r.gridMetrics())...), blocks.Words("passes")),
 	}
 	var reasons []string
 	for _, c := range r.Grid {
@@ -224,8 +224,4 @@ func (r *Result) gridTable() blocks.Table {
 		table.Add(blocks.Cells(slices.Concat(c.values(), slicex.Map(r.gridMetrics(), c.text), []string{verdict})...))
 	}
 	return table
-}
-
-func texts(names []metrics.Name) []string {
-	return slicex.Map(names, func(name metrics.Name) string { return string(name) })
 }
