@@ -104,11 +104,7 @@ func resemblesKind(key string) bool { return NewLayer(key) != nil || conf.Neares
 func (p Policy) MarshalJSON() ([]byte, error) { return json.Marshal(p.plain()) }
 
 func (p Policy) plain() any {
-	items := make([]map[string]Layer, len(p))
-	for i, layer := range p {
-		items[i] = map[string]Layer{layer.Kind(): layer}
-	}
-	return items
+	return slicex.Map(p, func(layer Layer) map[string]Layer { return map[string]Layer{layer.Kind(): layer} })
 }
 
 // Validate checks every layer's settings.

@@ -11,6 +11,7 @@ import (
 	"github.com/drover/drover/internal/draw"
 	"github.com/drover/drover/internal/rawlog"
 	"github.com/drover/drover/internal/recorder"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/reports/document"
 	"github.com/drover/drover/reports/metrics"
@@ -163,7 +164,7 @@ func (e *entry) finish() document.Scenario {
 		}
 		runs = slices.DeleteFunc(runs, func(r *run) bool { return r.result.Summary == nil })
 		// A run that was cut short would drag down the means of whole ones.
-		whole := slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return r.result.Partial })
+		whole := slicex.Filter(runs, func(r *run) bool { return !r.result.Partial })
 		e.Partial = e.Partial || len(whole) < len(e.indexes) && len(e.Problems) == 0
 		if len(whole) > 0 {
 			runs = whole
@@ -174,10 +175,9 @@ func (e *entry) finish() document.Scenario {
 		if latencies := e.latencies[policy]; latencies != nil {
 			runs[0].result.Summary.Histograms = latencies
 		}
-		kept := make([]document.Run, len(runs))
-		for i, r := range runs {
-			kept[i] = document.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
-		}
+		kept := slicex.Map(runs, func(r *run) document.Run {
+			return document.Run{Index: r.index, Seed: r.seed(), Whole: r.result.Summary}
+		})
 		pooled := Pool(e.scenario.Policies[policy].Name, kept, isShard)
 		pooled.Noise = e.noiseOf(policy)
 		e.Policies = append(e.Policies, pooled)

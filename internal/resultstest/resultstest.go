@@ -2,7 +2,6 @@
 package resultstest
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,10 +27,10 @@ func Simulate(tb testing.TB, list ...*scenarios.Scenario) *document.Results {
 	return Of(slicex.Map(list, func(s *scenarios.Scenario) *document.Scenario { return simulate(tb, s, true) })...)
 }
 
-// Run makes every run that a command would, in the simulator unless the options name an engine.
+// Run makes every run that a command would, in the simulator.
 func Run(tb testing.TB, options harness.Options, list ...*scenarios.Scenario) *document.Results {
 	tb.Helper()
-	options.Engine = cmp.Or(options.Engine, scenarios.Sim)
+	options.Engine = scenarios.Sim
 	results, err := harness.Run(tb.Context(), &scenarios.Selection{Scenarios: list}, options)
 	require.NoError(tb, err)
 	return results

@@ -15,10 +15,7 @@ import (
 
 // realServices says what the real service behind each proxy did, over all the policies, and how to stand in for it.
 func realServices(s *document.Scenario) blocks.Block {
-	var summaries []*metrics.Summary
-	for i := range s.Policies {
-		summaries = append(summaries, &s.Policies[i].Summary)
-	}
+	summaries := slicex.Map(s.EachPolicy(), func(p *document.Policy) *metrics.Summary { return &p.Summary })
 	all := metrics.PoolProxied(summaries)
 	var group blocks.Group
 	for _, name := range slicex.SortedKeys(all) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover/drover/internal/conf"
 	margins "github.com/drover/drover/internal/margins/report"
+	"github.com/drover/drover/internal/slicex"
 	"github.com/drover/drover/internal/system"
 	"github.com/drover/drover/internal/text"
 	"github.com/drover/drover/internal/tunespec"
@@ -198,10 +199,7 @@ type Candidate struct {
 
 // Chosen returns the candidate that is the choice, or nil.
 func Chosen(candidates []Candidate) *Candidate {
-	if i := slices.IndexFunc(candidates, func(c Candidate) bool { return c.Chosen }); i >= 0 {
-		return &candidates[i]
-	}
-	return nil
+	return slicex.Find(candidates, func(c Candidate) bool { return c.Chosen })
 }
 
 // HeatMap is the objective over two settings, while the others keep the choice's values.
@@ -233,16 +231,11 @@ func (r *Result) Misses() (all []Miss) {
 // Conclude sets Harmful and Passed. It puts any harm in the scenarios' descriptions, since "drover report" shows nothing but those runs.
 func (r *Result) Conclude() {
 	r.Harmful = len(r.Harms()) > 0
-	r.Passed = r.Winner != nil && !r.Partial && len(r.Misses()) == 0 && !r.isInvalid()
+	r.Passed = r.Winner != nil && !r.Partial && len(r.Misses()) == 0 && !r.IsInvalid()
 	for i := 0; r.Harmful && i < len(r.Scenarios); i++ {
 		s := &r.Scenarios[i]
 		s.Description = text.Join(" ", s.Description, "Tuning found that "+r.Winner.Name+" does harm: it has "+r.harmSentence()+".")
 	}
-}
-
-// isInvalid reports whether a live run measured the harness in place of the policy.
-func (r *Result) isInvalid() bool {
-	return slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return s.IsInvalid() })
 }
 
 // TradeOff is the three figures of the front. Lower is better in each, and NaN is no data.

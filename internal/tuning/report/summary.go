@@ -21,7 +21,7 @@ func (r *Result) Conclusion() string {
 		return "INTERRUPTED: this is the best so far, and it is not proven"
 	case r.Shard != nil:
 		return fmt.Sprintf(`SHARD %d/%d: this is the best of its own cells; merge all the shards with "drover report"`, r.Shard.Index, r.Shard.Count)
-	case r.isInvalid():
+	case r.IsInvalid():
 		return "INVALID: the live run was disturbed by a limit of drover or its machine, so it confirms nothing"
 	case r.Winner == nil:
 		return "FAILED: no setting that was tried meets the requirements"
