@@ -22,6 +22,8 @@ const (
 
 	// A run is made no longer for its buckets' sake, and a search goes no higher, than gives about so many calls.
 	plentyOfCalls = 300_000
+	// failuresInARun is how many calls fail in one run at the edge of the errors margin.
+	failuresInARun = 100
 	// longestDrain ends the calls that a stress with no end would keep retrying for ever.
 	longestDrain = "10m"
 )
@@ -72,7 +74,7 @@ func (p *subject) safeLoad(load float64) dimension {
 
 // errors needs the longest runs, since its edge is a matter of counting rare failures.
 func (p *subject) errors() dimension {
-	length := p.length(p.base.Rate, p.latency, p.require.callsToSee(100))
+	length := p.length(p.base.Rate, p.latency, p.require.callsToSee(failuresInARun))
 	return dimension{least: 0.0001, start: 0.05, most: 1, trial: func(size, _ float64) (*trial, error) {
 		return p.sustained(p.base.Lasting(length).Errors(size), p.base.Traffic == stress.Steady)
 	}}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/drover/drover/internal/harness"
 	"github.com/drover/drover/internal/margins/report"
+	"github.com/drover/drover/internal/stress"
 	"github.com/drover/drover/loadgen"
 	"github.com/drover/drover/loadgen/sim"
 	"github.com/drover/drover/reports"
@@ -68,6 +69,25 @@ func TestMarginsThatCanBeWorkedOutByHand(t *testing.T) {
 		}
 	}
 	assert.Equal(t, report.None, found[0].Details[report.Outage].Status)
+}
+
+func TestCallsThatFailByChanceDoNotEndTheSearchOfAnOutage(t *testing.T) {
+	// One call in 250 fails whatever happens, and with these seeds one falls in a short outage. The others outlast 20 s.
+	const scenario = `
+duration: 10s
+load: {rate: 10/s}
+upstreams: {primary: {faults: [{status: 400, probability: 0.4%}]}}
+policies: {mine: [retry: {max_retries: 1, base_delay: 20s, jitter: none}]}
+`
+	for _, seed := range []string{"2", "7"} {
+		s := write(t, scenario+"seed: "+seed).Scenarios[0]
+		base, err := stress.NewBase(s, "")
+		require.NoError(t, err)
+		p := &subject{scenario: s, base: base, policy: s.Policies[0], require: requirements{fixed(defaultRequirement)}, seeds: 2}
+		margin, err := p.search(t.Context(), p.outage(), nil)
+		require.NoError(t, err)
+		assert.InDelta(t, 20, float64(margin.Value), 1, "seed %s", seed)
+	}
 }
 
 // small has chance in its arrivals and latencies. Its timed fault is left out, and its standing one kept.

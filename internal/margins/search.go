@@ -86,13 +86,16 @@ func (s *search) at(size float64, seeds int) *trial {
 
 func (s *search) holds(size float64) bool {
 	t := s.at(size, s.seeds)
-	return t != nil && t.holds()
+	if t != nil {
+		s.err = t.settle(s.ctx, s.seeds, &s.cost)
+	}
+	return s.err == nil && t.holds()
 }
 
 // seemsToHold spends only one run on a size that has had none.
 func (s *search) seemsToHold(size float64) bool {
 	t := s.at(size, 1)
-	return t != nil && t.runsHeld() > 0
+	return t != nil && t.runsHeld(s.seeds) > 0
 }
 
 // edge returns the index of a size that fails while the one before it holds. That is 0 if the
@@ -180,7 +183,7 @@ func (s *search) confirm(failed int) (failure *report.Failure, index int, settle
 	if err == nil {
 		// A limit on open calls that the failing run was given applies to this one too.
 		less.require = append(slices.Clone(less.require), claims[len(less.require):]...)
-		err = less.run(s.ctx, s.seeds, &s.cost)
+		err = less.settle(s.ctx, s.seeds, &s.cost)
 	}
 	if err != nil {
 		s.err = err
@@ -215,7 +218,7 @@ func (s *search) unanimous(from, direction int, holding bool) float64 {
 func (s *search) allAgree(size float64, seeds int, holding bool) bool {
 	for n := 1; ; n = min(2*n, seeds) {
 		t := s.at(size, n)
-		if t == nil || holding && t.runsHeld() < max(n, t.series.Seeds()) || !holding && t.runsHeld() > 0 {
+		if t == nil || holding && t.runsHeld(seeds) < min(seeds, max(n, t.series.Seeds())) || !holding && t.runsHeld(seeds) > 0 {
 			return false
 		}
 		if n == seeds {
@@ -243,7 +246,7 @@ func (s *search) probes() []report.Probe {
 		t := s.trials[size]
 		pooled := t.pooled()
 		return report.Probe{
-			Size: size, Held: t.holdsIn(pooled), Runs: max(1, t.series.Seeds()), RunsHeld: t.runsHeld(),
+			Size: size, Held: t.holdsIn(pooled), Runs: max(1, t.series.Seeds()), RunsHeld: t.runsHeld(t.series.Seeds()),
 			SuccessRate: t.figure(pooled, metrics.SuccessRate), Amplification: t.figure(pooled, metrics.Amplification),
 			NeverRecovered: pooled != nil && pooled.NoData[metrics.Recovery] == metrics.NeverRecovered,
 		}

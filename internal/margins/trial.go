@@ -71,6 +71,31 @@ func (t *trial) run(ctx context.Context, seeds int, cost *simruns.Cost) error {
 	return cmp.Or(ctx.Err(), cost.Err)
 }
 
+// settle makes so many runs, and then more while the span has too few calls to judge a success rate: among
+// thirty calls, one that fails by chance would end the search. It costs no more than a trial of errors does.
+func (t *trial) settle(ctx context.Context, seeds int, cost *simruns.Cost) error {
+	const mostRuns = 1000
+	most := min(int(float64(seeds)*t.require.callsToSee(failuresInARun)/t.scenario.ExpectedCalls()), mostRuns)
+	err := t.run(ctx, seeds, cost)
+	for err == nil && !t.isStopped() && t.series.Seeds() < most && t.lacksCalls() {
+		err = t.run(ctx, min(2*t.series.Seeds(), most), cost)
+	}
+	return err
+}
+
+// lacksCalls reports whether a success rate is required of the span, and its calls are too few to show it, either way.
+func (t *trial) lacksCalls() bool {
+	const enoughFailures = 10
+	if t.span == (metrics.Scope{}) || !slices.Contains(t.require.refs(), metrics.SuccessRate.In(t.span)) {
+		return false
+	}
+	var calls, failed float64
+	for _, run := range t.runs() {
+		calls, failed = calls+float64(run.Get(metrics.Calls.In(t.span))), failed+float64(run.Get(metrics.Failed.In(t.span)))
+	}
+	return calls < t.require.callsToSee(enoughFailures) && (failed < enoughFailures || t.holds())
+}
+
 func (t *trial) isStopped() bool { return t.series.Err != nil }
 
 func (t *trial) runs() []*metrics.Summary { return t.series.Column(0) }
@@ -101,12 +126,12 @@ func (t *trial) holdsIn(summary *metrics.Summary) bool {
 
 func (t *trial) holds() bool { return t.holdsIn(t.pooled()) }
 
-// runsHeld counts the runs that hold by themselves, or in which no call fell due in the span.
-func (t *trial) runsHeld() int {
+// runsHeld counts, among the first so many runs, those that hold by themselves or in which no call fell due in the span.
+func (t *trial) runsHeld(first int) int {
 	if t.isStopped() {
 		return 0
 	}
-	return slicex.Count(t.runs(), func(run *metrics.Summary) bool { return run.Get(metrics.Calls.In(t.span)) == 0 || t.holdsIn(run) })
+	return slicex.Count(t.runs()[:min(first, t.series.Seeds())], func(run *metrics.Summary) bool { return run.Get(metrics.Calls.In(t.span)) == 0 || t.holdsIn(run) })
 }
 
 func (t *trial) figure(summary *metrics.Summary, name metrics.Name) metrics.Value {
@@ -119,7 +144,7 @@ func (t *trial) figure(summary *metrics.Summary, name metrics.Name) metrics.Valu
 // command returns the "drover run" that makes the trial's runs and judges them by some claims.
 func (t *trial) command(seeds int, claims requirements) string {
 	single, options := *t.scenario, t.scenario.Options()
-	single.Runs, single.Policies = seeds, conf.Named[system.Policy]{{Name: t.policy}}
+	single.Runs, single.Policies = max(seeds, t.series.Seeds()), conf.Named[system.Policy]{{Name: t.policy}}
 	options.Only = []string{t.policy}
 	options.Set = append(slices.Clone(options.Set), "expect="+stress.Value(conf.Named[[]string]{{Name: t.policy, Value: claims.texts()}}))
 	return harness.Command(&single, document.Sim, options)

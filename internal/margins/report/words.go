@@ -211,9 +211,9 @@ func (s *Scenario) notes() []string {
 
 func (s *Scenario) legend() string {
 	if s.Runs == 1 {
-		return "Each figure comes from one seed, so it has no stated confidence."
+		return "A figure may come from a single seed, so it has no stated confidence."
 	}
-	return fmt.Sprintf("Each figure with a range pools %d seeds. Every seed held at the start of its range and failed at the end, so a typical run's edge lies in it with %s confidence.",
+	return fmt.Sprintf("Each figure with a range pools at least %d seeds. Those all held at the start of its range and failed at the end, so a typical run's edge lies in it with %s confidence.",
 		s.Runs, metrics.Share.Format(metrics.Value(min(math.Floor(1000*s.Confidence), 999)/1000)))
 }
 
