@@ -102,12 +102,14 @@ policies: {p: []}`)
 	assert.InDelta(t, 10, scenario.PeakRate(), 1e-9)
 }
 
-func TestTheLoadCallsTheOnlyServiceThatNoStepCalls(t *testing.T) {
+func TestTheLoadCallsTheOnlyUpstreamThatNoStepCalls(t *testing.T) {
 	renamed := strings.Replace(chain, "primary:", "front:", 1)
 	assert.Equal(t, "front", mustParse(t, renamed).DefaultUpstream())
-	assert.Equal(t, "front", mustParse(t, renamed, "upstreams.spare={latency: 1ms}").DefaultUpstream())
-	_, err := parse(renamed, "upstreams.admin={steps: [db]}")
-	assert.ErrorContains(t, err, "several upstreams to choose from")
+	// The load may be meant for either, and a wrong guess would leave the other's faults untested.
+	for _, other := range []string{"upstreams.admin={steps: [db]}", "upstreams.other={faults: {status: 503}}"} {
+		_, err := parse(renamed, other)
+		assert.ErrorContains(t, err, "several upstreams to choose from", other)
+	}
 }
 
 func TestLayersUnderAnUpstreamsNamePointToByUpstream(t *testing.T) {

@@ -58,7 +58,7 @@ type Scenario struct {
 	Replay *replay.Config `json:"replay,omitempty"`
 	// Load is when calls fall due, and what they ask for.
 	Load *Load `json:"load,omitempty"`
-	// Upstreams are the mock APIs, by name. Calls go to the only one, to primary, or else to the only service that no step calls, unless a fallback says otherwise.
+	// Upstreams are the mock APIs, by name. Calls go to the only one, to primary, or else to the only one that no step calls, unless a fallback says otherwise.
 	Upstreams conf.Named[mockupstream.Config] `json:"upstreams"`
 	// Policies are lists of layers, outermost first, or such a list for the client and one for each service.
 	Policies conf.Named[system.Policy] `json:"policies,omitempty"`
@@ -142,7 +142,7 @@ func (s *Scenario) checkUpstreams() error {
 func (s *Scenario) Locate(err error) error { return s.root.Locate(err) }
 
 // DefaultUpstream is where calls go unless a fallback says otherwise: the only
-// upstream, the one named primary, or the only service that no step calls. It is "" if there is none.
+// upstream, the one named primary, or the only one that no step calls. It is "" if there is none.
 func (s *Scenario) DefaultUpstream() string {
 	if len(s.Upstreams) == 1 {
 		return s.Upstreams[0].Name
@@ -150,7 +150,7 @@ func (s *Scenario) DefaultUpstream() string {
 	if i := s.Upstreams.Index("primary"); i >= 0 {
 		return s.Upstreams[i].Name
 	}
-	if front := slices.DeleteFunc(s.Services(), s.isNamedByAStep); len(front) == 1 {
+	if front := slices.DeleteFunc(s.Upstreams.Names(), s.isNamedByAStep); len(front) == 1 {
 		return front[0]
 	}
 	return ""
