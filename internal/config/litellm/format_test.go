@@ -98,6 +98,19 @@ policies: {p: [config: {file: %q, name: chat}]}`, configtest.Save(t, "config.yam
 	assert.Equal(t, []policies.Target{{Upstream: "east"}, {Upstream: "primary"}, {Upstream: "backup"}}, job.Policy.Client.Targets("primary"))
 }
 
+func TestAModelWithNoPrefixHasItsProviderToo(t *testing.T) {
+	path := configtest.Save(t, "config.yaml", `model_list:
+  - {model_name: chat, litellm_params: {model: gpt-4o}}
+  - {model_name: chat, litellm_params: {model: openai/gpt-4o-mini}}
+  - {model_name: claude, litellm_params: {model: claude-sonnet-4-5}}
+router_settings: {fallbacks: [{chat: [claude]}]}`)
+	job := scenariotest.Job(t, fmt.Sprintf(`
+load: {calls: 1}
+upstreams: {primary: {}, openai: {}, anthropic: {}}
+policies: {p: [config: {file: %q, name: chat}]}`, path))
+	assert.Equal(t, []policies.Target{{Upstream: "primary"}, {Upstream: "anthropic"}}, job.Policy.Client.Targets("primary"))
+}
+
 func TestOtherProvidersGoToUpstreamsOfTheirNames(t *testing.T) {
 	path := configtest.Save(t, "config.yaml", `model_list:
   - {model_name: chat, litellm_params: {model: azure/gpt-4o}}

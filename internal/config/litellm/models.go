@@ -78,13 +78,18 @@ func (f *file) readEntry(node config.Node, name string) *entry {
 	return e
 }
 
-// provider is the prefix of the entry's model, as in "azure/gpt-4o", or "" if it has none.
+// provider is the prefix of the entry's model, as in "azure/gpt-4o". LiteLLM knows some models without one. For others it is "".
 func (e *entry) provider() string {
-	provider, _, found := strings.Cut(e.params.Get("model").Text(), "/")
-	if !found {
-		return ""
+	model := e.params.Get("model").Text()
+	switch prefix, _, found := strings.Cut(model, "/"); {
+	case found:
+		return prefix
+	case openAIModel.MatchString(model):
+		return "openai"
+	case strings.HasPrefix(model, "claude-"):
+		return "anthropic"
 	}
-	return provider
+	return ""
 }
 
 // openAIModel matches the models that LiteLLM calls through OpenAI's SDK.
