@@ -2,9 +2,11 @@ package harness
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -145,10 +147,25 @@ func (r *run) complete(result loadgen.Result, err error) error {
 	return nil
 }
 
+// loadEnd is when the load was over in every run. A batch of calls may end long before the scenario's duration.
+func (e *entry) loadEnd() time.Duration {
+	var longest time.Duration
+	for _, r := range slices.Concat(e.done...) {
+		if r.result.Summary != nil && !r.result.Partial && r.result.Summary.Metrics.Get(metrics.Elapsed).Known() {
+			longest = max(longest, time.Duration(math.Ceil(float64(r.result.Summary.Metrics[metrics.Elapsed])*1000))*time.Millisecond)
+		}
+	}
+	// A shard has only some of the runs.
+	if longest == 0 || e.scenario.Load.Calls == nil || e.options.Shard != nil {
+		return e.scenario.LoadEnd()
+	}
+	return min(longest, e.scenario.LoadEnd())
+}
+
 // finish pools the runs and judges the expectations.
 func (e *entry) finish() document.Scenario {
 	isShard := e.options.Shard != nil
-	warnings := slices.Concat(e.scenario.LateFaultWarnings(e.scenario.LoadEnd()), e.noiseWarnings())
+	warnings := slices.Concat(e.scenario.LateFaultWarnings(e.loadEnd()), e.noiseWarnings())
 	for policy, runs := range e.done {
 		if e.failed[policy] != nil {
 			continue

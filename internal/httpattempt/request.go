@@ -37,7 +37,7 @@ type Source struct {
 // Load decides whether a request may be repeated, and if so keeps its body. safe may be nil.
 func (s *Source) Load(request *http.Request, safe func(*http.Request) bool) error {
 	s.Original = request
-	s.Repeatable = isIdempotent(request) || safe != nil && safe(request)
+	s.Repeatable = IsIdempotent(request) || safe != nil && safe(request)
 	if request.Body != nil && request.Body != http.NoBody {
 		if err := s.loadBody(); err != nil {
 			return fmt.Errorf("reading the request's body: %w", err)
@@ -167,7 +167,8 @@ func (b *borrowedBody) Close() (err error) {
 	return err
 }
 
-func isIdempotent(request *http.Request) bool {
+// IsIdempotent reports whether a request's method or headers say that it is safe to send twice.
+func IsIdempotent(request *http.Request) bool {
 	return request.Method == http.MethodPut || request.Method == http.MethodDelete || isReplayable(request)
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/drover/drover/internal/aiapi"
 	"github.com/drover/drover/internal/httpattempt"
 	"github.com/drover/drover/internal/httpjudge"
 	"github.com/drover/drover/policies"
@@ -80,11 +81,16 @@ func (r *relay) attempt(call *policies.Call, state *driver) policies.Result {
 	} else {
 		base = state.client.transport
 	}
+	var result policies.Result
 	if err := attempt.Send(base, request); err != nil {
-		return r.failure(ctx, state, attempt.Failure(call, err))
+		result = r.failure(ctx, state, attempt.Failure(call, err))
+	} else {
+		result = e.resultOf(r.read(call, &attempt, r.template.readOptions(call, request, attempt.Response, began)))
+		e.noteAnswer(state.call, result.Outcome)
 	}
-	result := e.resultOf(r.read(call, &attempt, r.template.readOptions(call, request, attempt.Response, began)))
-	e.noteAnswer(state.call, result.Outcome)
+	if !r.gateway && r.template.api == aiapi.Unknown && !httpattempt.IsIdempotent(request) {
+		e.notePost(state.call, result.Outcome)
+	}
 	return result
 }
 

@@ -27,6 +27,10 @@ type relayed struct {
 	requests int64
 	answers  int64
 	unseen   int64 // successes of calls that no upstream had an attempt of
+
+	// The POSTs and PATCHes that a [Client] sent to a plain API, which it may think unsafe to repeat.
+	failedPosts  int64
+	repeatedPost bool
 }
 
 // runMark begins the id of this run, which each relayed attempt carries.
@@ -57,12 +61,12 @@ func (l *loadCalls) sawNoneRelayed() bool { return l.indirect == 0 && l.unmatche
 
 // route is where a gateway or a client took one call.
 type route struct {
-	reached, served bool
-	upstream        int // the one that served it, or else the last that it reached
+	reached, repeated, served bool
+	upstream                  int // the one that served it, or else the last that it reached
 }
 
 func (s *route) arrivedAt(upstream int) {
-	s.reached = true
+	s.reached, s.repeated = true, s.reached
 	if !s.served {
 		s.upstream = upstream
 	}
@@ -98,6 +102,19 @@ func (e *engine) noteAnswer(call *openCall, outcome policies.Outcome) {
 		e.stopFor(e.noAttemptsProblem(answers))
 	}
 }
+
+// notePost notes how a [Client] ended a request that is not idempotent.
+func (e *engine) notePost(call *openCall, outcome policies.Outcome) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.relayed.repeatedPost = e.relayed.repeatedPost || call.seen.repeated
+	if call.seen.reached && outcome != policies.OK && outcome != policies.Cancelled {
+		e.relayed.failedPosts++
+	}
+}
+
+const unrepeatedPosts = "the client repeated no POST or PATCH, although %d failed. Many clients, policies.Transport among them, send those to " +
+	"a plain API only once. List your real requests in load.targets, or tell the client that they are safe to repeat (SafeToRepeat)."
 
 // upstreamBehind names the upstream that a gateway took a call to, or is "" if it took it to none.
 func (e *engine) upstreamBehind(call *openCall) (name string) {
@@ -137,6 +154,9 @@ func (e *engine) auditRelays(result *loadgen.Result) {
 	}
 	if refused := e.relayed.refused.Load(); refused > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%d responses had a 2xx status but did not meet load.success; they count as 500.", refused))
+	}
+	if e.relayed.failedPosts > 0 && !e.relayed.repeatedPost {
+		result.Warnings = append(result.Warnings, fmt.Sprintf(unrepeatedPosts, e.relayed.failedPosts))
 	}
 	if e.own != nil {
 		e.auditOwnService(result)

@@ -71,6 +71,10 @@ func TestAFaultThatAShorterLoadMissesIsNamed(t *testing.T) {
 	r := &recordingT{T: t}
 	RunYAML(r, late, Set("duration=5s"))
 	assert.Contains(t, r.logged, "UNTESTED: the load ended at 5s, before the fault at fx from 5s.")
+
+	batch := RunYAML(t, late, Set("load.calls=10", "load.arrival=uniform")).Scenarios[0]
+	require.Len(t, batch.Problems, 1)
+	assert.Regexp(t, `^UNTESTED: the load ended at [12][.\d]*s, before`, batch.Problems[0])
 }
 
 func TestPoliciesFileReplacesTheScenariosOwn(t *testing.T) {
@@ -125,6 +129,24 @@ func TestEachClientOfEachRunHasItsOwnRoundTripper(t *testing.T) {
 		}), Expect("mine", "attempts == 2"))
 	assert.EqualValues(t, 4, made.Load())
 	assert.Zero(t, results.Scenarios[0].Policy("mine").Outcomes["network"], "a refusal keeps its name")
+}
+
+func TestAClientThatRepeatsNoPostIsToldWhy(t *testing.T) {
+	const flaky = "load: {calls: 3, rate: 1000/s}\nupstreams: {primary: {api: plain, faults: {status: 503, first: 1}}}"
+	policy, err := policies.Parse("policy", []byte("[retry: {base_delay: 1ms}]"))
+	require.NoError(t, err)
+	client := func(name string, safe bool) Option {
+		return Client(name, func() http.RoundTripper {
+			transport, err := policies.NewTransport(policy, policies.TransportConfig{
+				Base: &http.Transport{}, SafeToRepeat: func(*http.Request) bool { return safe },
+			})
+			assert.NoError(t, err)
+			return transport
+		})
+	}
+	results := RunYAML(t, flaky, client("once", false), client("again", true), Expect("once", "failed == 3"), Expect("again", "failed == 0"))
+	require.Len(t, results.Scenarios[0].Problems, 1)
+	assert.Contains(t, results.Scenarios[0].Problems[0], "once, seed 1: the client repeated no POST or PATCH, although 3 failed")
 }
 
 func TestAClientsErrorsAreNamed(t *testing.T) {
