@@ -34,6 +34,14 @@ var (
 	vertexTokens = tokenCounter(vertexPublisher, "/models/count-tokens:rawPredict")
 )
 
+// FormatAt returns the API whose format the responses at a path of this API have. Only on Vertex AI is that another.
+func (a *API) FormatAt(path string) *API {
+	if (a == vertex || a == vertexStream) && strings.Contains(path, "/publishers/anthropic/") {
+		return Messages
+	}
+	return a
+}
+
 func geminiEvent(data []byte) Kind {
 	for _, candidate := range gjson.GetBytes(data, "candidates").Array() {
 		if slices.ContainsFunc(candidate.Get("content.parts").Array(), func(part gjson.Result) bool { return hasContent(part, "") }) {

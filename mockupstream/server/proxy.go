@@ -42,7 +42,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if p.upstream.Config.API != mockupstream.Plain {
 		x.api = aiapi.ForPath(r.URL.Path)
 	}
-	x.format = formatOf(x.api)
+	x.format = formatOf(x.api.FormatAt(r.URL.Path))
 	a.source = meteredBody{body: r.Body, budget: p.server.config.Bodies}
 	defer a.source.release()
 	if !x.receive() {

@@ -68,6 +68,17 @@ func TestGeminisOwnErrorInAStreamCountsByItsCode(t *testing.T) {
 	}
 }
 
+func TestAStreamErrorOnVertexHasThePublishersForm(t *testing.T) {
+	t.Parallel()
+	for publisher, want := range map[string]string{"anthropic": "event: error\ndata: {\"type\":\"error\"", "mistralai": `data: {"error":`} {
+		r, _ := startProxy(t, mockupstream.Anthropic, "faults: [{kind: stream_error, after: 0}]", geminiStream(""))
+		path := "/v1/projects/p/locations/l/publishers/" + publisher + "/models/m:streamRawPredict"
+		got := r.do(r.request(t.Context(), http.MethodPost, path, strings.NewReader(`{"messages":[],"stream":true}`)))
+		assert.True(t, strings.HasPrefix(got.body, want), got.body)
+		assert.EqualValues(t, http.StatusInternalServerError, (<-r.ended).Outcome)
+	}
+}
+
 const watchEvent = `{"result":{}}` + "\n"
 
 func TestAnEndlessStreamOfJSONIsCut(t *testing.T) {
