@@ -79,7 +79,7 @@ func (b *Balance) filled() Layer {
 	full := *b
 	full.To = slices.Clone(b.To)
 	for i, member := range b.To {
-		full.To[i].Weight = new(member.weight())
+		full.To[i].Weight, full.To[i].With = new(member.weight()), member.With.fill()
 	}
 	return &full
 }

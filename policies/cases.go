@@ -48,6 +48,8 @@ func (b *ByClass) checkNames(names Names) error {
 // Branches implements [Router].
 func (b *ByClass) Branches() []Branch { return cases(b.Classes).branches() }
 
+func (b *ByClass) filled() Layer { return NewByClass(cases(b.Classes).fill()...) }
+
 // LayersOf returns the layers that the calls of a class meet.
 func (b *ByClass) LayersOf(class string) Policy {
 	classes := cases(b.Classes).withDefault()
@@ -91,6 +93,8 @@ func (b *ByUpstream) checkNames(names Names) error {
 
 // Branches implements [Router].
 func (b *ByUpstream) Branches() []Branch { return cases(b.Upstreams).branches() }
+
+func (b *ByUpstream) filled() Layer { return NewByUpstream(cases(b.Upstreams).fill()...) }
 
 // branchFor returns the index of the branch that calls to an upstream take.
 func (b *ByUpstream) branchFor(upstream string) int {
@@ -151,6 +155,10 @@ func (c cases) withDefault() conf.Named[Policy] {
 		return named
 	}
 	return append(conf.Named[Policy]{{Name: DefaultClass}}, named...)
+}
+
+func (c cases) fill() cases {
+	return slicex.Map(c, func(entry NamedLayers) NamedLayers { return NamedLayers{entry.Name, entry.Value.fill()} })
 }
 
 func (c cases) branches() (branches []Branch) {

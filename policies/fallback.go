@@ -3,6 +3,7 @@ package policies
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/drover/drover/internal/conf"
 	"github.com/drover/drover/internal/slicex"
@@ -52,6 +53,15 @@ func NewFallback(upstreams ...string) *Fallback {
 
 // Kind implements [Layer].
 func (*Fallback) Kind() string { return "fallback" }
+
+func (f *Fallback) filled() Layer {
+	full := *f
+	full.To = slices.Clone(f.To)
+	for i, entry := range f.To {
+		full.To[i].With = entry.With.fill()
+	}
+	return &full
+}
 
 // Validate checks the settings.
 func (f *Fallback) Validate() error {

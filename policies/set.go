@@ -103,8 +103,11 @@ type filler interface {
 }
 
 // Filled is [Policy.Expand], with the defaults that depend on other keys written out too, such as what opens a breaker.
-func (p Policy) Filled() Policy {
-	layers := p.Expand()
+func (p Policy) Filled() Policy { return p.Expand().fill() }
+
+// fill returns a copy with the defaults written out, in the lists inside its layers too.
+func (p Policy) fill() Policy {
+	layers := slices.Clone(p)
 	for i, layer := range layers {
 		if partial, ok := layer.(filler); ok {
 			layers[i] = partial.filled()

@@ -265,6 +265,11 @@ func TestHTMLOfNextToNothing(t *testing.T) {
 }
 
 func TestTheSettingsSayWhatOpensABreaker(t *testing.T) {
-	results := resultstest.SimulateText(t, "load: {calls: 1}\nupstreams: {primary: {}}\npolicies: {p: [breaker]}")
-	assert.Contains(t, resultstest.Report(t, results, reports.HTML), "failure_threshold: 5")
+	for _, layer := range []string{
+		"breaker", "by_class: {default: [breaker]}", "by_upstream: {primary: [breaker]}",
+		"fallback: {to: [primary, {model: small, with: [by_class: {default: [breaker]}]}]}", "balance: {to: [primary, {model: small, with: [breaker]}]}",
+	} {
+		results := resultstest.SimulateText(t, "load: {calls: 1}\nupstreams: {primary: {}}\npolicies: {p: ["+layer+"]}")
+		assert.Contains(t, resultstest.Report(t, results, reports.HTML), "failure_threshold: 5", layer)
+	}
 }

@@ -81,7 +81,7 @@ type Scenario struct {
 	Fingerprint string `json:"fingerprint"`
 	// Resolved is the scenario as it ran, with every default filled in and keys redacted.
 	Resolved json.RawMessage `json:"resolved"`
-	// Expanded has the layers of each policy that uses a preset, with the preset spelt out as it was when it ran.
+	// Expanded has a policy's layers with its presets and defaults spelt out as they were when it ran, if that adds anything.
 	Expanded map[string]json.RawMessage `json:"expanded,omitempty"`
 	// Sources has an entry for each config layer of each policy.
 	Sources []Source `json:"sources,omitempty"`
