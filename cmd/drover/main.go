@@ -61,7 +61,7 @@ requirements; 2 bad input; 3 invalid run; 130 interrupted.`,
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return memory.CheckAddressSpace() },
+		PersistentPreRunE: func(*cobra.Command, []string) error { return memory.CheckLimits() },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())

@@ -40,10 +40,13 @@ func Limit() Bytes { return limit() }
 // least is enough for a small run.
 const least = 64 * MiB
 
-// CheckAddressSpace refuses a limit on the address space under which even a small run might crash.
-func CheckAddressSpace() error {
+// CheckLimits refuses a limit on the address space or on data under which even a small run might crash.
+func CheckLimits() error {
 	if left, limit := addressSpace(); left < least {
 		return fmt.Errorf(`%w: the Go runtime reserves nearly all of the %s that "ulimit -v" allows; raise that, or limit memory with "ulimit -d" instead`, ErrExhausted, limit)
+	}
+	if left, limit := dataSpace(); left < least {
+		return fmt.Errorf(`%w: the Go runtime leaves too little of the %s that "ulimit -d" allows; raise that by %s or more`, ErrExhausted, limit, least-left+MiB)
 	}
 	return nil
 }

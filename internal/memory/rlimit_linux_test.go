@@ -8,13 +8,21 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAnAddressSpaceThatIsNearlyAllReservedIsRefused(t *testing.T) {
-	require.NoError(t, CheckAddressSpace())
-	var usual syscall.Rlimit
-	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_AS, &usual))
-	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: uint64(reserved() + 200*MiB), Max: usual.Max}))
-	err := CheckAddressSpace()
-	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_AS, &usual))
-	assert.ErrorIs(t, err, ErrExhausted)
-	assert.ErrorContains(t, err, "ulimit -d")
+func TestALimitThatIsNearlyAllTakenIsRefused(t *testing.T) {
+	require.NoError(t, CheckLimits())
+	checkUnder := func(resource int, limit Bytes) error {
+		var usual syscall.Rlimit
+		require.NoError(t, syscall.Getrlimit(resource, &usual))
+		require.NoError(t, syscall.Setrlimit(resource, &syscall.Rlimit{Cur: uint64(limit), Max: usual.Max}))
+		defer func() { require.NoError(t, syscall.Setrlimit(resource, &usual)) }()
+		return CheckLimits()
+	}
+	all, data := mapped()
+	for want, err := range map[string]error{
+		`"ulimit -v" allows`: checkUnder(syscall.RLIMIT_AS, all+200*MiB),
+		`"ulimit -d" allows`: checkUnder(syscall.RLIMIT_DATA, data+50*MiB),
+	} {
+		assert.ErrorIs(t, err, ErrExhausted)
+		assert.ErrorContains(t, err, want)
+	}
 }

@@ -8,4 +8,6 @@ import "math"
 
 func dataLimit() Bytes { return math.MaxInt64 }
 
+func dataSpace() (left, limit Bytes) { return math.MaxInt64, math.MaxInt64 }
+
 func addressSpace() (left, limit Bytes) { return math.MaxInt64, math.MaxInt64 }
