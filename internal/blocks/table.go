@@ -46,6 +46,7 @@ const (
 	Unmarked Mark = ""
 	Best     Mark = "*"
 	Tied     Mark = "="
+	Unsure   Mark = "?"
 )
 
 // Blank stands for a figure that has no data or does not apply.

@@ -129,7 +129,7 @@ func NewDiff(older, newer *document.Results, tolerances Tolerances) *Diff {
 	for _, pair := range pairs {
 		d.Changes = append(d.Changes, pair.changes(diffRisk/float64(figures), tolerances)...)
 	}
-	d.discountGainsFromFailing()
+	d.allowForFailing()
 
 	both := slices.Concat(older.Scenarios, newer.Scenarios)
 	switch {
@@ -147,17 +147,24 @@ func NewDiff(older, newer *document.Results, tolerances Tolerances) *Diff {
 	return d
 }
 
-// discountGainsFromFailing gives no credit for lower latency, load or cost, or for a verdict that has gone, to a policy that loses more calls.
-func (d *Diff) discountGainsFromFailing() {
-	failsMore := map[[3]string]bool{}
-	for _, c := range d.ChangesThat(Worse) {
-		if c.Metric == metrics.SuccessRate || c.Metric == metrics.Unfinished {
+// allowForFailing gives no credit for lower latency, load or cost, or for a verdict that has gone, to a policy that loses more calls.
+// Nor does it blame one that loses fewer for sending the calls that it used to refuse.
+func (d *Diff) allowForFailing() {
+	failsMore, failsLess := map[[3]string]bool{}, map[[3]string]bool{}
+	for _, c := range d.Changes {
+		switch {
+		case c.Standing == Worse && (c.Metric == metrics.SuccessRate || c.Metric == metrics.Unfinished):
 			failsMore[c.subject()] = true
+		case c.Metric == metrics.SuccessRate && c.New > c.Old && (c.Standing == Better || c.Standing == Undecided):
+			failsLess[c.subject()] = true
 		}
 	}
 	for i, c := range d.Changes {
-		if (c.Standing == Better || c.Standing == ScenarioChanged) && c.Metric != metrics.SuccessRate && failsMore[c.subject()] {
+		switch {
+		case (c.Standing == Better || c.Standing == ScenarioChanged) && c.Metric != metrics.SuccessRate && failsMore[c.subject()]:
 			d.Changes[i].Standing = ByFailing
+		case c.Standing == Worse && c.Metric == metrics.Amplification && c.New <= 1 && failsLess[c.subject()]:
+			d.Changes[i].Standing = Tolerated
 		}
 	}
 }
@@ -193,7 +200,7 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 	var changes []Change
 	for _, name := range pair.metrics() {
 		metric := metrics.Lookup(name)
-		found := significance{risk: risk, isGate: true}.compare(newer, older, name)
+		found := significance{risk: risk, isGate: true, tolerances: tolerances}.compare(newer, older, name)
 		c := Change{
 			Scenario: pair.after.Name, Engine: engine, Policy: pair.newer.Name, Metric: name, Upstream: pair.upstream,
 			Old: found.Other.Value, New: found.Value.Value, Margin: found.Margin, Standing: found.Standing,
@@ -203,7 +210,7 @@ func (pair policyPair) changes(risk float64, tolerances Tolerances) []Change {
 		switch {
 		case name == metrics.Unfinished && c.New > 0 && c.Old == 0 && older.inSimulator(name).span() == 0:
 			c.Standing = Worse // however few they are, since with no seed were there any before
-		case c.Standing == Unproven:
+		case c.Standing == Unproven || c.Standing == Undecided:
 		case c.Standing == Tie:
 			c.Standing = WithinNoise
 		case math.Abs(float64(c.New-c.Old)) <= tolerances.allowed(metric.Unit, c.Old):

@@ -92,13 +92,13 @@ func TestDiffStandings(t *testing.T) {
 		"one run, a large fall":               {"success_rate", values{0.9}, values{0.75}, compare.Worse},
 		"two runs, a large fall":              {"success_rate", values{0.9, 0.91}, values{0.7, 0.6}, compare.Worse},
 		"five runs catch more than one":       {"success_rate", values{0.90, 0.91, 0.89, 0.9, 0.9}, values{0.86, 0.87, 0.86, 0.86, 0.86}, compare.Worse},
-		"unless they vary as much":            {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, compare.WithinNoise},
-		"one run within the old range":        {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, compare.WithinNoise},
+		"unless they vary as much":            {"success_rate", values{0.95, 0.90, 0.85}, values{0.86, 0.91, 0.80}, compare.Undecided},
+		"one run within the old range":        {"success_rate", values{0.9, 0.5, 0.9}, values{0.5}, compare.Undecided},
 		"real, but too small to matter":       {"ok_p99", values{1, 2, 3}, values{1.1, 2.1, 3.1}, compare.Tolerated},
 		"slower":                              {"ok_p99", values{1, 2, 3}, values{1.5, 2.5, 3.5}, compare.Worse},
 		"one run, a tail three times as long": {"ok_p99", values{0.06}, values{0.18}, compare.Worse},
 		"one run, three times the median":     {"ok_p50", values{0.06}, values{0.18}, compare.Worse},
-		"one run, like some of the new ones":  {"storm", values{0}, values{1, 1, 0, 1}, compare.WithinNoise},
+		"one run, like some of the new ones":  {"storm", values{0}, values{1, 1, 0, 1}, compare.Undecided},
 		"one run, like none of the new ones":  {"storm", values{0}, values{1, 1, 1, 1}, compare.Worse},
 		"a new herd":                          {"herd", values{0}, values{1}, compare.Worse},
 		"a herd in one more run":              {"herd", values{0, 1, 0, 0}, values{1, 1, 0, 0}, compare.WithinNoise},
@@ -133,7 +133,7 @@ func TestAVerdictOfOneRunCountsOnlyIfTheLoadChanged(t *testing.T) {
 	run := func(storm, amplification metrics.Value) *reports.Results {
 		return resultstest.LonePolicy(metrics.Values{"success_rate": 1, "storm": storm, "amplification": amplification, "peak_rps": 200, "peak_retry_rps": 90})
 	}
-	assert.Equal(t, compare.WithinNoise, standingIn(t, diffOf(run(0, 1.74), run(1, 1.76)), metrics.Storm))
+	assert.Equal(t, compare.Undecided, standingIn(t, diffOf(run(0, 1.74), run(1, 1.76)), metrics.Storm))
 	assert.Equal(t, compare.Worse, standingIn(t, diffOf(run(0, 1.1), run(1, 1.76)), metrics.Storm))
 }
 
@@ -142,6 +142,32 @@ func TestNoLongerRecoveringIsARegression(t *testing.T) {
 	newer.Scenarios[0].Policies[0].NoData["recovery"] = metrics.NeverRecovered
 	assert.Equal(t, compare.Worse, standingIn(t, diffOf(older, newer), "recovery"))
 	assert.Equal(t, compare.Better, standingIn(t, diffOf(newer, older), "recovery"))
+}
+
+func TestARecoveryOfOneRunCountsOnlyIfItCostCalls(t *testing.T) {
+	run := func(recovery, downtime metrics.Value) *reports.Results {
+		results := resultstest.LonePolicy(metrics.Values{"success_rate": 0.99, "recovery": recovery, "downtime": downtime})
+		p := &results.Scenarios[0].Policies[0]
+		p.Metrics["downtime"] = downtime
+		if !recovery.Known() {
+			p.NoData["recovery"] = metrics.NeverRecovered
+		}
+		return results
+	}
+	for _, slower := range []metrics.Value{6, 400, metrics.NoData()} {
+		assert.Equal(t, compare.Undecided, standingIn(t, diffOf(run(1, 5), run(slower, 10)), "recovery"), slower)
+		assert.Equal(t, compare.Worse, standingIn(t, diffOf(run(1, 5), run(slower, 20)), "recovery"), slower)
+	}
+}
+
+func TestRefusingFewerCallsIsNoRegression(t *testing.T) {
+	passes := func(success, amplification metrics.Value) bool {
+		older := resultstest.LonePolicy(metrics.Values{"success_rate": 0.5, "amplification": 0.6})
+		return diffOf(older, resultstest.LonePolicy(metrics.Values{"success_rate": success, "amplification": amplification})).Passed
+	}
+	assert.True(t, passes(0.8, 0.9))
+	assert.False(t, passes(0.5, 0.9), "the attempts saved nothing")
+	assert.False(t, passes(0.8, 1.5), "these are repeats")
 }
 
 func TestManyRunsShowARegressionInUnderHalfOfThem(t *testing.T) {

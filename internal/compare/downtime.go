@@ -46,6 +46,9 @@ func RankByDowntime(r *document.Results) []Total {
 		}
 	}
 	ranking := rankAmong(sums, sums.EachPolicy(), metrics.Downtime)
+	ranking.Undecided = ranking.Undecided && slices.ContainsFunc(scenarios, func(s document.Scenario) bool {
+		return sideOf(&s, &s.Policies[0]).ownSeeds() < EnoughSeeds
+	})
 	var totals []Total
 	for _, p := range slices.Concat(ranking.Leaders, ranking.Behind) {
 		totals = append(totals, Total{p.Name, p.Metrics.Get(metrics.Downtime), shares[p.Name], ranking.Mark(p)})

@@ -15,6 +15,7 @@ const (
 	// Near 100%, success is judged by its failures: five times as many, and this many more in a run.
 	largeFailureGap  = 0.8 // of the larger share that failed
 	largeFailedCalls = 100
+	largeDowntimeGap = 10 // seconds, which is more than a breaker that opens once more by chance usually costs
 )
 
 // largeMargin is the least difference that counts with no test over seeds.
@@ -25,13 +26,19 @@ func (t significance) largeMargin(a, b side, name metrics.Name) float64 {
 		return 1
 	case unit == metrics.Verdict:
 		return mostRuns
+	case name == metrics.Recovery && isRecoveryUnstable(a, b):
+		return larger
 	case unit == metrics.Share:
 		failing := 1 - float64(min(a.Metrics.Get(name), b.Metrics.Get(name)))
 		calls := float64(min(a.Metrics.Get(metrics.Calls), b.Metrics.Get(metrics.Calls)))
 		if !(calls > 0) {
 			return largeSuccessGap
 		}
-		return min(largeSuccessGap, max(largeFailureGap*failing, largeFailedCalls/calls))
+		margin := min(largeSuccessGap, max(largeFailureGap*failing, largeFailedCalls/calls))
+		if haveOtherOpenings(a, b) {
+			return max(margin, largeGap*failing)
+		}
+		return margin
 	case t.isGate && (name == metrics.P99 || name == metrics.OKP99 || name == metrics.TTFTP99) && isTailUnstable(a, b, name):
 		return largeUnstableTailGap * larger
 	case name == metrics.Amplification:
@@ -40,6 +47,20 @@ func (t significance) largeMargin(a, b side, name metrics.Name) float64 {
 		return max(largeGap*larger, leastRecoveryGap)
 	}
 	return largeGap * larger
+}
+
+// haveOtherOpenings reports whether breakers opened in both runs, and with different seeds. How often they open is then largely chance.
+func haveOtherOpenings(a, b side) bool {
+	return min(a.Metrics.Get(metrics.BreakerOpens), b.Metrics.Get(metrics.BreakerOpens)) > 0 &&
+		len(a.Runs) == 1 && len(b.Runs) == 1 && a.Runs[0].Seed != b.Runs[0].Seed
+}
+
+// isRecoveryUnstable reports whether two recoveries rest on one seed, and the slower lost too few more calls to be believed.
+// The last bad second decides a recovery, so one stray opening of a breaker can move it by any amount.
+func isRecoveryUnstable(a, b side) bool {
+	pair := samplePairs(a, b, metrics.Recovery)[0]
+	x, y := float64(a.Metrics.Get(metrics.Downtime)), float64(b.Metrics.Get(metrics.Downtime))
+	return max(len(pair[0].seeds), len(pair[1].seeds)) == 1 && math.Abs(x-y) <= max(largeGap*max(x, y), largeDowntimeGap)
 }
 
 // isTailUnstable reports whether another seed could easily bring two 99th percentiles together. It could

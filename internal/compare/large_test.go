@@ -55,7 +55,7 @@ load: {rate: 200/s, clients: 40}
 upstreams: {primary: {faults: [{status: 503, probability: 20%, per: client}]}}
 policies: {p: []}`
 	d := diffOf(singleRun(t, someClientsFail, "seed=1"), singleRun(t, someClientsFail, "seed=2"))
-	assert.Equal(t, compare.WithinNoise, standingIn(t, d, metrics.SuccessRate))
+	assert.Equal(t, compare.Undecided, standingIn(t, d, metrics.SuccessRate))
 	assert.Greater(t, max(d.Changes[0].Old-d.Changes[0].New, d.Changes[0].New-d.Changes[0].Old), metrics.Value(0.02))
 }
 
@@ -67,7 +67,7 @@ func TestADoubledTailCountsUnlessItIsUnstable(t *testing.T) {
 		want         compare.Standing
 	}{
 		"tripled by a spell of 6 s":  {"", slower("200ms", "from: 12s, until: 18s"), compare.Worse},
-		"tripled by a spell of 2 s":  {"", slower("200ms", "from: 12s, until: 14s"), compare.WithinNoise},
+		"tripled by a spell of 2 s":  {"", slower("200ms", "from: 12s, until: 14s"), compare.Undecided},
 		"five times by one of 2 s":   {"", slower("400ms", "from: 12s, until: 14s"), compare.Worse},
 		"it had nearly tripled then": {slower("200ms", "probability: 8%, from: 12s, until: 18s"), slower("200ms", "probability: 30%, from: 12s, until: 18s"), compare.WithinNoise},
 	} {
@@ -75,6 +75,38 @@ func TestADoubledTailCountsUnlessItIsUnstable(t *testing.T) {
 		for _, name := range []metrics.Name{metrics.OKP99, metrics.P99} {
 			assert.Equal(t, c.want, standingIn(t, d, name), "%s: %s", why, name)
 		}
+	}
+}
+
+func TestBreakersThatOpenWithAnotherSeedMustDoubleTheFailures(t *testing.T) {
+	const outage = `
+duration: 30s
+load: {rate: 100/s}
+upstreams: {primary: {latency: 10ms, faults: [{status: 503, from: 10s, until: 18s}]}}
+policies: {p: [breaker: {failure_threshold: 5, open_for: 5s, shared: true}]}`
+	const longer = "upstreams.primary.faults.1.until=21s"
+	older := singleRun(t, outage, "seed=1")
+	assert.Equal(t, compare.Undecided, standingIn(t, diffOf(older, singleRun(t, outage, longer, "seed=2")), metrics.SuccessRate))
+	assert.Equal(t, compare.Worse, standingIn(t, diffOf(older, singleRun(t, outage, longer, "seed=1")), metrics.SuccessRate))
+	assert.Equal(t, compare.Worse, standingIn(t, diffOf(older, singleRun(t, outage, "p.breaker.open_for=1m", "upstreams.primary.faults.1.from=5s", "seed=2")), metrics.SuccessRate))
+}
+
+func TestOneRunRanksByAGapThatLasts(t *testing.T) {
+	const scenario = `
+duration: %s
+load: {rate: %s}
+upstreams: {primary: {latency: 10ms, faults: [{status: 503, probability: 1%%}, {status: 503, %s}]}}
+policies: {now: [], retry: [retry: {max_retries: 1, base_delay: 10ms}]}`
+	const wins, undecided = `"retry" succeeded most often`, "too few runs to tell which policy succeeds most often"
+	for _, c := range []struct{ duration, rate, fault, want string }{
+		{"60s", "200/s", "probability: 22%", wins},
+		{"30m", "17/s", "probability: 40%, from: 10m, until: 20m", wins},
+		{"60s", "200/s", "probability: 50%, from: 12s, until: 18s", undecided},
+	} {
+		results := singleRun(t, fmt.Sprintf(scenario, c.duration, c.rate, c.fault))
+		assert.Contains(t, resultstest.Prose(t, results), c.want, c.fault)
+		s := &results.Scenarios[0]
+		assert.Equal(t, map[string]compare.Mark{wins: compare.Best, undecided: compare.Unsure}[c.want], compare.Rank(s, metrics.SuccessRate).Mark(s.Policy("retry")))
 	}
 }
 
@@ -105,7 +137,7 @@ policies: {p: [retry: {max_retries: 3, base_delay: %dms%s}, timeout: 2s, %s]}
 
 // BenchmarkLargeSingleRuns counts false alarms and catches in random scenarios. -benchtime sets their number, as in 100x.
 func BenchmarkLargeSingleRuns(b *testing.B) {
-	const first = 1000 // the rules were chosen on scenarios before it
+	const first = 3000 // the rules were chosen on scenarios before it
 	counts := map[string]float64{}
 	count := func(name string, happened bool) {
 		if happened {

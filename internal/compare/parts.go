@@ -11,22 +11,32 @@ import (
 // A run that is too large for other seeds is cut into parts of equal length, which stand in for them.
 // A change that lasts shows in every part. One episode, which may be chance, shows in too few to pass the test.
 const (
-	parts = 10
+	leastParts = 10
 	// A shorter or smaller part would share its queues with the next, or have no 99th percentile to speak of.
 	leastPartSeconds, leastPartCalls = 3, 1000
+	// Queues and breakers seldom outlast a minute, so a long run has more parts, and an incident in it fills enough of them.
+	longPartSeconds = 60
 )
 
-// canCompareParts reports whether too few seeds were run, and the parts of one run can tell its noise instead.
+// countParts says into how many parts to cut both runs. It is 0 if enough seeds were run, or if parts cannot stand in for them.
 // They cannot show what is drawn once for a whole run: the state of a live machine, or the clients that a seed gives a fault to.
-func canCompareParts(a, b side, name metrics.Name) bool {
-	for _, s := range []side{a, b} {
-		if !s.simulated || s.Timeline == nil || len(s.Runs) == 0 || float64(s.loadedSteps())*s.Timeline.Step < parts*leastPartSeconds ||
-			s.Metrics.Get(metrics.Calls) < parts*leastPartCalls {
-			return false
-		}
-	}
+func countParts(a, b side, name metrics.Name) int {
 	inTimeline := name == metrics.SuccessRate || name == metrics.OKP50 || name == metrics.OKP99 || name == metrics.Amplification && !a.HasServices() && !b.HasServices()
-	return inTimeline && a.Runs[0].Seed == b.Runs[0].Seed && min(len(a.inSimulator(name).seeds), len(b.inSimulator(name).seeds)) < EnoughSeeds
+	parts := min(a.mostParts(), b.mostParts())
+	if !inTimeline || parts < leastParts || a.Runs[0].Seed != b.Runs[0].Seed || min(a.ownSeeds(), b.ownSeeds()) >= EnoughSeeds {
+		return 0
+	}
+	return parts
+}
+
+func (s side) mostParts() int {
+	calls := s.Metrics.Get(metrics.Calls)
+	if !s.simulated || s.Timeline == nil || len(s.Runs) == 0 || !calls.Known() {
+		return 0
+	}
+	steps := s.loadedSteps()
+	seconds := int(float64(steps) * s.Timeline.Step)
+	return min(max(leastParts, seconds/longPartSeconds), seconds/leastPartSeconds, int(calls)/leastPartCalls, steps)
 }
 
 // loadedSteps counts the steps of the timeline up to the last in which a call fell due.
@@ -40,7 +50,7 @@ func (s side) loadedSteps() int {
 }
 
 // inParts returns the figure in each part of the first run, with the part's number for its seed.
-func (s side) inParts(name metrics.Name) (all sample) {
+func (s side) inParts(name metrics.Name, parts int) (all sample) {
 	steps := s.loadedSteps()
 	for part := range parts {
 		value := figureBetween(s.Timeline, name, part*steps/parts, (part+1)*steps/parts)

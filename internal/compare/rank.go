@@ -3,7 +3,8 @@
 //
 // A difference is real if Student's test finds it over several seeds, which are the reported runs and
 // the simulated noise runs saved with them, and if the reported figures show it too. Where there are
-// too few seeds for that, only a large difference counts. A lower bound is never better than anything.
+// too few seeds, the parts of a long run stand in for them, and a large difference counts too.
+// A lower bound is never better than anything.
 package compare
 
 import (
@@ -27,13 +28,13 @@ const (
 // Since any two of the scenario's policies might have been picked, the margin allows for every pair.
 func Policies(s *document.Scenario, a, b *document.Policy, metric metrics.Name) Difference {
 	pairs := max(1, len(s.Policies)*(len(s.Policies)-1)/2)
-	return significance{risk: rankingRisk / float64(pairs)}.compare(sideOf(s, a), sideOf(s, b), metric)
+	return significance{risk: rankingRisk / float64(pairs), tolerances: DefaultTolerances()}.compare(sideOf(s, a), sideOf(s, b), metric)
 }
 
 // EnoughSeeds is where Student's interval stops being many times too wide to be of use.
 const EnoughSeeds = 5
 
-// Seeds is the fewest seeds that any policy was run with, noise runs included. With one, only large differences count.
+// Seeds is the fewest seeds that any policy was run with, noise runs included.
 func Seeds(s *document.Scenario) int {
 	fewest := math.MaxInt
 	for _, p := range s.EachPolicy() {
@@ -47,6 +48,8 @@ type Ranking struct {
 	// Leaders are the policy with the best figure and those that tie with it.
 	Leaders []*document.Policy
 	Behind  []*document.Policy
+	// Undecided is true if the leaders are far enough apart to matter, and too few seeds were run to say that they tie.
+	Undecided bool
 }
 
 // Rank orders the policies by a metric that is better one way. Failing is quick and cheap, so on
@@ -86,6 +89,7 @@ func rankAmong(s *document.Scenario, field []*document.Policy, name metrics.Name
 			ranking.Behind = append(ranking.Behind, p)
 		default:
 			ranking.Leaders = append(ranking.Leaders, p)
+			ranking.Undecided = ranking.Undecided || standing == Undecided
 		}
 	}
 	return ranking
@@ -99,6 +103,7 @@ const (
 	Unmarked Mark = ""
 	Best     Mark = "*" // ahead of all the others, beyond noise
 	Tied     Mark = "=" // within noise of the best
+	Unsure   Mark = "?" // may be the best, but too few seeds were run to tell
 )
 
 // Mark says how a policy came out. One that had no rival is unmarked.
@@ -108,6 +113,8 @@ func (r Ranking) Mark(p *document.Policy) Mark {
 		return Unmarked
 	case len(r.Leaders) == 1:
 		return Best
+	case r.Undecided:
+		return Unsure
 	}
 	return Tied
 }

@@ -31,7 +31,7 @@ func TestCompareTellsADifferenceFromNoise(t *testing.T) {
 		"one run, counts that are not":     {"success_rate", values{0.70}, values{0.85}, compare.Worse},
 		"one run, a few more attempts":     {"amplification", values{1.05}, values{1}, compare.Tie},
 		"one run, many more attempts":      {"amplification", values{1.2}, values{1}, compare.Worse},
-		"one run, no clear margin":         {"ok_p99", values{1}, values{1.2}, compare.Tie},
+		"one run, no clear margin":         {"ok_p99", values{1}, values{1.2}, compare.Undecided},
 		"one run, a clear margin":          {"ok_p99", values{1}, values{2.1}, compare.Better},
 		"no data":                          {"ok_p99", values{metrics.NoData()}, values{1}, compare.Incomparable},
 	} {

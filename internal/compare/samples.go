@@ -43,6 +43,14 @@ func (s side) inSimulator(name metrics.Name) (all sample) {
 	return all
 }
 
+// ownSeeds counts the seeds that were run in the policy's own engine. The simulator's say too little of a live run's noise.
+func (s side) ownSeeds() int {
+	if s.simulated {
+		return len(s.Runs) + len(s.Noise.Seeds)
+	}
+	return len(s.Runs)
+}
+
 // neverRecovered is the share of the reported runs that have no such figure because they never recovered.
 func (s side) neverRecovered(name metrics.Name) metrics.Value {
 	if s.NoData[name] != metrics.NeverRecovered || len(s.Runs) == 0 {

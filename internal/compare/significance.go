@@ -28,6 +28,8 @@ const (
 	Worse        Standing = "worse"
 	Tie          Standing = "tie"
 	Incomparable Standing = "no data"
+	// Undecided is a gap that would matter, where too few seeds were run to tell it from chance.
+	Undecided Standing = "undecided"
 	// Unproven means that a figure is a lower bound, whose true value could be on either side of the other.
 	Unproven Standing = "lower bound"
 )
@@ -46,6 +48,8 @@ type significance struct {
 	risk float64 // of calling one chance difference real
 	// isGate is true if the claim is that another run would show the difference too, and not only that this one did.
 	isGate bool
+	// A gap within these is a tie, however few the seeds.
+	tolerances Tolerances
 }
 
 // compare sets a's figure against b's. Lower is better, unless the metric says otherwise.
@@ -62,11 +66,12 @@ func (t significance) compare(a, b side, name metrics.Name) Difference {
 		return d
 	}
 	least := t.resolution(a, b, name)
-	margin := max(least, t.samplingMargin(a, b, name), t.largeMargin(a, b, name)+widestSpan(a, b, name))
+	surelyChance := max(least, t.samplingMargin(a, b, name))
+	margin := max(surelyChance, t.largeMargin(a, b, name)+widestSpan(a, b, name))
 	isReal := math.Abs(gap) > margin
 	pairs := samplePairs(a, b, name)
-	if t.isGate && canCompareParts(a, b, name) {
-		pairs = append(pairs, [2]sample{a.inParts(name), b.inParts(name)})
+	if parts := countParts(a, b, name); parts > 0 {
+		pairs = append(pairs, [2]sample{a.inParts(name, parts), b.inParts(name, parts)})
 	}
 	for _, pair := range pairs {
 		e, tested := estimateGap(pair[0], pair[1])
@@ -85,8 +90,12 @@ func (t significance) compare(a, b side, name metrics.Name) Difference {
 		}
 	}
 	d.Margin = metrics.Value(margin)
-	if isReal {
+	tolerated := t.tolerances.allowed(metrics.Lookup(name).Unit, min(d.Value.Value, d.Other.Value))
+	switch {
+	case isReal:
 		d.Standing = standingOf(gap, name)
+	case min(a.ownSeeds(), b.ownSeeds()) < EnoughSeeds && math.Abs(gap) > max(surelyChance, tolerated):
+		d.Standing = Undecided
 	}
 	return d
 }
@@ -108,10 +117,13 @@ func (t significance) compareRecoveries(a, b side, name metrics.Name) Standing {
 	widest := samplePairs(a, b, name)[0]
 	gap, overSeeds := a.reported(name).missing()-b.reported(name).missing(), widest[0].missing()-widest[1].missing()
 	margin := t.shareOfRunsMargin(widest[0].shareMissing(), widest[1].shareMissing())
-	if min(math.Abs(gap), math.Abs(overSeeds)) > margin && gap*overSeeds > 0 {
-		return standingOf(gap, name)
+	switch {
+	case min(math.Abs(gap), math.Abs(overSeeds)) <= margin || gap*overSeeds <= 0:
+		return Tie
+	case isRecoveryUnstable(a, b):
+		return Undecided
 	}
-	return Tie
+	return standingOf(gap, name)
 }
 
 // proportion is a share of so many trials.

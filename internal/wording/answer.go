@@ -57,6 +57,13 @@ func rankingSentence(s *document.Scenario) string {
 		return describe(&s.Policies[0])
 	case len(ranking.Leaders) == 0:
 		return "No call succeeded under any policy."
+	case ranking.Undecided:
+		shown := ranking.Leaders
+		if first := &s.Policies[0]; !slices.Contains(shown, first) {
+			shown = append(shown, first)
+		}
+		rates := slicex.Map(shown, func(p *document.Policy) string { return figureText(p, metrics.SuccessRate) + " for " + named(p) })
+		return "There are too few runs to tell which policy succeeds most often (" + text.And(rates) + "); " + moreRuns + "."
 	case len(ranking.Leaders) > 1:
 		return breakTie(s, ranking)
 	case len(ranking.Behind) == 0:
@@ -105,30 +112,40 @@ func describe(p *document.Policy) string {
 
 // weigh says what a policy gained and paid against another, apart from success.
 func weigh(s *document.Scenario, winner, rival *document.Policy) string {
-	var gains, costs []string
+	var gains, costs, doubts []string
 	for _, price := range prices(s) {
+		var doubt []string
 		for _, metric := range price.metrics {
-			standing := compare.Policies(s, winner, rival, metric).Standing
-			if standing != compare.Better && standing != compare.Worse || !isPaid(metric, winner, rival) {
+			d, figures := compare.Policies(s, winner, rival, metric), " "+against(metric, winner, rival)
+			if !isPaid(metric, winner, rival) {
 				continue
 			}
-			if standing == compare.Better {
-				gains = append(gains, price.less+" "+against(metric, winner, rival))
-			} else {
-				costs = append(costs, price.more+" "+against(metric, winner, rival))
+			if d.Standing == compare.Better {
+				gains = append(gains, price.less+figures)
+				break
 			}
-			break
+			if d.Standing == compare.Worse {
+				costs, doubt = append(costs, price.more+figures), nil
+				break
+			}
+			if d.Standing == compare.Undecided && d.Value.Value > d.Other.Value && doubt == nil {
+				doubt = []string{price.more + figures}
+			}
 		}
+		doubts = append(doubts, doubt...)
 	}
+	var known string
 	switch {
 	case len(gains) > 0 && len(costs) > 0:
-		return "with " + text.And(gains) + " but " + text.And(costs)
+		known = "with " + text.And(gains) + " but " + text.And(costs)
 	case len(gains) > 0:
-		return "with " + text.And(gains)
+		known = "with " + text.And(gains)
 	case len(costs) > 0:
-		return "at the cost of " + text.And(costs)
+		known = "at the cost of " + text.And(costs)
+	case len(doubts) == 0:
+		known = "at no clear cost in latency or attempts"
 	}
-	return "at no clear cost in latency or attempts"
+	return text.Join(", and ", known, text.If(len(doubts) > 0, "perhaps with "+text.And(doubts)+"; "+moreRuns+" to tell"))
 }
 
 func against(metric metrics.Name, a, b *document.Policy) string {
@@ -164,21 +181,27 @@ func breakTie(s *document.Scenario, bySuccess compare.Ranking) string {
 	}
 
 	var leads clauses
+	var doubts []string
 	for _, price := range prices(s) {
 		for _, metric := range price.metrics {
-			if ranking := compare.Rank(s, metric); len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)) {
+			ranking := compare.Rank(s, metric)
+			if len(ranking.Behind) > 0 && isPaid(metric, ranking.Leaders[0], firstOrBest(s, ranking.Behind)) {
 				leads.add(ranking.Leaders, price.best+" "+leadOver(metric, ranking.Leaders, firstOrBest(s, ranking.Behind)))
 				break
+			}
+			if last := len(ranking.Leaders) - 1; ranking.Undecided && isPaid(metric, ranking.Leaders[0], ranking.Leaders[last]) {
+				least, most := apart(metric, ranking.Leaders[0], ranking.Leaders[last])
+				doubts = append(doubts, fmt.Sprintf("%s (%s to %s)", metric, least, most))
 			}
 		}
 	}
 	switch {
 	case len(leads) > 0:
-		return sentence + "; of these, " + leads.join("had", ", and ") + "."
-	case len(compare.Rank(s, metrics.Amplification).Leaders) == len(tied):
-		return sentence + ", and none is clearly ahead on latency or attempts."
+		sentence += "; of these, " + leads.join("had", ", and ")
+	case len(doubts) == 0 && len(compare.Rank(s, metrics.Amplification).Leaders) == len(tied):
+		sentence += ", and none is clearly ahead on latency or attempts"
 	}
-	return sentence + "."
+	return sentence + "." + text.If(len(doubts) > 0, " There are too few runs to rank them on "+text.Or(doubts)+"; "+moreRuns+".")
 }
 
 // whyTied does not speak of noise where too few seeds were run to measure it.

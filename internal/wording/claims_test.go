@@ -97,7 +97,7 @@ func TestWithNoNoiseRunsOnlyALargeGapCounts(t *testing.T) {
 	near := resultstest.Among(resultstest.MadeUp("a", many(0.60)), resultstest.MadeUp("b", many(0.65)))
 	assert.Len(t, compare.Rank(near, metrics.SuccessRate).Leaders, 2)
 	far := resultstest.Prose(t, resultstest.Of(resultstest.Among(resultstest.MadeUp("a", many(0.6)), resultstest.MadeUp("b", many(0.9)))))
-	assert.Contains(t, far, "far ahead in this one run")
+	assert.Contains(t, far, "clearly ahead in this one run")
 	assert.NotContains(t, far, "beyond noise")
 
 	for i, rate := range []metrics.Value{0.60, 0.65} {
@@ -179,8 +179,30 @@ func TestManyMoreFailuresAreNoTieHoweverFewTheSeeds(t *testing.T) {
 			resultstest.MadeUp("b", metrics.Values{metrics.SuccessRate: b, metrics.Calls: calls}, metrics.Values{metrics.SuccessRate: b, metrics.Calls: calls})))
 	}
 	assert.Contains(t, answer(50_000, 0.993, 1), `"b" succeeded most often`)
-	assert.Contains(t, answer(5000, 0.993, 1), "which 2 seeds cannot tell apart")
-	assert.Contains(t, answer(50_000, 0.993, 0.997), "which 2 seeds cannot tell apart")
+	assert.Contains(t, answer(5000, 0.993, 1), "too few runs to tell which policy succeeds most often")
+	assert.Contains(t, answer(50_000, 0.993, 0.997), "too few runs to tell which policy succeeds most often")
+}
+
+func TestAGapOfUnknownNoiseIsNotHidden(t *testing.T) {
+	live := func(success metrics.Value) *reports.Scenario {
+		policy := func(name string, success, amplification metrics.Value) reports.Policy {
+			return resultstest.MadeUp(name, metrics.Values{metrics.SuccessRate: success, metrics.Amplification: amplification})
+		}
+		s := resultstest.Among(policy("a", success, 1.95), policy("b", 0.9, 2.24))
+		s.Engine = document.Live
+		return s
+	}
+	assert.Contains(t, wording.Answer(live(0.5)), `for "a"), perhaps with more attempts (amplification 2.24 against 1.95); use --runs 10 to tell.`)
+	assert.Contains(t, wording.Answer(live(0.9)), "too few runs to rank them on amplification (1.95 to 2.24)")
+	assert.Contains(t, resultstest.Prose(t, resultstest.Of(live(0.83), live(0.83))), "? too few runs to tell which is best; use --runs 10")
+
+	// The simulator shows no such gap, which does not disprove the live one.
+	s := live(0.5)
+	s.Policies[0].Metrics[metrics.Amplification] = 1.89
+	for i := range s.Policies {
+		s.Policies[i].Noise = document.Noise{Seeds: []uint64{1, 2, 3, 4, 5}, Metrics: map[metrics.Name][]metrics.Value{metrics.Amplification: {1.9, 2, 2.1, 2, 1.9}}}
+	}
+	assert.Contains(t, wording.Answer(s), "perhaps with more attempts (amplification 2.24 against 1.89)")
 }
 
 func TestAWorseFigureNeverTiesWhereABetterOneIsBehind(t *testing.T) {

@@ -65,15 +65,24 @@ func comparisonTable(s *document.Scenario) blocks.Table {
 	best, tied := "* best, beyond noise", "= tie for best, within noise"
 	switch seeds := compare.Seeds(s); {
 	case seeds < 2:
-		best, tied = "* far ahead in this one run", "= too close to tell apart in one run; use --runs 10"
+		best, tied = "* clearly ahead in this one run", "= too close to tell apart in one run"
 	case seeds < compare.EnoughSeeds:
-		tied = fmt.Sprintf("= too close to tell apart with %d seeds; use --runs 10", seeds)
+		tied = fmt.Sprintf("= too close to tell apart with %d seeds", seeds)
 	}
 	table.Legend = text.Join("   ",
-		text.If(marks[blocks.Best], best), text.If(marks[blocks.Tied], tied),
+		text.If(marks[blocks.Best], best), text.If(marks[blocks.Tied], tied), unsureLegend(table),
 		text.If(anyPolicy(s, func(p *document.Policy) bool { return len(p.Intervals) > 0 }), "± or a range: the 95% interval, where runs differed"),
 		text.If(fewerRanked, "(only the most successful are ranked on latency and load)"))
 	return table
+}
+
+// moreRuns is the remedy wherever a comparison is undecided.
+const moreRuns = "use --runs 10"
+
+// unsureLegend explains the mark of an undecided ranking, if the table has one.
+func unsureLegend(table blocks.Table) string {
+	isUnsure := func(cell blocks.Cell) bool { return cell.Mark == blocks.Unsure }
+	return text.If(slices.ContainsFunc(slices.Concat(table.Rows...), isUnsure), "? too few runs to tell which is best; "+moreRuns)
 }
 
 func policyTable(s *document.Scenario, title string, names []metrics.Name) blocks.Table {

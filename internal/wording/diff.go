@@ -25,6 +25,9 @@ func DiffConclusion(d *compare.Diff) string {
 	if n := len(d.ChangesThat(compare.ScenarioChanged)); n > 0 {
 		counts += fmt.Sprintf(", %d moved with the scenario", n)
 	}
+	if n := len(d.ChangesThat(compare.Undecided)); n > 0 {
+		counts += fmt.Sprintf(", %d undecided", n)
+	}
 	if len(d.Weakened) > 0 {
 		counts += "; " + text.Counted(len(d.Weakened), "expectation") + " deleted or loosened"
 	}
@@ -50,6 +53,7 @@ func allChanges(d *compare.Diff) blocks.Group {
 		when(len(d.Weakened) > 0, blocks.List{Title: weakened, Items: slicex.Map(d.Weakened, weakenedText)}),
 		changeTables("Worse", d.ChangesThat(compare.Worse)),
 		changeTables("Better", d.ChangesThat(compare.Better)),
+		changeTables("Undecided, with too few runs to tell ("+moreRuns+" on both sides)", d.ChangesThat(compare.Undecided)),
 		changeTables("Lower, but no gain, since more calls fail", d.ChangesThat(compare.ByFailing)),
 		changeTables("Moved, but the scenario or the engine changed too", d.ChangesThat(compare.ScenarioChanged)),
 		changeTables("Not compared, as a figure is only a lower bound", d.ChangesThat(compare.Unproven)),

@@ -31,6 +31,7 @@ func downtimeTable(r *document.Results) blocks.Table {
 		}
 		table.Add(row)
 	}
+	table.Legend = text.Join("   ", table.Legend, unsureLegend(table))
 	return table
 }
 

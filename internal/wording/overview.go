@@ -68,6 +68,7 @@ func overviewByColumn(r *document.Results, names []string) blocks.Table {
 		}
 		table.Add(row)
 	}
+	table.Legend = text.Join("   ", table.Legend, unsureLegend(table))
 	return table
 }
 
@@ -97,6 +98,7 @@ func overviewByRow(r *document.Results) blocks.Table {
 			table.Add([]blocks.Cell{{Text: s.Name}, {Text: s.Engine}, {Text: p.Name}}, figures, []blocks.Cell{troubleOf(s, p)})
 		}
 	}
+	table.Legend = text.Join("   ", table.Legend, unsureLegend(table))
 	return table
 }
 

@@ -24,6 +24,10 @@ func answerIn(r *document.Results, s *document.Scenario) string {
 	switch ours, theirs := leaderNames(s), leaderNames(other); {
 	case !other.Valid || other.Partial:
 		return here
+	case compare.Rank(s, metrics.SuccessRate).Undecided:
+		return here
+	case compare.Rank(other, metrics.SuccessRate).Undecided:
+		return "No policy wins yet, because there are too few runs to tell which leads with " + causeNames[other.Cause] + "; " + moreRuns + ". " + here
 	case !slices.Equal(ours, theirs):
 		return "No policy wins, because the lead depends on why the recorded calls failed; set replay.cause if you know. " + here
 	case len(ours) == 1 && hasWideLead(s) != hasWideLead(other):
