@@ -28,6 +28,8 @@ type check struct {
 	// slack is the distance from the value to its bound, scaled so that requirements can be compared.
 	// It is negative for a miss, and NaN for no data.
 	slack float64
+	// deviation is how much the slack of a success rate varies if calls fail independently. It is 0 for other figures.
+	deviation float64
 }
 
 func (g *goal) sample(summary *metrics.Summary, rivals conf.Named[*metrics.Summary], keep bool) sample {
@@ -62,6 +64,10 @@ func (r requirement) judge(own *metrics.Summary, rivals conf.Named[*metrics.Summ
 		scale = max(bound, 1)
 	}
 	m.slack = math.Abs(float64(m.Value-m.Bound)) / scale
+	calls := own.Get(metrics.Calls.In(r.Ref.Scope))
+	if r.Ref.Metric.Name == metrics.SuccessRate && r.Rival == "" && calls > 0 {
+		m.deviation = math.Sqrt(float64(m.Value*(1-m.Value)/calls)) / scale
+	}
 	if !m.Passed {
 		m.slack = -max(m.slack, 1e-6) // a value that equals a strict bound still misses it
 	}
@@ -165,6 +171,10 @@ func (e *evaluator) shortfall(t *trial, scenario, index int, by criterion) (miss
 		}
 	}
 	mean, deviation := stat.MeanStdDev(slacks, nil)
+	if 0 < n && n < fewestForDeviation {
+		// So few runs may agree by luck, and a large scenario gets no more.
+		deviation = max(deviation, t.Samples[0][scenario].checks[index].deviation)
+	}
 	// A deviation from few runs is uncertain, so less margin is asked of them.
 	deviations := by.deviations * min(1, math.Pow(n/float64(by.fullMarginAt), 1.0/8))
 	margin := deviations * deviation

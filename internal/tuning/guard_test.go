@@ -144,7 +144,7 @@ func TestTheMarginsOfBothAreShown(t *testing.T) {
 	require.NoError(t, err)
 	baseline, tuned := result.Margins.Policies[0].Margins, result.Margins.Policies[1].Margins
 	assert.Greater(t, tuned["outage"], baseline["outage"])
-	assert.Contains(t, prose(t, result), "The most that each policy takes in s1")
+	assert.Contains(t, prose(t, result), "The most that each policy takes in s1, while success_rate >= 99%")
 	assert.NotContains(t, prose(t, result), "margin falls")
 	slices.Reverse(result.Margins.Policies)
 	assert.Contains(t, prose(t, result), "its outage margin falls from 1.2s to 300ms")

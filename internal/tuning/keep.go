@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/drover/drover/internal/slicex"
 )
 
 // shouldKeep reports whether the baseline is the better advice on the fresh seeds: it meets the
@@ -23,16 +25,26 @@ func (t *tuner) shouldKeep(ctx context.Context, finalist *trial) bool {
 	if t.harmsWhenFresh(ctx, tuned) {
 		return true
 	}
-	n := min(tuned.Seeds(), baseline.Seeds())
-	if slices.ContainsFunc(baseline.Samples, t.missed) && t.fresh.grade(baseline, t.criterion).tier > t.fresh.grade(tuned, t.criterion).tier {
+	if t.fresh.isSurer(tuned, baseline, t.criterion) {
 		return false
 	}
+	n := min(tuned.Seeds(), baseline.Seeds())
 	noise := 0.0
 	if n > 1 {
 		differences := floats.SubTo(make([]float64, n), t.fresh.objectives(tuned, n), t.fresh.objectives(baseline, n))
 		noise = standardErrors * stat.StdErr(stat.StdDev(differences, nil), float64(n))
 	}
 	return -t.fresh.gap(tuned, baseline) <= math.Max(noise, leastGain*t.scale(t.fresh.cost(baseline, n)))
+}
+
+// isSurer reports whether a trial meets the requirements more surely than one that missed them in some runs.
+// If it has little margin itself, a run or so between them is chance.
+func (e *evaluator) isSurer(t, other *trial, by criterion) bool {
+	own, otherMisses := e.grade(t, by).tier, slicex.Count(other.Samples, e.missed)
+	if otherMisses == 0 || own >= e.grade(other, by).tier {
+		return false
+	}
+	return own == safe || otherMisses-slicex.Count(t.Samples, e.missed) > rareMisses(t.Seeds())
 }
 
 // harmsWhenFresh settles every stress for a trial of the fresh seeds.

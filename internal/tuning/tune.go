@@ -119,7 +119,8 @@ func (t *tuner) run(ctx context.Context, explain explainer) (*report.Result, err
 	if t.options.Grid {
 		t.during(fmt.Sprintf("trying %s of %s", text.Counted(len(t.cells()), "variant"), t.name), func() { t.runGrid(ctx, result) })
 	} else {
-		t.during(fmt.Sprintf("searching %s of %s", text.Counted(len(t.space), "setting"), t.name), func() { t.explore(ctx) })
+		again := text.If(t.fresh.work.Runs > 0, " again, with a larger fleet")
+		t.during(fmt.Sprintf("searching %s of %s%s", text.Counted(len(t.space), "setting"), t.name, again), func() { t.explore(ctx) })
 	}
 	result.Trials = t.counted()
 	var err error

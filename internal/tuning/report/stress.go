@@ -106,7 +106,7 @@ func (r *Result) lostMargins() string {
 	for _, margin := range margins.All {
 		name := margin.Name
 		before, after := r.Margins.Policies[0].Details[name], r.Margins.Policies[1].Details[name]
-		if after.Value < noticeable*before.Value && after.Status != margins.Stopped {
+		if after.Value < noticeable*before.Value && after.Status != margins.Stopped && after.Status != margins.Over {
 			lost = append(lost, fmt.Sprintf("its %s margin falls from %s to %s", name, before.Text(name), after.Text(name)))
 		}
 	}
@@ -148,7 +148,7 @@ func (r *Result) marginsTable() blocks.Block {
 		return nil
 	}
 	table := r.Margins.Table()
-	table.Title += " in " + r.Margins.Name
+	table.Title += " in " + r.Margins.Name + ", while " + text.And(r.Margins.Require)
 	table.Legend += ` "drover margins" finds them over more seeds.` + text.If(r.Margins.Unlimited, " "+margins.UnlimitedNote)
 	return table
 }
