@@ -25,8 +25,10 @@ func (u *Upstream) serve(now time.Duration, a *Attempt) {
 
 // serviceTime is how long an attempt that starts now holds its worker, before its first content or its Work.
 func (u *Upstream) serviceTime(now time.Duration, a *Attempt) time.Duration {
-	slowdown := min(float64(u.Config.Capacity.Slowdown)*float64(a.replica.serving), float64(policies.Forever/4))
-	added := a.addedLatency + time.Duration(slowdown)
+	added := a.addedLatency
+	if slowdown := u.Config.Capacity.Slowdown; slowdown > 0 {
+		added += time.Duration(min(float64(slowdown)*float64(a.replica.serving), float64(policies.Forever/4)))
+	}
 	if a.Response.Status != http.StatusOK {
 		return a.sample(&a.fault.Work, forService) + added
 	}
